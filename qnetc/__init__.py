@@ -1,0 +1,1 @@
+"""Compile mathematical functions to ONNX networks with a proved error bound."""

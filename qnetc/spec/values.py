@@ -1,0 +1,110 @@
+"""What a spec says, as plain frozen values with exact numbers and source positions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any, Literal
+
+import numpy as np
+
+from qnetc.errors import Place
+
+METHODS = (
+    "auto", "factor", "nested", "cells", "quantized", "shallow", "narrow", "rbf", "bernstein", "superposition",
+    "learned", "boxes", "cosine",
+)  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Syntax:
+    """One node of a parsed formula. Names are not resolved yet.
+
+    | `op`                  | Meaning                                                             |
+    |-----------------------|---------------------------------------------------------------------|
+    | `number`              | `value`, exactly                                                    |
+    | `name`                | a variable, a `let`, a constant such as `pi` or `inf`, or `True`    |
+    | `+`, `*`              | the sum or product of two or more `args`                            |
+    | `neg`, `inv`          | minus, or one over, the one argument: `a/b` is `a * inv(b)`         |
+    | `^`                   | `args[0]` to the power `args[1]`                                    |
+    | `call`                | the function `name` of `args`                                       |
+    | `tuple`               | a branch `(value, condition)` of `Piecewise`                        |
+    | `<`, `<=`, `==`       | a comparison of two `args`: `a > b` is `b < a`, `!=` is `not ==`    |
+    | `and`, `or`, `not`    | of conditions; `a < x < b` is an `and`                              |
+    """
+
+    op: str
+    place: Place
+    args: tuple["Syntax", ...] = ()
+    name: str = ""
+    value: Fraction = Fraction(0)
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """An error of `absolute + relative * |f(x)|` is allowed."""
+
+    absolute: Fraction
+    relative: Fraction = Fraction(0)
+
+
+@dataclass(frozen=True)
+class Coefficients:
+    """A polynomial in one variable by its coefficients, which are constant formulas, in ascending order."""
+
+    values: tuple[Syntax, ...]
+    basis: Literal["power", "chebyshev"]
+
+
+@dataclass(frozen=True)
+class Check:
+    """A known value of the target. `at` is in input order; `values` maps output names to what is expected."""
+
+    at: tuple[Syntax, ...]
+    values: Mapping[str, Syntax]
+    within: Fraction | None
+    place: Place
+
+
+@dataclass(frozen=True)
+class Smoothness:
+    """|∂ⁿf/∂xₖⁿ| ≤ bounds[k] for n = `order`; each sample is off by at most `noise`."""
+
+    order: int
+    bounds: tuple[Fraction, ...]
+    noise: Fraction | None
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Finite float64 samples: `axes` strictly ascend, two points or more each; `values` is [*axes, outputs]."""
+
+    axes: tuple[np.ndarray, ...]
+    values: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Spec:
+    name: str
+    kind: Literal["polynomial", "function", "radial", "samples"]
+    inputs: tuple[str, ...]  # for `radial`, the one name of the radius
+    outputs: tuple[str, ...]  # a lone formula's output is `y`
+    domain: Mapping[str, tuple[Syntax, Syntax]]  # for `samples`, only the inputs that the user narrowed
+    document: Mapping[str, Any]  # JSON values, samples included, from which `read_stored` gives this spec again
+    places: Mapping[str, Place]  # of each top-level key that was given, and of the file itself under ""
+    formulas: tuple[Syntax, ...] = ()  # one for each output, unless there are `coefficients` or a `grid`
+    coefficients: Coefficients | None = None
+    let: Mapping[str, Syntax] = field(default_factory=dict)
+    dimension: int | None = None
+    grid: Grid | None = None
+    interpolation: Literal["cubic", "linear", "monotone"] = "cubic"
+    smoothness: Smoothness | None = None
+    tolerance: Tolerance | None = None
+    norm: Literal["max", "l1"] = "max"
+    dtype: Literal["float32", "float64"] = "float32"
+    method: str = "auto"
+    activation: Literal["relu", "sigmoid"] = "relu"
+    outside: Literal["clamp", "nan", "extrapolate"] = "clamp"
+    checks: tuple[Check, ...] = ()
+
+    def place(self, key: str) -> Place:
+        return self.places.get(key, self.places[""])
