@@ -108,3 +108,12 @@ class Spec:
 
     def place(self, key: str) -> Place:
         return self.places.get(key, self.places[""])
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """A grid with the names of its inputs and outputs."""
+
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    grid: Grid
