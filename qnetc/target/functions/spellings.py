@@ -1,0 +1,43 @@
+"""Functions that are formulas in `x` over the table."""
+
+_FORMULAS = {
+    "sqrt": "x^(1/2)",
+    "rsqrt": "x^(-1/2)",
+    "square": "x^2",
+    "reciprocal": "1/x",
+    "exp2": "exp(log(2)*x)",
+    "exp10": "exp(log(10)*x)",
+    "log2": "log(x)/log(2)",
+    "log10": "log(x)/log(10)",
+    "logit": "log(x/(1 - x))",
+    "logsigmoid log_sigmoid log_expit": "-softplus(-x)",
+    "sec": "1/cos(x)",
+    "csc": "1/sin(x)",
+    "cot": "cos(x)/sin(x)",
+    "sech": "1/cosh(x)",
+    "csch": "1/sinh(x)",
+    "coth": "1/tanh(x)",
+    "asec arcsec": "acos(1/x)",
+    "acsc arccsc": "asin(1/x)",
+    # SymPy's branch: odd, with a jump at 0.
+    "acot arccot": "atan(1/x)",
+    "asech arcsech arsech": "acosh(1/x)",
+    "acsch arccsch arcsch": "asinh(1/x)",
+    "acoth arccoth arcoth": "atanh(1/x)",
+    "trigamma": "polygamma(1, x)",
+    "erfcinv": "-ndtri(x/2)/2^(1/2)",
+    "j0 bessel_j0": "besselj(0, x)",
+    "j1 bessel_j1": "besselj(1, x)",
+    "y0 bessel_y0": "bessely(0, x)",
+    "y1 bessel_y1": "bessely(1, x)",
+    "i0 modified_bessel_i0": "besseli(0, x)",
+    "i1 modified_bessel_i1": "besseli(1, x)",
+    "k0 modified_bessel_k0": "besselk(0, x)",
+    "k1 modified_bessel_k1": "besselk(1, x)",
+    "i0e": "besseli_scaled(0, abs(x))",
+    "i1e": "Piecewise((besseli_scaled(1, x), x >= 0), (-besseli_scaled(1, -x), True))",
+    "k0e scaled_modified_bessel_k0": "exp(x)*besselk(0, x)",
+    "k1e scaled_modified_bessel_k1": "exp(x)*besselk(1, x)",
+}
+
+SPELLED_OUT: dict[str, str] = {name: formula for names, formula in _FORMULAS.items() for name in names.split()}
