@@ -1,10 +1,27 @@
 """Opens the files that users name."""
 
+import io
 import stat
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from qnetc.errors import InputError, Place
 from qnetc.spec.wording import suggestion
+
+
+class LineRange(NamedTuple):
+    """The part of a file to read, counted from 1, both ends included."""
+
+    first: int = 1
+    last: int | None = None
+    place: Place | None = None
+
+    def check(self, length: int, file: str) -> None:
+        if self.place and max(self.first, self.last or 0) > length:
+            raise InputError(f"`lines` runs past the end of {file}, which has {length:,} lines", self.place)
 
 
 def read_bytes(path: Path, most_bytes: int, named_at: Place | None = None) -> bytes:
@@ -34,6 +51,28 @@ def read_text(path: Path, most_bytes: int, named_at: Place | None = None) -> str
         place = Place(str(path), error.object.count(b"\n", 0, error.start) + 1)
         raise InputError("the file is not UTF-8 text", place, "save it with the encoding UTF-8") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+@contextmanager
+def decoding(path: Path) -> Iterator[None]:
+    """The libraries for binary formats raise nearly any exception on a damaged file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        cause = f"cannot read this as a {path.suffix} file: {str(error)[:200] or type(error).__name__}"
+        raise InputError(cause, Place(str(path)), "check the file's type, or save it again") from None
+
+
+def open_archive(content: bytes, path: Path, most_bytes: int) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    if sum(member.file_size for member in archive.infolist()) > most_bytes:
+        raise InputError(f"unpacked, the file passes the size limit of {most_bytes:,} bytes", Place(str(path)))
+    # Only with these methods does zipfile stop unpacking at the declared size.
+    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in archive.infolist()):
+        raise InputError("the file uses an unusual compression method", Place(str(path)), "save it again")
+    return archive
 
 
 def _similar_file(path: Path) -> str:

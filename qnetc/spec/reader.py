@@ -15,6 +15,7 @@ from qnetc.spec.files import read_text
 from qnetc.spec.formula import walk
 from qnetc.spec.from_python import entries_from_python
 from qnetc.spec.from_yaml import entries_from_yaml
+from qnetc.spec.samples import TABLE_KEYS, read_samples
 from qnetc.spec.stored import pack_samples, unpack_samples
 from qnetc.spec.tokens import NAME, RESERVED_WORDS
 from qnetc.spec.values import METHODS, Check, Coefficients, Samples, Smoothness, Spec, Syntax, Tolerance
@@ -31,7 +32,7 @@ _CHOICES = {
     "interpolation": ("cubic", "linear", "monotone"),
 }
 _STORED_KEYS = ("name", *_KINDS, "dimension", "domain", "let", "tolerance", *_CHOICES, "smoothness", "checks")
-_ONLY_FOR = {"dimension": "radial"} | dict.fromkeys(("interpolation", "smoothness"), "samples")
+_ONLY_FOR = {"dimension": "radial"} | dict.fromkeys((*TABLE_KEYS, "interpolation", "smoothness"), "samples")
 _PARENTS = {
     "coefficients": "polynomial", "basis": "polynomial", "abs": "tolerance", "rel": "tolerance",
     "order": "smoothness", "bound": "smoothness", "noise": "smoothness",
@@ -42,15 +43,15 @@ _INFINITY = re.compile(r"\s*(?:([-−])|\+)?\s*(?:(?:np|numpy|math)?\.?inf|infin
 def read_spec(source: str | os.PathLike[str] | Mapping[Any, Any], *, dtype: str = "float32") -> Spec:
     """Reads a YAML or JSON file, or a mapping. `dtype` applies where the spec gives none."""
     if isinstance(source, Mapping):
-        root, label, name = entries_from_python(source, "spec"), "spec", "model"
+        root, label, name, folder = entries_from_python(source, "spec"), "spec", "model", Path()
     elif isinstance(source, str | os.PathLike):
         path = Path(os.fsdecode(source))
-        label, name = str(path), _printable(path.stem)
+        label, name, folder = str(path), _printable(path.stem), path.parent
         root = entries_from_yaml(read_text(path, limits.SPEC_CHARACTERS), label)
     else:
         raise InputError(f"a spec is a path or a mapping, not a value of type {type(source).__name__}")
-    fields = _top_level(root, _STORED_KEYS)
-    return _interpret(fields, Place(label), name, dtype, lambda: unpack_samples(fields["samples"]))
+    fields = _top_level(root, (*_STORED_KEYS, *TABLE_KEYS))
+    return _interpret(fields, Place(label), name, dtype, lambda: read_samples(fields, folder))
 
 
 def read_stored(document: Mapping[str, Any], label: str) -> Spec:
