@@ -76,19 +76,22 @@ def besseli(x: arb, terms: int, n: fmpq) -> list[arb]:
     return _first_kind(x, terms, n, -1)
 
 
-def _series_loss(x: arb, rate: float) -> int:
-    """Bits that flint's power series loses at x. From half the precision on, it sums an asymptotic one."""
-    return int(rate * float(x)) if 0 < x < ctx.prec // 2 + 1 else 0
-
-
 def bessely(x: arb, terms: int, n: fmpq) -> list[arb]:
-    with precision(ctx.prec + _series_loss(x, 1.5)):
-        return _from_equation(lambda order: acb(x).bessel_y(order).real, x, terms, n, 1, -1)
+    # flint's power series loses 1.5x bits. From half the precision on, it sums an asymptotic one.
+    with precision(ctx.prec + (int(1.5 * float(x)) if 0 < x <= ctx.prec // 2 else 0)):
+        return _from_equation(x.bessel_y, x, terms, n, 1, -1)
 
 
 def besselk(x: arb, terms: int, n: fmpq) -> list[arb]:
-    with precision(ctx.prec + _series_loss(x, 3)):
-        return _from_equation(lambda order: acb(x).bessel_k(order).real, x, terms, n, -1, -1)
+    def through_kummer(order: arb) -> arb:
+        # DLMF 10.39.6. At large x flint's own K turns to quadrature, which is fifty times slower.
+        return arb.const_sqrt_pi() * (2 * x) ** order * (-x).exp() * (2 * x).hypgeom_u(order + 0.5, 2 * order + 1)
+
+    if not 0 < x < 48:
+        return _from_equation(through_kummer, x, terms, abs(n), -1, -1)
+    # The power series loses 3x bits.
+    with precision(ctx.prec + int(3 * float(x))):
+        return _from_equation(x.bessel_k, x, terms, abs(n), -1, -1)
 
 
 def besseli_scaled(x: arb, terms: int, n: fmpq) -> list[arb]:

@@ -20,7 +20,6 @@ from qnetc.target.functions.balls import (
     listed,
     magnitudes,
     negated,
-    precision,
     stretched,
     unknown,
     within,
@@ -36,8 +35,7 @@ def _raised(x: arb, n: fmpq) -> arb:
     if n.q > 64:
         return x ** arb(n)
     root = x.root(int(n.q))
-    with precision(53):
-        short = (+root).mid()
+    short = arb(float(root))
     return (short if short**n.q == x else root) ** n.p
 
 

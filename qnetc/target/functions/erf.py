@@ -17,6 +17,7 @@ from qnetc.target.functions.balls import (
     negated,
     stretched,
     unknown,
+    within,
 )
 from qnetc.target.functions.enclose import Bounds, by_centre, by_ends, by_ends_and, decreasing, increasing
 from qnetc.target.functions.row import Function, row
@@ -91,13 +92,15 @@ def _logarithm(coefficients: list[arb]) -> list[arb]:
     return listed(arb_series(coefficients, prec=terms).log(), terms) if coefficients[0] > 0 else unknown(terms)
 
 
+def _less_parabola(coefficients: list[arb], x: arb) -> list[arb]:
+    """Subtract the coefficients of x²/2."""
+    return [*(c - part for c, part in zip(coefficients, (x * x / 2, x, _HALF), strict=False)), *coefficients[3:]]
+
+
 def _left_log_ndtr(erfcx: Taylor, x: arb, terms: int) -> list[arb]:
-    # log Φ(x) = log(erfcx(-x/√2)/2) - x²/2
+    # log Φ(x) = h(x) - x²/2, where h(x) = log(erfcx(-x/√2)/2).
     rate = -_HALF.sqrt()
-    result = _logarithm(stretched(erfcx(rate * x, terms), rate, _HALF))
-    for k, coefficient in enumerate((x * x / 2, x, _HALF)[:terms]):
-        result[k] -= coefficient
-    return result
+    return _less_parabola(_logarithm(stretched(erfcx(rate * x, terms), rate, _HALF)), x)
 
 
 def _log_ndtr(x: arb, terms: int) -> list[arb]:
@@ -111,7 +114,11 @@ _log_ndtr_bounds = increasing(_log_ndtr, (NEG_INF, ZERO))
 
 
 def _rough_log_ndtr(x: arb, terms: int) -> list[arb]:
-    if x.mid() < 0:
+    if x < -1.5:
+        # On Re z > 0 the real part of erfcx z is a Voigt profile, so positive. Hence |Im h| < π/2 on the disc of
+        # radius |ξ| about ξ, and h has |c_k| ≤ 2 sup|Im h| / |ξ|ᵏ for k ≥ 1.
+        result = _less_parabola(list(map(within, stretched([arb.pi()] * terms, 1 / x.abs_lower()))), x)
+    elif x.mid() < 0:
         result = _left_log_ndtr(by_ends(_erfcx), x, terms)
     else:
         result = _logarithm(integrated(ball(_ndtr_bounds(*ends(x))), _ndtr_slope(x, terms - 1)))

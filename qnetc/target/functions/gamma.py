@@ -48,12 +48,12 @@ def _between_poles(low: arb, high: arb) -> bool:
 
 
 def _positive_lgamma(x: arb, terms: int) -> list[arb]:
-    return listed(variable(x, terms).lgamma(), terms) if x > 0 else unknown(terms)
+    return listed(variable(x, terms).lgamma(), terms) if x > 0 and x.is_finite() else unknown(terms)
 
 
 def _reflected(positive: Taylor, x: arb, terms: int) -> list[arb]:
     """Extend coefficients of log Γ, which are not finite unless their ball is positive, to log|Γ| everywhere."""
-    if x > 0:
+    if x > 0 or not x.is_finite():
         return positive(x, terms)
     # With m = ⌊x⌋, |Γ(x)| Γ(1 - x) = π/|sin πx| = Γ(x - m) Γ(m + 1 - x).
     floor = _floor(x.mid())
@@ -111,12 +111,17 @@ def _gamma_bounds(low: arb, high: arb) -> Range:
     if not _between_poles(low, high):
         return EVERYTHING
     # |Γ| is convex, as its logarithm is, and Γ keeps its sign between poles.
-    least = _lgamma_bounds(low, high)[0]
-    lower = max(ZERO, ends(least.exp())[0]) if least.is_finite() else ZERO
-    sign = value_at(_gamma, low)
-    if low > 0 or sign > 0:
-        return lower, at_ends(_gamma, low, high)[1]
-    return (at_ends(_gamma, low, high)[0], mirrored((lower, lower))[0]) if sign < 0 else EVERYTHING
+    first, last = value_at(_gamma, low), value_at(_gamma, high)
+    if _polygamma(low, 1, 0)[0] > 0:
+        least = abs(first)
+    elif _polygamma(high, 1, 0)[0] < 0:
+        least = abs(last)
+    else:
+        least = _lgamma_bounds(low, high)[0].exp()
+    sizes = max(ZERO, ends(least)[0]), max(ends(abs(first))[1], ends(abs(last))[1])
+    if low > 0 or first > 0:
+        return sizes
+    return mirrored(sizes) if first < 0 else EVERYTHING
 
 
 def _rough_gamma(x: arb, terms: int) -> list[arb]:

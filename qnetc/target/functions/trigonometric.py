@@ -123,7 +123,10 @@ def _atan_bounds(low: arb, high: arb) -> Range:
 
 
 def _rough_atan(x: arb, terms: int) -> list[arb]:
-    return [ball(_atan_bounds(*ends(x))), *conjugate_sizes(x, terms)]
+    # |c_k| = ρ⁻ᵏ |sin kθ|/k where sin θ = 1/ρ ≤ 1/|ξ|, and |sin kθ| ≤ k |sin θ|.
+    distance = x.abs_lower()
+    sizes = (size * k / distance if k < distance else size for k, size in enumerate(conjugate_sizes(x, terms), 1))
+    return [ball(_atan_bounds(*ends(x))), *sizes]
 
 
 ROWS = (
