@@ -94,6 +94,8 @@ class Entry:
         """A decimal, or simple exact arithmetic such as `1/3` or `2^-20`."""
         text = self.text(what, "a number")
         try:
+            if text.lower().lstrip("+-") in (".inf", ".nan"):
+                raise ValueError
             return _fold(self.formula(what, ()), constants or {}, 0)
         except (ValueError, ZeroDivisionError):
             raise self.error(f"{what} should be a finite number, not {quoted(text)}", "write it as a decimal") from None

@@ -1,5 +1,6 @@
 """Reads YAML into entries. It works on the parser's events, so scalars keep their text and nothing is constructed."""
 
+import re
 import warnings
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -49,6 +50,10 @@ class _Composer:
         hint = "write `key: value`, line up the keys, close each bracket, and quote a formula that YAML misreads"
         if "\t" in place.excerpt:
             hint = "YAML takes spaces, not tabs"
+        elif "\xa0" in self.text:
+            hint = "the file holds no-break spaces, which YAML does not take as spaces: replace them"
+        elif re.search(r"\w:\S", place.excerpt):
+            hint = "put a space after each key's colon"
         return InputError(" ".join(filter(None, ["not valid YAML:", error.context, error.problem])), place, hint)
 
     def document(self) -> Entry:
@@ -97,7 +102,7 @@ class _Composer:
     def _scalar(self, event: Any, place: Place, in_flow: bool) -> Entry:
         text, start, end = event.value, event.start_mark.index, event.end_mark.index
         if not event.style and text in _NULLS:
-            return Entry(None, place)
+            return Entry(None, place, source=text)
         if not event.style and in_flow and text.count("(") > text.count(")") and self.text.startswith(",", end):
             hint = 'put the formula in quotes, as in {a: "besselj(0, x)"}, and check that its brackets close'
             raise InputError(f"inside {{...}} or [...], YAML ends {quoted(text)} at the comma", place, hint)

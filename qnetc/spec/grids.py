@@ -108,7 +108,8 @@ def _missing_point(
     if size > 2 * len(points):
         hint = "scattered points must be resampled onto a grid; if some columns are outputs, set `inputs` and `outputs`"
     for name, axis in zip(inputs, axes, strict=True):
-        if len(close := np.flatnonzero(np.isclose(axis[1:] / 2, axis[:-1] / 2, rtol=1e-7, atol=0))):
+        close = np.flatnonzero(np.isclose(axis[1:] / 2, axis[:-1] / 2, rtol=1e-7, atol=0))
+        if len(close) and len(axis) < len(points):
             hint = f"{_point([name, name], axis[close[0] : close[0] + 2])} differ only by rounding: write them alike"
     cause = (
         f"the samples do not fill a grid: {_point(inputs, expected[gap])} is missing, next to this row "

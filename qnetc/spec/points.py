@@ -8,14 +8,14 @@ import numpy as np
 
 from qnetc.errors import InputError, Place
 from qnetc.spec.files import LineRange
-from qnetc.spec.tables import as_table, data_columns, find_name, load
+from qnetc.spec.tables import as_table, data_columns, find_names, load
 from qnetc.spec.wording import listed
 
 
 def read_points(path: str | os.PathLike[str], columns: int, names: Sequence[str]) -> np.ndarray:
     """[rows, columns] float64, NaN and infinities included: by `names` if the header has them, else in order."""
     table = as_table(load(Path(path), LineRange()), Place(str(path)), names)
-    found = [find_name(name, table.header) for name in names]
+    found = find_names(names, table.header)
     if len(found) == columns and all(len(matches) == 1 for matches in found):
         return table.numbers([matches[0] for matches in found])
     chosen = data_columns(table, columns)

@@ -71,7 +71,12 @@ def _top_level(root: Entry, keys: Collection[str]) -> _Fields:
         if key in _PARENTS:
             hint = f"it belongs inside another key: `{_PARENTS[key]}: {{{key}: ...}}`"
             raise entry.key_error(f"unknown key {quoted(key)} in the spec", hint)
-    return {key: entry for key, entry in root.fields("the spec", keys).items() if entry.value is not None}
+    fields = root.fields("the spec", keys)
+    for key, entry in fields.items():
+        # `null` leaves a key out, but a key with nothing after it is more likely a slip.
+        if entry.value is None and entry.place.line and not entry.source:
+            raise entry.key_error(f"{key} has no value", "give it one, or remove the key")
+    return {key: entry for key, entry in fields.items() if entry.value is not None}
 
 
 def _interpret(fields: _Fields, file: Place, name: str, dtype: str, load_samples: Callable[[], Samples]) -> Spec:

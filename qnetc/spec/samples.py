@@ -16,7 +16,7 @@ from qnetc.spec.cells import Rows, number_columns
 from qnetc.spec.entries import Data, Entry
 from qnetc.spec.files import LineRange
 from qnetc.spec.grids import Names, check_size, grid_from_axes, grid_from_rows
-from qnetc.spec.tables import CellTable, Table, as_table, clean_name, data_columns, find_name, load
+from qnetc.spec.tables import CellTable, Table, as_table, clean_name, data_columns, find_names, load
 from qnetc.spec.values import Samples
 from qnetc.spec.wording import listed, quoted, suggestion
 
@@ -110,10 +110,10 @@ def _chosen_columns(fields: _Fields, key: str, header: Sequence[str]) -> list[in
     parts = fields[key].one_or_more()
     if not 1 <= len(parts) <= limits.OUTPUTS:
         raise fields[key].error(f"`{key}` should list from 1 column to the limit of {limits.OUTPUTS:,}")
-    columns = []
-    for part in parts:
-        word = part.text(f"each of `{key}`", "a column's name or number")
-        matches = set(find_name(word, header))
+    columns: list[int] = []
+    words = [part.text(f"each of `{key}`", "a column's name or number") for part in parts]
+    for part, word, named in zip(parts, words, find_names(words, header), strict=True):
+        matches = set(named)
         if _COLUMN_NUMBER.fullmatch(word) and 1 <= int(word) <= len(header):
             matches.add(int(word) - 1)
         if len(matches) > 1:
@@ -276,7 +276,7 @@ def _bare_arrays(arrays: Arrays, place: Place, fields: _Fields, inputs: int) -> 
 def _grid_shape(found: tuple[int, ...], lengths: list[int | None], inputs: Names, entry: Entry) -> list[int]:
     """The length of each axis. Values with fewer dimensions than the grid have the leading axes along their rows."""
     found = tuple(length for length in found if length != 1)
-    shape = list(lengths)
+    shape: Sequence[int | None] = lengths
     if len(found) == len(lengths):
         shape = list(found)
     elif 1 <= len(found) < len(lengths):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,7 @@ from qnetc.spec.wording import listed, quoted
 from qnetc.spec.workbook import read_workbook
 
 _MISSING = re.compile(r"n/?a|n\.a\.|null|none|missing|\?+|#[A-Z/0]{2,}[!?]?", re.IGNORECASE)
+_LIKE_A_NUMBER = re.compile(r"[-+−(]?\.?[0-9]")
 _UNIT = re.compile(r"[(\[].*[)\]]|-?")
 _USE_LINES = "if this line is no part of the table, leave it out with `lines: first-last`"
 
@@ -34,11 +35,14 @@ def clean_name(cell: str) -> str:
     return " ".join("".join(character if character.isprintable() else " " for character in cell).split())
 
 
-def find_name(name: str, header: Sequence[str]) -> list[int]:
-    """The columns of this name; letter case counts only where it tells them apart."""
-    name = clean_name(name)
-    exact = [column for column, other in enumerate(header) if other and other == name]
-    return exact or [column for column, other in enumerate(header) if other and other.casefold() == name.casefold()]
+def find_names(names: Iterable[str], header: Sequence[str]) -> list[list[int]]:
+    """The columns that have each name. Letter case counts only where it tells them apart."""
+    columns: dict[str, list[int]] = {}
+    for column, name in enumerate(header):
+        if name:
+            columns.setdefault(name.casefold(), []).append(column)
+    found = [(name, columns.get(name.casefold(), [])) for name in map(clean_name, names)]
+    return [[column for column in alike if header[column] == name] or alike for name, alike in found]
 
 
 class ArrayTable:
@@ -106,18 +110,18 @@ class CellTable:
         if not matrix and len(columns) < len(filled) and self._has_wanted_names(cells):
             return False
         if not columns:
-            return missing == len(filled)
+            return all(_MISSING.fullmatch(cell) or _LIKE_A_NUMBER.match(cell) for cell in filled)
         if columns[0] == 0 or missing or len(columns) >= max(2, self.width - 1):
             return True
         return len(cells) >= self.width and (self.rows.separator != " " or 2 * len(columns) >= len(cells))
 
     def _has_wanted_names(self, cells: list[str]) -> bool:
         names = [clean_name(cell) for cell in cells]
-        return bool(self.wanted) and all(find_name(name, names) for name in self.wanted)
+        return bool(self.wanted) and all(find_names(self.wanted, names))
 
     def _names(self, raw: list[str] | str) -> list[str]:
         cells = trimmed(self.rows.split(raw))
-        if isinstance(raw, str) and self.rows.separator == " " and len(cells) != self.width:
+        if isinstance(raw, str) and self.rows.separator.isspace() and not self._fits(cells):
             # Names may hold single spaces where wider gaps, or units in brackets, show their ends.
             readings = (trimmed(re.split(gap, raw.strip())) for gap in (r"\t| {2}", r" (?![(\[])"))
             cells = next((words for r in readings if len(words := [w for w in r if w]) == self.width), cells)
@@ -199,7 +203,7 @@ class CellTable:
         hint = f"write a number there, or choose other columns; {_USE_LINES}"
         if re.fullmatch(r"[-+−]?[0-9]{1,3}([.,'\s][0-9]{3})+([.,][0-9]*)?", cell):
             hint = "save the numbers without thousands separators"
-        elif row == self.start and column == 0 and len(good) == self.width - 1 > 1:
+        elif row == self.start and column == 0 and len(good) == self.width - 1 > 1 and not any(self.header):
             hint = "if the first row and the first column are the two inputs, add `layout: matrix`"
         return InputError(cause + (f", in the row with {point}" if point else ""), self.rows.place(row), hint)
 

@@ -41,7 +41,8 @@ def read_workbook(path: Path, part: LineRange, named_at: Place | None) -> Rows:
 
 def _cells(sheet: Any, path: Path) -> list[list[str]]:
     sheet.reset_dimensions()  # some writers declare a wrong size
-    rows, size = [], 0
+    rows: list[list[str]] = []
+    size = 0
     for row in sheet.iter_rows(values_only=True):
         size += len(row)
         if size > limits.SAMPLES or len(rows) == _MOST_ROWS:
