@@ -45,8 +45,10 @@ class _Composer:
         return Place(self.file, line, offset - self.line_starts[line - 1] + 1, self.lines[line - 1])
 
     def syntax_error(self, error: Any) -> InputError:
-        unclosed = error.context_mark and any(word in error.context for word in ("flow", "quoted", "simple key"))
-        place = self.place_at((error.context_mark if unclosed else error.problem_mark).index)
+        words = [part for part in (error.context, error.problem) if isinstance(part, str)]  # any part may be absent
+        unclosed = error.context_mark and re.search("flow|quoted|simple key", error.context or "")
+        mark = error.context_mark if unclosed else error.problem_mark or error.context_mark
+        place = self.place_at(mark.index) if mark else Place(self.file)
         hint = "write `key: value`, line up the keys, close each bracket, and quote a formula that YAML misreads"
         if "\t" in place.excerpt:
             hint = "YAML takes spaces, not tabs"
@@ -54,7 +56,7 @@ class _Composer:
             hint = "the file holds no-break spaces, which YAML does not take as spaces: replace them"
         elif re.search(r"\w:\S", place.excerpt):
             hint = "put a space after each key's colon"
-        return InputError(" ".join(filter(None, ["not valid YAML:", error.context, error.problem])), place, hint)
+        return InputError(f"not valid YAML: {', '.join(words)}", place, hint)
 
     def document(self) -> Entry:
         root = None

@@ -111,6 +111,7 @@ def test_places_point_into_the_file(read, scalar, line, line_end):
         (SINE + "let: &a {a: *a}", "alias"),
         ("function: x\ndomain: {x: [0, 1}\n", ":2: not valid YAML"),
         ("function: x\ndomain: {x: [0, 1,5]}", "decimals take a point"),
+        ("function: >-\n \x85\u2028 2x +\n    1\n", "not valid YAML"),
         ("function: x\ndomain: {x:[0, 1]}", "space after"),
         ("function: x\ndomain:\xa0{x: [0, 1]}", "no-break"),
         ("function: x\ndomain: {x y: [0, 1]}", "cannot name a variable"),
@@ -141,6 +142,7 @@ def test_size_limits(read):
     loop["let"] = loop
     for spec in (
         loop,
+        {"samples": [1, 2], "axes": {"x": range(10**18)}},
         {"polynomial": {"coefficients": [1] * 4_098}, "domain": {"x": [0, 1]}},
         {"function": "1", "domain": {f"x{k}": [0, 1] for k in range(1_001)}},
         {"function": 10**50_000, "domain": {"x": [0, 1]}},
