@@ -1,1 +1,20 @@
-"""Compile mathematical functions to ONNX networks with a proved error bound."""
+"""Compile mathematical functions to ONNX networks with a proved error bound. All but these names is private."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from qnetc.api import build, verify
+    from qnetc.errors import QnetcError
+    from qnetc.model import Model
+    from qnetc.report import Report
+
+__all__ = ["Model", "QnetcError", "Report", "build", "verify"]
+_HOMES = {"Model": "model", "QnetcError": "errors", "Report": "report"}
+
+
+def __getattr__(name: str) -> Any:
+    """Names load on first use, so that `qnetc --help` is quick."""
+    if name not in __all__:
+        raise AttributeError(f"module 'qnetc' has no attribute '{name}'")
+    return getattr(import_module(f"qnetc.{_HOMES.get(name, 'api')}"), name)

@@ -30,7 +30,9 @@ def enclose_constant(constant: Expr, place: Place | None = None) -> tuple[fmpq, 
         if max(-low, high) > huge:
             raise InputError("a number here is past the limit of 10,000 digits", place)
         low, high = (low if abs(low) > 1 / huge else -1 / huge), (high if abs(high) > 1 / huge else 1 / huge)
-        return (fmpq(0), fmpq(0)) if all(end.is_zero() for end in found[0]) else (low.lower().fmpq(), high.upper().fmpq())
+        return (
+            (fmpq(0), fmpq(0)) if all(end.is_zero() for end in found[0]) else (low.lower().fmpq(), high.upper().fmpq())
+        )
 
 
 def approximate(constant: Expr, place: Place | None = None) -> fmpq:

@@ -41,7 +41,9 @@ def _real_interval(spec: Spec, scope: Scope, format: Format, k: int, name: str) 
         raise InputError(f"the domain of {name} passes the range of {format.name}", place, hint)
     if grid:
         if float(low) < grid[0] or float(high) > grid[1]:
-            cause = f"the domain of {name} reaches beyond the samples, which span {_shown(grid[0])} to {_shown(grid[1])}"
+            cause = (
+                f"the domain of {name} reaches beyond the samples, which span {_shown(grid[0])} to {_shown(grid[1])}"
+            )
             raise InputError(cause, place)
         low, high = max(low, grid[0]), min(high, grid[1])
     if format.up(low) >= format.down(high):

@@ -81,7 +81,9 @@ class Hull:
         if local is None:
             return self._rule(node)
         local = local.factored()
-        series = Scaled(fmpq(local.shift), _ends(self.expansion.range(local) * self.expansion.side ** (local.shift % 2)))
+        series = Scaled(
+            fmpq(local.shift), _ends(self.expansion.range(local) * self.expansion.side ** (local.shift % 2))
+        )
         if node.op == "var" or node.op == "poly" and node.args[0].op == "var" and node.data.degree() == 1:
             series = series if local.shift else Scaled(fmpq(0), self._line(local))
         if local.shift or not node.args or isinstance(plain := self._rule(node), Fault):
@@ -214,7 +216,9 @@ def _reciprocal(a: Interval) -> Interval:
     return (1 / a[1]).lower() if a[1].is_finite() else _ZERO, (1 / a[0]).upper() if a[0] > 0 else _INF
 
 
-def bound(nodes: Sequence[Expr], roots: Sequence[Expr], low: fmpq, high: fmpq, anchor: fmpq, clip: str) -> list[Interval] | Fault:
+def bound(
+    nodes: Sequence[Expr], roots: Sequence[Expr], low: fmpq, high: fmpq, anchor: fmpq, clip: str
+) -> list[Interval] | Fault:
     """Bounds of each root over [low, high], taking limits at the anchor."""
     sides = [(a, b) for a, b in ((low, anchor), (anchor, high)) if a < b] or [(low, high)]
     results: list[Interval] = []

@@ -41,7 +41,9 @@ def _value(target: Target, check: Check, point: list[Fraction], output: int) -> 
         return value - error - abs(value) / 2**50, value + error + abs(value) / 2**50
     formula, at = target.formulas[output], [target.scope.constant(x) for x in check.at]
     if len(at) == 1 and at[0].op == "num":  # this way takes limits
-        found = Chart([formula], target.spec.inputs[0], target.format).bounds(at[0].data, at[0].data, at[0].data, "never")
+        found = Chart([formula], target.spec.inputs[0], target.format).bounds(
+            at[0].data, at[0].data, at[0].data, "never"
+        )
         if not isinstance(found, Fault) and max(-found[0][0], found[0][1]) < 1e308:
             low, high = (Fraction(float(end)) for end in found[0])
             return low - abs(low) / 2**52, high + abs(high) / 2**52

@@ -14,6 +14,7 @@ from qnetc.target.expr import Expr
 from qnetc.target.functions import FUNCTIONS, SPELLED_OUT
 
 _TABLE = {name: function for function in FUNCTIONS.values() for name in (function.name, *function.aliases)}
+del _TABLE["power"]  # it is written x^n
 _FAMILIES = {
     "chebyshevt": fmpz_poly.chebyshev_t,
     "chebyshevu": fmpz_poly.chebyshev_u,
@@ -29,7 +30,7 @@ _OWN = ("abs", "relu", "Max", "Min", "Piecewise", "diff", "pow")
 _CONDITIONS = ("<", "<=", "==", "and", "not")
 _E = ex.call("exp", ex.ONE)
 _CONSTANTS = {"pi": ex.PI, "Pi": ex.PI, "PI": ex.PI, "E": _E, "e": _E, "True": ex.TRUE, "true": ex.TRUE}
-_MAX_ORDER = 1000
+_MAX_ORDER = 256
 
 
 class Scope:
@@ -37,6 +38,7 @@ class Scope:
 
     def __init__(self, names: Mapping[str, Expr]) -> None:
         self.names = dict(names)
+        self._resolved: dict[Syntax, Expr] = {}
 
     @classmethod
     def of(cls, variables: Sequence[str], let: Mapping[str, Syntax]) -> "Scope":
@@ -63,7 +65,18 @@ class Scope:
             raise InputError("a condition is needed here", syntax.place, "write a comparison such as x < 0, or True")
         return result
 
-    def _any(self, syntax: Syntax) -> Expr:
+    def _any(self, root: Syntax) -> Expr:
+        """Arguments are resolved first and remembered, so that a deep formula needs no deep recursion."""
+        pending = [(root, False)]
+        while pending:
+            syntax, ready = pending.pop()
+            if ready and (syntax.op != "tuple" or syntax is root):
+                self._resolved[syntax] = self._resolve(syntax)
+            elif not ready and syntax not in self._resolved:
+                pending += [(syntax, True), *((arg, False) for arg in reversed(syntax.args))]
+        return self._resolved[root]
+
+    def _resolve(self, syntax: Syntax) -> Expr:
         try:
             if syntax.op == "number":
                 return ex.number(syntax.value)
@@ -186,6 +199,9 @@ def _table_call(name: str, argument: Expr, order: list[Expr]) -> Expr:
         _whole(order[0], _MAX_ORDER)
     if order and (order[0].op != "num" or abs(order[0].data) > _MAX_ORDER):
         raise InputError(f"the order of {name} must be a rational number, within the limit of {_MAX_ORDER:,}")
+    start, end = FUNCTIONS[name].domain(*(n.data for n in order))
+    if start > end:
+        raise InputError(f"{name} is not supported at the order {order[0].data}")
     if name in ("sin", "cos") and argument.op == "mul" and ex.PI in argument.args:
         factors = list(argument.args)  # sin(πu) has exact zeros, which a ball around π would blur
         factors.remove(ex.PI)

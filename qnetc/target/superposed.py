@@ -152,7 +152,10 @@ class Superposed:
             trouble = error
         if is_input:
             raise trouble
-        attained = [format.up(Fraction(*span.least.as_integer_ratio())), format.down(Fraction(*span.most.as_integer_ratio()))]
+        attained = [
+            format.up(Fraction(*span.least.as_integer_ratio())),
+            format.down(Fraction(*span.most.as_integer_ratio())),
+        ]
         try:
             if attained[0] < attained[1]:
                 atlas(*attained, continued=False)

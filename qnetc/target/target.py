@@ -94,12 +94,28 @@ class Target:
         return np.clip(points, low, high).astype(format.dtype)
 
     @cached_property
+    def peaks(self) -> np.ndarray:
+        """[variables, n] points where |f| is large. Random points miss a peak in many variables, so these climb."""
+        d, points = self.variables, self.sample_points(2048)
+        best = points[:, np.abs(self.values(points)[0]).max(axis=0).argmax()]
+        line = np.linspace(0, 1, 33 if d <= 100 else 5)
+        trials = (self.domain.low * (1 - line) + self.domain.high * line).astype(best.dtype)
+        trials, found = np.clip(trials, self.domain.low, self.domain.high), [best]
+        for _ in range(2):
+            moved = np.where(np.eye(d, dtype=bool)[:, :, None], trials[:, None], found[-1][:, None, None])
+            heights = np.abs(self.values(moved.reshape(d, -1))[0]).max(axis=0).reshape(d, -1)
+            found.append(trials[np.arange(d), np.nan_to_num(heights).argmax(axis=1)])
+        return np.array(found).T
+
+    @cached_property
     def largest(self) -> np.ndarray:
         """The largest |f| seen for each output. An estimate from below, for aims and scales but never for bounds."""
         points = self.sample_points(2048)
         if isinstance(self.enclosure, Atlas) and self.variables == 1:
             points = np.hstack([points, self.enclosure.landmarks(0, 4)[None]])
             points = np.clip(points, self.domain.low, self.domain.high)
+        else:
+            points = np.hstack([points, self.peaks])
         values = np.abs(self.values(points)[0])
         if not values.max() <= self.format.largest:
             worst = points[:, np.nan_to_num(values, nan=np.inf).max(axis=0).argmax()]
@@ -150,7 +166,9 @@ class Target:
         elif self.variables == 1:
             chart = Chart(self.formulas, spec.inputs[0], format, radial=self.is_radial)
             (interval,) = self.intervals
-            self.domain = domains.squared_box(interval, format) if self.is_radial else domains.charted_box(interval, chart)
+            self.domain = (
+                domains.squared_box(interval, format) if self.is_radial else domains.charted_box(interval, chart)
+            )
             low, high = float(self.domain.low[0, 0]), float(self.domain.high[0, 0])
             asked = float(min(spec.tolerance.absolute, Fraction(format.largest))) if spec.tolerance else np.inf
             self.enclosure = chart.atlas(low, high, min(asked, format.unit * chart.sampled_scale(low, high)))

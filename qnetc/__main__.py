@@ -1,0 +1,3 @@
+from qnetc.cli import main
+
+main()

@@ -1,0 +1,130 @@
+"""An adaptive partition of one variable, with the degree and the locator chosen by cost."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from qnetc.approx import locators
+from qnetc.approx.local import Fit, LocalFitter
+from qnetc.network import Locator, Partition
+from qnetc.target.floats import Format
+
+_DEGREES = {"float32": (6, 4, 3, 2, 1), "float64": (11, 8, 6, 5, 4, 3, 2, 1)}
+_MOST_CELLS = 2**18
+_MOST_STEPS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    partitions: tuple[Partition, ...]
+    coefficients: np.ndarray  # as in a bank
+    cost: float
+
+
+@dataclass(frozen=True, eq=False)
+class _Leaves:
+    """Cells that are just narrow enough for a degree, and the width that would do around each."""
+
+    degree: int
+    starts: np.ndarray
+    widths: np.ndarray
+
+
+def fit_cells(fitter: LocalFitter, fewest_neurons: bool) -> Cells | None:
+    """The cheapest cells that seem to meet the allowance; None if too many would be needed."""
+    with np.errstate(all="ignore"):
+        found: list[_Leaves] = []
+        for degree in _DEGREES[fitter.format.name]:
+            if found and len(found[-1].starts) > 2000 or not (leaves := _bisect(fitter, degree)):
+                break
+            found.append(leaves)
+        if fewest_neurons:
+            found = sorted(found, key=lambda leaves: len(leaves.starts) * (2 * leaves.degree + 3))[:1]
+        plans = [(leaves, locator) for leaves in found for locator in _locators(fitter, leaves, fewest_neurons)]
+        for leaves, locator in sorted(plans, key=lambda plan: _cost(fitter, *plan)):
+            if cells := _realize(fitter, leaves, locator):
+                return cells
+    return None
+
+
+def _bisect(fitter: LocalFitter, degree: int) -> _Leaves | None:
+    format = fitter.format
+    starts = np.concatenate([[format.dtype(fitter.low)], fitter.breaks])
+    ends, settled, count = _ends(starts, fitter), [], 0
+    while len(starts):
+        ratios = fitter.fit(starts, ends, degree).ratios
+        done = (ratios <= 1) | (starts == ends) | (np.maximum(-starts, ends) <= format.tiny)
+        growth = np.minimum(ratios ** (-1 / (degree + 1)), 2) if settled else np.where(ratios < 1e-3, np.inf, 1)
+        widths = (format.after(ends).astype(float).clip(max=format.largest) - starts) * np.maximum(growth, 1)
+        settled.append((starts[done], widths[done]))
+        count += int(done.sum())
+        starts, ends = starts[~done], ends[~done]
+        if count + 2 * len(starts) > _MOST_CELLS:
+            return None
+        middle = np.where((starts < 0) & (ends > 0), 0, starts / 2 + ends / 2)
+        middle = np.where(np.abs(middle) < format.tiny, np.sign(middle) * format.tiny, middle)
+        middle = np.clip(middle, format.after(starts), ends).astype(format.dtype)
+        starts, ends = np.column_stack([starts, middle]).ravel(), np.column_stack([format.before(middle), ends]).ravel()
+    starts, widths = map(np.concatenate, zip(*settled, strict=True))
+    return _Leaves(degree, np.sort(starts), widths[np.argsort(starts)])
+
+
+def _ends(starts: np.ndarray, fitter: LocalFitter) -> np.ndarray:
+    return np.maximum(np.append(fitter.format.before(starts[1:]), fitter.format.dtype(fitter.high)), starts)
+
+
+def _locators(fitter: LocalFitter, leaves: _Leaves, only_search: bool) -> Iterator[Locator]:
+    format, steps = fitter.format, tuple(fitter.breaks.tolist())
+    yield locators.searching(leaves.starts, fitter.high, format)
+    if only_search or len(steps) > _MOST_STEPS:
+        return
+    for widths in (leaves.widths * 0.95, leaves.widths * 0.55):  # the widths are estimates, so narrower ones stand by
+        grid = locators.anchored(fitter.low, fitter.high, widths.min(), format)
+        if grid and all(step > 0 and step * grid.ramps[0].scale % 1 == 0 for step in steps):
+            yield grid
+        for locator in locators.graded(leaves.starts, fitter.high, widths, format):
+            yield replace(locator, steps=steps)
+
+
+def _is_search(locator: Locator, leaves: _Leaves) -> bool:
+    return locator.first_cells is not None or not locator.ramps and len(locator.steps) == len(leaves.starts) - 1
+
+
+def _cost(fitter: LocalFitter, leaves: _Leaves, locator: Locator) -> float:
+    cells = len(leaves.starts) if _is_search(locator, leaves) else locator.buckets
+    terms = (leaves.degree + 1) * len(fitter.atlas.coefficients)
+    return locators.locator_cost(locator) + locators.polynomial_cost(terms, cells, fitter.format)
+
+
+def _realize(fitter: LocalFitter, leaves: _Leaves, locator: Locator) -> Cells | None:
+    format, exact = fitter.format, _is_search(locator, leaves)
+    starts = leaves.starts if exact else locators.cell_starts(locator, fitter.low, fitter.high, format)
+    anchors = None
+    if locator.anchored:
+        anchors = ((np.arange(len(starts)) - locator.offset) / locator.ramps[0].scale).astype(format.dtype)
+    fit = fitter.fit(starts, _ends(starts, fitter), leaves.degree, anchors)
+    if not exact and fit.ratios.max() > 1:
+        return None
+    scales, coefficients = _stored(fit, format, locator.ramps[0].scale if locator.anchored else None)
+    partition = Partition(starts, fitter.high, fit.centres, scales, locator)
+    return Cells((partition,), coefficients, _cost(fitter, leaves, locator))
+
+
+def _stored(fit: Fit, format: Format, common_scale: float | None) -> tuple[np.ndarray | None, np.ndarray]:
+    """Cells keep scales of their own only if some coefficient would otherwise leave the range of the format."""
+    powers, size = np.arange(fit.coefficients.shape[1])[:, None], np.abs(fit.coefficients)
+    negligible = (size < format.unit / 256 * size[:, :1]) | (size < format.tiny / 4)
+    kept = np.where(negligible, 0, fit.coefficients)
+    common = kept * (fit.scales / (common_scale or 1)) ** powers
+    in_range = (kept == 0) | (np.abs(common) > 2**24 * format.tiny) & (np.abs(common) < format.largest / 2**8)
+    if common_scale:
+        return np.full(len(fit.scales), common_scale, format.dtype), flushed(common, format)
+    if (in_range | (np.abs(common) >= size) & (np.abs(common) < 1)).all():
+        return None, flushed(common, format)
+    return fit.scales.astype(format.dtype), flushed(kept, format)
+
+
+def flushed(coefficients: np.ndarray, format: Format) -> np.ndarray:
+    """Rounded to the format, without subnormal numbers."""
+    return np.where(np.abs(coefficients) < format.tiny, 0, np.nan_to_num(coefficients)).astype(format.dtype)

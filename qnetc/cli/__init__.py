@@ -1,0 +1,111 @@
+"""The `qnetc` command. Each subcommand imports its work only when it runs, so that `--help` is quick."""
+
+import sys
+from pathlib import Path
+
+import click
+
+import qnetc
+from qnetc.cli.output import say, say_json, say_report, showing_progress
+from qnetc.errors import QnetcError
+from qnetc.report import Report, exit_status
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object, on failure too.")
+lowering_option = click.option(
+    "--lowering",
+    type=click.Choice(["fast", "layers"]),
+    default="fast",
+    show_default=True,
+    help="Arranged for speed, or as dense layers of neurons.",
+)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="qnetc")
+def commands() -> None:
+    """Compile a polynomial, formula or table to an ONNX model with a proved error bound.
+
+    Exit status: 0 proved; 1 refuted or unmet; 2 bad input; 3 undecided.
+    """
+
+
+def finish(report: Report, headline: str, as_json: bool) -> int:
+    if as_json:
+        say_json(report.to_json())
+    else:
+        say_report(report, headline)
+    return exit_status(report)
+
+
+@commands.command()
+@click.argument("spec")
+@click.option("-o", "--output", metavar="MODEL", help="Where to write.  [default: the spec's stem + .onnx]")
+@lowering_option
+@json_option
+def build(spec: str, output: str | None, lowering: str, as_json: bool) -> int:
+    """Compile SPEC, prove its bound, and only then write the model."""
+    output = output or Path(spec).stem + ".onnx"
+    with showing_progress():
+        model = qnetc.build(spec, output, lowering=lowering)
+    return finish(model.report, f"wrote {output}", as_json)
+
+
+@commands.command()
+@click.argument("model")
+@click.option("--spec", metavar="SPEC", help="Judge against this spec, whoever made the model.")
+@click.option("--provider", type=click.Choice(["cpu", "cuda"]), default="cpu", help="onnxruntime's provider.")
+@click.option("--exhaustive", is_flag=True, help="Also run every float32 of a one-variable domain.")
+@click.option("--plot", metavar="FILE", help="Draw the target and the error, as PNG or SVG.")
+@click.option("--time-limit", type=click.FloatRange(0), metavar="SECONDS", help="Then give up, as undecided.")
+@json_option
+def verify(model: str, spec: str | None, as_json: bool, **options: object) -> int:
+    """Prove the bound of MODEL again from its graph, and run it."""
+    with showing_progress():
+        report = qnetc.verify(model, spec, **options)  # type: ignore[arg-type]
+    return finish(report, model, as_json)
+
+
+@commands.command(context_settings={"ignore_unknown_options": True})
+@click.argument("model")
+@click.argument("points", nargs=-1)
+@click.option("--table", metavar="FILE", help="Read the points from a table, one to a row.")
+@json_option
+def run(model: str, points: tuple[str, ...], table: str | None, as_json: bool) -> int:
+    """Evaluate MODEL at POINTS. The coordinates of one point are joined by commas: 1.5,-2."""
+    from qnetc.cli.run import run_model
+
+    run_model(model, points, table, as_json)
+    return 0
+
+
+@commands.command()
+@click.argument("model")
+@json_option
+def inspect(model: str, as_json: bool) -> int:
+    """Show the target, the decomposition, the layers and the stored certificate of MODEL."""
+    from qnetc.cli.inspect import inspect_model
+
+    inspect_model(model, as_json)
+    return 0
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        sys.exit(commands(arguments, "qnetc", standalone_mode=False))
+    except QnetcError as error:
+        say(f"{error.verdict}: {error}", error=True)
+        figures = {key: error.figures.get(key) for key in ("bound", "tolerance_used")}
+        failure, status = Report(error.verdict, message=str(error), **figures), error.status
+    except click.ClickException as error:
+        error.show()
+        failure, status = Report("error", message=error.format_message()), 2
+    except MemoryError:
+        say("undecided: out of memory", error=True)
+        failure, status = Report("undecided", message="out of memory"), 3
+    except click.Abort:
+        say("interrupted", error=True)
+        failure, status = Report("undecided", message="interrupted"), 130
+    if "--json" in arguments:
+        say_json(failure.to_json())
+    sys.exit(status)

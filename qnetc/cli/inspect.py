@@ -1,0 +1,55 @@
+"""`qnetc inspect`: what a model says of itself. Nothing is proved here."""
+
+from collections import Counter
+from itertools import groupby
+from typing import Any
+
+from qnetc.cli.output import say, say_json, say_rows, upward
+from qnetc.files import load_model
+from qnetc.stored import Record, require_record
+
+
+def inspect_model(path: str, as_json: bool) -> None:
+    model = load_model(path)
+    facts = described(require_record(model, path))
+    facts["operators"] = dict(Counter(str(node.op_type) for node in model.graph.node).most_common())
+    if as_json:
+        say_json(facts)
+    else:
+        say_description(facts)
+
+
+def described(record: Record) -> dict[str, Any]:
+    spec, target = record.spec, dict(record.spec.document)
+    if spec.grid:
+        axes = zip(spec.inputs, spec.grid.axes, strict=True)
+        target["samples"] = {name: f"{len(axis)} points from {axis[0]:g} to {axis[-1]:g}" for name, axis in axes}
+    structure = {"lowering": record.lowering, "decomposition": record.decomposition, "layers": record.layers}
+    return {"name": spec.name, "target": target, **structure, **record.certificate}
+
+
+def say_description(facts: dict[str, Any]) -> None:
+    say(f"{facts['name']}\n\ntarget")
+    say_rows((key, _written(value)) for key, value in facts["target"].items() if key != "name")
+    say(f"\ndecomposition by {facts['method']}")
+    say("\n".join(f"  {line}" for line in facts["decomposition"]))
+    runs = [(width, len(list(same))) for width, same in groupby(facts["layers"])]
+    say("\nnetwork")
+    say_rows(
+        [
+            ("layers", ", ".join(f"{width} x {n}" if n > 1 else str(width) for width, n in runs) or "none hidden"),
+            *((key, facts[key]) for key in ("neurons", "weights", "lowering")),
+            ("graph", ", ".join(f"{n} {op}" for op, n in facts["operators"].items()) if "operators" in facts else None),
+        ]
+    )
+    say("\ncertificate, as stored; `qnetc verify` proves it again")
+    bound = (
+        f"{upward(facts['bound'])} from {facts['against']}, {upward(100 * facts['tolerance_used'])}% of the tolerance"
+    )
+    say_rows([("bound", bound), *(("" if k else "assumes", line) for k, line in enumerate(facts["assumes"]))])
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_written(item)}" for key, item in value.items()) + "}"
+    return "[" + ", ".join(map(_written, value)) + "]" if isinstance(value, list) else str(value).strip()

@@ -1,0 +1,100 @@
+"""What the commands print. Results go to stdout; progress and errors go to stderr."""
+
+import json
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from decimal import ROUND_CEILING, Context
+from typing import Any
+
+import click
+
+from qnetc.progress import listener
+from qnetc.report import Report
+
+_QUIET_SECONDS, _LINE_SECONDS = 1.5, 10.0
+
+
+def plain(text: str) -> str:
+    """Users' text cannot steer the terminal: control characters are shown escaped."""
+    return "".join(c if c.isprintable() or c == "\n" else c.encode("unicode_escape").decode() for c in text)
+
+
+def say(text: str, error: bool = False) -> None:
+    click.echo(plain(text), err=error)
+
+
+def say_json(values: dict[str, Any]) -> None:
+    click.echo(json.dumps(values, allow_nan=False))
+
+
+def upward(bound: float) -> str:
+    """Three digits, rounded up, so that what is printed is a bound too."""
+    return f"{float(Context(3, ROUND_CEILING).create_decimal_from_float(bound)):.3g}"
+
+
+def point(x: Iterable[float]) -> str:
+    shown = [f"{value:.9g}" for value in x]
+    return "[" + ", ".join(shown[:12] + ["…"] * (len(shown) > 12)) + "]"
+
+
+def say_rows(rows: Iterable[tuple[str, object]]) -> None:
+    for label, value in rows:
+        if value is not None:
+            say(f"  {label:<10} {value}")
+
+
+def say_report(report: Report, headline: str) -> None:
+    say(f"{report.verdict}: {headline}")
+    for piece in report.pieces or ():
+        say_report(piece, f"the piece {piece.name}")
+    bound = None if report.bound is None or report.pieces else f"{upward(report.bound)} from {report.against}"
+    used = "" if report.tolerance_used is None else f", {upward(100 * report.tolerance_used)}% of the tolerance"
+    size = (
+        f"depth {report.depth:,}, width {report.width:,}, {report.neurons:,} neurons, {report.weights:,} weights"
+        if None not in (report.depth, report.width, report.neurons, report.weights)
+        else None
+    )
+    say_rows(
+        [
+            ("bound", bound and bound + used),
+            (
+                "observed",
+                f"{report.observed:.3g}, worst at {point(report.worst_input)}" if report.worst_input else None,
+            ),
+            ("witness", report.witness and str(report.witness)),
+            (
+                "method",
+                report.method and report.method + (f", degree {report.degree}" if report.degree is not None else ""),
+            ),
+            ("network", size),
+            *(("" if k else "assumes", line) for k, line in enumerate(report.assumes)),
+            ("note", report.message),
+        ]
+    )
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    """Nothing for quick work; then a spinner on a terminal, or else a line now and then."""
+    with ExitStack() as stack:
+        due, update = time.monotonic() + _QUIET_SECONDS, list[Callable[[str], None]]()
+
+        def show(text: str) -> None:
+            nonlocal due
+            if time.monotonic() < due:
+                return None
+            if not sys.stderr.isatty():
+                due = time.monotonic() + _LINE_SECONDS
+                return say(f"qnetc: {text}", error=True)
+            if not update:
+                from rich.console import Console
+                from rich.text import Text
+
+                status = stack.enter_context(Console(stderr=True).status(""))
+                update.append(lambda text: status.update(Text(plain(text))))
+            return update[0](text)
+
+        stack.callback(listener.reset, listener.set(show))
+        yield

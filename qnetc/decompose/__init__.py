@@ -1,0 +1,1 @@
+"""Exact rearrangements of polynomials: factors, roots and nested forms. Nothing here is trusted."""

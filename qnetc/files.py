@@ -1,0 +1,60 @@
+"""Reading models, and writing files whole or not at all."""
+
+import os
+import secrets
+from pathlib import Path
+
+import onnx
+from google.protobuf.message import DecodeError
+
+from qnetc.errors import InputError, Place
+
+PathLike = str | os.PathLike[str]
+
+
+def load_model(path: PathLike, external_data: bool = False) -> onnx.ModelProto:
+    """Tensors that are stored beside the model stay unread, unless `external_data` asks for them."""
+    place = Place(os.fspath(path))
+    try:
+        model = onnx.load(path, "protobuf", load_external_data=external_data)
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror or error}", place) from None
+    except (DecodeError, ValueError, onnx.checker.ValidationError) as error:
+        hint = "a spec is compiled with: qnetc build SPEC" if Path(path).suffix in (".yaml", ".yml", ".json") else ""
+        raise InputError(f"this is not a readable ONNX model ({error})", place, hint) from None
+    if not model.HasField("graph"):
+        raise InputError("this is not an ONNX model: it has no graph", place)
+    return model
+
+
+def require_self_contained(model: onnx.ModelProto, label: str) -> None:
+    """Given bytes, a runtime would read such tensors from the working directory."""
+    for tensor in onnx.external_data_helper._get_all_tensors(model):
+        if onnx.external_data_helper.uses_external_data(tensor):
+            cause = f"the tensor '{tensor.name}' is stored outside the model"
+            raise InputError(cause, Place(label), "save the model as one file: onnx.save(onnx.load(path), other)")
+
+
+def require_writable(path: PathLike, *sources: PathLike) -> None:
+    """Before long work: the folder exists, and the output is none of the inputs."""
+    output, place = Path(path), Place(os.fspath(path))
+    if output.is_dir() or not output.absolute().parent.is_dir():
+        raise InputError("it is a folder" if output.is_dir() else "its folder does not exist", place)
+    if output.exists() and any(Path(source).exists() and output.samefile(source) for source in sources):
+        raise InputError("the output would overwrite an input", place, "choose another name")
+
+
+def write_atomically(path: PathLike, content: bytes) -> None:
+    output = Path(path).resolve()
+    draft = output.with_name(f".qnetc-{secrets.token_hex(6)}.tmp")
+    try:
+        if output.exists() and not output.is_file():  # a device or a pipe must not be replaced
+            output.write_bytes(content)
+            return
+        draft.write_bytes(content)
+        draft.replace(output)
+    except OSError as error:
+        raise InputError(f"cannot write it: {error.strerror or error}", Place(os.fspath(path))) from None
+    finally:
+        if draft.exists():
+            draft.unlink()

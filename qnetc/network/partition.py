@@ -1,0 +1,54 @@
+"""Cells along one axis, and the arithmetic that finds the live one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Ramp:
+    """(clip(x, start, end) - origin)·scale. A locator's only ramp is not clipped."""
+
+    start: float
+    end: float
+    origin: float
+    scale: float
+
+
+@dataclass(frozen=True, eq=False)
+class Locator:
+    """The bucket is trunc(Σ ramps) + offset, kept within range, plus one for each step that x has reached.
+
+    Without `first_cells` the bucket is the cell. With it, `depth` comparisons go on from the bucket's first cell.
+    """
+
+    ramps: tuple[Ramp, ...] = ()
+    buckets: int = 1
+    offset: int = 0
+    steps: tuple[float, ...] = ()
+    first_cells: np.ndarray | None = None
+    depth: int = 0
+    anchored: bool = False  # one ramp, whose fractional part is the local variable, so no centre is fetched
+
+    def bucket(self, x: np.ndarray) -> np.ndarray:
+        """Exactly as the graph computes it, in x's own format."""
+        total = np.zeros_like(x)
+        for ramp in self.ramps:
+            inside = np.clip(x, ramp.start, ramp.end) if len(self.ramps) > 1 else x
+            total = total + (inside - x.dtype.type(ramp.origin)) * x.dtype.type(ramp.scale)
+        bucket = np.clip(np.trunc(total).astype(float) + self.offset, 0, self.buckets - 1).astype(int)
+        return bucket + np.searchsorted(np.array(self.steps), x, "right")
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """Cell i holds the floats from starts[i] up to the next start. Its variable is (x - centres[i])·scales[i]."""
+
+    starts: np.ndarray
+    high: float
+    centres: np.ndarray
+    scales: np.ndarray | None  # powers of two; None for all 1
+    locator: Locator
+
+    def __len__(self) -> int:
+        return len(self.starts)

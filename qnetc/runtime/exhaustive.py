@@ -1,0 +1,51 @@
+"""Run every float32 of a one-variable domain, a block at a time."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from qnetc.errors import InputError
+from qnetc.runtime.observe import Observation, compare
+from qnetc.runtime.sessions import Runner
+from qnetc.target import Target
+from qnetc.target.atlas import Atlas
+from qnetc.target.taylor import Boxes
+
+_BLOCK = 2**16
+
+
+def require_enumerable(target: Target) -> None:
+    if target.variables > 1 or target.is_radial or target.format.name != "float32" or target.spec.norm != "max":
+        raise InputError("--exhaustive needs a float32 model of one variable, with norm: max")
+
+
+def observe_everything(run: Runner, target: Target, report: Callable[[str], None]) -> Observation:
+    atlas, format = target.enclosure, target.format
+    assert isinstance(atlas, Atlas)
+    first, last = (int(format.ordinal(end)[0, 0]) for end in (target.domain.low, target.domain.high))
+    edges = np.concatenate([np.arange(first, last, _BLOCK), format.ordinal(atlas.cuts(0)), [0, last + 1]])
+    edges = np.unique(np.clip(edges, first, last + 1))
+    blocks = Boxes(format.from_ordinal(edges[:-1])[None], format.from_ordinal(edges[1:] - 1)[None], format)
+    coefficients, remainders = atlas.dense(blocks)
+    seen = Observation()
+    for k, (start, stop) in enumerate(zip(edges, edges[1:], strict=False)):
+        if k % 64 == 0:
+            report(f"running {last - first + 1:,} floats: {(start - first) / (last - first + 1):.0%}")
+        bits = np.arange(start, stop, dtype=np.int32)
+        x = bits.view(np.float32) if start >= 0 else -(-bits).view(np.float32)
+        # Over so few floats, the higher terms are far below a rounding error, and join the doubt.
+        sizes = np.abs(coefficients[..., k])
+        terms = 1 + np.flatnonzero(np.append(True, (sizes[:, 1:] > 1e-11 * sizes[:, :1]).any(axis=0)))[-1]
+        doubt = (remainders[:, k] + sizes[:, terms:].sum(axis=1))[:, None]
+        t = (x - blocks.centre[0, k]) / (blocks.radius[0, k] or 1)
+        f = np.repeat(coefficients[:, terms - 1, k, None], len(x), axis=1)
+        for n in range(terms - 2, -1, -1):
+            f *= t
+            f += coefficients[:, n, k, None]
+        y = run(x[:, None]).T
+        error = np.abs(y - f)
+        # Only the largest error, and the largest share of the allowance, can change what was seen.
+        share = error / (target.allowance.at(np.abs(f)) + 1e-300) if target.allowance.relative else error
+        chosen = np.concatenate([error.argmax(axis=1), share.argmax(axis=1)])
+        seen |= compare(target, x[chosen, None], y[:, chosen], f[:, chosen], doubt)
+    return seen

@@ -1,0 +1,128 @@
+"""What a model carries in its metadata. It is read as untrusted input, and a stored certificate proves nothing."""
+
+import hashlib
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import onnx
+
+from qnetc.check import Hint
+from qnetc.errors import InputError, Place
+from qnetc.spec import Spec, read_stored
+from qnetc.target import Allowance
+
+FORMAT = 1
+MODEL_KEY = "qnetc.model."  # followed by a digest, so that merging two models keeps both records
+_COUNTS = ("degree", "depth", "width", "neurons", "weights")
+
+
+@dataclass(frozen=True)
+class Record:
+    spec: Spec
+    lowering: str
+    allowance: Allowance  # what was proved; it stands in for the tolerance of a spec that has none
+    hints: tuple[Hint, ...]
+    certificate: Mapping[str, Any]  # verdict's figures at the time of the build
+    decomposition: tuple[str, ...]
+    layers: tuple[int, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        hints = [
+            {"argument": h.argument, "results": h.results, "aims": [[a.absolute, a.relative] for a in h.aims]}
+            for h in self.hints
+        ]
+        return {
+            "format": FORMAT,
+            "spec": self.spec.document,
+            "lowering": self.lowering,
+            "allowance": [self.allowance.absolute, self.allowance.relative],
+            "hints": hints,
+            "certificate": dict(self.certificate),
+            "decomposition": self.decomposition,
+            "layers": self.layers,
+        }
+
+    @classmethod
+    def from_json(cls, stored: Any, label: str) -> "Record":
+        try:
+            if _typed(stored["format"], int) > FORMAT:
+                cause = f"its metadata has format {stored['format']}, but this qnetc reads up to {FORMAT}"
+                raise InputError(cause, Place(label), "upgrade qnetc")
+            hints = tuple(
+                Hint(_column(h["argument"]), tuple(map(_column, h["results"])), tuple(map(_allowance, h["aims"])))
+                for h in stored["hints"]
+            )
+            return cls(
+                read_stored(_typed(stored["spec"], dict), label),
+                _typed(stored["lowering"], str),
+                _allowance(stored["allowance"]),
+                hints,
+                _certificate(stored["certificate"]),
+                tuple(_typed(line, str) for line in stored["decomposition"]),
+                tuple(_typed(width, int) for width in stored["layers"]),
+            )
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            raise _damaged(label, error) from None
+
+    def write(self, model: onnx.ModelProto) -> None:
+        text = json.dumps(self.to_json(), separators=(",", ":"))
+        model.metadata_props.add(key=MODEL_KEY + hashlib.sha256(text.encode()).hexdigest()[:12], value=text)
+
+
+def read_entries(model: onnx.ModelProto, prefix: str, label: str) -> list[Any]:
+    """The JSON values of the metadata whose keys start with the prefix."""
+    try:
+        return [json.loads(entry.value) for entry in model.metadata_props if str(entry.key).startswith(prefix)]
+    except (ValueError, RecursionError) as error:
+        raise _damaged(label, error) from None
+
+
+def read_record(model: onnx.ModelProto, label: str) -> Record | None:
+    entries = read_entries(model, MODEL_KEY, label)
+    return Record.from_json(entries[0], label) if len(entries) == 1 else None
+
+
+def require_record(model: onnx.ModelProto, label: str) -> Record:
+    if record := read_record(model, label):
+        return record
+    hint = "to judge a model that qnetc did not build, use: qnetc verify MODEL --spec SPEC"
+    raise InputError("this model does not hold the spec of one qnetc function", Place(label), hint)
+
+
+def _damaged(label: str, error: Exception) -> InputError:
+    cause = f"the model's qnetc metadata is damaged ({type(error).__name__}: {str(error)[:80]})"
+    return InputError(cause, Place(label), "build it again, or give its spec with --spec")
+
+
+def _typed(value: Any, *kinds: type) -> Any:
+    if type(value) not in kinds:
+        raise TypeError(f"{type(value).__name__} in place of {kinds[0].__name__}")
+    return value
+
+
+def _figure(value: Any) -> float:
+    if not 0 <= float(_typed(value, float, int)) < math.inf:
+        raise ValueError("a figure is out of range")
+    return float(value)
+
+
+def _allowance(pair: Any) -> Allowance:
+    absolute, relative = map(_figure, pair)
+    if not absolute + relative:
+        raise ValueError("an allowance is zero")
+    return Allowance(absolute, relative)
+
+
+def _column(pair: Any) -> tuple[str, int]:
+    name, column = pair
+    return _typed(name, str), _typed(column, int)
+
+
+def _certificate(stored: Any) -> dict[str, Any]:
+    texts = {key: _typed(stored[key], str) for key in ("method", "against")}
+    figures = {key: _figure(stored[key]) for key in ("bound", "tolerance_used")}
+    counts = {key: _typed(stored[key], int, type(None)) for key in _COUNTS}
+    return {**figures, **texts, "assumes": tuple(_typed(line, str) for line in stored["assumes"]), **counts}
