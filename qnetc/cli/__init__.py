@@ -89,6 +89,18 @@ def inspect(model: str, as_json: bool) -> int:
     return 0
 
 
+@commands.command()
+@click.argument("spec")
+@lowering_option
+@click.option("--plot", metavar="FILE", help="Draw size and speed against the bound, as PNG or SVG.")
+@json_option
+def compare(spec: str, lowering: str, plot: str | None, as_json: bool) -> int:
+    """Build SPEC by every method that applies, and show them side by side."""
+    from qnetc.cli.compare import compare_spec
+
+    return compare_spec(spec, lowering, plot, as_json)
+
+
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:

@@ -122,7 +122,7 @@ def running_error(form: Expr, leaves: Mapping[int, np.ndarray]) -> tuple[np.ndar
 
 
 def ranked(forms: Iterable[Form], leaves: Mapping[int, np.ndarray], allowed: np.ndarray) -> list[Form]:
-    """The forms whose rounding seems to fit `allowed` (in unit roundoffs), cheapest first; then the rest, best first."""
+    """Forms whose rounding seems to fit `allowed` (in unit roundoffs), cheapest first; then the rest, best first."""
 
     def rank(form: Form) -> tuple[float, int]:
         ratio = float(np.nan_to_num(running_error(form.expr, leaves)[1] / allowed, nan=np.inf).max())
