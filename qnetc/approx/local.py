@@ -89,12 +89,10 @@ class LocalFitter:
         )
         nodes, centres = middle + radius * chebyshev_nodes(degree + 1)[:, None], middle.astype(format.dtype)
         if len(self._zeros):
-            zero = self._zeros[np.minimum(np.searchsorted(self._zeros, starts), len(self._zeros) - 1)]
-            has = (starts <= zero) & (zero <= ends)
-            centres = np.where(has, zero, centres)
-            nodes[np.abs(nodes - zero).argmin(axis=0)[has], each[has]] = zero[has]
-            first = np.where(has, np.abs(nodes - zero).argmin(axis=0), 0)  # Newton's form is exact at its first node
-            nodes[first, each], nodes[0] = nodes[0].copy(), nodes[first, each]
+            zero = self._zeros[np.searchsorted(self._zeros[1:] / 2 + self._zeros[:-1] / 2, middle)]
+            has = np.abs(zero - middle) < 1.5 * radius
+            centres, nearest = np.where(has, zero, centres), np.abs(nodes - zero).argmin(axis=0)[has]
+            nodes[nearest, each[has]], nodes[0, has] = nodes[0, has], zero[has]  # Newton's form is exact at its first
         centres = np.where(np.abs(centres) < format.tiny, 0, centres) if anchors is None else anchors
         limit = np.finfo(format.dtype).maxexp - 2
         scales = np.ldexp(work(1), np.clip(-np.frexp(radius)[1], -limit, limit))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -97,24 +98,31 @@ def operations(form: Expr) -> int:
     return sum(node.data.bit_length() if node.op == "pow" else max(len(node.args) - 1, 0) for node in ex.walk([form]))
 
 
-def running_error(form: Expr, leaves: Mapping[int, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """The values at sample points, and the rounding error there to first order, in units of the unit roundoff."""
+def running_error(
+    form: Expr, leaves: Mapping[int, np.ndarray], errors: Mapping[int, np.ndarray] | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The values at sample points, and their error to first order.
 
-    def rule(node: Expr, args: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
-        if node.op in ("num", "var"):
-            value = leaves[node.data] if node.op == "var" else np.array(as_float(node.data))
-            is_exact = node.op == "var" or node.data.height_bits() < 24 and int(node.data.q).bit_count() == 1
-            return value, np.abs(value) * (0 if is_exact else 0.5)
+    That is the effect of the given errors in the leaves or, if none are given, of rounding, in unit roundoffs.
+    """
+    unit = 1 if errors is None else 0
+
+    def rule(node: Expr, args: list[tuple[np.ndarray, Any]]) -> tuple[np.ndarray, Any]:
+        if node.op == "var":
+            return leaves[node.data], (errors or {}).get(node.data, 0.0)
+        if node.op == "num":
+            is_exact = node.data.height_bits() < 24 and int(node.data.q).bit_count() == 1
+            return np.array(as_float(node.data)), 0.0 if is_exact else unit * abs(as_float(node.data)) / 2
         value, error = args[0]
         if node.op == "pow":
-            return value**node.data, node.data * np.abs(value) ** (node.data - 1) * error + (node.data - 1) * np.abs(
-                value
-            ) ** node.data
+            n, size = node.data, np.abs(value)
+            return value**n, size ** (n - 1) * (n * error + unit * (n - 1) * size)
         for other, its_error in args[1:]:
             if node.op == "add":
-                value, error = value + other, error + its_error + np.abs(value + other)
+                value, error = value + other, error + its_error
             else:
-                value, error = value * other, error * np.abs(other) + its_error * np.abs(value) + np.abs(value * other)
+                value, error = value * other, error * np.abs(other) + its_error * np.abs(value)
+            error = error + np.abs(value) if unit else error
         return value, error
 
     with np.errstate(all="ignore"):

@@ -97,9 +97,8 @@ class _Assembly:
         assert bounded.atlas
         fitted = fit_cells(LocalFitter(bounded.atlas, *bounded.interval, aims, 0.0, 0.85), self.lowering == "layers")
         if fitted is None:
-            raise UnmetError(
-                f"{show(self.superposed.parts.meanings[stage.first_leaf], self.target.spec.inputs)} needs too many cells"
-            )
+            part = show(self.superposed.parts.meanings[stage.first_leaf], self.target.spec.inputs)
+            raise UnmetError(f"the part {part} needs too many cells", hint="narrow the domain, or loosen the tolerance")
         results = self.net.bank([z], fitted.partitions, fitted.coefficients)
         return [self._pinned(result) for result in results], cells.summary(fitted)
 
