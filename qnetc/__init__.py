@@ -1,15 +1,18 @@
-"""Compile mathematical functions to ONNX networks with a proved error bound. All but these names is private."""
+"""Compile mathematical functions to ONNX networks with a proved error bound.
+
+All but these names and `qnetc.pytorch` is private.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from qnetc.api import build, verify
+    from qnetc.api import build, embed, verify
     from qnetc.errors import QnetcError
     from qnetc.model import Model
     from qnetc.report import Report
 
-__all__ = ["Model", "QnetcError", "Report", "build", "verify"]
+__all__ = ["Model", "QnetcError", "Report", "build", "embed", "verify"]
 _HOMES = {"Model": "model", "QnetcError": "errors", "Report": "report"}
 
 

@@ -2,14 +2,15 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import onnx
 
 from qnetc.check import Effort
 from qnetc.errors import InputError
-from qnetc.files import PathLike, load_model, require_writable
+from qnetc.files import PathLike, data_files, load_model, require_writable
 from qnetc.model import Model
 from qnetc.progress import listener
 from qnetc.report import Report
@@ -17,6 +18,7 @@ from qnetc.spec import read_spec
 
 SpecSource = PathLike | Mapping[Any, Any]
 ModelSource = PathLike | Model | onnx.ModelProto
+PieceSource = SpecSource | ModelSource
 
 
 def build(spec: SpecSource, output: PathLike | None = None, *, lowering: str = "fast") -> Model:
@@ -48,20 +50,63 @@ def verify(
 ) -> Report:
     """Prove a model's bound again from its graph, and run it. With `spec`, judge any model against that spec.
 
-    The report's verdict is `proved`, `refuted` or `undecided`. Raises `QnetcError` for bad input.
+    Of a host with embedded pieces, each piece is judged. The report's verdict is `proved`, `refuted` or `undecided`.
+    Raises `QnetcError` for bad input.
     """
+    from qnetc.embedding.records import read_pieces
+    from qnetc.embedding.verification import verify_pieces
+    from qnetc.runtime.others import require_runtime
     from qnetc.verification import Options, verify_model
 
+    if time_limit is not None and not time_limit >= 0:
+        raise InputError(f"the time limit must be a number of seconds, not {time_limit}")
     effort = Effort(None if time_limit is None else time.monotonic() + time_limit, listener.get())
+    require_runtime(runtime, provider)
     if plot is not None:
         from qnetc.plotting import require_picture
 
         require_picture(plot)
-    return verify_model(*opened(model), spec, Options(provider, runtime, exhaustive, plot), effort)
+        require_writable(plot, *_paths(model, spec))
+    (graph, label), options = _opened(model), Options(provider, runtime, exhaustive, plot)
+    if spec is None and (pieces := read_pieces(graph, label)):
+        return verify_pieces(graph, label, pieces, options, effort)
+    return verify_model(graph, label, spec, options, effort)
 
 
-def opened(model: ModelSource, external_data: bool = False) -> tuple[onnx.ModelProto, str]:
+def embed(
+    host: ModelSource,
+    pieces: PieceSource | Sequence[PieceSource] = (),
+    output: PathLike | None = None,
+    *,
+    replace: Mapping[str, PieceSource] | None = None,
+) -> Model:
+    """Fill the host's placeholders with the pieces of their names, and the operators in `replace` with theirs.
+
+    A piece is a spec or a built model. Each is proved in place before the result is returned, and saved if `output`
+    is given. A host that is given as an object is not changed. Raises `QnetcError` for bad input or a failed proof.
+    """
+    from qnetc.embedding.pipeline import embed_pieces
+
+    listed: list[Any] = list(pieces) if isinstance(pieces, list | tuple) else [pieces]
+    graph, label = _opened(host)
+    folder = Path(host).parent if isinstance(host, str | os.PathLike) else None
+    sources = [*_paths(host, *listed, *(replace or {}).values()), *(data_files(graph, folder) if folder else ())]
+    if output is not None:
+        require_writable(output, *sources)
+    model = embed_pieces(graph, label, folder, listed, replace or {}, Effort(listener=listener.get()))
+    if output is not None:
+        model.save(output, *sources)
+    return model
+
+
+def _paths(*sources: object) -> list[PathLike]:
+    return [source for source in sources if isinstance(source, str | os.PathLike)]
+
+
+def _opened(model: ModelSource) -> tuple[onnx.ModelProto, str]:
     """The graph, and what to call it in messages."""
     if isinstance(model, Model | onnx.ModelProto):
         return (model.onnx if isinstance(model, Model) else model), "the model"
-    return load_model(model, external_data), os.fspath(model)
+    if not isinstance(model, str | os.PathLike):
+        raise InputError(f"a model is a path or an onnx.ModelProto, not a value of type {type(model).__name__}")
+    return load_model(model), os.fspath(model)

@@ -6,17 +6,18 @@ from pathlib import Path
 
 import onnx
 from google.protobuf.message import DecodeError
+from onnx import external_data_helper
 
 from qnetc.errors import InputError, Place
 
 PathLike = str | os.PathLike[str]
 
 
-def load_model(path: PathLike, external_data: bool = False) -> onnx.ModelProto:
-    """Tensors that are stored beside the model stay unread, unless `external_data` asks for them."""
+def load_model(path: PathLike) -> onnx.ModelProto:
+    """Tensors that are stored beside the model stay unread."""
     place = Place(os.fspath(path))
     try:
-        model = onnx.load(path, "protobuf", load_external_data=external_data)
+        model = onnx.load(path, "protobuf", load_external_data=False)
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror or error}", place) from None
     except (DecodeError, ValueError, onnx.checker.ValidationError) as error:
@@ -27,12 +28,21 @@ def load_model(path: PathLike, external_data: bool = False) -> onnx.ModelProto:
     return model
 
 
+def external_tensors(model: onnx.ModelProto) -> list[onnx.TensorProto]:
+    return list(filter(external_data_helper.uses_external_data, external_data_helper._get_all_tensors(model)))
+
+
+def data_files(model: onnx.ModelProto, folder: Path) -> set[Path]:
+    """The files that hold the tensors which are stored beside the model."""
+    entries = (entry for tensor in external_tensors(model) for entry in tensor.external_data)
+    return {folder / str(entry.value) for entry in entries if entry.key == "location"}
+
+
 def require_self_contained(model: onnx.ModelProto, label: str) -> None:
     """Given bytes, a runtime would read such tensors from the working directory."""
-    for tensor in onnx.external_data_helper._get_all_tensors(model):
-        if onnx.external_data_helper.uses_external_data(tensor):
-            cause = f"the tensor '{tensor.name}' is stored outside the model"
-            raise InputError(cause, Place(label), "save the model as one file: onnx.save(onnx.load(path), other)")
+    for tensor in external_tensors(model):
+        cause = f"the tensor '{tensor.name}' is stored outside the model"
+        raise InputError(cause, Place(label), "save the model as one file: onnx.save(onnx.load(path), other)")
 
 
 def require_writable(path: PathLike, *sources: PathLike) -> None:
@@ -40,7 +50,7 @@ def require_writable(path: PathLike, *sources: PathLike) -> None:
     output, place = Path(path), Place(os.fspath(path))
     if output.is_dir() or not output.absolute().parent.is_dir():
         raise InputError("it is a folder" if output.is_dir() else "its folder does not exist", place)
-    if output.exists() and any(Path(source).exists() and output.samefile(source) for source in sources):
+    if output.exists() and any(os.path.exists(source) and output.samefile(source) for source in sources):
         raise InputError("the output would overwrite an input", place, "choose another name")
 
 

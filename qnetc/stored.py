@@ -16,6 +16,7 @@ from qnetc.target import Allowance
 
 FORMAT = 1
 MODEL_KEY = "qnetc.model."  # followed by a digest, so that merging two models keeps both records
+PIECE_KEY = "qnetc.piece."  # likewise, for each function that is embedded in a host
 _COUNTS = ("degree", "depth", "width", "neurons", "weights")
 
 
@@ -48,28 +49,36 @@ class Record:
     @classmethod
     def from_json(cls, stored: Any, label: str) -> "Record":
         try:
-            if _typed(stored["format"], int) > FORMAT:
-                cause = f"its metadata has format {stored['format']}, but this qnetc reads up to {FORMAT}"
-                raise InputError(cause, Place(label), "upgrade qnetc")
+            require_format(stored, FORMAT, label)
             hints = tuple(
                 Hint(_column(h["argument"]), tuple(map(_column, h["results"])), tuple(map(_allowance, h["aims"])))
                 for h in stored["hints"]
             )
             return cls(
-                read_stored(_typed(stored["spec"], dict), label),
-                _typed(stored["lowering"], str),
+                read_stored(typed(stored["spec"], dict), label),
+                typed(stored["lowering"], str),
                 _allowance(stored["allowance"]),
                 hints,
                 _certificate(stored["certificate"]),
-                tuple(_typed(line, str) for line in stored["decomposition"]),
-                tuple(_typed(width, int) for width in stored["layers"]),
+                tuple(typed(line, str) for line in stored["decomposition"]),
+                tuple(typed(width, int) for width in stored["layers"]),
             )
         except (KeyError, TypeError, ValueError, OverflowError) as error:
-            raise _damaged(label, error) from None
+            raise damaged(label, error) from None
 
     def write(self, model: onnx.ModelProto) -> None:
-        text = json.dumps(self.to_json(), separators=(",", ":"))
-        model.metadata_props.add(key=MODEL_KEY + hashlib.sha256(text.encode()).hexdigest()[:12], value=text)
+        write_entry(model, MODEL_KEY, self.to_json())
+
+
+def write_entry(model: onnx.ModelProto, prefix: str, value: Any) -> None:
+    text = json.dumps(value, separators=(",", ":"))
+    model.metadata_props.add(key=prefix + hashlib.sha256(text.encode()).hexdigest()[:12], value=text)
+
+
+def require_format(stored: Any, newest: int, label: str) -> None:
+    if typed(stored["format"], int) > newest:
+        cause = f"its metadata has format {stored['format']}, but this qnetc reads up to {newest}"
+        raise InputError(cause, Place(label), "upgrade qnetc")
 
 
 def read_entries(model: onnx.ModelProto, prefix: str, label: str) -> list[Any]:
@@ -77,7 +86,7 @@ def read_entries(model: onnx.ModelProto, prefix: str, label: str) -> list[Any]:
     try:
         return [json.loads(entry.value) for entry in model.metadata_props if str(entry.key).startswith(prefix)]
     except (ValueError, RecursionError) as error:
-        raise _damaged(label, error) from None
+        raise damaged(label, error) from None
 
 
 def read_record(model: onnx.ModelProto, label: str) -> Record | None:
@@ -88,23 +97,25 @@ def read_record(model: onnx.ModelProto, label: str) -> Record | None:
 def require_record(model: onnx.ModelProto, label: str) -> Record:
     if record := read_record(model, label):
         return record
+    if read_entries(model, PIECE_KEY, label):
+        raise InputError("this is a host with embedded pieces, not one qnetc function", Place(label))
     hint = "to judge a model that qnetc did not build, use: qnetc verify MODEL --spec SPEC"
     raise InputError("this model does not hold the spec of one qnetc function", Place(label), hint)
 
 
-def _damaged(label: str, error: Exception) -> InputError:
+def damaged(label: str, error: Exception) -> InputError:
     cause = f"the model's qnetc metadata is damaged ({type(error).__name__}: {str(error)[:80]})"
     return InputError(cause, Place(label), "build it again, or give its spec with --spec")
 
 
-def _typed(value: Any, *kinds: type) -> Any:
+def typed(value: Any, *kinds: type) -> Any:
     if type(value) not in kinds:
         raise TypeError(f"{type(value).__name__} in place of {kinds[0].__name__}")
     return value
 
 
 def _figure(value: Any) -> float:
-    if not 0 <= float(_typed(value, float, int)) < math.inf:
+    if not 0 <= float(typed(value, float, int)) < math.inf:
         raise ValueError("a figure is out of range")
     return float(value)
 
@@ -118,11 +129,11 @@ def _allowance(pair: Any) -> Allowance:
 
 def _column(pair: Any) -> tuple[str, int]:
     name, column = pair
-    return _typed(name, str), _typed(column, int)
+    return typed(name, str), typed(column, int)
 
 
 def _certificate(stored: Any) -> dict[str, Any]:
-    texts = {key: _typed(stored[key], str) for key in ("method", "against")}
+    texts = {key: typed(stored[key], str) for key in ("method", "against")}
     figures = {key: _figure(stored[key]) for key in ("bound", "tolerance_used")}
-    counts = {key: _typed(stored[key], int, type(None)) for key in _COUNTS}
-    return {**figures, **texts, "assumes": tuple(_typed(line, str) for line in stored["assumes"]), **counts}
+    counts = {key: typed(stored[key], int, type(None)) for key in _COUNTS}
+    return {**figures, **texts, "assumes": tuple(typed(line, str) for line in stored["assumes"]), **counts}

@@ -1,25 +1,27 @@
 """Judge a model: prove its bound from the graph, run it for real, and let either have its say."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import onnx
 
 from qnetc import advice
 from qnetc.check import Effort, Graph, Hint, OutOfReachError, OutOfTimeError, Proof, prove
-from qnetc.errors import InputError, Place, QnetcError
+from qnetc.errors import InputError, Place
 from qnetc.files import PathLike, require_self_contained
-from qnetc.report import Report
+from qnetc.report import OUT_OF_TIME, Report
 from qnetc.runtime.exhaustive import observe_everything, require_enumerable
-from qnetc.runtime.observe import Observation, around, observe, observe_at
-from qnetc.runtime.sessions import onnxruntime_runner
+from qnetc.runtime.observe import around, observe, observe_at
+from qnetc.runtime.others import RUNTIMES, open_runner
+from qnetc.runtime.sessions import fed_inputs
+from qnetc.runtime.trials import Trials
 from qnetc.spec import Spec, read_spec
 from qnetc.stored import Record, read_record, require_record
 from qnetc.target import Target
 
 _SAMPLES = 2**15
-_DTYPES = {onnx.TensorProto.FLOAT: "float32", onnx.TensorProto.DOUBLE: "float64"}
+DTYPES: dict[int, str] = {onnx.TensorProto.FLOAT: "float32", onnx.TensorProto.DOUBLE: "float64"}
 
 
 @dataclass(frozen=True)
@@ -47,29 +49,35 @@ def verify_model(model: onnx.ModelProto, label: str, spec: object, options: Opti
 def judge(
     model: onnx.ModelProto, label: str, spec: Spec, record: Record | None, options: Options, effort: Effort
 ) -> Report:
-    run = onnxruntime_runner(model, options.provider)
+    run = open_runner(model, options.runtime, options.provider)
     target = Target(spec)
     if record and spec.tolerance is None and spec.document == record.spec.document:
         target = target.with_allowance(record.allowance)
     _require_interface(model, label, target)
     if options.exhaustive:
         require_enumerable(target)
-    seen = _observed(lambda: observe(run, target, _SAMPLES), label)
-    proof = Proof() if seen.witness else _prove(model, target, record.hints if record else (), effort)
-    if proof.suspects is not None and spec.norm == "max":
-        seen |= _observed(lambda: observe_at(run, target, around(target, proof.suspects)), label)  # type: ignore[arg-type]
-    notes = []
-    if options.exhaustive and not seen.witness:
-        try:
-            seen |= _observed(lambda: observe_everything(run, target, effort.report), label)
-            notes.append("every float32 of the domain was run")
-        except OutOfTimeError:
-            proof = replace(proof, ratio=math.inf, obstacle="the time limit was reached before every float was run")
-    report = _report(target, proof, seen, record, options, notes)
-    if options.plot is not None:
+    trials = Trials(run, label, effort.report, passing=OutOfTimeError)
+    proof, notes = Proof(), []
+    try:
+        trials.add(lambda run: observe(run, target, _SAMPLES))
+        # On another runtime, the proof tells a wrong graph from wrong arithmetic.
+        if not trials.seen.witness or (options.runtime, options.provider) != ("onnxruntime", "cpu"):
+            proof = _prove(model, target, record.hints if record else (), effort)
+        if (suspects := proof.suspects) is not None and spec.norm == "max":
+            trials.add(lambda run: observe_at(run, target, around(target, suspects)))
+        if options.exhaustive and not trials.seen.witness:
+            trials.add(lambda run: observe_everything(run, target, effort.report))
+            notes += [] if trials.failure else ["every float32 of the domain was run"]
+    except OutOfTimeError:
+        proof = replace(proof, ratio=math.inf, obstacle=OUT_OF_TIME)
+    can_plot = not trials.failure and proof.obstacle != OUT_OF_TIME
+    notes += ["no plot was drawn"] if options.plot is not None and not can_plot else []
+    report = _report(target, proof, trials, record, options, notes)
+    if options.plot is not None and can_plot:
         from qnetc.plotting import plot_errors  # Matplotlib is optional
 
-        plot_errors(options.plot, run, target, report)
+        with trials.failing_as_bad_input():
+            plot_errors(options.plot, run, target, report)
     return report
 
 
@@ -80,31 +88,27 @@ def _prove(model: onnx.ModelProto, target: Target, hints: Sequence[Hint], effort
         return Proof(obstacle=str(error))
 
 
-def _observed(work: Callable[[], Observation], label: str) -> Observation:
-    try:
-        return work()
-    except (QnetcError, OutOfTimeError, MemoryError):
-        raise
-    except Exception as error:  # a runtime's exceptions share no base of their own
-        raise InputError(f"the model fails when it is run inside the domain: {error}", Place(label)) from None
-
-
 def _report(
-    target: Target, proof: Proof, seen: Observation, record: Record | None, options: Options, notes: list[str]
+    target: Target, proof: Proof, trials: Trials, record: Record | None, options: Options, notes: list[str]
 ) -> Report:
+    seen = trials.seen
     verdict = "refuted" if seen.witness else "proved" if proof.holds and seen.certain <= proof.bound else "undecided"
     if proof.holds and verdict != "proved":
         notes.append(f"the graph is proved, but {options.runtime} exceeds the bound: it breaks the proof's assumptions")
+    if trials.failure:
+        notes.append(f"at the witness, the model fails to run: {trials.failure}")
     elif verdict == "refuted":
         notes.append(
             f"at the witness, the error is {seen.ratio:.3g} times what is allowed"
             if math.isfinite(seen.ratio)
             else "at the witness, the output is not finite, or no error is allowed"
         )
-    elif verdict == "undecided":
+    elif not proof.holds:
         notes.append(
             proof.obstacle or f"the bound is {proof.ratio:.3g} times the tolerance, but no run broke the tolerance"
         )
+    if breach := RUNTIMES[options.runtime].breach:
+        notes.append(f"the proof does not cover {options.runtime}, which {breach}; there the error is only measured")
     stored = (
         {key: record.certificate[key] for key in ("method", "degree", "depth", "width", "neurons", "weights")}
         if record
@@ -117,18 +121,18 @@ def _report(
 
 def _interface(model: onnx.ModelProto, label: str) -> tuple[str, int]:
     """The model's dtype, and how many columns it takes."""
-    stored = {tensor.name for tensor in model.graph.initializer}
-    inputs = [value.type.tensor_type for value in model.graph.input if value.name not in stored]
+    inputs = [value.type.tensor_type for value in fed_inputs(model)]
     kinds = {tensor.elem_type for tensor in (*inputs, *(value.type.tensor_type for value in model.graph.output))}
-    if len(kinds) != 1 or not inputs or not kinds <= _DTYPES.keys():
+    if len(kinds) != 1 or not inputs or not kinds <= DTYPES.keys():
         raise InputError("the model's inputs and outputs must all be float32, or all float64", Place(label))
     if not all(tensor.shape.dim for tensor in inputs):
         raise InputError("the model's inputs need a shape that starts with the batch", Place(label))
-    return _DTYPES[kinds.pop()], sum(math.prod(dim.dim_value for dim in tensor.shape.dim[1:]) for tensor in inputs)
+    return DTYPES[kinds.pop()], sum(math.prod(dim.dim_value for dim in tensor.shape.dim[1:]) for tensor in inputs)
 
 
 def _require_interface(model: onnx.ModelProto, label: str, target: Target) -> None:
     dtype, columns = _interface(model, label)
     if (dtype, columns) != (target.format.name, target.width):
-        cause = f"the model takes {columns or 'an open number of'} {dtype} columns, but the spec has {target.width} of {target.format.name}"
+        taken = f"{columns or 'an open number of'} {dtype} columns"
+        cause = f"the model takes {taken}, but the spec has {target.width} of {target.format.name}"
         raise InputError(cause, Place(label), "the input's shape must be [batch] or [batch, variables]")

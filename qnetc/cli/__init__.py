@@ -1,11 +1,14 @@
 """The `qnetc` command. Each subcommand imports its work only when it runs, so that `--help` is quick."""
 
 import sys
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
 import qnetc
+from qnetc.cli.deadline import within
 from qnetc.cli.output import say, say_json, say_report, showing_progress
 from qnetc.errors import QnetcError
 from qnetc.report import Report, exit_status
@@ -54,15 +57,41 @@ def build(spec: str, output: str | None, lowering: str, as_json: bool) -> int:
 @click.argument("model")
 @click.option("--spec", metavar="SPEC", help="Judge against this spec, whoever made the model.")
 @click.option("--provider", type=click.Choice(["cpu", "cuda"]), default="cpu", help="onnxruntime's provider.")
+@click.option(
+    "--runtime",
+    type=click.Choice(["onnxruntime", "reference", "openvino", "tract"]),
+    default="onnxruntime",
+    show_default=True,
+    help="What runs the model; reference is onnx.reference.",
+)
 @click.option("--exhaustive", is_flag=True, help="Also run every float32 of a one-variable domain.")
 @click.option("--plot", metavar="FILE", help="Draw the target and the error, as PNG or SVG.")
 @click.option("--time-limit", type=click.FloatRange(0), metavar="SECONDS", help="Then give up, as undecided.")
 @json_option
-def verify(model: str, spec: str | None, as_json: bool, **options: object) -> int:
-    """Prove the bound of MODEL again from its graph, and run it."""
+def verify(model: str, spec: str | None, time_limit: float | None, as_json: bool, **options: Any) -> int:
+    """Prove the bound of MODEL, or of each piece that is embedded in it, again from its graph, and run it."""
+    work = partial(qnetc.verify, model, spec, time_limit=time_limit, **options)
     with showing_progress():
-        report = qnetc.verify(model, spec, **options)  # type: ignore[arg-type]
+        report = within(time_limit, work)
     return finish(report, model, as_json)
+
+
+@commands.command()
+@click.argument("host")
+@click.argument("pieces", nargs=-1, metavar="[SPEC_OR_MODEL]...")
+@click.option("-o", "--output", metavar="OUT", required=True, help="Where to write.")
+@click.option("--replace", metavar="OP=SPEC", multiple=True, help="Also fill each node of this standard operator.")
+@json_option
+def embed(host: str, pieces: tuple[str, ...], output: str, replace: tuple[str, ...], as_json: bool) -> int:
+    """Fill each node of HOST that has the domain qnetc with the piece of its name, and prove it in place."""
+    replaced: dict[str, str] = {}
+    for operator, _, source in (pair.partition("=") for pair in replace):
+        if not operator or not source or operator in replaced:
+            raise click.BadParameter("write it as Erf=erf.yaml, once for each operator", param_hint="--replace")
+        replaced[operator] = source
+    with showing_progress():
+        model = qnetc.embed(host, pieces, output, replace=replaced)
+    return finish(model.report, f"wrote {output}", as_json)
 
 
 @commands.command(context_settings={"ignore_unknown_options": True})
@@ -107,7 +136,7 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(commands(arguments, "qnetc", standalone_mode=False))
     except QnetcError as error:
         say(f"{error.verdict}: {error}", error=True)
-        figures = {key: error.figures.get(key) for key in ("bound", "tolerance_used")}
+        figures: dict[str, Any] = {key: error.figures.get(key) for key in ("bound", "tolerance_used", "witness")}
         failure, status = Report(error.verdict, message=str(error), **figures), error.status
     except click.ClickException as error:
         error.show()

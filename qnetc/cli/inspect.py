@@ -5,17 +5,27 @@ from itertools import groupby
 from typing import Any
 
 from qnetc.cli.output import say, say_json, say_rows, upward
+from qnetc.embedding.records import Piece, read_pieces
 from qnetc.files import load_model
 from qnetc.stored import Record, require_record
 
 
 def inspect_model(path: str, as_json: bool) -> None:
     model = load_model(path)
+    if pieces := read_pieces(model, path):
+        return _inspect_pieces(pieces, as_json)
     facts = described(require_record(model, path))
     facts["operators"] = dict(Counter(str(node.op_type) for node in model.graph.node).most_common())
+    return say_json(facts) if as_json else say_description(facts)
+
+
+def _inspect_pieces(pieces: list[Piece], as_json: bool) -> None:
+    listed = [described(piece.record) | {"uses": [use.node for use in piece.uses]} for piece in pieces]
     if as_json:
-        say_json(facts)
-    else:
+        say_json({"pieces": listed})
+        return
+    for k, facts in enumerate(listed):
+        say("\n" * (k > 0) + f"piece {k + 1} of {len(listed)}, in place of {', '.join(facts['uses'])}")
         say_description(facts)
 
 

@@ -47,9 +47,12 @@ def say_rows(rows: Iterable[tuple[str, object]]) -> None:
 
 def say_report(report: Report, headline: str) -> None:
     say(f"{report.verdict}: {headline}")
-    for piece in report.pieces or ():
-        say_report(piece, f"the piece {piece.name}")
-    bound = None if report.bound is None or report.pieces else f"{upward(report.bound)} from {report.against}"
+    if report.pieces:
+        say_rows([("note", report.message)])
+        for piece in report.pieces:
+            say_report(piece, f"the piece {piece.name}")
+        return
+    bound = None if report.bound is None else f"{upward(report.bound)} from {report.against}"
     used = "" if report.tolerance_used is None else f", {upward(100 * report.tolerance_used)}% of the tolerance"
     size = (
         f"depth {report.depth:,}, width {report.width:,}, {report.neurons:,} neurons, {report.weights:,} weights"

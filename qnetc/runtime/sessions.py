@@ -1,6 +1,7 @@
 """A model as a function on arrays, in onnxruntime."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import onnx
@@ -9,9 +10,10 @@ import onnxruntime as ort
 from qnetc.errors import InputError
 
 Runner = Callable[[np.ndarray], np.ndarray]  # from [batch, inputs] to [batch, outputs]
+Call = Callable[[dict[str, np.ndarray]], Sequence[np.ndarray]]  # from named inputs to the outputs in order
 PROVIDERS = ("cpu", "cuda")
 _CUDA = "CUDAExecutionProvider"
-_GPU_HINT = "on a machine with an NVIDIA GPU: pip uninstall -y onnxruntime && pip install onnxruntime-gpu"
+_GPU_HINT = "with an NVIDIA GPU: pip uninstall -y onnxruntime && pip install 'onnxruntime-gpu[cuda,cudnn]'"
 
 
 def open_session(
@@ -28,6 +30,7 @@ def open_session(
     if provider == "cuda":
         if _CUDA not in ort.get_available_providers():
             raise InputError("this onnxruntime has no CUDA provider", hint=_GPU_HINT)
+        ort.preload_dlls()  # finds the CUDA libraries that pip installed
         options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
         providers = [(_CUDA, {"use_tf32": "0"})]
     try:
@@ -43,21 +46,31 @@ def open_session(
 def onnxruntime_runner(
     model: onnx.ModelProto, provider: str = "cpu", threads: int = 0, optimize: bool = True
 ) -> Runner:
-    """Columns go to the model's inputs in order, and come from its outputs in order."""
     session = open_session(model, provider, threads, optimize)
-    inputs = session.get_inputs()
-    shapes = [[n if isinstance(n, int) else 1 for n in value.shape[1:]] for value in inputs]
-    edges = np.cumsum([np.prod(shape, dtype=int) for shape in shapes])[:-1]
-    fixed = next((value.shape[0] for value in inputs if value.shape and isinstance(value.shape[0], int)), None)
+    return by_columns(model, lambda feeds: session.run(None, feeds))
+
+
+def fed_inputs(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
+    """The inputs that have no default."""
+    stored = {tensor.name for tensor in model.graph.initializer}
+    return [value for value in model.graph.input if value.name not in stored]
+
+
+def by_columns(model: onnx.ModelProto, call: Call) -> Runner:
+    """Columns go to the model's inputs in order, and come from its outputs in order."""
+    sizes = {value.name: [dim.dim_value for dim in value.type.tensor_type.shape.dim] for value in fed_inputs(model)}
+    shapes = {name: [n or 1 for n in shape[1:]] for name, shape in sizes.items()}
+    edges = np.cumsum([math.prod(shape) for shape in shapes.values()])[:-1]
+    fixed = next((shape[0] for shape in sizes.values() if shape and shape[0] > 0), 0)
 
     def run(x: np.ndarray) -> np.ndarray:
-        columns = zip(inputs, np.split(x, edges, axis=1), shapes, strict=True)
-        outputs = session.run(None, {value.name: part.reshape(len(x), *shape) for value, part, shape in columns})
-        outputs = [y.reshape(len(x), np.prod(y.shape[1:], dtype=int)) for y in outputs]
+        columns = zip(shapes.items(), np.split(x, edges, axis=1), strict=True)
+        outputs = call({name: np.ascontiguousarray(part).reshape(len(x), *shape) for (name, shape), part in columns})
+        outputs = [y.reshape(len(x), math.prod(y.shape[1:])) for y in outputs]
         return outputs[0] if len(outputs) == 1 else np.hstack(outputs)
 
     def run_in_fixed_batches(x: np.ndarray) -> np.ndarray:
-        padded = np.resize(x, (-(-len(x) // fixed) * fixed, x.shape[1]))  # type: ignore[operator]
-        return np.vstack([run(batch) for batch in padded.reshape(-1, fixed, x.shape[1])])[: len(x)]  # type: ignore[arg-type]
+        padded = np.resize(x, (-(-len(x) // fixed) * fixed, x.shape[1]))
+        return np.vstack([run(batch) for batch in padded.reshape(-1, fixed, x.shape[1])])[: len(x)]
 
     return run_in_fixed_batches if fixed else run

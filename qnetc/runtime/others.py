@@ -1,0 +1,89 @@
+"""The runtimes that `verify` can use, and how each departs from the arithmetic that the proof assumes."""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+
+from qnetc.errors import InputError
+from qnetc.runtime.sessions import Call, Runner, by_columns, fed_inputs, onnxruntime_runner, open_session
+
+
+def _reference(model: onnx.ModelProto) -> Call:
+    from onnx.reference import ReferenceEvaluator
+
+    evaluator: Any = ReferenceEvaluator(model)
+
+    def call(feeds: dict[str, np.ndarray]) -> list[np.ndarray]:
+        with np.errstate(all="ignore"):
+            return evaluator.run(None, feeds)
+
+    return call
+
+
+def _openvino(model: onnx.ModelProto) -> Call:
+    import openvino
+
+    core = openvino.Core()
+    # Left alone, it picks bf16 or f16 on some processors.
+    compiled = core.compile_model(
+        core.read_model(model.SerializeToString()), "CPU", {"INFERENCE_PRECISION_HINT": "f32"}
+    )
+    return lambda feeds: compiled(list(feeds.values())).to_tuple()
+
+
+def _tract(model: onnx.ModelProto) -> Call:
+    import tract
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.onnx")
+        path.write_bytes(model.SerializeToString())
+        runnable = tract.onnx().load(str(path)).into_model().into_runnable()
+    names, rehearsal = [value.name for value in fed_inputs(model)], open_session(model)
+
+    def call(feeds: dict[str, np.ndarray]) -> list[np.ndarray]:
+        rehearsal.run(None, feeds)  # an index out of range raises here, where tract would abort the process
+        return [value.to_numpy().copy() for value in runnable.run([feeds[name] for name in names])]
+
+    return call
+
+
+@dataclass(frozen=True)
+class Runtime:
+    module: str
+    load: Callable[[onnx.ModelProto], Call] | None = None  # None for onnxruntime, which has providers
+    breach: str = ""
+
+
+RUNTIMES = {
+    "onnxruntime": Runtime("onnxruntime"),
+    "reference": Runtime("onnx", _reference),
+    "openvino": Runtime("openvino", _openvino, "reorders arithmetic and runs float64 as float32"),
+    "tract": Runtime("tract", _tract, "merges neighbouring operations on constants"),
+}
+
+
+def require_runtime(name: str, provider: str) -> None:
+    if name not in RUNTIMES:
+        raise InputError(f"unknown runtime '{name}'", hint=f"use one of {', '.join(RUNTIMES)}")
+    if RUNTIMES[name].load and provider != "cpu":
+        raise InputError(f"the provider '{provider}' is for onnxruntime, not for {name}")
+    if find_spec(RUNTIMES[name].module) is None:
+        raise InputError(f"{name} is not installed", hint=f"pip install {RUNTIMES[name].module}")
+
+
+def open_runner(model: onnx.ModelProto, name: str, provider: str = "cpu") -> Runner:
+    require_runtime(name, provider)
+    if (load := RUNTIMES[name].load) is None:
+        return onnxruntime_runner(model, provider)
+    try:
+        return by_columns(model, load(model))
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # a runtime's exceptions share no base of their own
+        raise InputError(f"the model does not load in {name}: {str(error)[:500]}") from None
