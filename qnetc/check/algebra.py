@@ -16,6 +16,7 @@ from qnetc.target.models import in_work_format
 from qnetc.target.polynomials import expand, irrational_constants, ring
 
 _MOST_PRODUCTS = 20_000_000
+_MOST_FACTORS = 50_000
 _MOST_RECENTRED_TERMS = 300_000
 Range = tuple[np.ndarray, np.ndarray]
 
@@ -29,10 +30,13 @@ def _ideal(program: Program, roots: Sequence[int], leaves: Mapping[int, Any], on
     if not is_polynomial(program, roots):
         raise OutOfReachError("the graph between its hinted parts is no polynomial")
     meaning: dict[int, Any] = {}
+    factors: dict[int, int] = {}  # in the longest term, constants too: repeated squaring doubles degrees and digits
     for n in program.ancestors(roots):
         node = program[n]
         args = [sign(a) * meaning[abs(a)] for a in node.args]
-        if node.op == "mul" and len(args[0]) * len(args[1]) > _MOST_PRODUCTS:
+        below = [factors[abs(a)] for a in node.args]
+        factors[n] = sum(below) if node.op == "mul" else max(below, default=1)
+        if node.op == "mul" and (len(args[0]) * len(args[1]) > _MOST_PRODUCTS or factors[n] > _MOST_FACTORS):
             raise OutOfReachError("a product in the graph expands past the limit")
         if node.op in ("add", "dot"):
             meaning[n] = sum((rational(w) * a for w, a in zip(node.data or (1, 1), args, strict=True)), 0 * one)
@@ -71,10 +75,8 @@ class Discrepancy:
         self._forms = []
         for difference in (a - b for a, b in zip(ideal, expand(formulas, named, one), strict=True)):
             forms = [([0.0] * len(centres), self._terms(difference))]
-            if (
-                any(centres)
-                and sum(math.prod(int(e) + 1 for e in m) for m in difference.monoms()) < _MOST_RECENTRED_TERMS
-            ):
+            recentred_terms = (math.prod(int(e) + 1 for e in m) for m in difference.monoms())
+            if any(centres) and sum(recentred_terms) < _MOST_RECENTRED_TERMS:
                 forms.append((centres, self._terms(difference.compose(*shifted))))
             self._forms.append(forms)
         self.size = sum(len(terms) for forms in self._forms for _, terms in forms)

@@ -26,6 +26,11 @@ class Graph:
         standard = [entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")]
         if min(standard, default=0) < 10 or any(f.domain in ("", "ai.onnx") for f in model.functions):
             raise OutOfReachError("the model needs opset 10 or later, with no standard operator redefined")
+        names = [tensor.name for tensor in model.graph.initializer]
+        names += [tensor.values.name for tensor in model.graph.sparse_initializer]
+        names += [name for node in model.graph.node for name in node.output if name]
+        if len(set(names)) < len(names):
+            raise OutOfReachError("two tensors of the model have the same name")
         initializers = {tensor.name: tensor for tensor in model.graph.initializer}
         shapes = {
             value.name: [dim.dim_value for dim in value.type.tensor_type.shape.dim]
@@ -44,6 +49,17 @@ class Graph:
                 kept.append(node)
                 wanted.update(name for name in node.input if name and name not in self.inputs)
         return kept[::-1]
+
+    def fixed_and_varying(self) -> tuple[list[onnx.NodeProto], list[onnx.NodeProto]]:
+        """The needed nodes that depend on constants alone, and the others."""
+        reached, fixed, varying = set(self.inputs), [], []
+        for node in self.needed():
+            if reached.isdisjoint(node.input):
+                fixed.append(node)
+            else:
+                varying.append(node)
+                reached.update(name for name in node.output if name)
+        return fixed, varying
 
 
 def array_of(tensor: onnx.TensorProto) -> np.ndarray:

@@ -24,6 +24,7 @@ class Run:
         self, schedule: Schedule, inputs: Mapping[int, Value], choice: np.ndarray, order: int, signs: bool = False
     ) -> None:
         self._schedule, self._inputs, self._choice = schedule, inputs, choice
+        signs = signs and not schedule.has_pairs  # errors that cancel in a node need not cancel in its mirror image
         self._rules = Rules(schedule.format, order, signs, schedule.program.moved_scale)
         self.valid, self.forks = np.ones(len(choice), bool), np.zeros(len(choice), int)
         values: dict[int, Value] = {}

@@ -13,6 +13,8 @@ import numpy as np
 
 from qnetc.check.program import OutOfReachError
 
+OPERATORS = ("Identity", "Reshape", "Flatten", "Transpose", "Squeeze", "Unsqueeze", "Concat", "Slice", "Split")
+
 
 @dataclass(frozen=True)
 class Tensor:
@@ -57,6 +59,16 @@ def reshape(x: Tensor, shape: Sequence[int], allow_zero: bool, fixed_batch: int 
         raise OutOfReachError("it mixes the rows of a batch")
     array = x.array.reshape([1 if k == batch else n for k, n in enumerate(sizes)])
     if math.prod(array.shape[:batch]) != math.prod(x.array.shape[: x.batch]):
+        raise OutOfReachError("it mixes the rows of a batch")
+    return replace(x, array=array, batch=batch)
+
+
+def flatten(x: Tensor, axis: int) -> Tensor:
+    """The axes before `axis` become one, and so do the rest. The batch must be alone in its group."""
+    before, after = x.array.shape[:axis], x.array.shape[axis:]
+    array = x.array.reshape(math.prod(before), math.prod(after))
+    batch = None if x.batch is None else int(x.batch >= len(before))
+    if batch is not None and array.shape[batch] != 1:
         raise OutOfReachError("it mixes the rows of a batch")
     return replace(x, array=array, batch=batch)
 

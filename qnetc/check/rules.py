@@ -36,9 +36,13 @@ class Rules:
         """Of any number that rounds to at most `magnitude`; sums and products that are subnormal are charged apart."""
         return self._wide(self.format.binade(np.abs(magnitude))) * self.format.unit
 
+    def _near_zero(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        """An end at `tiny` counts too: a result just below it rounds up to it, yet may be flushed."""
+        return (low <= self._tiny) & (high >= -self._tiny)
+
     def _flushed(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray, Any]:
         """The interval with any subnormal end moved out to zero, and the most that underflow costs."""
-        near_zero = (low < self._tiny) & (high > -self._tiny)
+        near_zero = self._near_zero(low, high)
         if not near_zero.any():
             return low, high, 0
         cost = (near_zero & ((low != 0) | (high != 0))) * self.format.work(self.format.tiny)
@@ -85,7 +89,10 @@ class Rules:
 
     def add(self, group: Group, a: Value, b: Value) -> Value:
         """A sum is exact if it is no larger than twice the binade of either term, since then it is on their grid.
-        Nor is its error larger than either term, each of which is one float that it could have rounded to."""
+        Nor is its error larger than either term, each of which is one float that it could have rounded to.
+
+        A fused product is no float, but it keeps the charge for the rounding that it skipped, which covers both cases.
+        """
         low, high = a.low + b.low, a.high + b.high
         p, lost = taylor.add(a.polynomial, b.polynomial, self.eps)
         low, high, underflow = self._flushed(low, high)
@@ -108,18 +115,19 @@ class Rules:
         low, high = reduce(np.minimum, corners), reduce(np.maximum, corners)
         low = np.maximum(low, 0) if is_square else low
         of_a, of_b = a.magnitude, b.magnitude
-        underflow = ((low < self._tiny) & (high > -self._tiny) & (of_a > 0) & (of_b > 0)) * self.format.work(self._tiny)
+        underflow = (self._near_zero(low, high) & (of_a > 0) & (of_b > 0)) * self.format.work(self._tiny)
         low, high, _ = self._flushed(low, high)
         p, lost = taylor.multiply(a.polynomial, b.polynomial, self.order, self.eps) if self.order else ({}, 0)
-        if self.signs:
+        inherited = lost + a.error * of_b + b.error * (of_a + a.error)
+        if self.signs:  # each error keeps its sign when multiplied by the middle of the other factor
             mid_a, mid_b = self.between(a.low, a.high), self.between(b.low, b.high)
             carried: Carried = [(mid_b.polynomial[0], a), (mid_a.polynomial[0], b)]
             fresh = lost + mid_b.error * a.error + (mid_a.error + a.error) * b.error
         else:
-            carried, fresh = [], lost + a.error * of_b + b.error * (of_a + a.error)
+            carried, fresh = [], inherited
         magnitude = np.maximum(-low, high)
         if p:
-            magnitude = np.fmin(magnitude, self._reach(p, lost + a.error * of_b + b.error * (of_a + a.error)))
+            magnitude = np.fmin(magnitude, self._reach(p, inherited))
         rounding = 0 if by_power_of_two else self._half_ulp(magnitude)
         value = self._result(p, carried, fresh + rounding + underflow, low, high)
         if fusable:  # unrounded, the product lies within one float of its rounded ends
@@ -145,21 +153,16 @@ class Rules:
         rounding = unit * (w.inexact @ size) + np.maximum(n - 2, 0) * self._half_ulp(partial.astype(v.low.dtype))
         rounding = rounding + 2 * n * self.format.tiny
         if self.moved_scale:  # up to three scalars join the product, anywhere: every term meets n + 4 roundings
-            rounding = (n + 4) * (
-                unit * total * growth
-                + 2 * self.format.tiny * self.moved_scale * (1 + w.magnitudes.sum(axis=1)[:, None])
-            )
+            underflow = 2 * self.format.tiny * self.moved_scale * (1 + w.magnitudes.sum(axis=1)[:, None])
+            rounding = (n + 4) * (unit * total * growth + underflow)
         slack = (rounding + self.eps * (n + 2) * total) * UP
         least, most = w.positive @ low - w.negative @ high - slack, w.positive @ high - w.negative @ low + slack
         fits = partial * max(self.moved_scale, 1) < self.format.largest
         least, most, _ = self._flushed(np.where(fits, least, np.nan).astype(v.low.dtype), most.astype(v.low.dtype))
         p = {key: w.signed @ c for key, c in v.polynomial.items()}
         weight = taylor.norm(v.polynomial) + 0 * v.error
-        error = (
-            w.magnitudes @ v.error
-            + self.eps * (w.pattern @ self._wide(weight > 0)) * (w.magnitudes @ weight)
-            + rounding
-        )
+        lost = self.eps * (w.pattern @ self._wide(weight > 0)) * (w.magnitudes @ weight)
+        error = w.magnitudes @ v.error + lost + rounding
         magnitude = np.fmin(np.maximum(-least, most), self._reach(p, error)) if p else np.maximum(-least, most)
         return self._result(p, [], error + (n > 1) * self._half_ulp(magnitude), least, most, named=True)
 
@@ -189,9 +192,8 @@ class Rules:
         error = np.where(may_a, np.where(may_b, np.maximum(a.error, (apart + b.error) * UP), a.error), b.error)
         low = np.minimum(np.where(may_a, a.low, b.low), np.where(may_b, b.low, a.low))
         high = np.maximum(np.where(may_a, a.high, b.high), np.where(may_b, b.high, a.high))
-        return Value(
-            low, high, {key: np.where(may_a, x, y) + np.zeros_like(error) for key, (x, y) in pairs.items()}, error
-        )
+        p = {key: np.where(may_a, x, y) + np.zeros_like(error) for key, (x, y) in pairs.items()}
+        return Value(low, high, p, error)
 
     def sigmoid(self, group: Group, a: Value) -> Value:
         """σ(z) = σ(c) + σ'(c)(z - c) ± max|σ''|(z - c)²/2, where |σ''| ≤ min(σ', 0.0963) and σ' peaks at 0."""

@@ -76,10 +76,9 @@ class Schedule:
             level[n] = 1 + max((level[abs(a)] for a in node.args), default=0)
             flat = program.is_whole(n) or node.op in ("constant", "lookup", "float")
             degree[n] = 0 if flat else min(sum(below) if node.op == "mul" else max(below, default=1), 16)
-            kind = (
-                node.data.__name__ if node.op == "round" else program.is_whole(node.args[0] if node.op == "less" else n)
-            )
-            members[level[n], node.op, str(kind), degree[n].bit_length(), self._traits(n)].append(n)
+            typed = node.args[0] if node.op == "less" else n
+            kind = node.data.__name__ if node.op == "round" else str(program.is_whole(typed))
+            members[level[n], node.op, kind, degree[n].bit_length(), self._traits(n)].append(n)
         self._summaries: dict[int, tuple[np.ndarray, Any, Any]] = {}
         self.groups: list[Group] = []
         self._home: dict[int, tuple[int, int]] = {}
@@ -88,6 +87,7 @@ class Schedule:
             self.groups.append(self._group(key[1], [program.nodes[n] for n in numbers], key[-1]))
             self._home.update((n, (len(self._sizes), row)) for row, n in enumerate(numbers))
             self._sizes.append(len(numbers))
+        self.has_pairs = any(group.op == "pair" for group in self.groups)
         self.roots = [Operand([root], self._home, self._sizes) for root in roots]
         last = {g: k for k, group in enumerate(self.groups) for operand in group.operands for g in operand.sources}
         for g in last.keys() - {g for root in self.roots for g in root.sources}:

@@ -56,7 +56,8 @@ def interleave(parts: Sequence[tuple[np.ndarray, Value]], count: int) -> Value:
         depth = max(array.shape[:-2] for _, array in present)
         result = np.zeros((*depth, count, boxes), np.result_type(*(array for _, array in present)))
         for rows, array in present:
-            result[(*map(slice, array.shape[:-2]), rows)] = array
+            leading = result[: len(array)] if depth else result
+            leading[..., rows, :] = array
         return result
 
     keys = sorted({key for _, part in parts for key in part.polynomial})

@@ -34,9 +34,11 @@ class Blurred:
 
     def enclose(self, boxes: Boxes) -> list[tuple[Polynomial, np.ndarray]]:
         """g(s) = g(ŝ clipped to the atlas) ± the drift of g over their distance. No box straddles an end."""
-        inside = Boxes(*(np.clip(end, *self._ends) for end in (boxes.low, boxes.high)), boxes.format)
+        format = boxes.format
+        inside = Boxes(np.clip(boxes.low, *self._ends), np.clip(boxes.high, *self._ends), format)
         straddles = (inside.low < inside.high) & ((inside.low != boxes.low) | (inside.high != boxes.high))
-        distance = (boxes.high[0].astype(boxes.format.work) * self._relative + self._underflow) * UP
-        drift = self._envelope.drift(inside.low[0] - 1.01 * distance, inside.high[0] + 1.01 * distance, distance)
+        distance = (boxes.high[0].astype(format.work) * self._relative + self._underflow) * UP
+        reach = distance * UP + format.work_eps * inside.high[0].astype(format.work)
+        drift = self._envelope.drift(inside.low[0] - reach, inside.high[0] + reach, distance)
         drift[:, straddles[0] | self._overflows] = np.inf
         return [(p, (r + moved) * UP) for (p, r), moved in zip(self._atlas.enclose(inside), drift, strict=True)]

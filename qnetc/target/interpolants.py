@@ -196,7 +196,8 @@ def class_remainder(spec: Spec, grid: Grid, format: Format) -> np.ndarray:
         nodes, spacing = _nodes(x, n), (x[1:] - x[:-1]).magnitude()[:, 0]
         zero, one = (Balls.exact(np.full_like(nodes[0].middle, value)) for value in (0, 1))
         omega = _largest_on_parts(Balls.join(_newton_to_powers([*[zero] * n, one], nodes), np.stack, 1)).max(axis=0)
-        remainder = float_above(limit) * spacing**order * (0.5 if order == 1 else omega / math.factorial(n))
+        power = spacing**order + np.finfo(format.work).tiny
+        remainder = float_above(limit) * power * (0.5 if order == 1 else omega / math.factorial(n))
         bases = (_through(nodes, [one if j == i else zero for j in range(n)]) for i in range(n))
         lebesgue = np.ones_like(spacing) if n == 2 else np.max(sum(map(_largest_on_parts, bases)), axis=0)
         total = total[..., None] + amplification[..., None] * remainder

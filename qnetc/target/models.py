@@ -35,8 +35,9 @@ def in_work_format(value: fmpq, format: Format) -> tuple[Any, Any]:
     scaled = value / fmpq(2) ** exponent
     leading = float(scaled)
     near = format.work(leading) + float(scaled - fmpq(*leading.as_integer_ratio()))
-    distance = format.work(float(abs(scaled - fmpq(*near.as_integer_ratio()))) * UP)
-    underflow = format.work_floor if exponent < -900 else 0
+    rest = abs(scaled - fmpq(*near.as_integer_ratio()))
+    distance = format.work(max(float(rest), 2.0**-200) * UP if rest else 0)
+    underflow = format.work_floor if exponent < -800 else 0
     return np.ldexp(near, exponent), np.ldexp(distance, exponent) + underflow
 
 

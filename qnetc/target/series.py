@@ -64,6 +64,7 @@ class Expansion:
         self.side = 1 if anchor == low else -1 if anchor == high else 0  # the sign of x - anchor
         self.values: dict[Expr, Value] = {}
         self.branches: list[bool | None] = []  # which way each abs, Max and Piecewise goes
+        self._tied = False  # the interval is one point, and some comparison is an equality there
         for node in nodes:
             self.values[node] = self._rule(node, [self.values[arg] for arg in node.args])
 
@@ -110,7 +111,7 @@ class Expansion:
                 return None if args[0] is None else not args[0]
             case "if":
                 self.branches.append(args[0] if isinstance(args[0], bool) else None)
-                return None if args[0] is None else args[1] if args[0] else args[2]
+                return None if args[0] is None else self._chosen(args[1] if args[0] else args[2])
         analytic = [arg for arg in args if isinstance(arg, Local)]
         result = self._operate(node, analytic) if analytic and len(analytic) == len(args) else None
         if isinstance(result, Local) and not (result.ball.prec > 0 and result.ball[0].is_finite()):
@@ -133,7 +134,7 @@ class Expansion:
                 first, second = args[0], _negated(args[0]) if node.op == "abs" else args[1]
                 sign, _ = self._sign(first if node.op == "abs" else self._sum([first, _negated(second)]))
                 self.branches.append(None if sign is None else sign >= 0)
-                return None if sign is None else first if sign >= 0 else second
+                return None if sign is None else self._chosen(first if sign >= 0 else second)
         sign, strict = self._sign(args[0])
         if sign is None:
             return None
@@ -141,12 +142,19 @@ class Expansion:
         holds = holds_at_zero if sign == 0 else sign < 0 and node.op != "=="
         return holds if strict or holds == holds_at_zero else None
 
+    def _chosen(self, branch: Value) -> Value:
+        """At a tie, the branch may hold on neither side of the point, so its series says nothing about a limit."""
+        if not self._tied:
+            return branch
+        value = self.regular(branch)
+        return value and Local(0, _series([value.point[0]]), _series([value.ball[0]]))
+
     def _sign(self, value: Local) -> tuple[int | None, bool]:
         """The sign over the interval, and whether it also holds at the anchor, where else the value is zero."""
-        if value.shift >= 0 and self.range(value).is_zero():
-            return 0, True
+        vanishes = value.shift >= 0 and self.range(value).is_zero()
         value = value.factored()
-        if value.shift > 0 and self.offset.is_zero():
+        if vanishes or (value.shift > 0 and self.offset.is_zero()):
+            self._tied = self.offset.is_zero()
             return 0, True
         whole = self.range(value)
         sign = 1 if whole > 0 else -1 if whole < 0 else 0

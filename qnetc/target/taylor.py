@@ -137,7 +137,7 @@ def largest_magnitude(p: Polynomial, eps: float) -> np.ndarray:
     return (norm(p) + slack) * UP
 
 
-def mean_magnitude(p: Polynomial) -> np.ndarray:
+def mean_magnitude(p: Polynomial) -> Any:
     """The mean of |p| over the box is at most that of its terms, and |t^n| has mean 1/(n + 1)."""
     return sum(np.abs(c) / math.prod(n + 1 for n in exponents_of(key)) for key, c in p.items()) * UP
 
