@@ -20,6 +20,7 @@ class Cells:
     partitions: tuple[Partition, ...]
     coefficients: np.ndarray  # as in a bank
     cost: float
+    has_gains: bool = False  # the outputs are followed by a power of two for each, to multiply it by
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,9 @@ def fit_cells(fitter: LocalFitter, fewest_neurons: bool) -> Cells | None:
     with np.errstate(all="ignore"):
         found: list[_Leaves] = []
         for degree in _DEGREES[fitter.format.name]:
-            if found and len(found[-1].starts) > 2000 or not (leaves := _bisect(fitter, degree)):
+            counts = [len(leaves.starts) for leaves in found[-2:]] or [1]
+            expected = counts[-1] * max(counts[-1] / counts[0], 2) ** 2  # lower degrees need ever more cells
+            if expected > _MOST_CELLS / 4 or not (leaves := _bisect(fitter, degree)):
                 break
             found.append(leaves)
         if fewest_neurons:
@@ -67,7 +70,30 @@ def _bisect(fitter: LocalFitter, degree: int) -> _Leaves | None:
         middle = np.clip(middle, format.after(starts), ends).astype(format.dtype)
         starts, ends = np.column_stack([starts, middle]).ravel(), np.column_stack([format.before(middle), ends]).ravel()
     starts, widths = map(np.concatenate, zip(*settled, strict=True))
-    return _Leaves(degree, np.sort(starts), widths[np.argsort(starts)])
+    order = np.argsort(starts)
+    return _joined_tails(fitter, _Leaves(degree, starts[order], widths[order]))
+
+
+def _joined_tails(fitter: LocalFitter, leaves: _Leaves) -> _Leaves:
+    """Halving leaves a flat or straight tail in many cells, where one would do."""
+    starts, widths, ends = leaves.starts, leaves.widths, _ends(leaves.starts, fitter)
+    count = len(starts)
+
+    def longest(is_left: bool) -> int:
+        works, fails = 1, count
+        while fails - works > 1:
+            n = (works + fails) // 2 if works > 1 else 2
+            first, last = (0, n - 1) if is_left else (count - n, count - 1)
+            unbroken = not ((starts[first] < fitter.breaks) & (fitter.breaks <= ends[last])).any()
+            good = unbroken and fitter.fit(starts[[first]], ends[[last]], leaves.degree).ratios[0] <= 1
+            works, fails = (n, fails) if good else (works, n)
+        return works
+
+    left = longest(is_left=True)
+    right = max(min(longest(is_left=False), count - left), 1)
+    kept = np.r_[0, left : count - right + 1] if count > 1 else np.array([0])
+    spans = np.diff(np.append(starts[kept].astype(float), fitter.high))
+    return _Leaves(leaves.degree, starts[kept], np.maximum(widths[kept], spans))
 
 
 def _ends(starts: np.ndarray, fitter: LocalFitter) -> np.ndarray:
@@ -106,15 +132,21 @@ def _realize(fitter: LocalFitter, leaves: _Leaves, locator: Locator) -> Cells | 
     fit = fitter.fit(starts, _ends(starts, fitter), leaves.degree, anchors)
     if not exact and fit.ratios.max() > 1:
         return None
+    gains = np.zeros_like(fit.coefficients[: len(fit.coefficients) * fitter.needs_gains])
+    if fitter.needs_gains:
+        exponents = np.frexp(np.abs(fit.coefficients).sum(axis=1))[1]
+        gains[:, 0] = np.ldexp(format.work(1), np.clip(exponents, np.finfo(format.dtype).minexp, 0))
+        fit.coefficients /= gains[:, :1]
     scales, coefficients = _stored(fit, format, locator.ramps[0].scale if locator.anchored else None)
+    coefficients = np.concatenate([coefficients, gains.astype(format.dtype)])
     partition = Partition(starts, fitter.high, fit.centres, scales, locator)
-    return Cells((partition,), coefficients, _cost(fitter, leaves, locator))
+    return Cells((partition,), coefficients, _cost(fitter, leaves, locator), fitter.needs_gains)
 
 
 def _stored(fit: Fit, format: Format, common_scale: float | None) -> tuple[np.ndarray | None, np.ndarray]:
     """Cells keep scales of their own only if some coefficient would otherwise leave the range of the format."""
     powers, size = np.arange(fit.coefficients.shape[1])[:, None], np.abs(fit.coefficients)
-    negligible = (size < format.unit / 256 * size[:, :1]) | (size < format.tiny / 4)
+    negligible = (size < format.unit / 256 * size[:, :2].max(axis=1, keepdims=True)) & (powers > 1) | (size < format.tiny / 4)
     kept = np.where(negligible, 0, fit.coefficients)
     common = kept * (fit.scales / (common_scale or 1)) ** powers
     in_range = (kept == 0) | (np.abs(common) > 2**24 * format.tiny) & (np.abs(common) < format.largest / 2**8)

@@ -50,6 +50,9 @@ class LocalFitter:
         marks = np.concatenate([marks, near_zeros.ravel(), near_origin, -near_origin])
         self._marks = np.unique(np.clip(marks, low, high).astype(self.format.dtype))
         self._at_marks = self._sample(self._marks)
+        # Where less is allowed than underflow may cost, a polynomial is evaluated near 1 and then scaled down.
+        smallest = self._absolute + self._relative * np.abs(self._at_marks[0])
+        self.needs_gains = bool(not self._absolute.any() and smallest.min() < 64 * self.format.tiny)
 
     def _sample(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The values, and how far the target itself may be from them."""
@@ -88,11 +91,15 @@ class LocalFitter:
             ends.astype(work) / 2 - starts.astype(work) / 2,
         )
         nodes, centres = middle + radius * chebyshev_nodes(degree + 1)[:, None], middle.astype(format.dtype)
+        # A cell keeps its digits at its centre and first node. A zero needs them; so does the small end of a tail.
+        pivot = np.clip(np.zeros_like(starts), starts, ends)
+        has = (np.abs(pivot) > format.tiny**0.5) & (radius > 8 * np.abs(pivot)) & self._relative.any()
         if len(self._zeros):
             zero = self._zeros[np.searchsorted(self._zeros[1:] / 2 + self._zeros[:-1] / 2, middle)]
-            has = np.abs(zero - middle) < 1.5 * radius
-            centres, nearest = np.where(has, zero, centres), np.abs(nodes - zero).argmin(axis=0)[has]
-            nodes[nearest, each[has]], nodes[0, has] = nodes[0, has], zero[has]  # Newton's form is exact at its first
+            near = (np.abs(zero - middle) < 1.5 * radius) & ~(has & (np.abs(zero - pivot) > np.abs(pivot) / 4))
+            pivot, has = np.where(near, zero, pivot), has | near
+        centres, nearest = np.where(has, pivot, centres), np.abs(nodes - pivot).argmin(axis=0)[has]
+        nodes[nearest, each[has]], nodes[0, has] = nodes[0, has], pivot[has]
         centres = np.where(np.abs(centres) < format.tiny, 0, centres) if anchors is None else anchors
         limit = np.finfo(format.dtype).maxexp - 2
         scales = np.ldexp(work(1), np.clip(-np.frexp(radius)[1], -limit, limit))
@@ -124,7 +131,7 @@ class LocalFitter:
         shape = (-1, *[1] * x.ndim)
         allowed = self._absolute.reshape(shape) + self._relative.reshape(shape) * np.abs(f)
         half_ulp = unit * self.format.binade(np.abs(f * 1.001).astype(self.format.dtype)).astype(t.dtype)
-        fixed = 2 * half_ulp + self._blur * np.abs(slope * scales * x) + 3 * self.format.tiny
+        fixed = 2 * half_ulp + self._blur * np.abs(slope * scales * x) + 3 * self.format.tiny * (not self.needs_gains)
         left = np.maximum(allowed - fixed - doubt, np.maximum(fixed / 4, np.minimum(doubt, allowed) / 32))
         return np.nan_to_num((np.abs(value - f) + rounding) / left, nan=np.inf).max(axis=0).astype(float)
 

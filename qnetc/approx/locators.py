@@ -14,23 +14,28 @@ from qnetc.network import Locator, Ramp
 from qnetc.target.floats import Format
 
 UNARY, BINARY, GATHER = 0.15, 0.24, 0.72  # a node with one full operand, with two, and a table lookup
-_PER_BYTE = 1 / 2**19  # tables that outgrow the cache slow every lookup, and nobody wants a large file
+_CACHE_BYTES = 600_000
 _MOST_BUCKETS = 2**20
 
 
 def locator_cost(locator: Locator) -> float:
     cost = 0.0
     for ramp in locator.ramps:
-        cost += UNARY * (1 + bool(ramp.origin)) + (UNARY + BINARY) * (len(locator.ramps) > 1)
+        cost += UNARY * (1 + bool(ramp.origin)) + (UNARY + BINARY) * ramp.clipped
     cost += bool(locator.ramps) * (3 + bool(locator.offset)) * UNARY + len(locator.steps) * (2 * UNARY + BINARY)
     if locator.first_cells is not None:
         cost += bool(locator.ramps) * GATHER + locator.depth * (GATHER + 2 * UNARY + 2 * BINARY)
-        cost += 4 * _PER_BYTE * (locator.buckets + locator.depth * int(locator.first_cells[-1]))
+        cost += _size_cost(4 * (locator.buckets + locator.depth * int(locator.first_cells[-1])))
     return cost + BINARY + (UNARY if locator.anchored else GATHER)
 
 
 def polynomial_cost(terms: int, cells: int, format: Format) -> float:
-    return terms * (GATHER + 2 * BINARY) + _PER_BYTE * terms * cells * np.dtype(format.dtype).itemsize
+    return terms * (GATHER + 2 * BINARY) + _size_cost(terms * cells * np.dtype(format.dtype).itemsize)
+
+
+def _size_cost(table_bytes: int) -> float:
+    """A judgement, not a measurement: tables that outgrow the cache slow every lookup, and the proof as well."""
+    return table_bytes / _CACHE_BYTES + (table_bytes / _CACHE_BYTES) ** 2
 
 
 def _scale_for(width: float, format: Format) -> float | None:
@@ -61,6 +66,15 @@ def even(low: float, high: float, count: int, format: Format) -> Locator | None:
 def graded(starts: np.ndarray, high: float, widths: np.ndarray, format: Format) -> Iterator[Locator]:
     """Runs of even cells, for cells that start at `starts` and may be `widths` wide; from one long run to many."""
     edges = np.append(starts.astype(float), high)
+    if len(widths) > 3:  # a far wider cell at an end, as where a function levels off, takes whatever is clipped
+        spans = np.diff(edges)
+        left, right = int(spans[0] > 16 * (edges[-2] - edges[1])), int(spans[-1] > 16 * (edges[-2] - edges[1]))
+        if left or right:
+            core, needed = edges[left : len(edges) - right].copy(), widths[left : len(widths) - right]
+            core[0], core[-1] = core[0] - 2 * left * spans[1], core[-1] + 2 * right * spans[-2]
+            core = core.astype(format.dtype)
+            for locator in graded(core[:-1], float(core[-1]), needed, format):
+                yield replace(locator, ramps=tuple(replace(ramp, clipped=True) for ramp in locator.ramps))
     if (count := (high - edges[0]) / widths.min()) < _MOST_BUCKETS:
         yield from filter(None, [even(edges[0], high, max(math.ceil(count), 1), format)])
     for most in 4 ** np.arange(2, 8):
@@ -73,7 +87,7 @@ def graded(starts: np.ndarray, high: float, widths: np.ndarray, format: Format) 
             if scale is None or end - start > format.largest:
                 break
             # The origin only keeps the sum small, so one near zero can be left to the whole-number offset.
-            ramps.append(Ramp(start, end, start if abs(start) * scale > 2 * most else 0.0, scale))
+            ramps.append(Ramp(start, end, start if abs(start) * scale > 2 * most else 0.0, scale, clipped=True))
             first, total = last, total + (end - start) * scale
         if first == len(widths) and len(ramps) > 1 and total < _MOST_BUCKETS:
             lowest = sum((ramp.start - ramp.origin) * ramp.scale for ramp in ramps)
@@ -103,7 +117,7 @@ def cell_starts(locator: Locator, low: float, high: float, format: Format) -> np
     """The first float of each bucket, by bisection. An empty bucket gets the start of the next."""
     wanted = np.arange(locator.buckets + len(locator.steps))
     below, above = (np.full(len(wanted), end, format.dtype) for end in (low, high))
-    if len(locator.ramps) == 1 and not locator.steps:  # nearly known already
+    if len(locator.ramps) == 1 and not locator.steps and not locator.ramps[0].clipped:  # nearly known already
         (ramp,) = locator.ramps
         ends = (wanted - locator.offset + np.array([[-1.5], [0.5]])) / ramp.scale + ramp.origin
         ends = np.clip(ends, low, high).astype(format.dtype)

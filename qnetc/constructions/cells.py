@@ -66,7 +66,8 @@ def candidates(target: Target, lowering: str) -> Iterator[Candidate]:
     for cells in _fits(target, lowering):
         net = builder_for(target)
         arguments = [sole_variable(net, target), *map(net.input, range(1, target.variables))]
-        network = net.finish(net.bank(arguments, cells.partitions, cells.coefficients))
+        outputs, count = net.bank(arguments, cells.partitions, cells.coefficients), len(target.spec.outputs)
+        network = net.finish(list(map(net.neuron, outputs[:count], outputs[count:])) if cells.has_gains else outputs)
         yield Candidate("cells", network, _degree(cells), (summary(cells) + " in s = r^2" * target.is_radial,))
 
 

@@ -57,7 +57,7 @@ class _Assembly:
 
     def _polynomial(self, polynomial: Expr, allowed: np.ndarray) -> Linear:
         """In the cheapest form whose rounding is small beside what is allowed."""
-        room = allowed * self.share / (2 + len(self.superposed.bounded)) / self.target.format.unit
+        room = np.minimum(allowed, 1e200) * self.share / (2 + len(self.superposed.bounded)) / self.target.format.unit
         form = ranked(nested_forms(polynomial, self.ranges), self.effects.leaves, room)[0]
         return emit(self.net, form.expr, self.leaves, self.ranges)
 

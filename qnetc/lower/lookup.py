@@ -51,7 +51,7 @@ def flat_index(w: Writer, cells: list[str | None], sizes: list[int]) -> str | No
 def _ramps(w: Writer, locator: Locator, x: str) -> str:
     terms = []
     for ramp in locator.ramps:
-        term = w.clip(x, ramp.start, ramp.end) if len(locator.ramps) > 1 else x
+        term = w.clip(x, ramp.start, ramp.end) if ramp.clipped else x
         term = w.op("Sub", term, w.constant([ramp.origin])) if ramp.origin else term
         terms.append(w.op("Mul", term, w.constant([ramp.scale])) if ramp.scale != 1 else term)
     return reduce(lambda a, b: w.op("Add", a, b), terms)

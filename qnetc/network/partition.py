@@ -7,12 +7,13 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Ramp:
-    """(clip(x, start, end) - origin)·scale. A locator's only ramp is not clipped."""
+    """(clip(x, start, end) - origin)·scale. One that spans all the cells needs no clip."""
 
     start: float
     end: float
     origin: float
     scale: float
+    clipped: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ class Locator:
         """Exactly as the graph computes it, in x's own format."""
         total = np.zeros_like(x)
         for ramp in self.ramps:
-            inside = np.clip(x, ramp.start, ramp.end) if len(self.ramps) > 1 else x
+            inside = np.clip(x, ramp.start, ramp.end) if ramp.clipped else x
             total = total + (inside - x.dtype.type(ramp.origin)) * x.dtype.type(ramp.scale)
         bucket = np.clip(np.trunc(total).astype(float) + self.offset, 0, self.buckets - 1).astype(int)
         return bucket + np.searchsorted(np.array(self.steps), x, "right")

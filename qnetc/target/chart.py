@@ -55,7 +55,8 @@ class Chart:
         self.roots = ex.substitute(self._in_radius, root_of_s) if radial else self._in_radius
         self.nodes = list(ex.walk(self.roots))
         self._relative = max(format.unit / 64, 32 * format.work_eps)
-        self._absolute = 0.0
+        self._absolute = self._coarse = 0.0
+        self._ends = fmpq(0), fmpq(0)
 
     def bounds(self, low: fmpq, high: fmpq, anchor: fmpq, clip: str) -> list[Interval] | Fault:
         with precision(max(_BITS, 2 * (high - low).height_bits())):
@@ -68,9 +69,13 @@ class Chart:
         sizes = [[max(0, float(a), -float(b)) for a, b in ends] for ends in found if not isinstance(ends, Fault)]
         return min(map(max, zip(*sizes, strict=True)), default=0.0)
 
-    def atlas(self, low: float, high: float, absolute: float) -> Atlas:
-        """Remainders aim at `absolute`/64, or at 1/64 of a rounding error where that is more."""
-        self._absolute = max(absolute, self.format.tiny) / 64
+    def atlas(self, low: float, high: float, absolute: float, coarse: float = 0.0) -> Atlas:
+        """Remainders aim at `absolute`/64, or at 1/64 of a rounding error where that is more.
+
+        Next to a singular point, where no series holds, they may be as large as `coarse`.
+        """
+        self._absolute = max(absolute / 64, self.format.tiny * self.format.unit / 64, 2 * _UNDERFLOW)
+        self._coarse, self._ends = coarse, (rational(low), rational(high))
         if not self.radial:
             self._require_value(low)
             self._require_value(high)
@@ -100,10 +105,18 @@ class Chart:
 
     def _require_in_range(self, value: arb, at: float) -> None:
         if abs(value) > self.format.largest:
+            self._require_no_pole_near(at)
             hint = "narrow the domain" + (", or use dtype: float64" if self.format.name == "float32" else "")
             size = value.mid().str(3, radius=False)
             cause = f"the target reaches {size} at {self._where(at)}, beyond the range of {self.format.name}"
             raise InputError(cause, hint=hint, at=at)
+
+    def _require_no_pole_near(self, x: float) -> None:
+        reach = rational(max(abs(x), 1.0)) / 1000
+        pole = _simplest_between(rational(x) - reach, rational(x) + reach)
+        low, high = max(pole - reach / 2**60, self._ends[0]), min(pole + reach / 2**60, self._ends[1])
+        if low <= pole <= high and isinstance(found := self.bounds(low, high, pole, "partly"), Fault):
+            raise self.refuse(found, float(pole))
 
     def _split(self, low: float, high: float) -> float | None:
         """A float strictly inside, if there is one."""
@@ -137,7 +150,7 @@ class Chart:
                 cells += self._between_neighbours(a, b, is_last=b == high)
             else:
                 pending += [(middle, b), (a, middle)]
-            if len(cells) > MAX_CELLS:
+            if len(cells) > MAX_CELLS or _is_endless(cells, high, self.format):
                 cause = f"the target changes too often near {self._where(a)}: past the limit of {MAX_CELLS:,} pieces"
                 raise InputError(cause, hint="narrow the domain")
         return cells
@@ -167,7 +180,8 @@ class Chart:
             return None
         flat = _flat_cell(low, high, found)
         flat.branches = self._branches(low)
-        return flat if self._accurate(flat) and flat.branches == self._branches(high) else None
+        will_do = self._accurate(flat) or (cell is None and all(r < self._coarse for r in flat.remainders))
+        return flat if will_do and flat.branches == self._branches(high) else None
 
     def _taylor(self, low: float, high: float, anchor: fmpq, centre: fmpq, radius: fmpq, extra: int) -> _Cell | None:
         """Taylor's polynomial about the anchor, with Lagrange's remainder."""
@@ -269,6 +283,15 @@ class Chart:
         smooth = np.array([cell.smooth for cell in cells])
         axis = Axis.of(starts, ends, self.format)
         return Atlas(self.format, [axis], stored[:, : max(used, 2)].copy(), remainder, smooth, _breaks(cells))
+
+
+def _is_endless(cells: list[_Cell], high: float, format: Format) -> bool:
+    """Whether the latest cells are single floats, or so narrow that many times the limit would not get far."""
+    if len(cells) < 4000:
+        return False
+    here, covered = cells[-1].high, cells[-1].high - cells[-1000].low
+    single = format.count_between(cells[-1000].low, here) <= 1000
+    return bool(single) or 1000 * min(abs(here), high - here) > 4 * MAX_CELLS * covered
 
 
 def _is_polynomial_of_x(root: Expr) -> bool:

@@ -93,6 +93,11 @@ class _Splitter:
             return node
         if node.op == "max":
             return args[1] + Expr("max", (ex.ZERO, args[0] - args[1]))
+        if node.op == "if" and (self._quantity(args[0]) or Z).op == "var":  # an input is compared exactly
+            if args[2] == ex.UNDEFINED:
+                return Expr("if", (args[0], ex.ONE, ex.UNDEFINED)) * args[1]
+            steps = Expr("if", (args[0], ex.ONE, ex.ZERO)), Expr("if", (args[0], ex.ZERO, ex.ONE))
+            return steps[0] * args[1] + steps[1] * args[2]
         if node.op not in ("add", "mul"):
             raise InputError(
                 f"Piecewise on several quantities cannot be proved: in {show(node, self.names)}, rounding may pick "

@@ -141,7 +141,8 @@ class Superposed:
             chart = Chart(stage.functions, name, format, continued=continued)
             low, high = format.down(Fraction(*low.as_integer_ratio())), format.up(Fraction(*high.as_integer_ratio()))
             high = high if high > low else float(format.after(low))
-            return chart.atlas(low, high, 0 if self._relative else format.unit * chart.sampled_scale(low, high))
+            scale = 0 if self._relative else chart.sampled_scale(low, high)
+            return chart.atlas(low, high, max(format.unit * scale, format.tiny))
 
         # The margin never crosses zero, where most poles and domain ends are.
         margin = 0 if is_input else (span.high - span.low) / 1024

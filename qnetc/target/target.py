@@ -171,7 +171,8 @@ class Target:
             )
             low, high = float(self.domain.low[0, 0]), float(self.domain.high[0, 0])
             asked = float(min(spec.tolerance.absolute, Fraction(format.largest))) if spec.tolerance else np.inf
-            self.enclosure = chart.atlas(low, high, min(asked, format.unit * chart.sampled_scale(low, high)))
+            coarse = asked / 8 if spec.tolerance and not self.is_radial else 0
+            self.enclosure = chart.atlas(low, high, min(asked, format.unit * chart.sampled_scale(low, high)), coarse)
         else:
             relative = bool(spec.tolerance and spec.tolerance.relative)
             try:
