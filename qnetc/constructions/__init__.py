@@ -3,7 +3,20 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from qnetc.constructions import cells, factor, nested, superposition
+from qnetc.constructions import (
+    bernstein,
+    boxes,
+    cells,
+    cosine,
+    factor,
+    learned,
+    narrow,
+    nested,
+    quantized,
+    rbf,
+    shallow,
+    superposition,
+)
 from qnetc.constructions.candidate import Candidate, Method
 from qnetc.errors import InputError
 from qnetc.target import Target
@@ -13,6 +26,14 @@ METHODS: dict[str, Method] = {
     "nested": nested.METHOD,
     "cells": cells.METHOD,
     "superposition": superposition.METHOD,
+    "shallow": shallow.METHOD,
+    "narrow": narrow.METHOD,
+    "rbf": rbf.METHOD,
+    "bernstein": bernstein.METHOD,
+    "quantized": quantized.METHOD,
+    "learned": learned.METHOD,
+    "boxes": boxes.METHOD,
+    "cosine": cosine.METHOD,
 }
 _MOST_DEGREE_FASTER_THAN_CELLS = 10
 

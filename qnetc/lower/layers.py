@@ -26,7 +26,10 @@ class _Layers:
             self.column[rows] = np.cumsum(net.units[rows]) - net.units[rows]
         self.entries = {side: _grouped(net.layer[side.rows], net.depth + 2) for side in (net.r, net.g)}
         self.is_radial = guard.radial_margin is not None
-        self.tensors = ["x" if self.is_radial else self.w.guarded("x", guard, slice(None))]
+        if self.is_radial:  # all neurons share one sum of squares, and read the input in no other way
+            self.tensors, self.widths[0] = [self.w.guarded(self.w.sum_of_squares(keep_axis=True), guard, slice(1))], 1
+        else:
+            self.tensors = [self.w.guarded("x", guard, slice(None))]
 
     def lower(self) -> Lowered:
         net, before = self.net, [self.tensors[0]]
@@ -80,12 +83,9 @@ class _Layers:
         return self.w.op("MatMul", joined, self.w.constant(matrix))
 
     def _squares(self, weights: np.ndarray) -> str:
-        w = self.w
-        if self.is_radial and self.guard.outside != "extrapolate":
-            squares, count = w.guarded(w.sum_of_squares(keep_axis=True), self.guard, slice(1)), 1
-        else:
-            squares, count = w.op("Mul", self.tensors[0], self.tensors[0]), self.net.network.inputs
-        return w.op("MatMul", squares, w.constant(np.tile(weights, (count, 1))))
+        w, x = self.w, self.tensors[0]
+        squares = x if self.is_radial else w.op("Mul", x, x)
+        return w.op("MatMul", squares, w.constant(np.tile(weights, (self.widths[0], 1))))
 
     def _layer(self, k: int) -> str:
         net, rows = self.net, self.rows[k]

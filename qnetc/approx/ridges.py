@@ -1,0 +1,48 @@
+"""A sum of cosines, regrouped as one function of one variable for each direction."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qnetc.approx.polyline import pieces_needed
+from qnetc.approx.pursuit import Expansion
+from qnetc.approx.survey import Survey
+
+_POINTS_A_PIECE, _MOST_POINTS = 30, 2**17
+
+
+@dataclass(frozen=True, eq=False)
+class Ridge:
+    """The function `profile` of z = direction·t, which runs over [-1, 1]."""
+
+    direction: np.ndarray
+    profile: Expansion
+
+    def survey(self, room: float, count: int = 2049) -> Survey:
+        z = np.linspace(-1, 1, count)[None]
+        return Survey(z[:, :1], z[:, -1:], z, self.profile.at(z), np.full(count, room), None)
+
+    def pieces(self, room: float) -> float:
+        own = self.survey(room)
+        return pieces_needed(own.points[0], own.values, room)
+
+    def fine_survey(self, room: float) -> Survey:
+        return self.survey(room, int(min(2049 + _POINTS_A_PIECE * self.pieces(room), _MOST_POINTS)))
+
+
+def ridges_of(cosines: Expansion) -> list[Ridge]:
+    """Without the constant term."""
+    k, ridges = cosines.atoms[:, :-1].astype(int), []
+    primitive = k // np.gcd.reduce(k, axis=1)[:, None]
+    for direction in np.unique(primitive, axis=0):
+        own = (primitive == direction).all(axis=1)
+        atoms = np.column_stack([np.abs(k[own]).sum(axis=1), cosines.atoms[own, -1]])
+        profile = Expansion(cosines.family, atoms, cosines.weights[own], 0.0)
+        ridges.append(Ridge(direction / np.abs(direction).sum(), profile))
+    return ridges
+
+
+def divide_room(ridges: list[Ridge], room: float) -> list[float]:
+    """A ridge needs c/√ε pieces; with Σε fixed, their sum is least for ε in proportion to c^(2/3)."""
+    claims = np.array([ridge.pieces(room) + 1e-3 for ridge in ridges]) ** (2 / 3)
+    return (room * claims / claims.sum()).tolist()

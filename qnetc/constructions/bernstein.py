@@ -1,0 +1,29 @@
+"""`bernstein` (Lemma 6): the Bernstein polynomial of the target, as a tree of factors."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from qnetc.approx.bernstein import bernstein_polynomials, least_order
+from qnetc.approx.survey import Survey
+from qnetc.constructions.candidate import Candidate, Method
+from qnetc.constructions.factor import factor_trees
+from qnetc.constructions.fitted import with_margins
+from qnetc.target import Target
+
+MOST_ORDER = 2048
+
+
+def objection(target: Target) -> str | None:
+    return None if target.variables == 1 else "it needs one variable, or a radial target"
+
+
+def candidates(target: Target, lowering: str) -> Iterator[Candidate]:
+    def trees(survey: Survey) -> list[Candidate]:
+        n = least_order(target, survey, MOST_ORDER)
+        found = factor_trees(target, "bernstein", bernstein_polynomials(target, survey, n), lowering)
+        return [replace(tree, notes=(f"the Bernstein polynomial of order {n:,}", *tree.notes)) for tree in found]
+
+    return with_margins(target, "bernstein", trees, (0.98, 0.85, 0.5), modest=2e-2)
+
+
+METHOD = Method(objection, candidates)
