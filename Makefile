@@ -2,11 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
+INTEROP := .venv-interop
+WEB := examples/web/node_modules/onnxruntime-web/package.json
 
 export ORT_DISABLE_TELEMETRY ?= 1
 export OPENVINO_TELEMETRY_OPTOUT ?= 1
 
-.PHONY: demo test lint soak bench reproduce
+.PHONY: demo test test-interop chromium gpu lint soak bench reproduce
 
 demo: $(READY)
 	mkdir -p build
@@ -15,6 +17,18 @@ demo: $(READY)
 
 test: lint
 	$(BIN)/pytest -q -n auto --ignore=tests/interop
+
+test-interop: $(INTEROP)/.installed $(WEB) chromium
+	$(INTEROP)/bin/pytest -q -rs tests/interop
+
+chromium:
+	command -v "$${CHROMIUM:-chromium}" || { root=$$(test $$(id -u) = 0 || echo sudo); \
+		$$root apt-get update -qq && $$root apt-get install -y -qq chromium; }
+
+# The two packages own the same folder, so the old one must go first.
+gpu: $(READY)
+	$(BIN)/python -m pip uninstall -y onnxruntime onnxruntime-gpu
+	$(BIN)/python -m pip install "onnxruntime-gpu[cuda,cudnn]"
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -36,4 +50,14 @@ reproduce: $(READY)
 $(READY): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -q -e ".[dev]"
+	touch $@
+
+$(INTEROP)/.installed: pyproject.toml
+	test -x $(INTEROP)/bin/python || $(PYTHON) -m venv $(INTEROP)
+	$(INTEROP)/bin/python -m pip install -q torch==2.13.0
+	$(INTEROP)/bin/python -m pip install -q -e ".[interop]"
+	touch $@
+
+$(WEB): examples/web/package.json
+	cd examples/web && npm install --no-audit --no-fund --ignore-scripts
 	touch $@

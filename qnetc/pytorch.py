@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import qnetc.runtime  # noqa: F401  # the exporter may import onnxruntime, so turn its telemetry off first
 from qnetc.errors import InputError
 
 __all__ = ["translation_table"]

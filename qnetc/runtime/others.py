@@ -63,8 +63,8 @@ class Runtime:
 RUNTIMES = {
     "onnxruntime": Runtime("onnxruntime"),
     "reference": Runtime("onnx", _reference),
-    "openvino": Runtime("openvino", _openvino, "reorders arithmetic and runs float64 as float32"),
-    "tract": Runtime("tract", _tract, "merges neighbouring operations on constants"),
+    "openvino": Runtime("openvino", _openvino, "reorders arithmetic, runs float64 as float32 and clamps NaN"),
+    "tract": Runtime("tract", _tract, "merges operations on constants and clamps NaN"),
 }
 
 

@@ -1,7 +1,9 @@
 """A model as a function on arrays, in onnxruntime."""
 
 import math
+import sys
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 
 import numpy as np
 import onnx
@@ -30,7 +32,8 @@ def open_session(
     if provider == "cuda":
         if _CUDA not in ort.get_available_providers():
             raise InputError("this onnxruntime has no CUDA provider", hint=_GPU_HINT)
-        ort.preload_dlls()  # finds the CUDA libraries that pip installed
+        with redirect_stdout(sys.stderr):  # it prints what it misses
+            ort.preload_dlls()  # finds the CUDA libraries that pip installed
         options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
         providers = [(_CUDA, {"use_tf32": "0"})]
     try:

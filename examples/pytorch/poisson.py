@@ -1,0 +1,51 @@
+"""Export a Poisson regression, whose log-likelihood needs lgamma, and compare it with eager PyTorch.
+
+Run it as: python examples/pytorch/poisson.py [OUTPUT]
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import torch
+
+import qnetc
+from qnetc.pytorch import translation_table
+
+LGAMMA = Path(__file__).parents[1] / "lgamma.yaml"  # its domain covers counts up to 99
+
+
+class PoissonRegression(torch.nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.log_rate = torch.nn.Linear(4, 1)
+
+    def forward(self, features: torch.Tensor, counts: torch.Tensor) -> torch.Tensor:
+        log_rate = self.log_rate(features).squeeze(-1)
+        return counts * log_rate - log_rate.exp() - torch.lgamma(counts + 1)
+
+
+def main(output: str = "poisson.onnx") -> None:
+    torch.manual_seed(0)
+    model = PoissonRegression().eval()
+    features, counts = torch.randn(1000, 4), torch.randint(0, 30, (1000,)).float()
+
+    exported = torch.onnx.export(
+        model,
+        (features[:8], counts[:8]),
+        dynamo=True,
+        dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}] * 2,
+        custom_translation_table=translation_table(),
+        verbose=False,
+    )
+    assert exported is not None
+    embedded = qnetc.embed(exported.model_proto, LGAMMA, output)
+
+    actual = embedded(features, counts)  # in onnxruntime
+    expected = model(features, counts).detach().numpy()
+    np.testing.assert_allclose(actual, expected, rtol=2e-6, atol=2e-6)
+    print(f"wrote {output}, at most {np.abs(actual - expected).max():.2g} from eager PyTorch")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:2])
