@@ -146,7 +146,9 @@ def _realize(fitter: LocalFitter, leaves: _Leaves, locator: Locator) -> Cells | 
 def _stored(fit: Fit, format: Format, common_scale: float | None) -> tuple[np.ndarray | None, np.ndarray]:
     """Cells keep scales of their own only if some coefficient would otherwise leave the range of the format."""
     powers, size = np.arange(fit.coefficients.shape[1])[:, None], np.abs(fit.coefficients)
-    negligible = (size < format.unit / 256 * size[:, :2].max(axis=1, keepdims=True)) & (powers > 1) | (size < format.tiny / 4)
+    negligible = (size < format.unit / 256 * size[:, :2].max(axis=1, keepdims=True)) & (powers > 1) | (
+        size < format.tiny / 4
+    )
     kept = np.where(negligible, 0, fit.coefficients)
     common = kept * (fit.scales / (common_scale or 1)) ** powers
     in_range = (kept == 0) | (np.abs(common) > 2**24 * format.tiny) & (np.abs(common) < format.largest / 2**8)

@@ -69,8 +69,11 @@ class LocalFitter:
             middle = self.format.median(low, high)
             same = np.sign(self._sample(middle)[0][output, np.arange(len(middle))]) == sign
             low, high = np.where(same, middle, low), np.where(same, high, middle)
-        found.append(np.where(sign == 0, low, high))
-        zeros = np.unique(np.concatenate(found))
+        sizes = [np.abs(self._sample(end)[0][output, np.arange(len(end))]) for end in (low, high)]
+        zeros = np.unique(np.concatenate([*found, np.where(sizes[0] <= sizes[1], low, high)]))
+        sides = [np.clip(step(zeros), marks[0], marks[-1]) for step in (self.format.before, self.format.after)]
+        gap = np.abs(self._sample(sides[0])[0] - self._sample(sides[1])[0])
+        zeros = zeros[(gap <= 1e-3 * np.abs(values).max(axis=1, keepdims=True)).all(axis=0)]  # not at jumps
         return zeros[(zeros == 0) | (np.abs(zeros) > self.format.tiny**0.5) | (0 not in zeros)]
 
     def fit(self, starts: np.ndarray, ends: np.ndarray, degree: int, anchors: np.ndarray | None = None) -> Fit:
@@ -93,7 +96,7 @@ class LocalFitter:
         nodes, centres = middle + radius * chebyshev_nodes(degree + 1)[:, None], middle.astype(format.dtype)
         # A cell keeps its digits at its centre and first node. A zero needs them; so does the small end of a tail.
         pivot = np.clip(np.zeros_like(starts), starts, ends)
-        has = (np.abs(pivot) > format.tiny**0.5) & (radius > 8 * np.abs(pivot)) & self._relative.any()
+        has = (np.abs(pivot) > format.tiny**0.5) & (radius > np.abs(pivot) / 2) & self._relative.any()
         if len(self._zeros):
             zero = self._zeros[np.searchsorted(self._zeros[1:] / 2 + self._zeros[:-1] / 2, middle)]
             near = (np.abs(zero - middle) < 1.5 * radius) & ~(has & (np.abs(zero - pivot) > np.abs(pivot) / 4))

@@ -3,12 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from qnetc.check.cuts import find_cuts
 from qnetc.check.interpret import MAX_FORKS, Run
-from qnetc.check.program import Program
+from qnetc.check.program import Node, Program, sign
 from qnetc.check.rewrites import merge_pairs
 from qnetc.check.schedule import Schedule
 from qnetc.check.search import Bounds
@@ -22,10 +23,13 @@ from qnetc.target.taylor import Boxes, Polynomial
 
 _MOST_SIGNED_NODES = 2500
 _NUMBERS_AT_ONCE = 4_000_000
+_LONG_SUM = 24  # activations
 
 
 class DirectProblem:
     """The first roots are the outputs, one for each allowance. Any others need only be valid."""
+
+    ceiling = math.inf
 
     def __init__(
         self,
@@ -37,11 +41,13 @@ class DirectProblem:
         over_reals: bool = False,
     ) -> None:
         program, roots = merge_pairs(program, roots)
+        program = _with_long_sums_as_dots(program, roots)
         self._schedule, self._target, self._allowances = Schedule(program, roots), target, allowances
         self.domain, self.over_reals, self.splittable = domain, over_reals, list(range(len(domain.low)))
         self.relative = any(allowance.relative for allowance in allowances)
         self.cuts = find_cuts(program, roots, domain)
-        variables, self._order, terms = len(domain.low), 2, 1
+        variables, terms = len(domain.low), 1
+        self._order = max(6 - variables, 2) if _multiplies(program, roots) else 2  # long products cancel in high terms
         if not isinstance(target, Superposed):
             self.cuts = [np.concatenate([cuts, target.cuts(k)]) for k, cuts in enumerate(self.cuts)]
             least = 3 if variables > 1 else 12 if domain.format.name == "float32" else 20
@@ -112,3 +118,40 @@ def _is_recurrence(program: Program, roots: Sequence[int]) -> bool:
     for n, node in zip(program.ancestors(roots), nodes, strict=True):
         depth[n] = max((depth[abs(a)] for a in node.args), default=0) + (node.op == "add" and readers[n] > 1)
     return max(depth.values()) > 3
+
+
+def _with_long_sums_as_dots(program: Program, roots: Sequence[int]) -> Program:
+    """A long tree of additions of weighted activations, as one `dot`, which takes one step to bound and not many.
+
+    A dot's bound holds for every order of its additions, with each product rounded or fused: so for this order too.
+    """
+    order = program.ancestors(roots)
+    reads = Counter(abs(a) for a in [*roots, *(a for n in order for a in program[n].args)])
+    inner = {abs(a) for n in order if program[n].op == "add" for a in program[n].args if reads[abs(a)] == 1}
+    nodes = list(program.nodes)
+    for n in order:
+        if program[n].op == "add" and n not in inner:
+            terms, pending = [], list(program[n].args)
+            while pending:
+                ref = pending.pop()
+                if abs(ref) in inner and program[ref].op == "add":
+                    pending += [sign(ref) * a for a in program[ref].args]
+                else:
+                    terms.append(_weighted(program, ref))
+            if sum(program[a].op in ("max", "sigmoid") for _, a in terms) >= _LONG_SUM:
+                nodes[n] = Node("dot", tuple(abs(a) for _, a in terms), tuple(w * sign(a) for w, a in terms))
+    return replace(program, nodes=nodes)
+
+
+def _weighted(program: Program, ref: int) -> tuple[float, int]:
+    """A product with a normal constant as that weight and the other factor; anything else with the weight 1."""
+    node, format = program[ref], program.format
+    for constant, other in (node.args, node.args[::-1]) if node.op == "mul" else ():
+        if format.tiny <= abs(weight := program.value(constant) or 0) <= format.largest:
+            return sign(ref) * weight, other
+    return 1.0, ref
+
+
+def _multiplies(program: Program, roots: Sequence[int]) -> bool:
+    products = (program[n] for n in program.ancestors(roots) if program[n].op == "mul")
+    return any(all(program.value(a) is None for a in node.args) for node in products)

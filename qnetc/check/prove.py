@@ -79,8 +79,6 @@ def _problem(trace: Trace, target: Target, hints: Sequence[Hint], effort: Effort
             raise OutOfReachError(
                 f"without hints, a graph in over {_MOST_DIRECT_VARIABLES} variables must be a polynomial"
             )
-    if any(program.value(n) is not None for n in unread):
-        raise OutOfReachError("a matrix product reads a constant that is not finite")
     half = program.append("constant", data=0.5)  # arithmetic on an unread node shows whether it is finite
     roots = [*trace.outputs, *(n if program.is_whole(n) else program.append("mul", [half, n]) for n in unread)]
     allowances = [target.allowance] * len(trace.outputs)

@@ -25,7 +25,7 @@ class Bounds:
     """[outputs, boxes]. A box that could not be bounded has an infinite error."""
 
     error: np.ndarray
-    allowed: np.ndarray  # at least this much, everywhere in the box
+    allowed: np.ndarray  # such that error/allowed bounds the share of the allowance used, anywhere in the box
     model_error: np.ndarray  # as `error`, without the help of intervals that are exact only on a few floats
 
     def ratio(self, error: np.ndarray) -> np.ndarray:
@@ -37,6 +37,7 @@ class Problem(Protocol):
     domain: Boxes
     over_reals: bool  # boxes hold all the reals between their ends, and not only the floats
     relative: bool  # the allowance shrinks with the target
+    ceiling: float  # an absolute bound above this is worth some work to lower, even on a box that holds
     cuts: list[np.ndarray]
     splittable: list[int]  # the variables worth splitting
     size: int  # the work of one box
@@ -119,38 +120,68 @@ def _multiplied(problem: Problem, boxes: Boxes) -> Boxes:
     return boxes
 
 
+class _Strategy:
+    """Which boxes to settle. No split brings a box below the bound at one of its points, so probes set a floor."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._floor, self.hopeless = problem, 0.0, False
+        self._tightened = self._loose = self._work_left = self._most_open = 0
+
+    def start(self, boxes: Boxes) -> None:
+        self._work_left = _MOST_WORK + 8 * len(boxes) * self._problem.size
+        self._most_open = max(2 * len(boxes), _MOST_WORK // 16 // self._problem.size, _FEW_BOXES)
+
+    def goal(self, ratio: np.ndarray, probed: Boxes, of_probed: np.ndarray, at_probe: np.ndarray) -> float:
+        """Boxes whose ratio is at most this are settled."""
+        problem = self._problem
+        work = len(ratio) * problem.size + problem.steps
+        self._work_left -= work
+        self._tightened += work * (self.hopeless or bool(ratio.max() <= 1))
+        self._floor = max(self._floor, at_probe.max())
+        too_many_to_enumerate = problem.over_reals | ((_floats(probed) + 1.0).prod(axis=0) > _FEW_FLOATS)
+        stuck = (at_probe > 1) & (of_probed > 1) & ~(of_probed > 1.3 * at_probe)
+        self.hopeless |= bool((stuck & too_many_to_enumerate).any())
+        goal = self._floor * _SLACK if self.hopeless else min(self._floor * _SLACK, 1)
+        affordable = max(_TIGHTENING_WORK - self._tightened, 0) // (4 * problem.size)
+        if (ratio > goal).sum() > affordable:
+            goal = min(float(np.sort(ratio)[-1 - affordable]), max(2 * self._floor, 1) if self.hopeless else 1)
+        is_spent = self._work_left < 0 or (self.hopeless and self._tightened > 4 * _TIGHTENING_WORK)
+        return np.inf if is_spent or (ratio > goal).sum() > self._most_open else goal
+
+    def is_loose(self, error: np.ndarray) -> np.ndarray:
+        """Under a relative tolerance a box can hold, yet give an absolute bound far above any that is needed."""
+        loose = error > self._problem.ceiling
+        self._loose += int(loose.sum()) * self._problem.size
+        return loose & (self._loose < _MOST_WORK // 16) & (not self.hopeless)
+
+
 def largest_error(problem: Problem, effort: Effort, keep_boxes: bool = False) -> Result:
-    result, spent, tightened, floor, hopeless = Result(), 0, 0, 0.0, False
+    result, strategy = Result(), _Strategy(problem)
     for boxes in _first_boxes(problem):
-        allowance = _MOST_WORK + spent + 8 * len(boxes) * problem.size
+        strategy.start(boxes)
         while len(boxes):
             boxes = _multiplied(problem, boxes)
             count, probed = len(boxes), np.arange(0, len(boxes), -(-len(boxes) // _PROBES))
             probes = boxes[probed].middle()
             bounds = _bound(problem, _joined(boxes, probes), effort)
-            ratio, at_probe = bounds.ratio(bounds.error), bounds.ratio(bounds.model_error)[count:]
-            suspects, ratio = probes.low[:, np.argsort(-ratio[count:], kind="stable")[:16]], ratio[:count]
-            work = count * problem.size + problem.steps
-            spent, tightened = spent + work, tightened + work * (hopeless or bool(ratio.max() <= 1))
-
-            # No split brings a box below the bound at one of its points, unless its floats can be taken one by one.
-            floor = max(floor, at_probe.max())
-            many = problem.over_reals | ((_floats(boxes[probed]) + 1.0).prod(axis=0) > _FEW_FLOATS)
-            hopeless |= bool((many & (at_probe > 1) & (ratio[probed] > 1) & ~(ratio[probed] > 1.3 * at_probe)).any())
-            goal = floor * _SLACK if hopeless or floor * _SLACK < 1 else 1
-            if tightened + 2 * (ratio > goal).sum() * problem.size > _TIGHTENING_WORK:
-                goal = np.inf if hopeless and tightened > 4 * _TIGHTENING_WORK else max(2 * floor if hopeless else 1, 1)
-            done = (
-                (ratio <= goal) | ~_can_split(problem, boxes) | (spent > allowance or (ratio > goal).sum() > 4 * _SLAB)
-            )
+            ratio, seen = np.split(bounds.ratio(bounds.error), [count])
+            goal = strategy.goal(ratio, boxes[probed], ratio[probed], bounds.ratio(bounds.model_error)[count:])
+            wanted = (ratio > goal) | strategy.is_loose(bounds.error[:, :count].max(axis=0))
+            done = ~(wanted & _can_split(problem, boxes))
             if done.any():
-                worst = boxes[np.flatnonzero(done)[np.argsort(-ratio[done], kind="stable")[:32]]]
-                result.bound = max(result.bound, float_above(bounds.error[:, :count][:, done].max()))
+                errors = bounds.error[:, :count][:, done]
+                result.bound = max(result.bound, float_above(errors.max()))
                 result.ratio = max(result.ratio, float_above(ratio[done].max()))
-                hopeless |= result.ratio > 1
-                result.suspects += [suspects, worst.middle().low, worst.low, worst.high]
+                strategy.hopeless |= result.ratio > 1
+                worst = boxes[np.flatnonzero(done)[np.argsort(-ratio[done], kind="stable")[:32]]]
+                result.suspects += [
+                    probes.low[:, np.argsort(-seen, kind="stable")[:16]],
+                    worst.middle().low,
+                    worst.low,
+                    worst.high,
+                ]
                 if keep_boxes:
-                    result.settled.append((boxes[done], bounds.error[:, :count][:, done]))
+                    result.settled.append((boxes[done], errors))
             boxes = _split(problem, boxes[~done])
     return result
 

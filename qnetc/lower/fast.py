@@ -91,7 +91,7 @@ class _Fast:
         return self._op("Add", x, self.w.constant([bias])) if bias else x
 
     def _linear(self, form: Linear) -> str:
-        terms = list(form.terms)
+        terms = [term for term in form.terms if term[1]]
         if len(terms) == 1 and terms[0][1] == -1 and form.bias:
             return self._op("Sub", self.w.constant([form.bias]), self.tensors[terms[0][0]])
         if len(terms) > 1 and terms[0][1] == -1:  # a sum of two terms does not depend on their order

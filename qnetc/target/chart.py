@@ -208,12 +208,13 @@ class Chart:
             reach = arb(high).sqrt().upper()
             nodes, n = list(ex.walk(self._in_radius)), 2 * self.order + 2
             expansion = Expansion(nodes, fmpq(0), reach.fmpq(), fmpq(0), n + 9)
-            cell = _Cell(0.0, high, [], [], tuple(expansion.branches))
+            cell = _Cell(0.0, high, [], [], tuple(expansion.branches), smooth=True)
             for root in self._in_radius:
                 local = expansion.regular(expansion.values[root])
                 if local is None or local.ball.prec <= n:
                     return None
                 terms = coefficients(local.point)[:n]
+                cell.smooth &= terms[1].is_zero()  # a term in r = √s has no bounded slope
                 odd = sum(abs(terms[k]) * reach**k for k in range(1, n, 2))
                 cell.remainders.append(odd + abs(local.ball[n]) * reach**n)
                 cell.polynomials.append(_in_frame(terms[::2], centre, radius))

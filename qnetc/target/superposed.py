@@ -114,13 +114,13 @@ class Superposed:
             ceiling = span.most + (min(slack, -span.most / 4) if span.most < 0 else slack)
             spent += len(boxes) + 150
             done = (low >= floor) & (high <= ceiling) | (spent > _RANGE_BOXES) | exact_by_intervals
-            span.low = min(span.low, low[done].min(initial=np.inf))
-            span.high = max(span.high, high[done].max(initial=-np.inf))
+            span.low = np.minimum(span.low, low[done].min(initial=np.inf))
+            span.high = np.maximum(span.high, high[done].max(initial=-np.inf))
             boxes = boxes[~done]
             axis = np.array(used)[((boxes.high / 2 - boxes.low / 2)[used] / widths).argmax(axis=0)]
             middle = boxes.middle().low[axis, np.arange(len(boxes))]
             boxes = boxes.divided(axis, middle, middle)
-        if not max(-span.low, span.high) <= self.format.largest:
+        if not np.maximum(-span.low, span.high) <= self.format.largest:
             raise InputError(f"{show(meaning, self.names)} may pass the range of {self.format.name} in the domain")
         return span
 
@@ -132,16 +132,29 @@ class Superposed:
         if value[j] - error[j] > span.most:
             span.most, span.at_most = value[j] - error[j], points[:, j]
 
+    def _climb(self, span: Span, quantity: Expr) -> None:
+        """Look harder for the extremes, one variable at a time."""
+        used, line = sorted(self.meaning(quantity).variables), np.linspace(0, 1, 17)
+        for k in used * 2:
+            points = np.repeat(np.array([span.at_least, span.at_most]).T, len(line), axis=1)
+            low, high = self.domain.low[k], self.domain.high[k]
+            points[k] = np.tile(np.clip(low * (1 - line) + high * line, low, high), 2)
+            self._attain(span, quantity, points)
+
     def _chart(self, stage: Stage, span: Span) -> Atlas:
         format, quantity = self.format, show(self.meaning(stage.argument), self.names)
         name = quantity if quantity.isidentifier() else f"({quantity})"
         is_input = stage.argument.op == "var" and stage.argument.data < len(self.names)
+        own = range(stage.first_leaf, stage.first_leaf + len(stage.functions))
+        is_inner = any(
+            later.argument.variables.intersection(own) for later in self.parts.stages
+        )  # small values may count
 
         def atlas(low: float, high: float, continued: bool) -> Atlas:
             chart = Chart(stage.functions, name, format, continued=continued)
             low, high = format.down(Fraction(*low.as_integer_ratio())), format.up(Fraction(*high.as_integer_ratio()))
             high = high if high > low else float(format.after(low))
-            scale = 0 if self._relative else chart.sampled_scale(low, high)
+            scale = 0 if self._relative or is_inner else chart.sampled_scale(low, high)
             return chart.atlas(low, high, max(format.unit * scale, format.tiny))
 
         # The margin never crosses zero, where most poles and domain ends are.
@@ -153,6 +166,7 @@ class Superposed:
             trouble = error
         if is_input:
             raise trouble
+        self._climb(span, stage.argument)
         attained = [
             format.up(Fraction(*span.least.as_integer_ratio())),
             format.down(Fraction(*span.most.as_integer_ratio())),
