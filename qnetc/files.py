@@ -5,12 +5,13 @@ import secrets
 from pathlib import Path
 
 import onnx
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 from onnx import external_data_helper
 
 from qnetc.errors import InputError, Place
 
 PathLike = str | os.PathLike[str]
+_FREE_TEXT = ("doc_string", "metadata_props")
 
 
 def load_model(path: PathLike) -> onnx.ModelProto:
@@ -25,7 +26,21 @@ def load_model(path: PathLike) -> onnx.ModelProto:
         raise InputError(f"this is not a readable ONNX model ({error})", place, hint) from None
     if not model.HasField("graph"):
         raise InputError("this is not an ONNX model: it has no graph", place)
+    if not _has_sound_names(model):
+        raise InputError("this is not a readable ONNX model: a name in it is not UTF-8", place)
     return model
+
+
+def _has_sound_names(message: Message) -> bool:
+    """Protobuf hands over such a name as bytes, and refuses to store it again."""
+    if isinstance(message, onnx.TensorProto):  # listing its fields would copy the weights
+        return isinstance(message.name, str) and all(map(_has_sound_names, message.external_data))
+    for field, value in message.ListFields():
+        if field.type in (field.TYPE_STRING, field.TYPE_MESSAGE) and field.name not in _FREE_TEXT:
+            for item in [value] if isinstance(value, str | bytes | Message) else value:
+                if isinstance(item, bytes) or isinstance(item, Message) and not _has_sound_names(item):
+                    return False
+    return True
 
 
 def external_tensors(model: onnx.ModelProto) -> list[onnx.TensorProto]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+from google.protobuf.message import EncodeError
 from onnx import external_data_helper, helper
 
 from qnetc.embedding.scopes import DOMAIN, scopes
@@ -24,7 +25,7 @@ class Embedded(Model):
     def save(self, path: PathLike, *sources: PathLike) -> None:
         """As one file if it fits, and else with the host's weights in PATH.data. No source is overwritten."""
         if sum(len(tensor.raw_data) for tensor in _initializers(self.onnx)) <= MOST_BYTES_IN_ONE_FILE:
-            return super().save(path)
+            return write_atomically(path, _serialized(self.onnx))
         beside, model, data = Path(f"{os.fspath(path)}.data"), onnx.ModelProto(), io.BytesIO()
         require_writable(path, *sources)
         require_writable(beside, *sources)
@@ -34,9 +35,13 @@ class Embedded(Model):
                 offset = data.seek(-data.tell() % _PAGE, io.SEEK_CUR)
                 external_data_helper.set_external_data(tensor, beside.name, offset, data.write(tensor.raw_data))
                 tensor.ClearField("raw_data")
-        content = model.SerializeToString()
+        content = _serialized(model)
         write_atomically(beside, data.getvalue())
-        return write_atomically(path, content)
+        try:
+            return write_atomically(path, content)
+        except InputError:
+            beside.unlink()
+            raise
 
     @cached_property
     def _session(self) -> Any:
@@ -54,6 +59,14 @@ class Embedded(Model):
         except Exception as error:  # onnxruntime's exceptions share no base of their own
             raise InputError(f"the model fails on these arrays: {error}") from None
         return outputs[0] if len(outputs) == 1 else outputs
+
+
+def _serialized(model: onnx.ModelProto) -> bytes:
+    try:
+        return model.SerializeToString()
+    except (EncodeError, ValueError):
+        cause = "even without its initializers, the model is past protobuf's limit of 2 GiB"
+        raise InputError(cause, hint="store the host's large constants as initializers") from None
 
 
 def _initializers(model: onnx.ModelProto) -> list[onnx.TensorProto]:

@@ -240,6 +240,7 @@ REFUSALS = {
     "no spec": (host(), EXP, ["--replace", "Erf"], "Erf=erf.yaml"),
     "twins": (host(), EXP, ["f.json"], "two pieces are named f"),
     "foreign piece": (host(), EXP, ["host.onnx"], "does not hold the spec"),
+    "not text": (host().SerializeToString().replace(b"the_node", b"the\xffnode"), EXP, [], "not UTF-8"),
     "not onnx": (b"function: x", EXP, [], "not a readable ONNX model"),
 }
 
