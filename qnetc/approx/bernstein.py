@@ -41,7 +41,7 @@ def least_order(target: Target, survey: Survey, most: int) -> int:
     while (now := ratio(enough)) > 1:
         if enough >= most:  # the error goes as 1/n for a smooth function, and as 1/√n at a kink
             rate = min(max(math.log2(before / now), 0.5), 1)
-            raise TooLargeError(enough * min(now, 1e100) ** (1 / rate), most, "as its order")
+            raise TooLargeError(enough * min(now, 1e100) ** (1 / rate), most, "nodes")
         enough, before = 2 * enough, now
     too_few = enough // 2
     while enough - too_few > 1:
@@ -54,7 +54,7 @@ def bernstein_polynomials(target: Target, survey: Survey, n: int) -> list[fmpq_p
     """Bₙ of each output, in the target's variable."""
     low, high = rational(survey.low[0, 0]), rational(survey.high[0, 0])
     t, nodes = fmpq_poly([-low, 1]) / (high - low), _nodes(target, survey, n)
-    if n <= _MOST_EXACT_DEGREE:
+    if n <= _MOST_EXACT_DEGREE and not target.is_polynomial:  # Bₙ keeps a polynomial's degree, as the series will
         return [_exact(own)(t) for own in nodes]
     count = min(n + 1, math.ceil(12 * math.sqrt(n)))  # the Chebyshev coefficients of Bₙ fall as exp(-k²/2n)
     angles = np.pi * (np.arange(count) + 0.5) / count

@@ -14,6 +14,8 @@ import numpy as np
 from qnetc.approx.survey import Survey, TooLargeError, announce, values_at
 from qnetc.target import Target
 
+_FEW_POINTS = 3000  # enough to steer by
+
 
 def supports(steps: int) -> tuple[np.ndarray, np.ndarray]:
     """The start and the length, in u, of each trapezoid."""
@@ -52,31 +54,34 @@ class Patches:
 
 
 def _monomials(powers: np.ndarray, t: np.ndarray) -> np.ndarray:
-    return math.prod(np.vander(own, powers.max() + 1, True).T[p] for own, p in zip(t, powers.T, strict=True))
+    return np.prod([np.vander(own, powers.max() + 1, True).T[p] for own, p in zip(t, powers.T, strict=True)], axis=0)
 
 
 def fit_patches(target: Target, survey: Survey, degrees: Sequence[int], most: int) -> Patches:
     """The fit of the fewest terms, of any of the total degrees. An axis is halved at a time, where that helps most."""
-    d, best, needed = target.variables, None, math.inf
+    d, best, needed, count = target.variables, None, [], survey.points.shape[1]
+    few = survey.subset(np.arange(0, count, 1 + count // _FEW_POINTS))
     for degree in degrees:
         powers = np.array([p for p in np.ndindex((degree + 1,) * d) if sum(p) <= degree])
-        options = [(1,) * d]
-        while size := len(survey.values) * len(powers) * math.prod(n + 1 for n in options[0]):
-            if size > (best.terms if best else most):
-                break
-            announce(f"fitting {size:,} terms of degree {degree}")
+        options, each = [(1,) * d], len(survey.values) * len(powers)
+        predicted = each * 2.0**d
+        while options := [own for own in options if each * _cells(own) <= (best.terms - 1 if best else most)]:
+            announce(f"fitting {each * _cells(options[0]):,} terms of degree {degree}")
             fits = [_fit(target, survey, steps, powers) for steps in options]
-            found, fitted = min(((fit, fit.at(survey.scaled)) for fit in fits), key=lambda pair: _mean(survey, pair[1]))
-            if (ratio := survey.ratio(fitted)) <= 1:
-                best = found if best is None or found.terms < best.terms else best
+            found, fitted = min(((fit, fit.at(few.scaled)) for fit in fits), key=lambda pair: _mean(few, pair[1]))
+            if (ratio := few.ratio(fitted)) <= 1 and (ratio := survey.ratio(found.at(survey.scaled))) <= 1:
+                best = found
                 break
             options = [tuple(n * (1 + (j == k)) for j, n in enumerate(found.steps)) for k in range(d)]
-            options.sort(key=lambda steps: math.prod(n + 1 for n in steps))
-            if 2 * found.terms > most:  # the error goes as N^-(degree + 1), at best
-                needed = min(needed, found.terms * min(ratio, 1e50) ** (d / (degree + 1)))
+            predicted = found.terms * min(ratio, 1e50) ** (d / (degree + 1))  # at best, error ∝ N^-(degree + 1)
+        needed.append(predicted)
     if best is None:
-        raise TooLargeError(needed if math.isfinite(needed) else size, most, "terms")
+        raise TooLargeError(min(needed), most, "terms")
     return best
+
+
+def _cells(steps: tuple[int, ...]) -> int:
+    return math.prod(n + 1 for n in steps)
 
 
 def _mean(survey: Survey, fitted: np.ndarray) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 from qnetc.approx.survey import Survey, TooLargeError, announce
 
 _PROPOSALS, _FIRST_BUDGET, _GROWTH, _WORST_POINTS = 600, 8, 1.5, 48
+_LEAST_GAP = 1e-9  # t cannot resolve much less
 
 
 class Family(Protocol):
@@ -47,7 +48,7 @@ def pursue(survey: Survey, family: Family, most: int, heavy: float = 16.0) -> Ex
     """
     rng, t = np.random.default_rng(0), survey.scaled
     d, n = t.shape
-    gaps = np.gradient(t[0]) if d == 1 else np.full(n, 2 * n ** (-1 / d))
+    gaps = np.maximum(np.gradient(t[0]), _LEAST_GAP) if d == 1 else np.full(n, 2 * n ** (-1 / d))
     order, worst, history = rng.permutation(n), np.empty(0, int), list[tuple[int, float]]()
     atoms, errors, budget = np.empty((0, d + 1)), np.abs(survey.values) / survey.room, _FIRST_BUDGET
     heavy *= float(np.abs(survey.values).max() + survey.room.min())

@@ -29,9 +29,9 @@ def fit_steps(target: Target, survey: Survey, most: int) -> Steps:
     rulers = [_ruler(target, survey, k) for k in range(target.variables)]
     costs = np.array([marks[-1] ** 2 / 4 for _, marks in rulers])
     jumps = jumps_of(target)[0] if target.variables == 1 else np.empty(0)
-    cost, tried, last = max(float(costs.max()), 1e-300), None, (1, math.inf)
+    cost, tried, last = max(float(costs.max()), 1e-100), None, (1, math.inf)
     for _ in range(1000):
-        counts, cost = np.maximum(np.ceil(costs / cost), 1).astype(int).tolist(), cost * 0.96
+        counts = np.maximum(np.ceil(costs / cost), 1).astype(int).tolist()
         if math.prod(counts) > most:
             varying = int((costs > costs.max() / most).sum())
             raise TooLargeError(last[0] * min(last[1], 1e300 ** (1 / (varying + 1))) ** varying, most, "boxes")
@@ -44,6 +44,7 @@ def fit_steps(target: Target, survey: Survey, most: int) -> Steps:
             last = math.prod(counts), survey.ratio(steps.at(survey.points))
             if last[1] <= 1:
                 break
+        cost *= min(max(1.2 / last[1], 0.7), 0.96)
     return steps
 
 

@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, replace
+from functools import reduce
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from qnetc.target.taylor import Boxes, Polynomial
 _MOST_SIGNED_NODES = 2500
 _NUMBERS_AT_ONCE = 4_000_000
 _LONG_SUM = 24  # activations
+_SMALL_PROGRAM, _MOST_HALVINGS = 500, 4
 
 
 class DirectProblem:
@@ -42,12 +44,12 @@ class DirectProblem:
     ) -> None:
         program, roots = merge_pairs(program, roots)
         program = _with_long_sums_as_dots(program, roots)
-        self._schedule, self._target, self._allowances = Schedule(program, roots), target, allowances
+        self._target, self._allowances = target, allowances
         self.domain, self.over_reals, self.splittable = domain, over_reals, list(range(len(domain.low)))
         self.relative = any(allowance.relative for allowance in allowances)
         self.cuts = find_cuts(program, roots, domain)
-        variables, terms = len(domain.low), 1
-        self._order = max(6 - variables, 2) if _multiplies(program, roots) else 2  # long products cancel in high terms
+        self._whole = _Region(program, roots, domain, self.cuts, _MOST_HALVINGS)
+        variables, self._order, terms = len(domain.low), 2, 1
         if not isinstance(target, Superposed):
             self.cuts = [np.concatenate([cuts, target.cuts(k)]) for k, cuts in enumerate(self.cuts)]
             least = 3 if variables > 1 else 12 if domain.format.name == "float32" else 20
@@ -55,13 +57,22 @@ class DirectProblem:
                 max(sum(target.degrees) + variables - 1, least),
                 math.prod(n + 1 for n in target.degrees),
             )
-        self._signs = _is_recurrence(program, roots) and self._schedule.size <= _MOST_SIGNED_NODES
-        size = self._schedule.size
-        self.size, self.steps = size * (1 + self._signs * size // 32) + terms // 2, 1000 * len(self._schedule.groups)
+        schedules = self._whole.smallest_schedules()
+        size, widest = max(own.size for own in schedules), max(own.widest for own in schedules)
+        self._signs = _is_recurrence(program, roots) and size <= _MOST_SIGNED_NODES
+        self.size = size * (1 + self._signs * size // 32) + terms // 2
+        self.steps = 1000 * sum(len(own.groups) for own in schedules)
         numbers = min(math.comb(self._order + variables, variables), 16) + 8 + self._signs * size // 2
-        self.chunk = max(16, min(2**14, _NUMBERS_AT_ONCE // (self._schedule.widest * numbers + 3 * terms)))
+        at_once = _NUMBERS_AT_ONCE * min(len(schedules), 4)  # the boxes of a chunk spread over the regions
+        self.chunk = max(16, min(2**14, at_once // (widest * numbers + 3 * terms)))
 
     def bound(self, boxes: Boxes, mean: bool) -> Bounds:
+        groups = list(self._whole.assign(boxes, np.arange(len(boxes))))
+        parts = [self._bound(schedule, boxes[which], mean) for schedule, which in groups]
+        back = np.argsort(np.concatenate([which for _, which in groups]))
+        return Bounds(*(np.hstack([getattr(part, f.name) for part in parts])[:, back] for f in fields(Bounds)))
+
+    def _bound(self, schedule: Schedule, boxes: Boxes, mean: bool) -> Bounds:
         eps = boxes.format.work_eps
         target = self._target.enclose(boxes)
         least, most = np.array(
@@ -75,7 +86,7 @@ class DirectProblem:
         by_model, by_interval = np.zeros((2, *allowed.shape), allowed.dtype)
         which, choice, fixed = np.arange(len(boxes)), np.zeros(len(boxes), int), np.zeros(len(boxes), int)
         while len(which):
-            run = self._run(boxes[which], choice)
+            run = self._run(schedule, boxes[which], choice)
             for k, (value, (p, remainder)) in enumerate(zip(run.roots, target, strict=False)):
                 own = {key: -np.broadcast_to(c, len(boxes))[which] for key, c in p.items()}
                 model = self._distance(
@@ -92,12 +103,12 @@ class DirectProblem:
             which, choice, fixed = which[again], choice[again] | 1 << bit, bit + 1
         return Bounds(np.minimum(by_model, by_interval), allowed, by_model)
 
-    def _run(self, boxes: Boxes, choice: np.ndarray) -> Run:
+    def _run(self, schedule: Schedule, boxes: Boxes, choice: np.ndarray) -> Run:
         inputs = {}
         for k in range(len(boxes.low)):
             p = {key: c[None] for key, c in boxes.variable(k).items()}
             inputs[k] = Value(boxes.low[k, None], boxes.high[k, None], p, np.zeros_like(p[0]))
-        return Run(self._schedule, inputs, choice, self._order, self._signs)
+        return Run(schedule, inputs, choice, self._order, self._signs)
 
     def _distance(
         self, value: Value, negated_target: Polynomial, remainder: np.ndarray, averaged: np.ndarray
@@ -106,8 +117,18 @@ class DirectProblem:
         difference, lost = taylor.add({key: c[0] for key, c in value.polynomial.items()}, negated_target, eps)
         apart = taylor.largest_magnitude(difference, eps)
         if averaged.any():
-            apart = np.where(averaged, np.minimum(apart, taylor.mean_magnitude(difference) * 1.05), apart)
+            apart = np.where(averaged, np.minimum(apart, _mean_magnitude(difference) * 1.05), apart)
         return (apart + lost + value.error[0] + remainder) * UP
+
+
+def _mean_magnitude(p: Polynomial) -> np.ndarray:
+    """The affine part has mean |c + Σ aₖtₖ| ≤ √(c² + Σ aₖ²/3), by Cauchy and Schwarz, which is tight once c dominates.
+
+    Moving each t by g adds g·Σ|aₖ| ≤ g·√(3d) times that root, which is also under 5% of it.
+    """
+    affine = [np.abs(c) / math.sqrt(3 if key else 1) for key, c in p.items() if key & 255 < 2]
+    higher = taylor.mean_magnitude({key: c for key, c in p.items() if key & 255 >= 2})
+    return np.minimum(taylor.mean_magnitude(p), (reduce(np.hypot, affine) + higher) * UP)
 
 
 def _is_recurrence(program: Program, roots: Sequence[int]) -> bool:
@@ -152,6 +173,61 @@ def _weighted(program: Program, ref: int) -> tuple[float, int]:
     return 1.0, ref
 
 
-def _multiplies(program: Program, roots: Sequence[int]) -> bool:
-    products = (program[n] for n in program.ancestors(roots) if program[n].op == "mul")
-    return any(all(program.value(a) is None for a in node.args) for node in products)
+class _Region:
+    """A box of the domain, with a program that computes the same there. It is halved while that sheds many units."""
+
+    def __init__(
+        self, program: Program, roots: Sequence[int], box: Boxes, cuts: Sequence[np.ndarray], halvings: int
+    ) -> None:
+        self.box, self.schedule = box, Schedule(program, roots)
+        self.halves: list[_Region] = []
+        cuts = [np.unique(c[(low < c) & (c < high)]) for c, low, high in zip(cuts, box.low, box.high, strict=True)]
+        axis = max(range(len(cuts)), key=lambda k: len(cuts[k]))
+        if halvings and self.schedule.size > _SMALL_PROGRAM and len(cuts[axis]) and not self.schedule.has_pairs:
+            middle = cuts[axis][len(cuts[axis]) // 2, None]
+            both = box.divided(np.array([axis]), middle, middle)
+            programs = _without_idle_units(program, roots, both)
+            if sum(len(own.ancestors(roots)) for own in programs) < 1.45 * len(program.ancestors(roots)):
+                self.halves = [
+                    _Region(own, roots, both[k : k + 1], cuts, halvings - 1) for k, own in enumerate(programs)
+                ]
+
+    def smallest_schedules(self) -> list[Schedule]:
+        return [own for half in self.halves for own in half.smallest_schedules()] or [self.schedule]
+
+    def assign(self, boxes: Boxes, which: np.ndarray) -> Iterator[tuple[Schedule, np.ndarray]]:
+        """Each of the boxes `which` goes to the smallest region that holds all of it."""
+        for half in self.halves:
+            inside = ((half.box.low <= boxes.low[:, which]) & (boxes.high[:, which] <= half.box.high)).all(axis=0)
+            if inside.any():
+                yield from half.assign(boxes, which[inside])
+            which = which[~inside]
+        if len(which):
+            yield self.schedule, which
+
+
+def _without_idle_units(program: Program, roots: Sequence[int], boxes: Boxes) -> list[Program]:
+    """For each box, the program without the terms of its dots that are 0 in every run on that box.
+
+    Adding w·0 is exact. What fed those terms is dropped too, so intervals must show that nothing overflows there.
+    """
+    order = program.ancestors(roots)
+    units = [n for n in order if program[n].op == "max"]
+    inputs = {
+        k: Value(low[None], high[None], {}, np.zeros((1, len(boxes))))
+        for k, (low, high) in enumerate(zip(boxes.low, boxes.high, strict=True))
+    }
+    run = Run(Schedule(program, [*units, *roots]), inputs, np.zeros(len(boxes), int), 0)
+    trusted = run.valid & (run.forks == 0)
+    is_zero = {
+        n: trusted & (value.low[0] == 0) & (value.high[0] == 0) for n, value in zip(units, run.roots, strict=False)
+    }
+    programs = []
+    for k in range(len(boxes)):
+        nodes = list(program.nodes)
+        for n in (n for n in order if program[n].op == "dot"):
+            terms = zip(program[n].args, program[n].data, strict=True)
+            live = [(a, w) for a, w in terms if abs(a) not in is_zero or not is_zero[abs(a)][k]]
+            nodes[n] = Node("dot", *zip(*live, strict=True)) if live else Node("constant", (), 0.0)
+        programs.append(replace(program, nodes=nodes))
+    return programs

@@ -35,27 +35,28 @@ METHODS: dict[str, Method] = {
     "boxes": boxes.METHOD,
     "cosine": cosine.METHOD,
 }
+CONVENTIONAL = ("boxes", "cosine")  # these never multiply two signals
 _MOST_DEGREE_FASTER_THAN_CELLS = 10
 
-__all__ = ["METHODS", "Candidate", "applicable", "candidates"]
+__all__ = ["CONVENTIONAL", "METHODS", "Candidate", "applicable", "candidates", "objection"]
 
 
-def _objection(name: str, target: Target) -> str | None:
+def objection(name: str, target: Target) -> str | None:
     if target.spec.activation == "sigmoid" and not METHODS[name].has_sigmoid:
         return "it has no form with activation: sigmoid"
     return METHODS[name].objection(target)
 
 
 def applicable(target: Target) -> list[str]:
-    return [name for name in METHODS if _objection(name, target) is None]
+    return [name for name in METHODS if objection(name, target) is None]
 
 
 def candidates(target: Target, method: str, lowering: str) -> Iterator[Candidate]:
     names = _automatic(target) if method == "auto" else [method]
-    if objection := _objection(names[0], target):
+    if reason := objection(names[0], target):
         others = ", ".join(applicable(target))
         hint = f"these methods apply: {others}" if others else "use activation: relu"
-        raise InputError(f"method {method} does not apply: {objection}", target.spec.place("method"), hint)
+        raise InputError(f"method {method} does not apply: {reason}", target.spec.place("method"), hint)
     return chain.from_iterable(METHODS[name].candidates(target, lowering) for name in names)
 
 

@@ -46,7 +46,7 @@ def _network(target: Target, survey: Survey) -> Candidate:
 
 
 def candidates(target: Target, lowering: str) -> Iterator[Candidate]:
-    return with_margins(target, "boxes", lambda survey: [_network(target, survey)], (0.8, 0.6, 0.4), modest=2e-2)
+    return with_margins(target, "boxes", lambda survey: [_network(target, survey)], (0.75, 0.55, 0.4), modest=2e-2)
 
 
 METHOD = Method(objection, candidates)

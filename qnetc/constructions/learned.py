@@ -59,7 +59,7 @@ def _written(target: Target, factors: Factors) -> str:
     """In the target's own variable, each factor divided by its leading coefficient."""
     x, leading, texts = f"({target.spec.inputs[0]}^2)" if target.is_radial else target.spec.inputs[0], factors.scale, []
     for row in factors.coefficients:
-        *lower, top = Polynomial(row, domain=interval(target)).convert().trim().coef
+        *lower, top = Polynomial(row, domain=interval(target)).convert().trim().coef.astype(float).tolist()
         terms = [f"{c / top:.7g}{power}" for c, power in zip(lower, ("", f" {x}"), strict=False)]
         texts += ["(" + " + ".join([x + "^2" * (len(lower) == 2), *terms[::-1]]) + ")"] * bool(lower)
         leading *= top

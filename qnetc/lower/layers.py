@@ -96,7 +96,10 @@ class _Layers:
         z = self._plus(self._product(net.r, k, mirrored=True), bias)
         if is_quadratic:
             g_bias = self._per_unit(np.where(net.quadratic, net.g_bias, 1), k, mirrored=False)
-            z = self.w.op("Mul", z, self._plus(self._product(net.g, k, mirrored=False), g_bias))
+            if len(self.entries[net.g][k]) or len(g_bias) == 1:  # an optimizer would move a lone constant factor
+                z = self.w.op("Mul", z, self._plus(self._product(net.g, k, mirrored=False), g_bias))
+            else:
+                z = self.w.op("Mul", z, self.w.constant(g_bias))
         z = self.w.op("Add", z, self._squares(norm)) if norm.any() else z
         return self._plus(z, self._per_unit(net.c, k))
 

@@ -1,0 +1,52 @@
+"""`qnetc compare`: every method that applies, side by side."""
+
+from qnetc.cli.output import say, say_json, showing_progress, upward
+from qnetc.comparison import Comparison, Entry, compare, plot_comparison
+from qnetc.constructions import CONVENTIONAL
+from qnetc.plotting import require_picture
+from qnetc.report import Report, exit_status
+from qnetc.spec import read_spec
+
+_HEADINGS = ("method", "neurons", "depth", "width", "weights", "bytes", "bound", "ns/row")
+
+
+def compare_spec(spec: str, lowering: str, plot: str | None, as_json: bool) -> int:
+    """The status is 0 if any method is proved."""
+    if plot is not None:
+        require_picture(plot)
+    with showing_progress():
+        comparison = compare(read_spec(spec), lowering)
+    if plot is not None:
+        plot_comparison(plot, comparison)
+    if as_json:
+        say_json(comparison.to_json())
+    else:
+        _say_comparison(comparison)
+    return exit_status(Report(comparison.verdict))
+
+
+def _say_comparison(comparison: Comparison) -> None:
+    say(f"{comparison.verdict}: {comparison.name}, by {len(comparison.proved)} of {len(comparison.entries)} methods")
+    rows = [_HEADINGS, *map(_cells, comparison.proved)] if comparison.proved else []
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for method, *figures in rows:
+        say(f"  {method:<13}" + "".join(cell.rjust(n + 2) for cell, n in zip(figures, widths[1:], strict=True)))
+    failures = {e.method: f"{e.verdict}: {e.message}" for e in comparison.entries if e.verdict != "proved"}
+    for heading, reasons in (("not proved", failures), ("not applicable", comparison.inapplicable)):
+        if reasons:
+            say("\n".join(["", heading, *(f"  {method:<13}  {reason}" for method, reason in reasons.items())]))
+    if conclusion := _what_products_save(comparison):
+        say(f"\n{conclusion}")
+
+
+def _cells(entry: Entry) -> tuple[str, ...]:
+    counts = (f"{n:,}" for n in (entry.neurons, entry.depth, entry.width, entry.weights, entry.bytes))
+    return entry.method, *counts, upward(entry.bound or 0), f"{entry.nanoseconds:,.1f}"
+
+
+def _what_products_save(comparison: Comparison) -> str | None:
+    quadratic, conventional = comparison.smallest(conventional=False), comparison.smallest(conventional=True)
+    if not quadratic or not any(entry.method in CONVENTIONAL for entry in comparison.entries):
+        return None
+    without = f"{conventional.neurons:,} without ({conventional.method})" if conventional else "none proved without"
+    return f"fewest neurons: {quadratic.neurons:,} with multiplication ({quadratic.method}), {without}"
