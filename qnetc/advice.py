@@ -82,8 +82,9 @@ def unmet(target: Target, method: str, best: Proof | None) -> UnmetError:
         and class_remainder(spec, spec.grid, target.format).max() > target.allowance.absolute / 2
     ):
         mends.append(_finer(target))
-    if _has_jump(target) and spec.norm == "max" and target.is_radial:
-        mends.append("the target jumps, and rounding may pick either side, so use norm: l1")
+    if spec.norm == "max" and _jumps_in_a_rounded_quantity(target):
+        cause += "; the target jumps, and rounding may pick either side"
+        mends.append("use norm: l1")
     mends += ["use dtype: float64"] * (spec.dtype == "float32") + ["use method: auto"] * (method != "auto")
     mends += ["use outside: clamp, which allows cells"] * (
         spec.kind == "polynomial" and spec.outside == "extrapolate" and target.variables == 1 and method == "auto"
@@ -92,6 +93,11 @@ def unmet(target: Target, method: str, best: Proof | None) -> UnmetError:
     return UnmetError(cause, spec.place("tolerance"), "; or ".join([*mends, "loosen the tolerance"]), **figures)
 
 
-def _has_jump(target: Target) -> bool:
-    atlas = target.enclosure
-    return isinstance(atlas, Atlas) and bool(len(atlas.breaks)) and atlas.remainder.max() > target.allowance.absolute
+def _jumps_in_a_rounded_quantity(target: Target) -> bool:
+    enclosure = target.enclosure
+    if isinstance(enclosure, Atlas):
+        atlases = [enclosure] * target.is_radial
+    else:
+        stages = zip(enclosure.parts.stages, enclosure.bounded, strict=True)
+        atlases = [bounded.atlas for stage, bounded in stages if bounded.atlas and stage.argument.op != "var"]
+    return any(len(atlas.breaks) and atlas.remainder.max() > target.allowance.absolute for atlas in atlases)

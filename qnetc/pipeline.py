@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 import onnx
+from threadpoolctl import threadpool_limits
 
 from qnetc import advice
 from qnetc.check import Effort, Graph, Hint, Proof, prove
@@ -45,7 +46,8 @@ def compile_target(target: Target, method: str, lowering: str, effort: Effort) -
     networks = candidates(target, method, lowering)
     advice.require_reachable(target)
     effort.report("constructing the network")
-    best = _first_proved(networks, target, lowering, effort)
+    with threadpool_limits(1):  # the fitters' linear algebra then gives the same bytes on any number of cores
+        best = _first_proved(networks, target, lowering, effort)
     if best and not best.proof.holds and target.spec.tolerance is None and math.isfinite(best.proof.bound):
         target = target.with_allowance(Allowance(float(f"{best.proof.bound * 1.06:.2g}")))  # the aim was only an aim
         best = _attempt(best.candidate, target, lowering, effort)

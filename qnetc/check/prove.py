@@ -94,6 +94,9 @@ def _problem(trace: Trace, target: Target, hints: Sequence[Hint], effort: Effort
 def _only_sum_of_squares(program: Program, roots: Sequence[int]) -> int | None:
     """If the graph sums the squares just once, that one float is the variable of all the rest."""
     readers = [n for n in program.ancestors(roots) if any(program[a].op == "squares" for a in program[n].args)]
+    squares = [n for n in program.ancestors(roots) if program[n].op == "squares" and program[n].data == 1]
+    if squares and not any(program[n].op in ("add", "dot") for n in readers):  # a lone square that no sum can fuse
+        return squares[0]
     alone = len(readers) == 1 and not any(program[root].op == "squares" for root in roots)
     return readers[0] if alone and program[readers[0]].op == "dot" and program[readers[0]].data == (1.0,) else None
 

@@ -3,9 +3,10 @@
 import math
 from pathlib import Path
 
+import click
 import numpy as np
 
-from qnetc.cli.output import say, say_json
+from qnetc.cli.output import say_json
 from qnetc.errors import InputError, Place
 from qnetc.files import load_model, require_self_contained
 from qnetc.runtime.observe import run_in_chunks
@@ -37,7 +38,7 @@ def run_model(path: str, arguments: tuple[str, ...], table: str | None, as_json:
         values = [[v if math.isfinite(v) else None for v in row] for row in y.tolist()]
         say_json({"outputs": list(spec.outputs), "values": values})
     else:
-        say("\n".join("\t".join(map(str, row)) for row in y))
+        click.echo("\n".join("\t".join(map(str, row)) for row in y))
 
 
 def _points(arguments: tuple[str, ...], width: int) -> np.ndarray:

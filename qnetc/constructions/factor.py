@@ -84,9 +84,9 @@ class _Tree:
 def _in_square(found: Roots) -> tuple[Roots, bool]:
     """The roots of an even or odd polynomial, in x²; and whether a factor x is left over."""
     zeros = found.real.count(fmpq(0))
-    axis = [(p, q) for p, q in found.complex if abs(p) <= abs(q) / 2**80]
+    axis = [(p, q) for p, q in found.complex if abs(p) <= abs(q) / 2**40]
     real = [*[fmpq(0)] * (zeros // 2), *(a * a for a in found.real if a > 0), *(-q * q for _, q in axis)]
-    upper = [(p * p - q * q, 2 * p * q) for p, q in found.complex if p > abs(q) / 2**80]
+    upper = [(p * p - q * q, 2 * p * q) for p, q in found.complex if p > abs(q) / 2**40]
     return Roots(found.leading, tuple(real), tuple(upper)), zeros % 2 == 1
 
 

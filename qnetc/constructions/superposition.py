@@ -17,6 +17,7 @@ from qnetc.decompose.exact import univariate
 from qnetc.decompose.forms import nested_forms
 from qnetc.errors import UnmetError
 from qnetc.network import Linear, Mark, NetworkBuilder
+from qnetc.network.ir import Activation
 from qnetc.target import Allowance, Target
 from qnetc.target.expr import Expr
 from qnetc.target.parts import Stage
@@ -61,14 +62,17 @@ class _Assembly:
         form = ranked(nested_forms(polynomial, self.ranges), self.effects.leaves, room)[0]
         return emit(self.net, form.expr, self.leaves, self.ranges)
 
-    def _pinned(self, form: Linear) -> Linear:
+    def _pinned(self, form: Linear, activation: Activation = "identity") -> Linear:
         """A signal that is one float in either lowering: `layers` gives a neuron as two units, rounded apart."""
         if form.signal is not None and form.signal < self.target.variables:
             return form
-        return self.net.neuron(self.net.neuron(form), shared=False)
+        return self.net.neuron(self.net.neuron(form), activation=activation, shared=False)
 
     def _stage(self, k: int, stage: Stage, bounded: Bounded) -> Mark:
-        argument = self._pinned(self._polynomial(stage.argument, self.effects.allowed_in_argument(k)))
+        # `layers` has no clip, so a ReLU keeps rounding from taking the argument of a root below zero.
+        needs_floor = self.lowering == "layers" and not stage.is_identity and bounded.interval[0] == 0
+        form = self._polynomial(stage.argument, self.effects.allowed_in_argument(k))
+        argument = self._pinned(form, "relu" if needs_floor else "identity")
         numbers = range(stage.first_leaf, stage.first_leaf + len(stage.functions))
         aims = [self.effects.aim(leaf, self.share) for leaf in numbers]
         ends = np.array([[bounded.span.low], [bounded.span.high]])

@@ -12,12 +12,12 @@ from qnetc.target.models import in_work_format
 from qnetc.target.polynomials import to_chebyshev
 from qnetc.target.series import precision
 
-_MOST_FACTORED_DEGREE, _MOST_FACTORED_TERMS, _MOST_ISOLATED_DEGREE = 300, 400, 200
+_MOST_FACTORED_DEGREE, _MOST_FACTORED_TERMS, _MOST_ISOLATED_DEGREE = 300, 400, 150
 
 
 @dataclass(frozen=True)
 class Roots:
-    """leading·Π(x - real)·Π((x - p)² + q²), to about 100 bits; a repeated root is listed again."""
+    """leading·Π(x - real)·Π((x - p)² + q²), to well beyond float64; a repeated root is listed again."""
 
     leading: fmpq
     real: tuple[fmpq, ...]
@@ -51,9 +51,14 @@ def roots(p: fmpq_poly, low: float, high: float) -> Roots | None:
     else:
         found = _factor_list({(n,): c for n, c in enumerate(p.coeffs()) if c}, 1)[1]
         factors = [(fmpq_poly([f.get((n,), 0) for n in range(max(f)[0] + 1)]), count) for f, count in found]
+    centre, radius = (rational(high) + rational(low)) / 2, (rational(high) - rational(low)) / 2
     points: list[tuple[fmpq, fmpq]] = []
     for factor, count in factors:
-        own = _isolated(factor) if factor.degree() <= _MOST_ISOLATED_DEGREE else _from_colleague(factor, low, high)
+        if factor.degree() == 1:
+            own = [(-factor[0] / factor[1], fmpq(0))]
+        else:  # on [-1, 1] the roots are far better conditioned
+            find = _isolated if factor.degree() <= _MOST_ISOLATED_DEGREE else _from_colleague
+            own = [(centre + radius * x, radius * y) for x, y in find(factor(fmpq_poly([centre, radius])))]
         points += own * count
     real, upper = sorted(x for x, y in points if y == 0), sorted((x, y) for x, y in points if y > 0)
     return (
@@ -62,16 +67,13 @@ def roots(p: fmpq_poly, low: float, high: float) -> Roots | None:
 
 
 def _isolated(p: fmpq_poly) -> list[tuple[fmpq, fmpq]]:
-    if p.degree() == 1:
-        return [(-p[0] / p[1], fmpq(0))]
-    with precision(110):
+    with precision(160):
         return [(z.real.mid().fmpq(), z.imag.mid().fmpq()) for z, _ in p.complex_roots()]
 
 
-def _from_colleague(p: fmpq_poly, low: float, high: float) -> list[tuple[fmpq, fmpq]]:
-    """Eigenvalues of the colleague matrix on the domain, then Newton's method in extended precision."""
-    centre, radius = (rational(high) + rational(low)) / 2, (rational(high) - rational(low)) / 2
-    exact = to_chebyshev(p(fmpq_poly([centre, radius])))
+def _from_colleague(p: fmpq_poly) -> list[tuple[fmpq, fmpq]]:
+    """Eigenvalues of the colleague matrix, then Newton's method in extended precision."""
+    exact = to_chebyshev(p)
     largest = max(map(abs, exact))
     series = np.array([in_work_format(c / largest, FORMATS["float64"])[0] for c in exact])
     if abs(series[-1]) < 1e-200:
@@ -82,4 +84,4 @@ def _from_colleague(p: fmpq_poly, low: float, high: float) -> list[tuple[fmpq, f
         for _ in range(2):
             step = chebyshev.chebval(z, series) / chebyshev.chebval(z, chebyshev.chebder(series))
             z = np.where(np.abs(step) < 1e-6, z - step, z)
-    return [(centre + radius * rational(root.real), radius * rational(root.imag)) for root in z]
+    return [(rational(root.real), rational(root.imag)) for root in z]

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from flint import fmpq, fmpq_mpoly
+from flint import fmpq, fmpq_mpoly, fmpq_poly
 
 from qnetc.decompose.exact import multivariate, rationalized
-from qnetc.decompose.factors import rational_factors
+from qnetc.decompose.factors import rational_factors, roots
 from qnetc.target import expr as ex
 from qnetc.target.chart import rational
 from qnetc.target.expr import Expr
@@ -32,6 +32,8 @@ def round_centre(low: float, high: float) -> float:
 
 def nested_forms(formula: Expr, ranges: Ranges) -> Iterator[Form]:
     yield Form(as_written(formula), "as written")
+    if any(node.op == "poly" for node in ex.walk([formula])) and len(ranges) > 1:
+        yield Form(as_written(formula, _by_roots), "as written, with named polynomials in factors")
     if formula.variables:
         yield from _horner_forms(*multivariate(formula), ranges)
 
@@ -87,12 +89,25 @@ def _horner(terms: Terms, symbols: list[Expr], choose: Callable[[Counter[int]], 
     return ex.add([*summands, *map(ex.number, terms.values())])
 
 
-def as_written(formula: Expr) -> Expr:
-    """In sums, products and powers of rationals and variables only: each `poly` node by Horner's rule."""
+def _by_horner(p: fmpq_poly, x: Expr) -> Expr:
+    return _horner({(n,): c for n, c in enumerate(p.coeffs()) if c}, [x], max)
+
+
+def _by_roots(p: fmpq_poly, x: Expr) -> Expr:
+    found = roots(p, -1, 1)
+    if found is None:
+        return _by_horner(p, x)
+    real = [x - ex.number(a) for pair in zip(found.real, found.real[::-1], strict=True) for a in pair][
+        : len(found.real)
+    ]
+    pairs = [ex.power(x - ex.number(a), 2) + ex.number(b * b) for a, b in found.complex]
+    return ex.multiply([ex.number(found.leading), *real, *pairs])
+
+
+def as_written(formula: Expr, dense: Callable[[fmpq_poly, Expr], Expr] = _by_horner) -> Expr:
+    """In sums, products and powers of rationals and variables only; `dense` spells out each `poly` node."""
 
     def rule(node: Expr, args: list[Expr]) -> Expr:
-        if node.op != "poly":
-            return ex.rebuild(node, args)
-        return _horner({(n,): c for n, c in enumerate(node.data.coeffs()) if c}, args, max)
+        return dense(node.data, args[0]) if node.op == "poly" else ex.rebuild(node, args)
 
     return ex.fold([rationalized(formula)], rule)[0]

@@ -60,11 +60,18 @@ class Chart:
 
     def bounds(self, low: fmpq, high: fmpq, anchor: fmpq, clip: str) -> list[Interval] | Fault:
         with precision(max(_BITS, 2 * (high - low).height_bits())):
-            return bound(self.nodes, self.roots, low, high, anchor, "always" if self.continued else clip)
+            clip = "always" if self.continued else clip
+            if self.radial and low == anchor == 0:  # limits at the origin are taken in r
+                reach = arb(high).sqrt().upper().fmpq()
+                return bound(list(ex.walk(self._in_radius)), self._in_radius, low, reach, anchor, clip)
+            return bound(self.nodes, self.roots, low, high, anchor, clip)
 
     def sampled_scale(self, low: float, high: float) -> float:
         """A rough lower estimate of the largest |f|. It only sets how fine the atlas is."""
         points = [rational(low * (1 - u) + high * u) for u in (0, 0.0371, 0.1618, 0.3719, 0.5, 0.6931, 0.8862, 1)]
+        if all(map(_is_polynomial_of_x, self.roots)):
+            heights = (max(abs(fmpq_poly(root.data)(x)) for x in points) for root in self.roots)
+            return float(min(*heights, rational(self.format.largest)))
         found = [self.bounds(x, x, x, "never") for x in points]
         sizes = [[max(0, float(a), -float(b)) for a, b in ends] for ends in found if not isinstance(ends, Fault)]
         return min(map(max, zip(*sizes, strict=True)), default=0.0)
@@ -169,8 +176,8 @@ class Chart:
         if cell and self._accurate(cell):
             return cell
         if cell:
-            for polynomial in cell.polynomials:
-                self._require_in_range(polynomial[0], float(centre))
+            if any(abs(polynomial[0]) > self.format.largest for polynomial in cell.polynomials):
+                self._require_value(float(centre))
             if any(abs(p[1]) > self._absolute + self._relative * abs(p[0]) for p in cell.polynomials):
                 return None
         else:
@@ -255,8 +262,14 @@ class Chart:
                 for terms in cell.polynomials:
                     self._require_in_range(terms[0], float(centre))
                 middle = self._split(a, b)
-                if middle is None or self._accurate(cell):
+                if self._accurate(cell):
                     cells.append(cell)
+                    continue
+                if middle is None:  # beside a zero, each float gets its exact value
+                    first, last = (
+                        _Cell(x, x, [[arb(p(rational(x)))] for p in exact], [arb(0)] * len(exact)) for x in (a, b)
+                    )
+                    cells += [first, cell, last][: 2 + (b == high)]
                     continue
                 kept = [_truncated(p.coeffs(), lost, None, self._absolute / 256) for p, lost in models]
                 for ends in ((middle, b), (a, middle)):

@@ -157,13 +157,18 @@ class Superposed:
             scale = 0 if self._relative or is_inner else chart.sampled_scale(low, high)
             return chart.atlas(low, high, max(format.unit * scale, format.tiny))
 
-        # The margin never crosses zero, where most poles and domain ends are.
+        # Most poles and domain ends are at zero, so the margin crosses it only from an end that is there already.
         margin = 0 if is_input else (span.high - span.low) / 1024
         padded = span.low - min(margin, abs(span.low) / 16), span.high + min(margin, abs(span.high) / 16)
-        try:
-            return atlas(*padded, continued=False)
-        except InputError as error:
-            trouble = error
+        across = (
+            padded[0] - margin * (abs(span.low) < margin * 1e-9),
+            padded[1] + margin * (abs(span.high) < margin * 1e-9),
+        )
+        for ends in dict.fromkeys((across, padded)):
+            try:
+                return atlas(*ends, continued=False)
+            except InputError as error:
+                trouble = error
         if is_input:
             raise trouble
         self._climb(span, stage.argument)

@@ -1,0 +1,12 @@
+"""Run all benchmarks, or those named: python -m benchmarks polynomials tables"""
+
+import sys
+from importlib import import_module
+
+SECTIONS = ("polynomials", "functions", "sollya", "tables", "formulas", "scale", "commands", "embedded", "operators")
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(SECTIONS):
+        sys.exit(f"unknown benchmark {unknown.pop()}; there are: {', '.join(SECTIONS)}")
+    for name in sys.argv[1:] or SECTIONS:
+        import_module(f"benchmarks.{name}").main()
