@@ -36,7 +36,7 @@ class Prefixes:
     """Each prefix is `qnetc/NAME/`, numbered if need be, and starts no name in the host."""
 
     def __init__(self, host: onnx.ModelProto) -> None:
-        names = set()
+        names: set[str] = set()
         for graph in (scope.graph for scope in scopes(host.graph)):
             names.update(value.name for value in (*graph.input, *graph.output, *graph.value_info, *graph.initializer))
             names.update(sparse.values.name for sparse in graph.sparse_initializer)
