@@ -9,8 +9,8 @@ from flint import fmpq_poly
 from onnx import helper, numpy_helper
 
 from benchmarks.measure import BATCH, Built, build_alone, cost, race, runner, table, times, uniform
-from qnetc.target.chart import rational
 from qnetc.target.polynomials import from_chebyshev
+from qnetc.target.rationals import rational
 
 BATCHES = (1, 4096, BATCH)
 

@@ -52,7 +52,7 @@ def compile_target(target: Target, method: str, lowering: str, effort: Effort) -
         target = target.with_allowance(Allowance(float(f"{best.proof.bound * 1.06:.2g}")))  # the aim was only an aim
         best = _attempt(best.candidate, target, lowering, effort)
     if best is None or not best.proof.holds:
-        raise advice.unmet(target, method, best and best.proof)
+        raise advice.unmet(target, method, best.proof if best else None)
     return _certified(best, target, lowering)
 
 

@@ -115,7 +115,7 @@ def _curves(figure: "Figure", run: Runner, target: Target, report: Report) -> st
 def _maps(figure: "Figure", run: Runner, target: Target, report: Report) -> str:
     """Over the first two variables; any others are held at the worst input."""
     spec, held = target.spec, report.witness or report.worst_input or target.domain.centre[:, 0].tolist()
-    axes = [np.linspace(*map(float, target.intervals[k]), _MAP_SIDE) for k in (0, 1)]
+    axes = [np.linspace(float(low), float(high), _MAP_SIDE) for low, high in target.intervals[:2]]
     points = np.repeat(np.array(held)[:, None], _MAP_SIDE**2, axis=1)
     points[:2] = np.reshape(np.meshgrid(*axes), (2, -1))
     _, f, error = _errors(run, target, points)

@@ -54,7 +54,7 @@ def fit_cells(fitter: LocalFitter, fewest_neurons: bool) -> Cells | None:
 def _bisect(fitter: LocalFitter, degree: int) -> _Leaves | None:
     format = fitter.format
     starts = np.concatenate([[format.dtype(fitter.low)], fitter.breaks])
-    ends, settled, count = _ends(starts, fitter), [], 0
+    ends, settled, count = _ends(starts, fitter), list[tuple[np.ndarray, np.ndarray]](), 0
     while len(starts):
         ratios = fitter.fit(starts, ends, degree).ratios
         done = (ratios <= 1) | (starts == ends) | (np.maximum(-starts, ends) <= format.tiny)

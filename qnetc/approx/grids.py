@@ -38,7 +38,7 @@ class _Grid:
         x = axis.centres + axis.radii * nodes
         cell = fine.locate(x, x)
         t = (x - fine.centres[cell]) / fine.radii[cell]
-        coarse = interpolate(nodes, sum(c[..., n, :][..., cell] * t**n for n in range(c.shape[-2])))
+        coarse = interpolate(nodes, np.sum([c[..., n, :][..., cell] * t**n for n in range(c.shape[-2])], axis=0))
         home = np.arange(len(fine.starts)) // stride
         change = coarse[..., home]
         taylor.shift(change, -2, (fine.centres - axis.centres[home]) / axis.radii[home], fine.radii / axis.radii[home])
@@ -52,7 +52,7 @@ def fit_grid(atlas: Atlas, domain: Boxes, allowance: Allowance) -> Iterator[Cell
     """From the cheapest that may do, to the table's own cells found by exact comparisons."""
     shape = [len(axis.starts) for axis in atlas.axes]
     own = _Grid(atlas.axes, atlas.coefficients.reshape(*atlas.coefficients.shape[:-1], *shape), atlas.format)
-    centre_values = np.abs(atlas.coefficients[(slice(None), *[0] * len(shape))])
+    centre_values = np.abs(atlas.coefficients.reshape(len(atlas.coefficients), -1, math.prod(shape))[:, 0])
     spare = allowance.at(centre_values.min() / 2) - atlas.remainder.max() - 8 * atlas.format.unit * centre_values.max()
     fewer = own
     for k in range(len(shape)):

@@ -78,7 +78,7 @@ def graded(starts: np.ndarray, high: float, widths: np.ndarray, format: Format) 
     if (count := (high - edges[0]) / widths.min()) < _MOST_BUCKETS:
         yield from filter(None, [even(edges[0], high, max(math.ceil(count), 1), format)])
     for most in 4 ** np.arange(2, 8):
-        ramps, first, total = [], 0, 0.0
+        ramps, first, total = list[Ramp](), 0, 0.0
         while first < len(widths) and len(ramps) < 48:
             counts = (edges[first + 1 :] - edges[first]) / np.minimum.accumulate(widths[first:])
             last = first + max(int(np.searchsorted(counts, most, "right")), 1)

@@ -5,8 +5,8 @@ from flint import fmpq_poly
 
 from qnetc.target import Allowance
 from qnetc.target.atlas import Atlas
-from qnetc.target.chart import rational
 from qnetc.target.polynomials import from_chebyshev
+from qnetc.target.rationals import rational
 
 MAX_DEGREE = 1000
 
@@ -39,7 +39,7 @@ def least_degree(atlas: Atlas, output: int, low: float, high: float, allowance: 
 
     # No polynomial does much better than the first coefficient that it leaves out.
     failing = int(np.flatnonzero(np.append(True, np.abs(series[1:]) * np.pi / 4 > allowed.max()))[-1]) - 1
-    meeting = min(enough, MAX_DEGREE, size // 8)
+    meeting = min(enough, MAX_DEGREE, int(size) // 8)
     best = attempt(meeting)
     while meeting - failing > 1 and best[1] <= 1:
         degree = (max(failing, -1) + meeting) // 2

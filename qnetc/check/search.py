@@ -83,7 +83,7 @@ def _floats(boxes: Boxes) -> np.ndarray:
 
 
 def _can_split(problem: Problem, boxes: Boxes) -> np.ndarray:
-    return (_floats(boxes)[problem.splittable] > problem.over_reals).any(axis=0)
+    return _floats(boxes)[problem.splittable].max(axis=0) > problem.over_reals
 
 
 def _split(problem: Problem, boxes: Boxes) -> Boxes:

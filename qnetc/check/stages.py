@@ -21,11 +21,11 @@ from qnetc.check.search import largest_error
 from qnetc.check.values import Value
 from qnetc.target import Allowance
 from qnetc.target import expr as ex
-from qnetc.target.chart import rational
 from qnetc.target.constants import approximate
 from qnetc.target.envelope import RangeMaximum
 from qnetc.target.floats import UP
 from qnetc.target.polynomials import expand, irrational_constants, ring
+from qnetc.target.rationals import rational
 from qnetc.target.superposed import Bounded, Span
 from qnetc.target.taylor import Boxes
 
@@ -71,8 +71,8 @@ class Polynomials:
         run = Run(self.schedule, {k: leaf.value for k, leaf in leaves.items()}, np.zeros(len(valid), int), 0)
         valid &= run.valid
         zero, results = np.zeros((1, len(valid)), format.dtype), []
-        for root, apart in zip(run.roots, self.discrepancy.bounds(ranges), strict=False):
-            value = Value(root.low + zero, root.high + zero, {}, (root.error + apart + zero) * UP)
+        for v, apart in zip(run.roots, self.discrepancy.bounds(ranges), strict=False):
+            value = Value(v.low + zero, v.high + zero, {}, (v.error + apart + zero) * UP)
             results.append(Leaf(value, widened(value.low[0], value.high[0], value.error[0], format.work_eps), None))
         if self._nodes:
             values = dict(zip(self._nodes, run.roots[len(results) :], strict=True))

@@ -25,8 +25,8 @@ class Effects:
             values, slopes = _with_slopes(bounded, running_error(argument, self.leaves)[0])
             self.leaves.update(enumerate(values, stage.first_leaf))
             self._slopes.append(dict(enumerate(slopes, stage.first_leaf)))
-        values = [running_error(output, self.leaves)[0] + 0 * self.leaves[0] for output in self._outputs]
-        self.allowed = target.allowance.at(np.abs(values))
+        outputs = [running_error(output, self.leaves)[0] + 0 * self.leaves[0] for output in self._outputs]
+        self.allowed = target.allowance.at(np.abs(outputs))
 
     def _room(self, errors: dict[int, np.ndarray]) -> np.ndarray:
         """At each point, the multiple of these errors in the leaves that would use up the whole allowance."""

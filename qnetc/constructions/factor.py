@@ -21,7 +21,7 @@ from qnetc.decompose.forms import factored_forms
 from qnetc.network import Linear, NetworkBuilder
 from qnetc.target import Target
 from qnetc.target.atlas import Atlas
-from qnetc.target.chart import rational
+from qnetc.target.rationals import rational
 
 _LISTED_FACTORS = 24
 

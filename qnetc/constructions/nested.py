@@ -11,9 +11,9 @@ from qnetc.decompose.exact import univariate
 from qnetc.decompose.forms import Form, Ranges, nested_forms, round_centre
 from qnetc.network import Linear
 from qnetc.target import Target
-from qnetc.target.chart import rational
 from qnetc.target.expr import Expr
 from qnetc.target.polynomials import to_chebyshev
+from qnetc.target.rationals import rational
 from qnetc.target.superposed import Superposed
 
 _MOST_HORNER_DEGREE = 400

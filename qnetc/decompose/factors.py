@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from flint import fmpq, fmpq_mpoly, fmpq_poly
 
-from qnetc.target.chart import rational
 from qnetc.target.floats import FORMATS
 from qnetc.target.models import in_work_format
 from qnetc.target.polynomials import to_chebyshev
+from qnetc.target.rationals import rational
 from qnetc.target.series import precision
 
 _MOST_FACTORED_DEGREE, _MOST_FACTORED_TERMS, _MOST_ISOLATED_DEGREE = 300, 400, 150

@@ -10,8 +10,8 @@ from flint import fmpq, fmpq_mpoly, fmpq_poly
 from qnetc.decompose.exact import multivariate, rationalized
 from qnetc.decompose.factors import rational_factors, roots
 from qnetc.target import expr as ex
-from qnetc.target.chart import rational
 from qnetc.target.expr import Expr
+from qnetc.target.rationals import rational
 
 _MOST_TERMS = 20_000
 Terms = dict[tuple[int, ...], fmpq]
@@ -63,34 +63,31 @@ def _horner_forms(p: fmpq_mpoly, variables: list[int], ranges: Ranges) -> Iterat
     for expansion, symbols, description in starts:
         terms = {tuple(map(int, powers)): c for powers, c in expansion.terms()}
         for prefer in (1, -1) if len(variables) > 1 else (1,):
-            yield Form(
-                _horner(terms, symbols, lambda counts, s=prefer: max(counts, key=lambda k: (counts[k], s * k))),
-                description,
-            )  # type: ignore[misc]
+            yield Form(_horner(terms, symbols, prefer), description)
 
 
-def _horner(terms: Terms, symbols: list[Expr], choose: Callable[[Counter[int]], int]) -> Expr:
-    """Greedy: the variable that most terms share is taken out first."""
+def _horner(terms: Terms, symbols: list[Expr], prefer: int = 1) -> Expr:
+    """Greedy: the variable that most terms share is taken out first; of equals, the last, or with -1 the first."""
     summands, terms = [], dict(terms)
     if len(terms) == 1:
         ((powers, c),) = terms.items()
         return ex.multiply([ex.number(c), *(ex.power(x, n) for x, n in zip(symbols, powers, strict=True) if n)])
     counts = Counter(k for powers in terms for k, n in enumerate(powers) if n)
     while counts:
-        k = choose(counts)
+        k = max(counts, key=lambda j: (counts[j], prefer * j))
         by_power: dict[int, Terms] = defaultdict(dict)
         for powers in [powers for powers in terms if powers[k]]:
             by_power[powers[k]][(*powers[:k], 0, *powers[k + 1 :])] = terms.pop(powers)
             counts -= Counter(j for j, n in enumerate(powers) if n)
         order, total = sorted(by_power, reverse=True), ex.ZERO
         for n, below in zip(order, [*order[1:], 0], strict=True):
-            total = (total + _horner(by_power[n], symbols, choose)) * ex.power(symbols[k], n - below)
+            total = (total + _horner(by_power[n], symbols, prefer)) * ex.power(symbols[k], n - below)
         summands.append(total)
     return ex.add([*summands, *map(ex.number, terms.values())])
 
 
 def _by_horner(p: fmpq_poly, x: Expr) -> Expr:
-    return _horner({(n,): c for n, c in enumerate(p.coeffs()) if c}, [x], max)
+    return _horner({(n,): c for n, c in enumerate(p.coeffs()) if c}, [x])
 
 
 def _by_roots(p: fmpq_poly, x: Expr) -> Expr:

@@ -32,7 +32,10 @@ def _sigmoid(z: np.ndarray) -> np.ndarray:
 def _bank(bank: Bank, arguments: list[np.ndarray]) -> np.ndarray:
     pairs = list(zip(bank.partitions, arguments, strict=True))
     cells = [np.maximum(np.searchsorted(partition.starts, x, "right") - 1, 0) for partition, x in pairs]
-    value = bank.coefficients[(..., *cells)].astype(arguments[0].dtype)
+    value = bank.coefficients.reshape(*bank.coefficients.shape[: 1 + len(cells)], -1)
+    value = value[..., np.ravel_multi_index(cells, [len(partition) for partition in bank.partitions])].astype(
+        arguments[0].dtype
+    )
     for (partition, x), cell in reversed(list(zip(pairs, cells, strict=True))):
         t = (x - partition.centres[cell]) * (1 if partition.scales is None else partition.scales[cell])
         for n in range(value.shape[-2] - 2, -1, -1):

@@ -140,13 +140,14 @@ class Layered:
         sliver = np.ldexp(1.0, np.frexp(np.diff(starts.astype(float)))[1] - np.finfo(starts.dtype).nmant - 8)
         width = np.maximum(edges - np.nextafter(starts[1:], -np.inf), sliver)
         edges = np.ceil(edges / width) * width
-        left = self._add(n - 1, start + 1, "relu", r_bias=edges / width)
-        right = self._add(n - 1, start + 1, "relu", r_bias=1 - edges / width)
-        self._connect("r", left[:, None], x[0], -x[1] / width[:, None])
-        self._connect("r", right[:, None], x[0], x[1] / width[:, None])
+        left = self._add(n - 1, start + 1, "relu", r_bias=edges)
+        right = self._add(n - 1, start + 1, "relu", r_bias=width - edges)
+        self._connect("r", left[:, None], x[0], -x[1])
+        self._connect("r", right[:, None], x[0], x[1])
+        steepness = np.where(width > sliver, 2, 1) / width  # no input lies inside a ramp of one float, so it overshoots
         rows = [self._add(n, start + 2, "relu", r_bias=1.0)]
-        self._connect("r", rows[0][1:], left, -1.0)
-        self._connect("r", rows[0][:-1], right, -1.0)
+        self._connect("r", rows[0][1:], left, -steepness)
+        self._connect("r", rows[0][:-1], right, -steepness)
         for power in range(1, degree + 1):
             rows.append(self._add(n, start + 2 + power, "identity", quadratic=True, g_bias=-centres * scales))
             self._connect("r", rows[-1], rows[-2], 1.0)

@@ -82,7 +82,8 @@ def observe(run: Runner, target: Target, count: int) -> Observation:
         return observe_at(run, target, points)
     points = points[:, : count // 2]
     if target.is_radial:
-        points = np.random.default_rng(0).uniform(*map(float, target.intervals[0]), points.shape) ** 2
+        low, high = map(float, target.intervals[0])
+        points = np.random.default_rng(0).uniform(low, high, points.shape) ** 2
     x, points = inputs_at(target, points)
     f, doubt = target.values(points)
     error = np.nan_to_num(np.abs(run_in_chunks(run, x).T - f).astype(float), nan=1e100, posinf=1e100)

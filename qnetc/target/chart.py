@@ -2,41 +2,23 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from fractions import Fraction
 
-import numpy as np
 from flint import arb, arb_poly, fmpq, fmpq_poly
 
 from qnetc.errors import InputError
 from qnetc.target import expr as ex
-from qnetc.target.atlas import Atlas, Axis
+from qnetc.target.atlas import Atlas
 from qnetc.target.expr import Expr
-from qnetc.target.floats import UP, Format
+from qnetc.target.floats import Format
 from qnetc.target.hull import Fault, Interval, bound
 from qnetc.target.polynomials import collapse
 from qnetc.target.printing import show
+from qnetc.target.rationals import rational, simplest_between
 from qnetc.target.series import Expansion, coefficients, precision
+from qnetc.target.subdivision import subdivide
+from qnetc.target.tiling import BITS, Cell, Tiling, flat_cell
 
 MAX_CELLS = 50_000
-_ORDER = {"float32": 12, "float64": 20}
-_BITS = 128
-_UNDERFLOW = 1e-320  # what a coefficient can lose on its way through a Python float
-
-
-@dataclass
-class _Cell:
-    low: float
-    high: float
-    polynomials: list[list[arb]]  # one for each output, in t
-    remainders: list[arb]
-    branches: tuple[bool | None, ...] | None = None
-    smooth: bool = False
-    is_break: bool = False
-
-
-def rational(x: float | Fraction | np.floating) -> fmpq:
-    return fmpq(*x.as_integer_ratio())
 
 
 class Chart:
@@ -49,17 +31,15 @@ class Chart:
         self, roots: Sequence[Expr], name: str, format: Format, radial: bool = False, continued: bool = False
     ) -> None:
         self.name, self.format, self.radial, self.continued = name, format, radial, continued
-        self.order = _ORDER[format.name]
         self._in_radius = collapse(roots)
         root_of_s = {ex.variable(0): ex.call("power", ex.variable(0), fmpq(1, 2))}
         self.roots = ex.substitute(self._in_radius, root_of_s) if radial else self._in_radius
         self.nodes = list(ex.walk(self.roots))
-        self._relative = max(format.unit / 64, 32 * format.work_eps)
-        self._absolute = self._coarse = 0.0
+        self._tiling, self._coarse = Tiling(format, 0), 0.0
         self._ends = fmpq(0), fmpq(0)
 
     def bounds(self, low: fmpq, high: fmpq, anchor: fmpq, clip: str) -> list[Interval] | Fault:
-        with precision(max(_BITS, 2 * (high - low).height_bits())):
+        with precision(max(BITS, 2 * (high - low).height_bits())):
             clip = "always" if self.continued else clip
             if self.radial and low == anchor == 0:  # limits at the origin are taken in r
                 reach = arb(high).sqrt().upper().fmpq()
@@ -77,18 +57,16 @@ class Chart:
         return min(map(max, zip(*sizes, strict=True)), default=0.0)
 
     def atlas(self, low: float, high: float, absolute: float, coarse: float = 0.0) -> Atlas:
-        """Remainders aim at `absolute`/64, or at 1/64 of a rounding error where that is more.
-
-        Next to a singular point, where no series holds, they may be as large as `coarse`.
-        """
-        self._absolute = max(absolute / 64, self.format.tiny * self.format.unit / 64, 2 * _UNDERFLOW)
+        """Remainders are well below `absolute`; next to a singular point, where no series holds, below `coarse`."""
+        self._tiling = Tiling(self.format, absolute)
         self._coarse, self._ends = coarse, (rational(low), rational(high))
         if not self.radial:
             self._require_value(low)
             self._require_value(high)
         exact = [fmpq_poly(root.data) for root in self.roots if _is_polynomial_of_x(root)]
-        cells = self._subdivide(exact, low, high) if len(exact) == len(self.roots) else self._bisect(low, high)
-        return self._assemble(cells)
+        if len(exact) == len(self.roots):
+            return self._tiling.assemble(subdivide(exact, low, high, self._tiling, self._require_in_range))
+        return self._tiling.assemble(self._bisect(low, high))
 
     def refuse(self, fault: Fault, at: float) -> InputError:
         node = ex.substitute([fault.node], {ex.call("power", ex.variable(0), fmpq(1, 2)): ex.variable(0)})[0]
@@ -120,37 +98,17 @@ class Chart:
 
     def _require_no_pole_near(self, x: float) -> None:
         reach = rational(max(abs(x), 1.0)) / 1000
-        pole = _simplest_between(rational(x) - reach, rational(x) + reach)
+        pole = simplest_between(rational(x) - reach, rational(x) + reach)
         low, high = max(pole - reach / 2**60, self._ends[0]), min(pole + reach / 2**60, self._ends[1])
         if low <= pole <= high and isinstance(found := self.bounds(low, high, pole, "partly"), Fault):
             raise self.refuse(found, float(pole))
 
-    def _split(self, low: float, high: float) -> float | None:
-        """A float strictly inside, if there is one."""
-        ends = self.format.dtype(low), self.format.dtype(high)
-        middle = float(self.format.split_point(*ends))  # type: ignore[arg-type]
-        middle = middle if middle > low else float(self.format.after(low))
-        return middle if middle < high else None
-
-    def _frame(self, low: float, high: float) -> tuple[fmpq, fmpq]:
-        axis = Axis.of(np.array([low]), np.array([high]), self.format)
-        return rational(axis.centres[0]), rational(axis.radii[0])
-
-    def _accurate(self, cell: _Cell) -> bool:
-        for polynomial, remainder in zip(cell.polynomials, cell.remainders, strict=True):
-            sizes = [abs(float(c)) for c in polynomial]
-            error = float(remainder.upper()) + sum(float(c.rad()) for c in polynomial)
-            allowed = max(self._absolute, self._relative * (2 * sizes[0] - sum(sizes)))
-            if not (error <= allowed and self.format.work_eps * sum(sizes) <= allowed):
-                return False
-        return True
-
-    def _bisect(self, low: float, high: float) -> list[_Cell]:
-        cells: list[_Cell] = []
+    def _bisect(self, low: float, high: float) -> list[Cell]:
+        cells: list[Cell] = []
         pending = [(low, high)]
         while pending:
             a, b = pending.pop()
-            cell, middle = self._cell(a, b), self._split(a, b)
+            cell, middle = self._cell(a, b), self._tiling.split(a, b)
             if cell:
                 cells.append(cell)
             elif middle is None:
@@ -162,60 +120,60 @@ class Chart:
                 raise InputError(cause, hint="narrow the domain")
         return cells
 
-    def _cell(self, low: float, high: float) -> _Cell | None:
+    def _cell(self, low: float, high: float) -> Cell | None:
         """A cell that is accurate enough, if the interval is narrow enough for one."""
         a, b = rational(low), rational(high)
-        centre, radius = self._frame(low, high)
-        simplest = _simplest_between(a, b)
+        centre, radius = self._tiling.frame(low, high)
+        simplest = simplest_between(a, b)
         if self.radial and low == 0:
             cell = self._at_origin(high, centre, radius)
         else:
             cell = self._taylor(low, high, centre, centre, radius, extra=0)
             if cell is None and simplest.height_bits() < 60:
                 cell = self._taylor(low, high, simplest, centre, radius, extra=8)
-        if cell and self._accurate(cell):
+        if cell and self._tiling.is_accurate(cell):
             return cell
         if cell:
             if any(abs(polynomial[0]) > self.format.largest for polynomial in cell.polynomials):
                 self._require_value(float(centre))
-            if any(abs(p[1]) > self._absolute + self._relative * abs(p[0]) for p in cell.polynomials):
+            if any(abs(p[1]) > self._negligible(p[0]) for p in cell.polynomials):
                 return None
         else:
             self._require_value(float(centre))
         found = self.bounds(a, b, simplest, "never")
         if isinstance(found, Fault):
             return None
-        flat = _flat_cell(low, high, found)
+        flat = flat_cell(low, high, found)
         flat.branches = self._branches(low)
-        will_do = self._accurate(flat) or (cell is None and all(r < self._coarse for r in flat.remainders))
+        will_do = self._tiling.is_accurate(flat) or (cell is None and all(r < self._coarse for r in flat.remainders))
         return flat if will_do and flat.branches == self._branches(high) else None
 
-    def _taylor(self, low: float, high: float, anchor: fmpq, centre: fmpq, radius: fmpq, extra: int) -> _Cell | None:
+    def _taylor(self, low: float, high: float, anchor: fmpq, centre: fmpq, radius: fmpq, extra: int) -> Cell | None:
         """Taylor's polynomial about the anchor, with Lagrange's remainder."""
-        for bits in (_BITS, 4 * _BITS, 32 * _BITS):
+        for bits in (BITS, 4 * BITS, 32 * BITS):
             with precision(bits):
-                expansion = Expansion(self.nodes, rational(low), rational(high), anchor, self.order + 2 + extra)
-                cell = _Cell(low, high, [], [], tuple(expansion.branches), smooth=True)
+                expansion = Expansion(self.nodes, rational(low), rational(high), anchor, self._tiling.order + 2 + extra)
+                cell = Cell(low, high, [], [], tuple(expansion.branches), smooth=True)
                 for root in self.roots:
                     local = expansion.regular(expansion.values[root])
                     if local is None or local.ball.prec < 3:
                         return None
-                    n = min(local.ball.prec - 1, self.order + 1)
+                    n = min(local.ball.prec - 1, self._tiling.order + 1)
                     cell.remainders.append(abs(local.ball[n]) * expansion.offset.abs_upper() ** n)
                     cell.polynomials.append(_in_frame(coefficients(local.point)[:n], centre - anchor, radius))
                 if not all(c.is_finite() for p in cell.polynomials for c in p):
                     return None
-                if not any(p[0].rad() > (self._absolute + self._relative * abs(p[0])) / 4 for p in cell.polynomials):
+                if not any(p[0].rad() > self._negligible(p[0]) / 4 for p in cell.polynomials):
                     break  # otherwise the formula cancels, and needs more bits
         return cell
 
-    def _at_origin(self, high: float, centre: fmpq, radius: fmpq) -> _Cell | None:
+    def _at_origin(self, high: float, centre: fmpq, radius: fmpq) -> Cell | None:
         """From the series in r: its even terms are a polynomial in s, and its odd terms join the remainder."""
-        with precision(2 * _BITS):
+        with precision(2 * BITS):
             reach = arb(high).sqrt().upper()
-            nodes, n = list(ex.walk(self._in_radius)), 2 * self.order + 2
+            nodes, n = list(ex.walk(self._in_radius)), 2 * self._tiling.order + 2
             expansion = Expansion(nodes, fmpq(0), reach.fmpq(), fmpq(0), n + 9)
-            cell = _Cell(0.0, high, [], [], tuple(expansion.branches), smooth=True)
+            cell = Cell(0.0, high, [], [], tuple(expansion.branches), smooth=True)
             for root in self._in_radius:
                 local = expansion.regular(expansion.values[root])
                 if local is None or local.ball.prec <= n:
@@ -227,79 +185,31 @@ class Chart:
                 cell.polynomials.append(_in_frame(terms[::2], centre, radius))
         return cell
 
+    def _negligible(self, beside: arb) -> arb:
+        return self._tiling.absolute + self._tiling.relative * abs(beside)
+
     def _branches(self, x: float) -> tuple[bool | None, ...]:
-        with precision(_BITS):
+        with precision(BITS):
             return tuple(Expansion(self.nodes, rational(x), rational(x), rational(x), 3).branches)
 
-    def _between_neighbours(self, low: float, high: float, is_last: bool) -> list[_Cell]:
+    def _between_neighbours(self, low: float, high: float, is_last: bool) -> list[Cell]:
         """Two adjacent floats get a cell each, so that a jump between them costs neither anything."""
         a, b = rational(low), rational(high)
-        found = self.bounds(a, b, _simplest_between(a, b), "partly")
+        found = self.bounds(a, b, simplest_between(a, b), "partly")
         if isinstance(found, Fault):
-            raise self.refuse(found, float(_simplest_between(a, b)))
-        between = _flat_cell(low, high, found)
+            raise self.refuse(found, float(simplest_between(a, b)))
+        between = flat_cell(low, high, found)
         between.is_break = self._branches(low) != self._branches(high)
         ends = []
         for x in (low, high)[: 1 + is_last]:
             if not self.radial:
                 self._require_value(x)
             at_end = self.bounds(rational(x), rational(x), rational(x), "partly")
-            ends.append(_flat_cell(x, x, found if isinstance(at_end, Fault) else at_end))
+            ends.append(flat_cell(x, x, found if isinstance(at_end, Fault) else at_end))
         return [ends[0], between, *ends[1:]]
 
-    def _subdivide(self, exact: list[fmpq_poly], low: float, high: float) -> list[_Cell]:
-        """Polynomials are re-expanded from parent to child, shedding negligible terms, so the degree keeps falling."""
-        centre, radius = self._frame(low, high)
-        local = [p(fmpq_poly([centre, radius])) for p in exact]
-        size = max(max(p.numer().height_bits() - p.denom().bit_length(), 0) for p in local)
-        cells: list[_Cell] = []
-        with precision(size + _BITS - min(0, math.frexp(self._absolute)[1])):
-            pending = [(low, high, centre, radius, [(arb_poly(p), arb(0)) for p in local])]
-            while pending:
-                a, b, centre, radius, models = pending.pop()
-                cut = [_truncated(p.coeffs(), lost, self.order + 1, 0) for p, lost in models]
-                cell = _Cell(a, b, [terms for terms, _ in cut], [lost for _, lost in cut])
-                for terms in cell.polynomials:
-                    self._require_in_range(terms[0], float(centre))
-                middle = self._split(a, b)
-                if self._accurate(cell):
-                    cells.append(cell)
-                    continue
-                if middle is None:  # beside a zero, each float gets its exact value
-                    first, last = (
-                        _Cell(x, x, [[arb(p(rational(x)))] for p in exact], [arb(0)] * len(exact)) for x in (a, b)
-                    )
-                    cells += [first, cell, last][: 2 + (b == high)]
-                    continue
-                kept = [_truncated(p.coeffs(), lost, None, self._absolute / 256) for p, lost in models]
-                for ends in ((middle, b), (a, middle)):
-                    frame = self._frame(*ends)
-                    line = arb_poly([(frame[0] - centre) / radius, frame[1] / radius])
-                    pending.append((*ends, *frame, [(arb_poly(terms)(line), lost) for terms, lost in kept]))
-        return cells
 
-    def _assemble(self, cells: list[_Cell]) -> Atlas:
-        work, terms = self.format.work, max(len(p) for cell in cells for p in cell.polynomials)
-        leading, trailing = np.zeros((2, len(self.roots), max(terms, 2), len(cells)))
-        remainder = np.zeros((len(self.roots), len(cells)), work)
-        with precision(_BITS):
-            for i, cell in enumerate(cells):
-                for k, (polynomial, error) in enumerate(zip(cell.polynomials, cell.remainders, strict=True)):
-                    for n, c in enumerate(polynomial):
-                        leading[k, n, i] = first = float(c)
-                        trailing[k, n, i] = second = float(c - first)
-                        error = error + abs(c - first - second)
-                    remainder[k, i] = float(error.upper()) + _UNDERFLOW
-        stored = leading.astype(work) + trailing
-        remainder = (remainder + self.format.work_eps / 2 * np.abs(stored).sum(axis=1)) * UP
-        used = 1 + max(np.flatnonzero(stored.any(axis=(0, 2))), default=0)
-        starts, ends = (np.array(column) for column in zip(*((c.low, c.high) for c in cells), strict=True))
-        smooth = np.array([cell.smooth for cell in cells])
-        axis = Axis.of(starts, ends, self.format)
-        return Atlas(self.format, [axis], stored[:, : max(used, 2)].copy(), remainder, smooth, _breaks(cells))
-
-
-def _is_endless(cells: list[_Cell], high: float, format: Format) -> bool:
+def _is_endless(cells: list[Cell], high: float, format: Format) -> bool:
     """Whether the latest cells are single floats, or so narrow that many times the limit would not get far."""
     if len(cells) < 4000:
         return False
@@ -323,45 +233,6 @@ def _written_out(node: Expr) -> Expr:
     return ex.fold([node], rule)[0]
 
 
-def _breaks(cells: list[_Cell]) -> np.ndarray:
-    found = {cell.high for cell in cells if cell.is_break}
-    for left, right in zip(cells, cells[1:], strict=False):
-        if left.branches is not None and right.branches is not None and left.branches != right.branches:
-            found.add(right.low)
-    return np.array(sorted(found))
-
-
-def _flat_cell(low: float, high: float, bounds: list[Interval]) -> _Cell:
-    with precision(_BITS):
-        middles = [((a + b) / 2).mid() for a, b in bounds]
-        reach = [abs(m - a).max(abs(b - m)) for m, (a, b) in zip(middles, bounds, strict=True)]
-    return _Cell(low, high, [[m] for m in middles], reach)
-
-
 def _in_frame(terms: list[arb], offset: fmpq, radius: fmpq) -> list[arb]:
     shifted = arb_poly(terms)(arb_poly([offset, radius])).coeffs()
     return shifted + [arb(0)] * (2 - len(shifted))
-
-
-def _truncated(terms: list[arb], lost: arb, length: int | None, negligible: float) -> tuple[list[arb], arb]:
-    """Drop the terms beyond `length`, or else as many as sum to `negligible`."""
-    dropped = arb(0)
-    while len(terms) > (length or 1) and (length or dropped + abs(terms[-1]) < negligible):
-        dropped += abs(terms.pop())
-    return terms or [arb(0)], lost + dropped
-
-
-def _simplest_between(low: fmpq, high: fmpq) -> fmpq:
-    """The fraction of least denominator in [low, high]: singular points that people write down are simple."""
-    if low <= 0 <= high:
-        return fmpq(0)
-    if high < 0:
-        return -_simplest_between(-high, -low)
-    wholes = []
-    while low.ceil() > high:
-        wholes.append(low.floor())
-        low, high = 1 / (high - wholes[-1]), 1 / (low - wholes[-1])
-    result = fmpq(low.ceil())
-    for whole in reversed(wholes):
-        result = whole + 1 / result
-    return result

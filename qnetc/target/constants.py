@@ -1,6 +1,5 @@
 """The values of constant formulas."""
 
-from fractions import Fraction
 from functools import lru_cache
 
 from flint import arb, fmpq
@@ -10,10 +9,6 @@ from qnetc.target.expr import Expr, walk
 from qnetc.target.hull import Fault, bound
 from qnetc.target.printing import show
 from qnetc.target.series import precision
-
-
-def fraction(value: fmpq) -> Fraction:
-    return Fraction(int(value.p), int(value.q))
 
 
 @lru_cache(maxsize=4096)

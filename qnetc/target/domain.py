@@ -8,10 +8,11 @@ from flint import fmpq
 
 from qnetc.errors import InputError
 from qnetc.spec import Spec, Syntax
-from qnetc.target.chart import Chart, rational
-from qnetc.target.constants import enclose_constant, fraction
+from qnetc.target.chart import Chart
+from qnetc.target.constants import enclose_constant
 from qnetc.target.floats import Format
 from qnetc.target.hull import Fault
+from qnetc.target.rationals import fraction, rational
 from qnetc.target.resolve import Scope
 from qnetc.target.taylor import Boxes
 
@@ -78,14 +79,18 @@ def charted_box(interval: RealInterval, chart: Chart) -> Boxes:
     for real, inner in zip(interval, (format.up(interval[0]), format.down(interval[1])), strict=True):
         if real != inner:
             anchor = fmpq(real.numerator, real.denominator)
-            found = chart.bounds(*sorted((anchor, rational(inner))), anchor, "partly")
+            found = _between(chart, anchor, rational(inner), "partly")
             if isinstance(found, Fault):
                 raise chart.refuse(found, float(real))
             outer = rational(format.nearest(real))
-            if not isinstance(chart.bounds(*sorted((outer, rational(inner))), outer, "never"), Fault):
+            if not isinstance(_between(chart, outer, rational(inner), "never"), Fault):
                 inner = format.nearest(real)
         ends.append(inner)
     return _box([(ends[0], ends[1])], format)
+
+
+def _between(chart: Chart, anchor: fmpq, other: fmpq, clip: str) -> object:
+    return chart.bounds(min(anchor, other), max(anchor, other), anchor, clip)
 
 
 def _box(ends: list[tuple[float, float]], format: Format) -> Boxes:

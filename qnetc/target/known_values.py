@@ -8,8 +8,9 @@ from qnetc.errors import InputError, UnmetError
 from qnetc.spec import Check
 from qnetc.target import expr as ex
 from qnetc.target.chart import Chart
-from qnetc.target.constants import approximate, enclose_constant, fraction
+from qnetc.target.constants import approximate, enclose_constant
 from qnetc.target.hull import Fault
+from qnetc.target.rationals import fraction
 from qnetc.target.target import Target
 
 

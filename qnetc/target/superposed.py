@@ -178,7 +178,7 @@ class Superposed:
         ]
         try:
             if attained[0] < attained[1]:
-                atlas(*attained, continued=False)
+                atlas(attained[0], attained[1], continued=False)
         except InputError as error:
             raise self._located(error, stage.argument, span) from None
         for ends in (padded, (span.low, span.high)):

@@ -14,7 +14,7 @@ from qnetc.spec import Coefficients, Spec
 from qnetc.target import domain as domains
 from qnetc.target import expr as ex
 from qnetc.target.atlas import Atlas
-from qnetc.target.chart import Chart, rational
+from qnetc.target.chart import Chart
 from qnetc.target.constants import enclose_constant
 from qnetc.target.expr import Expr
 from qnetc.target.floats import FORMATS
@@ -22,6 +22,7 @@ from qnetc.target.interpolants import require_consistent, table_atlas
 from qnetc.target.parts import split
 from qnetc.target.polynomials import POLYNOMIAL_OPS, from_chebyshev, irrational_constants
 from qnetc.target.printing import show
+from qnetc.target.rationals import rational
 from qnetc.target.resolve import Scope
 from qnetc.target.superposed import Superposed
 from qnetc.target.taylor import Boxes
