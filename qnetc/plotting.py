@@ -103,9 +103,9 @@ def _curves(figure: "Figure", run: Runner, target: Target, report: Report) -> st
         bottom.set_ylim(bottom=max(bottom.get_ylim()[0], min(np.quantile(allowed, 0.02), report.bound or np.inf) / 1e3))
         if is_wide:
             bottom.set_xscale(**scale)
-            top.set_yscale(
-                "symlog" if np.abs(f[k]).max() > 1e3 * np.abs(np.quantile(f[k], [0.1, 0.5])).max() else "linear"
-            )
+            if np.abs(f[k]).max() > 1e3 * np.abs(np.quantile(f[k], [0.1, 0.5])).max():
+                top.set_yscale("symlog")
+                top.set_ylim(f[k].min() - abs(f[k].min()) - 1, f[k].max() + abs(f[k].max()) + 1)
     figure.legend(
         *bottom.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False, markerscale=3
     )

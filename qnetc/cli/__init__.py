@@ -53,7 +53,7 @@ def build(spec: str, output: str | None, lowering: str, as_json: bool) -> int:
     return finish(model.report, f"wrote {output}", as_json)
 
 
-@commands.command()
+@commands.command(short_help="Prove a model's bound again from its graph, and run it.")
 @click.argument("model")
 @click.option("--spec", metavar="SPEC", help="Judge against this spec, whoever made the model.")
 @click.option("--provider", type=click.Choice(["cpu", "cuda"]), default="cpu", help="onnxruntime's provider.")
@@ -76,7 +76,7 @@ def verify(model: str, spec: str | None, time_limit: float | None, as_json: bool
     return finish(report, model, as_json)
 
 
-@commands.command()
+@commands.command(short_help="Put compiled functions into another model.")
 @click.argument("host")
 @click.argument("pieces", nargs=-1, metavar="[SPEC_OR_MODEL]...")
 @click.option("-o", "--output", metavar="OUT", required=True, help="Where to write.")
@@ -107,7 +107,7 @@ def run(model: str, points: tuple[str, ...], table: str | None, as_json: bool) -
     return 0
 
 
-@commands.command()
+@commands.command(short_help="Show what a model holds and how it was built.")
 @click.argument("model")
 @json_option
 def inspect(model: str, as_json: bool) -> int:
@@ -118,7 +118,7 @@ def inspect(model: str, as_json: bool) -> int:
     return 0
 
 
-@commands.command()
+@commands.command(short_help="Show every method that applies, side by side.")
 @click.argument("spec")
 @lowering_option
 @click.option("--plot", metavar="FILE", help="Draw size and speed against the bound, as PNG or SVG.")

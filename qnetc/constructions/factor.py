@@ -73,8 +73,17 @@ class _Tree:
 
     def product(self, found: Roots, extra: Sequence[_Product] = ()) -> Linear:
         factors = self._paired([*map(self.linear, found.real), *extra]) + [self.quadratic(*z) for z in found.complex]
-        while len(factors) > 1:
+        while len(factors) > 2:
             factors = self._paired(factors)
+        if len(factors) == 2 and factors[0].form.signal is not None:  # the leading coefficient is the last rescaling
+            (a, b), limit = factors, 4 * self.step
+            weight = as_float(found.leading * fmpq(2) ** (a.exponent + b.exponent))
+            if (
+                2.0 ** (-7 * self.step) < abs(weight) < 2.0**limit
+                and abs(a.sizes.max() + math.log2(abs(weight))) < 2 * limit - self.step
+            ):
+                return self.net.neuron(a.form * weight, b.form)
+        factors = self._paired(factors)
         if not factors:
             return Linear((), as_float(found.leading))
         last = self.net.neuron(factors[0].form) if factors[0].form.signal in (None, 0) else factors[0].form

@@ -31,7 +31,7 @@ VARIANTS = {
     "jump": (EXP | {"function": "Piecewise((x, x <= 0), (2 + x, True))", "outside": "extrapolate"}, "fast"),
     "decades": (EXP | {"function": "log(x)", "domain": {"x": [1e-9, 1e9]}, "tolerance": 1e-4}, "fast"),
     "wide radial": (BALL | {"dimension": 16, "tolerance": 1e-4}, "fast"),
-    "radial layers": (BALL | {"radial": "(1 - r^2)^2", "domain": {"r": [0, 1]}, "dtype": "float32"}, "layers"),
+    "radial layers": (BALL | {"radial": "(1 - r^2)^2", "domain": {"r": [0, 1]}}, "layers"),
     "clamped layers": (PAIR | {"outside": "clamp"}, "layers"),
 }
 
