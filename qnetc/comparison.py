@@ -1,6 +1,10 @@
 """Every method that applies to a target, built, proved and timed."""
 
+import signal
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -83,13 +87,12 @@ def compare(spec: Spec, lowering: str, seconds: float = SECONDS_A_METHOD) -> Com
 
 
 def attempt(target: Target, method: str, lowering: str, seconds: float) -> Entry:
-    """The time limit is heeded whenever the fitter or the checker reports progress."""
     hear, deadline = listener.get(), time.monotonic() + seconds
     effort = Effort(deadline, hear and (lambda text: hear(f"{method}: {text}")))
     late = Entry(method, "undecided", f"stopped at the time limit of {seconds:g} s")
-    token = listener.set(effort.report)
     try:
-        model = compile_target(target, method, lowering, effort)
+        with _time_limit(effort, seconds):
+            model = compile_target(target, method, lowering, effort)
     except OutOfTimeError:
         return late
     except QnetcError as error:
@@ -99,11 +102,30 @@ def attempt(target: Target, method: str, lowering: str, seconds: float) -> Entry
             return late
         reason = error.cause.removeprefix(f"method {method} ")
         return Entry(method, "refused" if error.verdict == "error" else error.verdict, reason, bound)
-    finally:
-        listener.reset(token)
     keys = ("bound", "tolerance_used", "degree", "neurons", "depth", "width", "weights")
     figures = {key: getattr(model.report, key) for key in keys}
     return Entry(method, "proved", bytes=model.onnx.ByteSize(), nanoseconds=_speed(model, target), **figures)
+
+
+@contextmanager
+def _time_limit(effort: Effort, seconds: float) -> Iterator[None]:
+    """Work stops when it next reports progress. Where there are alarms, silent work is stopped a second later."""
+
+    def stop(*_: object) -> None:
+        raise OutOfTimeError
+
+    has_alarm = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
+    token, handler = listener.set(effort.report), None
+    if has_alarm:
+        handler = signal.signal(signal.SIGALRM, stop)
+        signal.setitimer(signal.ITIMER_REAL, seconds + 1, 1)
+    try:
+        yield
+    finally:
+        if has_alarm:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, handler)
+        listener.reset(token)
 
 
 def _speed(model: Model, target: Target) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 from qnetc.approx.survey import Survey, TooLargeError, announce
 
 _PROPOSALS, _FIRST_BUDGET, _GROWTH, _WORST_POINTS = 600, 8, 1.5, 48
+_NEW_KIND_DISCOUNT = 0.05
 _LEAST_GAP = 1e-9  # t cannot resolve much less
 
 
@@ -24,6 +25,10 @@ class Family(Protocol):
         """New atoms, given some places [d, n] where the error is large and the spacing of the points there."""
 
     def at(self, atoms: np.ndarray, t: np.ndarray) -> np.ndarray: ...
+
+    def kinds(self, atoms: np.ndarray) -> np.ndarray:
+        """A label for each atom. Atoms of one kind share their cost, so a new kind must gain far more to be chosen."""
+        return np.zeros(len(atoms), int)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,11 +96,13 @@ def _select(survey: Survey, family: Family, atoms: np.ndarray, budget: int, heav
     norms, correlations = norms + ridge, np.einsum("an,n", weighted, survey.values * scale)
     factor, inverse = np.zeros((budget + 1, len(basis))), np.eye(budget + 1)
     chosen, weights = list[int](), np.zeros(budget + 1)
+    kinds, discount = np.append(-1, family.kinds(atoms)), np.full(len(basis), _NEW_KIND_DISCOUNT)
     for k in range(min(budget + 1, len(basis))):
-        gains = correlations**2 / np.maximum(norms, ridge + 1e-300)
+        gains = discount * correlations**2 / np.maximum(norms, ridge + 1e-300)
         gains[chosen] = -1
         j = int(gains.argmax()) if k else 0
         chosen.append(j)
+        discount[kinds == kinds[j]] = 1
         pivot, earlier = math.sqrt(max(norms[j], ridge[j])), factor[:k, j]
         factor[k] = (np.einsum("an,n", weighted, weighted[j]) - np.einsum("k,ka", earlier, factor[:k])) / pivot
         inverse[k] = (inverse[k] - np.einsum("k,ka", earlier, inverse[:k])) / pivot

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qnetc.approx.families import harmonics_and_directions
 from qnetc.approx.polyline import pieces_needed
 from qnetc.approx.pursuit import Expansion
 from qnetc.approx.survey import Survey
@@ -32,13 +33,11 @@ class Ridge:
 
 def ridges_of(cosines: Expansion) -> list[Ridge]:
     """Without the constant term."""
-    k, ridges = cosines.atoms[:, :-1].astype(int), []
-    primitive = k // np.gcd.reduce(k, axis=1)[:, None]
-    for direction in np.unique(primitive, axis=0):
-        own = (primitive == direction).all(axis=1)
-        atoms = np.column_stack([np.abs(k[own]).sum(axis=1), cosines.atoms[own, -1]])
-        profile = Expansion(cosines.family, atoms, cosines.weights[own], 0.0)
-        ridges.append(Ridge(direction / np.abs(direction).sum(), profile))
+    (harmonics, directions), ridges = harmonics_and_directions(cosines.atoms), []
+    for direction in np.unique(directions, axis=0):
+        own = (directions == direction).all(axis=1)
+        atoms = np.column_stack([harmonics[own], cosines.atoms[own, -1]])
+        ridges.append(Ridge(direction, Expansion(cosines.family, atoms, cosines.weights[own], 0.0)))
     return ridges
 
 

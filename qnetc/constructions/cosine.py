@@ -19,7 +19,7 @@ from qnetc.network import Linear, NetworkBuilder
 from qnetc.target import Target
 
 MOST_COSINES, MOST_NEURONS, MOST_SIGMOIDS = 400, 4000, 400
-_COSINES_SHARE = 0.5  # of the room; the units take what the cosines leave
+_COSINES_SHARE = 0.4  # of the room; the units take what the cosines leave
 _MEAN_OF_RIPPLES = 0.7  # the mean error of a polyline in a tube, over the tube's half width, at most
 
 
@@ -58,7 +58,7 @@ def _network(target: Target, survey: Survey) -> Candidate:
 
 
 def candidates(target: Target, lowering: str) -> Iterator[Candidate]:
-    return with_margins(target, "cosine", lambda survey: [_network(target, survey)], (0.9, 0.6, 0.3), modest=1e-2)
+    return with_margins(target, "cosine", lambda survey: [_network(target, survey)], (0.85, 0.6, 0.3), modest=1e-2)
 
 
 METHOD = Method(objection, candidates, has_sigmoid=True)
