@@ -64,6 +64,13 @@ def test_a_known_gap_is_counted(formula, tolerance):
     assert 0.019 < attack(Sketch(), "x", formula, [[1, 2]], tolerance=tolerance).bound < 0.2
 
 
+def test_the_gap_that_smoothness_leaves_is_counted():
+    """u + u(1 - u)/2 passes through the first two samples, with a second derivative of -1."""
+    knots = np.arange(3.0)
+    spec = cases.table_spec([knots], knots, "float32", smoothness={"order": 2, "bound": 1}, tolerance=1)
+    assert 1 / 8 <= prove(Graph.of(Sketch().model("x")), judge.target_of(cases.Case(spec, None))).bound <= 1 / 7
+
+
 @pytest.mark.parametrize("x", [0.25, 0.5, 0.7, 1])
 def test_a_fault_at_one_float_is_found(x):
     g = Sketch()

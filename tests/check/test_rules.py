@@ -143,6 +143,27 @@ def test_every_run_is_within_the_bound(attained, name):
                 assert_inside(run.roots[0], k, y, t)
 
 
+@pytest.mark.parametrize("name", ["max", "sigmoid"])
+def test_huge_coefficients_that_cancel_are_charged_for_their_rounding(name):
+    model, trace = traced(SINGLE, GRAPHS[name])
+    row = np.array([1, 1 + 2**-21, 0], np.float32)
+    first, second = np.random.default_rng(0).integers(2**50, size=(2, 1, 20)).astype(float)
+    p = {taylor.monomial([n]): c for n, c in enumerate([first + 1, second, -first - second])}
+    low, high = (np.full((1, 20), 1 + side * 3 * 2**-21, np.float32) for side in (-1, 1))
+    inputs = [Value(low, high, p, 0 * first), *points(SINGLE, *row[1:, None])]
+    (y,) = Emulator(model).run(row, Machine("float32", random.Random(0)))
+    for k in range(20):
+        assert_inside(interpreted(trace.program, trace.outputs, inputs).roots[0], k, y, t=1)
+
+
+def test_rounding_may_carry_partial_sums_into_the_next_binade():
+    """Every addition rounds up, and the last ones round twice as far as any sum below 2 could."""
+    terms = np.array([2 - 16 * 2**-23, *[1.01 * 2**-24] * 16, *[1.01 * 2**-23] * 6], np.float32)
+    _, trace = traced(SINGLE, lambda g, *columns: g.Sum(*columns), len(terms))
+    run = interpreted(trace.program, trace.outputs, points(SINGLE, *terms[:, None]))
+    assert_inside(run.roots[0], 0, exact(np.cumsum(terms)[-1]))
+
+
 def test_an_undecided_selection_covers_both_sides(attained):
     format, rows, ts, inputs = attained
     _, trace = traced(format, lambda g, a, b, c: g.Where(g.Less(c, 0), a, b))

@@ -174,13 +174,21 @@ def test_a_value_that_can_spoil_the_row_leaves_no_bound(draw):
 @pytest.mark.parametrize(
     ("draw", "formula"),
     [
-        (lambda g: g.Add("x", g.Sub(g.Add(1, 2.0**-24), 1)), "u + 1/16777216"),
+        (lambda g: g.Add("x", g.Sub(g.Add(1, 2.0**-24), 0.5)), "u + 1/2 + 1/2**24"),
+        (lambda g: g.Add("x", g.Mul(g.MatMul([[2.0**-63] * 2], [[2.0**-64]] * 2), 2.0**126)), "u + 1"),
         (lambda g: g.Add("x", g.Mul(g.Mul(2.0**-100, 2.0**-30), 2.0**127)), "u + 1/8"),
         (lambda g: g.Add("x", g.Mul(2.0**-130, 2.0**127)), "u + 1/8"),
         (lambda g: g.Add("x", g.Mul(g.Gather([2.0**-130] * 2, g.to_int("x")), 2.0**127)), "u + 1/8"),
-        (lambda g: g.Mul(g.Max("x", -1), 2.0**127), "u * 2**127"),
+        (lambda g: g.Mul(g.Max("x", g.Sub("x", 1)), 2.0**127), "u * 2**127"),
     ],
-    ids=["inexact sum", "subnormal product", "subnormal constant", "subnormal entry", "subnormal input"],
+    ids=[
+        "inexact sum",
+        "subnormal terms",
+        "subnormal product",
+        "subnormal constant",
+        "subnormal entry",
+        "subnormal input",
+    ],
 )
 def test_constants_fold_only_where_every_runtime_agrees(draw, formula):
     g = Sketch()

@@ -71,14 +71,11 @@ def hull_of(formula, low, high, anchor):
         "u*log(u)", "sqrt(u)*log(3*u)", "sqrt(sqrt(sqrt(sqrt(u))))*log(u)", "sin(sqrt(u))/sqrt(u)", "atan(1/u)",
         "expm1(sqrt(u))", "(sqrt(u) - 1/2)**2", "(sqrt(u) - 1/8)**3", "abs(sqrt(u) - 1/2)", "Max(sqrt(u), 1/8)",
         "1/(sqrt(u) - 2)", "1/(sqrt(u) + 1)", "(1 - cos(u))/u**2", "exp(u) - u", "u + sqrt(u)", "1 - 3*u",
-        "Piecewise((sqrt(u), u < 1/32), (-1, True))", "Piecewise((-1, u < 1/32), (sqrt(u), True))",
+        "Piecewise((sqrt(u), u < 1/32), (-1, True))", "Piecewise((-1, u < 1/32), (sqrt(u), True))", "u*(1/u + 1)",
     ],
 )  # fmt: skip
 def test_hulls_hold_every_value_up_to_the_anchor(formula, width):
     found = hull_of(formula, 0, width, 0)
-    if isinstance(found, Fault):
-        assert formula.startswith("sqrt(sqrt(sqrt(sqrt") or width == 0.5
-        return
     low, high = (Fraction(int(end.fmpq().p), int(end.fmpq().q)) for end in found[0])
     for share in (1, 0.75, 0.5, 0.25, 0.1, 2.0**-20, 2.0**-60):
         assert (
@@ -91,6 +88,12 @@ def test_hulls_hold_every_value_up_to_the_anchor(formula, width):
 @pytest.mark.parametrize(("formula", "low", "high"), [("abs(u)", -1, 1), ("abs(u)", -1, 0), ("abs(u**3)/u**2", -1, 0)])
 def test_a_branch_follows_the_side_of_the_anchor(formula, low, high):
     ((least, most),) = hull_of(formula, low, high, 0)
+    assert least <= 0
+    assert most >= 1
+
+
+def test_a_branch_that_holds_only_at_the_anchor_is_covered():
+    ((least, most),) = hull_of("Piecewise((1, u <= 0), (0, True))", 0, 1, 0)
     assert least <= 0
     assert most >= 1
 
@@ -121,7 +124,9 @@ def test_an_atlas_counts_its_own_rounding_and_keeps_to_its_cells():
     assert atlas.dense(Boxes(np.array([[0.6]]), np.array([[0.8]]), SINGLE))[1] == np.inf
 
 
-@pytest.mark.parametrize("formula", ["exp(3*u)", "sin(9*u)", "sqrt(u)", "Piecewise((u, u < 0.3), (2 - u, True))"])
+@pytest.mark.parametrize(
+    "formula", ["exp(3*u)", "sin(9*u)", "sqrt(u)", "Piecewise((u, u < 0.3), (2 - u, u < 0.31), (3, True))"]
+)
 def test_envelopes_bound_values_and_differences(formula):
     case, rng = case_of(formula, [[0, 1]]), np.random.default_rng(0)
     envelope = Envelope(judge.target_of(case).enclosure)
