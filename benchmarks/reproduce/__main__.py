@@ -1,7 +1,6 @@
 """Measure every claim, and write docs/reproduction.md with its figures."""
 
 import sys
-from importlib.metadata import version
 
 from benchmarks.reproduce import factors, quantization, radial, rings
 from benchmarks.reproduce.page import DOCS, SECONDS
@@ -16,7 +15,7 @@ Networks*; "the notes" are the lecture notes *3-layer networks, 2-layer networks
 each construction.
 
 Every network that qnetc built for this page was proved to meet its tolerance, with `--lowering layers` and, unless
-stated, in float32. A build may take {SECONDS} s. The figures are counts and bounds, not timings (NumPy {version("numpy")}).
+stated, in float32. A build may take {SECONDS} s. The figures are counts and bounds, not timings.
 A size is that of our construction: it shows what suffices, and is never a lower bound.
 """
 

@@ -51,10 +51,12 @@ def learned() -> str:
     printed = np.abs(np.prod([np.polyval(factor, x) for factor in PAPERS_FACTORS], axis=0) - truth)
     panel.semilogy(x, printed, label="the paper's factors")
     rows.append(("the paper's, as printed", f"{printed.mean():.2g}, sampled", ""))
+    errors = []
     for tolerance, dtype in ((PAPERS_ERROR, "float32"), (1e-10, "float64")):
         spec = {"polynomial": EXAMPLE, "domain": {"x": [-1, 0]}, "norm": "l1", "method": "learned"}
         model = qnetc.build(spec | {"tolerance": tolerance, "dtype": dtype}, lowering="layers")
         product, training = require_record(model.onnx, "the model").decomposition
+        errors.append(model.report.bound)
         rows.append((f"{training}, {dtype}", f"{model.report.bound:.2g}, proved", f"`{product}`"))
         panel.semilogy(x, np.abs(model(x) - truth), linewidth=0.7, label=f"learned, tolerance {tolerance:g}")
     panel.set(xlabel="x", ylabel="error", ylim=(1e-17, 1e3))
@@ -63,9 +65,9 @@ def learned() -> str:
         "Learned factors",
         f"Figure 5: gradient descent learns the factors of `{EXAMPLE}` on [-1, 0], to a mean error "
         f"below {PAPERS_ERROR}.",
-        f"`learned` has a mean error of {rows[1][1]}; the factors printed in the paper have {rows[0][1]}. **A small "
-        "error does not mean that the true factors were found:** on so short an interval, quite different factors "
-        "have nearly the same product. Compare the rows below.",
+        f"`learned` reaches a mean error of {errors[0]:.2g}, with the factors below. **The factors printed in the "
+        f"paper miss its figure:** their product has a mean error of {printed.mean():.2g}. The paper's trained output "
+        "layer, which it does not print, may account for the difference.",
         table(("factors", "mean error", "product"), rows),
         picture(figure, "learned", "The error of each product"),
     )

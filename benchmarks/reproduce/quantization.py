@@ -8,7 +8,7 @@ from benchmarks.reproduce.page import picture, proved, section_of, table
 from qnetc.plotting import new_figure
 
 # For each (d, n): the grid's points along an axis, and the loosest and the tightest tolerance.
-SERIES = {(1, 1): (2049, 0.1, 0.005), (1, 2): (513, 0.03, 3e-4), (1, 3): (257, 0.01, 3e-5), (2, 2): (65, 0.15, 0.005)}
+SERIES = {(1, 1): (1025, 0.2, 0.01), (1, 2): (513, 0.05, 5e-4), (1, 3): (129, 0.03, 1e-4), (2, 2): (65, 0.3, 0.01)}
 FREQUENCY, TOLERANCES = 4, 5
 
 
@@ -43,9 +43,10 @@ def section() -> str:
         "Theorem 4: with weights of ±1/2, a function of d variables with n bounded derivatives is met within ε by "
         "about log(1/ε)·(1/ε)^(d/n) weights, at a depth of order log(1/ε).",
         f"The target is Π sin({FREQUENCY}xₖ) on [0, 1]ᵈ, given as samples with `smoothness`, and ε is the proved "
-        f"bound. The fitted exponent departs from d/n by {min(departures):+.2f} to {max(departures):+.2f}. These ranges are "
-        "short: the logarithm raises the exponent, and the fixed cost of the constants lowers it. **The depth hardly "
-        "grows**, less than the theorem allows: powers of two come by repeated squaring, so the constants m/N need a "
+        f"bound. The fitted exponent departs from d/n by {min(departures):+.2f} to {max(departures):+.2f}. These "
+        "ranges are short: the logarithm raises the exponent, and the fixed cost of the constants lowers it. **The "
+        "depth hardly grows**, "
+        "less than the theorem allows: powers of two come by repeated squaring, so the constants m/N need a "
         "depth of order log log(1/ε), not log(1/ε).",
         table(("d", "n", "1/ε", "depth", "weights", "fitted exponent", "d/n"), rows),
         picture(figure, "quantized", "Weights and depth against accuracy"),

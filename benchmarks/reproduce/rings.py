@@ -62,8 +62,8 @@ def section() -> str:
         "needs at least six. The paper gives no radii.",
         f"`shallow` needs {max(row[1] or 0 for row in rows)} neuron at every gap. **The six is not a lower bound:** "
         f"{rows[0][-1]} ReLU units that face evenly around the circle part rings of radii 1 and {rows[0][0]}, and "
-        f"fewer than six do down to a ratio of {fewer[-1][0]}. Their count grows as the gap closes, to {rows[-1][-1]} at "
-        f"{rows[-1][0]}. These conventional networks are checked on the points alone.",
+        f"fewer than six do down to a ratio of {fewer[-1][0]}. Their count grows as the gap closes, to "
+        f"{rows[-1][-1]} at {rows[-1][0]}. These conventional networks are checked on the points alone.",
         table(("outer radius", "quadratic neurons", "points parted", "conventional neurons"), rows),
         _drawing(),
     )
