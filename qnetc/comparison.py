@@ -1,15 +1,12 @@
 """Every method that applies to a target, built, proved and timed."""
 
-import signal
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
+from qnetc.alarm import Alarm, alarm_after
 from qnetc.check import Effort, OutOfTimeError
 from qnetc.constructions import CONVENTIONAL, METHODS, objection
 from qnetc.errors import QnetcError
@@ -17,7 +14,7 @@ from qnetc.files import PathLike
 from qnetc.model import Model
 from qnetc.pipeline import compile_target
 from qnetc.plotting import literal, new_figure, save_figure
-from qnetc.progress import listener
+from qnetc.progress import heard_by, listener
 from qnetc.runtime.observe import inputs_at
 from qnetc.runtime.sessions import onnxruntime_runner
 from qnetc.spec import Spec
@@ -91,9 +88,9 @@ def attempt(target: Target, method: str, lowering: str, seconds: float) -> Entry
     effort = Effort(deadline, hear and (lambda text: hear(f"{method}: {text}")))
     late = Entry(method, "undecided", f"stopped at the time limit of {seconds:g} s")
     try:
-        with _time_limit(effort, seconds):
+        with heard_by(effort.report), alarm_after(seconds):
             model = compile_target(target, method, lowering, effort)
-    except OutOfTimeError:
+    except (OutOfTimeError, Alarm):
         return late
     except QnetcError as error:
         bound = error.figures.get("bound")
@@ -105,27 +102,6 @@ def attempt(target: Target, method: str, lowering: str, seconds: float) -> Entry
     keys = ("bound", "tolerance_used", "degree", "neurons", "depth", "width", "weights")
     figures = {key: getattr(model.report, key) for key in keys}
     return Entry(method, "proved", bytes=model.onnx.ByteSize(), nanoseconds=_speed(model, target), **figures)
-
-
-@contextmanager
-def _time_limit(effort: Effort, seconds: float) -> Iterator[None]:
-    """Work stops when it next reports progress. Where there are alarms, silent work is stopped a second later."""
-
-    def stop(*_: object) -> None:
-        raise OutOfTimeError
-
-    has_alarm = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
-    token, handler = listener.set(effort.report), None
-    if has_alarm:
-        handler = signal.signal(signal.SIGALRM, stop)
-        signal.setitimer(signal.ITIMER_REAL, seconds + 1, 1)
-    try:
-        yield
-    finally:
-        if has_alarm:
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            signal.signal(signal.SIGALRM, handler)
-        listener.reset(token)
 
 
 def _speed(model: Model, target: Target) -> float:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+OUT_OF_TIME = "the time limit was reached"
+
 
 @dataclass(frozen=True)
 class Place:

@@ -4,7 +4,6 @@ import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
-OUT_OF_TIME = "the time limit was reached"
 _STATUS = {"proved": 0, "refuted": 1, "unmet": 1, "error": 2, "undecided": 3}
 
 

@@ -8,9 +8,9 @@ import onnx
 
 from qnetc import advice
 from qnetc.check import Effort, Graph, Hint, OutOfReachError, OutOfTimeError, Proof, prove
-from qnetc.errors import InputError, Place
+from qnetc.errors import OUT_OF_TIME, InputError, Place
 from qnetc.files import PathLike, require_self_contained
-from qnetc.report import OUT_OF_TIME, Report
+from qnetc.report import Report
 from qnetc.runtime.exhaustive import observe_everything, require_enumerable
 from qnetc.runtime.observe import around, observe, observe_at
 from qnetc.runtime.others import RUNTIMES, open_runner

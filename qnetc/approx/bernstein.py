@@ -6,10 +6,11 @@ import numpy as np
 from flint import fmpq, fmpq_poly
 from scipy.special import gammaln, xlog1py, xlogy
 
-from qnetc.approx.survey import Survey, TooLargeError, announce, values_at
+from qnetc.approx.survey import Survey, TooLargeError, values_at
+from qnetc.progress import announce
 from qnetc.target import Target
-from qnetc.target.chart import rational
 from qnetc.target.polynomials import from_chebyshev
+from qnetc.target.rationals import rational
 
 _MOST_EXACT_DEGREE = 128  # beyond it, finding all n roots is slow, and nearly all of them only reproduce rounding
 _MOST_POINTS = 1500

@@ -8,6 +8,7 @@ import numpy as np
 from qnetc.approx import locators
 from qnetc.approx.local import Fit, LocalFitter
 from qnetc.network import Locator, Partition
+from qnetc.progress import announce
 from qnetc.target.floats import Format
 
 _DEGREES = {"float32": (6, 4, 3, 2, 1), "float64": (11, 8, 6, 5, 4, 3, 2, 1)}
@@ -56,6 +57,7 @@ def _bisect(fitter: LocalFitter, degree: int) -> _Leaves | None:
     starts = np.concatenate([[format.dtype(fitter.low)], fitter.breaks])
     ends, settled, count = _ends(starts, fitter), list[tuple[np.ndarray, np.ndarray]](), 0
     while len(starts):
+        announce(f"fitting {count + len(starts):,} cells of degree {degree}")
         ratios = fitter.fit(starts, ends, degree).ratios
         done = (ratios <= 1) | (starts == ends) | (np.maximum(-starts, ends) <= format.tiny)
         growth = np.minimum(ratios ** (-1 / (degree + 1)), 2) if settled else np.where(ratios < 1e-3, np.inf, 1)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qnetc.approx.survey import Survey, announce
+from qnetc.approx.survey import Survey
+from qnetc.progress import announce
 
 _STARTS, _SAMPLES, _STEPS, _RATE, _REFINING_STEPS = 24, 100, 2000, 0.03, 120
 

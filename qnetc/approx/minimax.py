@@ -3,6 +3,7 @@
 import numpy as np
 from flint import fmpq_poly
 
+from qnetc.progress import announce
 from qnetc.target import Allowance
 from qnetc.target.atlas import Atlas
 from qnetc.target.polynomials import from_chebyshev
@@ -28,6 +29,7 @@ def least_degree(atlas: Atlas, output: int, low: float, high: float, allowance: 
     series = np.where(np.abs(series) < allowed.min() / 1000 / len(series) ** 0.5, 0, series)  # keeps a symmetry exact
 
     def attempt(degree: int) -> tuple[np.ndarray, float]:
+        announce(f"fitting a polynomial of degree {degree:,}")
         padded = np.concatenate([series[: degree + 1], np.zeros(size - degree, work)])
         rest = f - (np.fft.rfft(np.concatenate([padded, padded[-2:0:-1]])).real + padded[0]) / 2
         correction, ratio = _remez(

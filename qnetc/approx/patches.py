@@ -11,7 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qnetc.approx.survey import Survey, TooLargeError, announce, values_at
+from qnetc.approx.survey import Survey, TooLargeError, values_at
+from qnetc.progress import announce
 from qnetc.target import Target
 
 _FEW_POINTS = 3000  # enough to steer by

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qnetc.approx.survey import Survey, TooLargeError, announce
+from qnetc.approx.survey import Survey, TooLargeError
+from qnetc.progress import announce
 
 _STARTS = 9  # places on a piece from which the next one is tried
 _MOST_TIGHTENED = 200

@@ -9,7 +9,8 @@ from typing import Protocol
 
 import numpy as np
 
-from qnetc.approx.survey import Survey, TooLargeError, announce
+from qnetc.approx.survey import Survey, TooLargeError
+from qnetc.progress import announce
 
 _PROPOSALS, _FIRST_BUDGET, _GROWTH, _WORST_POINTS = 600, 8, 1.5, 48
 _NEW_KIND_DISCOUNT = 0.05

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qnetc.approx.survey import Survey, TooLargeError, announce, jumps_of, values_at
+from qnetc.approx.survey import Survey, TooLargeError, jumps_of, values_at
+from qnetc.progress import announce
 from qnetc.target import Target
 
 _LINES, _POINTS_A_LINE = 32, 513

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qnetc.progress import listener
 from qnetc.target import Allowance, Target
 from qnetc.target.atlas import Atlas
 
@@ -19,12 +18,6 @@ class TooLargeError(Exception):
 
     def __init__(self, predicted: float, limit: int, unit: str) -> None:
         self.predicted, self.limit, self.unit = max(predicted, limit + 1), limit, unit
-
-
-def announce(text: str) -> None:
-    """Report progress. A listener that keeps a time limit stops the work by raising."""
-    if hear := listener.get():
-        hear(text)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,11 +9,11 @@ from flint import fmpq
 
 from qnetc.check.program import OutOfReachError, Program, sign
 from qnetc.target import expr as ex
-from qnetc.target.chart import rational
 from qnetc.target.constants import enclose_constant
 from qnetc.target.floats import UP, Format
 from qnetc.target.models import in_work_format
 from qnetc.target.polynomials import expand, irrational_constants, ring
+from qnetc.target.rationals import rational
 
 _MOST_PRODUCTS = 20_000_000
 _MOST_FACTORS = 50_000
@@ -26,7 +26,7 @@ def is_polynomial(program: Program, roots: Sequence[int]) -> bool:
     return all(program[n].op in plain and math.isfinite(program.value(n) or 0) for n in program.ancestors(roots))
 
 
-def _ideal(program: Program, roots: Sequence[int], leaves: Mapping[int, Any], one: Any) -> list[Any]:
+def ideal_polynomials(program: Program, roots: Sequence[int], leaves: Mapping[int, Any], one: Any) -> list[Any]:
     if not is_polynomial(program, roots):
         raise OutOfReachError("the graph between its hinted parts is no polynomial")
     meaning: dict[int, Any] = {}
@@ -69,7 +69,7 @@ class Discrepancy:
             low, high = enclose_constant(constant)
             named[constant] = low + generator
             self._doubts.append(in_work_format(high - low, self._format)[0] * UP + self._format.work_floor)
-        ideal = _ideal(program, roots, dict(zip(self._leaves, generators, strict=False)), one)
+        ideal = ideal_polynomials(program, roots, dict(zip(self._leaves, generators, strict=False)), one)
         centres = [middles[k] for k in self._leaves]
         shifted = [g + rational(c) for g, c in zip(generators, [*centres, *[0.0] * len(generators)], strict=False)]
         self._forms = []

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from qnetc.check.effort import Effort
 from qnetc.check.interpret import Run
 from qnetc.check.program import Program
 from qnetc.check.schedule import Schedule
@@ -9,10 +10,10 @@ from qnetc.check.values import Value
 from qnetc.target.taylor import Boxes
 
 _KINK_WORK = 60_000_000  # nodes times points; past it, kinks are left to bisection
-_CHUNK = 2**21
+_CHUNK, _FEW_CUTS = 2**21, 2**16
 
 
-def find_cuts(program: Program, roots: list[int], domain: Boxes) -> list[np.ndarray]:
+def find_cuts(program: Program, roots: list[int], domain: Boxes, effort: Effort) -> list[np.ndarray]:
     """For each variable, the floats at which an index, a comparison or the side of a kink has just changed."""
     reads: dict[int, frozenset[int]] = {}
     decisions: list[set[int]] = [set() for _ in domain.low]
@@ -27,10 +28,12 @@ def find_cuts(program: Program, roots: list[int], domain: Boxes) -> list[np.ndar
                 decisions[min(reads[w])].add(w)
         if node.op == "max" and len(reads[n]) == 1:
             kinks[min(reads[n])] += node.args
-    return [_changes(program, k, sorted(decisions[k]), kinks[k], domain) for k in range(len(domain.low))]
+    return [_changes(program, k, sorted(decisions[k]), kinks[k], domain, effort) for k in range(len(domain.low))]
 
 
-def _changes(program: Program, k: int, decisions: list[int], kinks: list[int], domain: Boxes) -> np.ndarray:
+def _changes(
+    program: Program, k: int, decisions: list[int], kinks: list[int], domain: Boxes, effort: Effort
+) -> np.ndarray:
     format = domain.format
     if not decisions and not kinks:
         return np.empty(0, format.dtype)
@@ -41,6 +44,7 @@ def _changes(program: Program, k: int, decisions: list[int], kinks: list[int], d
     def signature(points: np.ndarray) -> np.ndarray:
         parts = []
         for start in range(0, len(points), step):
+            effort.report("finding where the graph changes course")
             x = points[None, start : start + step]
             run = Run(schedule, {k: Value(x, x, {}, np.zeros(x.shape))}, np.zeros(x.shape[1], int), 0)
             lows = [root.low[0] for root in run.roots]
@@ -52,6 +56,7 @@ def _changes(program: Program, k: int, decisions: list[int], kinks: list[int], d
 
     low, high, spent, found = domain.low[k], domain.high[k], 0, []
     at_low, at_high = signature(low), signature(high)
+    most = max([_FEW_CUTS, *(2 * len(table) for table in program.tables)])  # more changes than entries pick nothing
     while len(low):
         ways = max(2, min(64, 1024 // len(low)))  # few intervals are cut into many, which saves rounds
         first, last = format.ordinal(low), format.ordinal(high)
@@ -62,7 +67,7 @@ def _changes(program: Program, k: int, decisions: list[int], kinks: list[int], d
         changed = marks[1:] != marks[:-1]
         low, high, at_low, at_high = points[:-1][changed], points[1:][changed], marks[:-1][changed], marks[1:][changed]
         spent += inner.size * schedule.size
-        done = (format.count_between(low, high) <= 1) | (not decisions and spent > _KINK_WORK) | (len(low) > 2**25)
+        done = (format.count_between(low, high) <= 1) | (not decisions and spent > _KINK_WORK) | (len(low) > most)
         found.append(high[done])
         low, high, at_low, at_high = low[~done], high[~done], at_low[~done], at_high[~done]
     return np.concatenate(found)

@@ -2,16 +2,18 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import fields, replace
+from collections.abc import Sequence
+from dataclasses import fields
 from functools import reduce
 
 import numpy as np
 
 from qnetc.check.cuts import find_cuts
+from qnetc.check.effort import Effort
 from qnetc.check.interpret import MAX_FORKS, Run
-from qnetc.check.program import Node, Program, sign
-from qnetc.check.rewrites import merge_pairs
+from qnetc.check.program import Program
+from qnetc.check.regions import Region
+from qnetc.check.rewrites import merge_pairs, with_long_sums_as_dots
 from qnetc.check.schedule import Schedule
 from qnetc.check.search import Bounds
 from qnetc.check.values import Value
@@ -24,8 +26,6 @@ from qnetc.target.taylor import Boxes, Polynomial
 
 _MOST_SIGNED_NODES = 2500
 _NUMBERS_AT_ONCE = 4_000_000
-_LONG_SUM = 24  # activations
-_SMALL_PROGRAM, _MOST_HALVINGS = 500, 4
 
 
 class DirectProblem:
@@ -40,15 +40,16 @@ class DirectProblem:
         target: Atlas | Blurred | Superposed,
         domain: Boxes,
         allowances: Sequence[Allowance],
+        effort: Effort,
         over_reals: bool = False,
     ) -> None:
         program, roots = merge_pairs(program, roots)
-        program = _with_long_sums_as_dots(program, roots)
+        program = with_long_sums_as_dots(program, roots)
         self._target, self._allowances = target, allowances
         self.domain, self.over_reals, self.splittable = domain, over_reals, list(range(len(domain.low)))
         self.relative = any(allowance.relative for allowance in allowances)
-        self.cuts = find_cuts(program, roots, domain)
-        self._whole = _Region(program, roots, domain, self.cuts, _MOST_HALVINGS)
+        self.cuts = find_cuts(program, roots, domain, effort)
+        self._whole = Region(program, roots, domain, self.cuts)
         variables, self._order, terms = len(domain.low), 2, 1
         if not isinstance(target, Superposed):
             self.cuts = [np.concatenate([cuts, target.cuts(k)]) for k, cuts in enumerate(self.cuts)]
@@ -139,95 +140,3 @@ def _is_recurrence(program: Program, roots: Sequence[int]) -> bool:
     for n, node in zip(program.ancestors(roots), nodes, strict=True):
         depth[n] = max((depth[abs(a)] for a in node.args), default=0) + (node.op == "add" and readers[n] > 1)
     return max(depth.values()) > 3
-
-
-def _with_long_sums_as_dots(program: Program, roots: Sequence[int]) -> Program:
-    """A long tree of additions of weighted activations, as one `dot`, which takes one step to bound and not many.
-
-    A dot's bound holds for every order of its additions, with each product rounded or fused: so for this order too.
-    """
-    order = program.ancestors(roots)
-    reads = Counter(abs(a) for a in [*roots, *(a for n in order for a in program[n].args)])
-    inner = {abs(a) for n in order if program[n].op == "add" for a in program[n].args if reads[abs(a)] == 1}
-    nodes = list(program.nodes)
-    for n in order:
-        if program[n].op == "add" and n not in inner:
-            terms, pending = [], list(program[n].args)
-            while pending:
-                ref = pending.pop()
-                if abs(ref) in inner and program[ref].op == "add":
-                    pending += [sign(ref) * a for a in program[ref].args]
-                else:
-                    terms.append(_weighted(program, ref))
-            if sum(program[a].op in ("max", "sigmoid") for _, a in terms) >= _LONG_SUM:
-                nodes[n] = Node("dot", tuple(abs(a) for _, a in terms), tuple(w * sign(a) for w, a in terms))
-    return replace(program, nodes=nodes)
-
-
-def _weighted(program: Program, ref: int) -> tuple[float, int]:
-    """A product with a normal constant as that weight and the other factor; anything else with the weight 1."""
-    node, format = program[ref], program.format
-    for constant, other in (node.args, node.args[::-1]) if node.op == "mul" else ():
-        if format.tiny <= abs(weight := program.value(constant) or 0) <= format.largest:
-            return sign(ref) * weight, other
-    return 1.0, ref
-
-
-class _Region:
-    """A box of the domain, with a program that computes the same there. It is halved while that sheds many units."""
-
-    def __init__(
-        self, program: Program, roots: Sequence[int], box: Boxes, cuts: Sequence[np.ndarray], halvings: int
-    ) -> None:
-        self.box, self.schedule = box, Schedule(program, roots)
-        self.halves: list[_Region] = []
-        cuts = [np.unique(c[(low < c) & (c < high)]) for c, low, high in zip(cuts, box.low, box.high, strict=True)]
-        axis = max(range(len(cuts)), key=lambda k: len(cuts[k]))
-        if halvings and self.schedule.size > _SMALL_PROGRAM and len(cuts[axis]) and not self.schedule.has_pairs:
-            middle = cuts[axis][len(cuts[axis]) // 2, None]
-            both = box.divided(np.array([axis]), middle, middle)
-            programs = _without_idle_units(program, roots, both)
-            if sum(len(own.ancestors(roots)) for own in programs) < 1.45 * len(program.ancestors(roots)):
-                self.halves = [
-                    _Region(own, roots, both[k : k + 1], cuts, halvings - 1) for k, own in enumerate(programs)
-                ]
-
-    def smallest_schedules(self) -> list[Schedule]:
-        return [own for half in self.halves for own in half.smallest_schedules()] or [self.schedule]
-
-    def assign(self, boxes: Boxes, which: np.ndarray) -> Iterator[tuple[Schedule, np.ndarray]]:
-        """Each of the boxes `which` goes to the smallest region that holds all of it."""
-        for half in self.halves:
-            inside = ((half.box.low <= boxes.low[:, which]) & (boxes.high[:, which] <= half.box.high)).all(axis=0)
-            if inside.any():
-                yield from half.assign(boxes, which[inside])
-            which = which[~inside]
-        if len(which):
-            yield self.schedule, which
-
-
-def _without_idle_units(program: Program, roots: Sequence[int], boxes: Boxes) -> list[Program]:
-    """For each box, the program without the terms of its dots that are 0 in every run on that box.
-
-    Adding w·0 is exact. What fed those terms is dropped too, so intervals must show that nothing overflows there.
-    """
-    order = program.ancestors(roots)
-    units = [n for n in order if program[n].op == "max"]
-    inputs = {
-        k: Value(low[None], high[None], {}, np.zeros((1, len(boxes))))
-        for k, (low, high) in enumerate(zip(boxes.low, boxes.high, strict=True))
-    }
-    run = Run(Schedule(program, [*units, *roots]), inputs, np.zeros(len(boxes), int), 0)
-    trusted = run.valid & (run.forks == 0)
-    is_zero = {
-        n: trusted & (value.low[0] == 0) & (value.high[0] == 0) for n, value in zip(units, run.roots, strict=False)
-    }
-    programs = []
-    for k in range(len(boxes)):
-        nodes = list(program.nodes)
-        for n in (n for n in order if program[n].op == "dot"):
-            terms = zip(program[n].args, program[n].data, strict=True)
-            live = [(a, w) for a, w in terms if abs(a) not in is_zero or not is_zero[abs(a)][k]]
-            nodes[n] = Node("dot", *zip(*live, strict=True)) if live else Node("constant", (), 0.0)
-        programs.append(replace(program, nodes=nodes))
-    return programs

@@ -16,6 +16,7 @@ from qnetc.check.rewrites import merge_pairs, to_squared_norm
 from qnetc.check.rules import SIGMOID_ERROR
 from qnetc.check.search import Problem, largest_error, mean_error
 from qnetc.check.trace import Trace
+from qnetc.errors import OUT_OF_TIME
 from qnetc.target import Target
 from qnetc.target.atlas import Atlas
 from qnetc.target.blurred import Blurred
@@ -53,7 +54,7 @@ def prove(graph: Graph, target: Target, hints: Sequence[Hint] = (), effort: Effo
     except OutOfReachError as error:
         return Proof(obstacle=str(error))
     except OutOfTimeError:
-        return Proof(obstacle="the time limit was reached")
+        return Proof(obstacle=OUT_OF_TIME)
     obstacle = "" if math.isfinite(result.bound) else "a value may overflow, or an index may leave its table"
     suspects = np.hstack(result.suspects) if result.suspects else None
     return Proof(result.bound, result.ratio, _assumptions(trace, target), obstacle, suspects)
@@ -87,8 +88,8 @@ def _problem(trace: Trace, target: Target, hints: Sequence[Hint], effort: Effort
         if target.spec.norm == "max" and (total := _only_sum_of_squares(program, roots)):
             assert isinstance(enclosure, Atlas)
             blurred = Blurred(enclosure, target.width)
-            return DirectProblem(*program.extract(roots, {total: 0}), blurred, blurred.domain, allowances)
-    return DirectProblem(program, roots, enclosure, target.domain, allowances, target.is_radial)
+            return DirectProblem(*program.extract(roots, {total: 0}), blurred, blurred.domain, allowances, effort)
+    return DirectProblem(program, roots, enclosure, target.domain, allowances, effort, target.is_radial)
 
 
 def _only_sum_of_squares(program: Program, roots: Sequence[int]) -> int | None:

@@ -34,11 +34,11 @@ class Mixed:
         return low - reach(low), high + reach(high)
 
     def or_else(self, value: Value, true: tuple[Any, Any] | None = None) -> "Mixed":
-        """The best of this and of the plain bound, either of which is purely relative away from zero."""
+        """The better of this and the plain bound, purely relative away from zero. Its relative part is below 1."""
         error, smallest = value.error[0], smallest_in(true or self.true_range(value))
         purely = np.fmin(self.relative + self.absolute / smallest, error / smallest) * UP
         keep = (self.relative < 1) & (self.absolute < error)
-        use = purely < np.where(keep, 2 * self.relative, 1e-2)
+        use = purely < np.where(keep, np.minimum(2 * self.relative, 1), 1e-2)
         absolute = np.where(use, 0, np.where(keep, self.absolute, error))
         return Mixed(absolute, np.where(use, purely, np.where(keep, self.relative, 0)))
 
@@ -110,7 +110,7 @@ def _true_sign(error: Mixed, value: Value) -> np.ndarray:
 
 
 class Condition:
-    """How much a part's functions magnify errors: bounds on |g'/g| and |z·g'/g|, which are infinite at a zero or kink."""
+    """How much a part's functions magnify errors: bounds on |g'/g| and |z·g'/g|, infinite at a zero or kink."""
 
     def __init__(self, envelope: Envelope) -> None:
         self._edges, low, high = envelope.edges, envelope.edges[:-1], envelope.edges[1:]

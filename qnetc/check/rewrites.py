@@ -1,9 +1,12 @@
-"""Two patterns that boxes alone cannot resolve, each replaced by one node that stands for several terms of a sum."""
+"""Patterns that boxes resolve slowly or not at all, each replaced by one node for several terms of a sum."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from qnetc.check.program import Node, OutOfReachError, Program, Term, sign
+
+_LONG_SUM = 24  # activations
 
 
 def _rewritten(
@@ -108,3 +111,35 @@ def to_squared_norm(program: Program, roots: Sequence[int], dimension: int) -> t
     if any(result[n].op in ("coordinate", "square") for n in result.ancestors(roots)):
         raise OutOfReachError("the graph reads its input other than through the sum of squares")
     return result, roots
+
+
+def with_long_sums_as_dots(program: Program, roots: Sequence[int]) -> Program:
+    """A long tree of additions of weighted activations, as one `dot`, which takes one step to bound and not many.
+
+    A dot's bound holds for every order of its additions, with each product rounded or fused: so for this order too.
+    """
+    order = program.ancestors(roots)
+    reads = Counter(abs(a) for a in [*roots, *(a for n in order for a in program[n].args)])
+    inner = {abs(a) for n in order if program[n].op == "add" for a in program[n].args if reads[abs(a)] == 1}
+    nodes = list(program.nodes)
+    for n in order:
+        if program[n].op == "add" and n not in inner:
+            terms, pending = [], list(program[n].args)
+            while pending:
+                ref = pending.pop()
+                if abs(ref) in inner and program[ref].op == "add":
+                    pending += [sign(ref) * a for a in program[ref].args]
+                else:
+                    terms.append(_weighted(program, ref))
+            if sum(program[a].op in ("max", "sigmoid") for _, a in terms) >= _LONG_SUM:
+                nodes[n] = Node("dot", tuple(abs(a) for _, a in terms), tuple(w * sign(a) for w, a in terms))
+    return replace(program, nodes=nodes)
+
+
+def _weighted(program: Program, ref: int) -> tuple[float, int]:
+    """A product with a normal constant as that weight and the other factor; anything else with the weight 1."""
+    node, format = program[ref], program.format
+    for constant, other in (node.args, node.args[::-1]) if node.op == "mul" else ():
+        if format.tiny <= abs(weight := program.value(constant) or 0) <= format.largest:
+            return sign(ref) * weight, other
+    return 1.0, ref

@@ -9,7 +9,7 @@ import numpy as np
 from flint import fmpq
 
 from qnetc.check import relative
-from qnetc.check.algebra import Discrepancy, Range, _ideal
+from qnetc.check.algebra import Discrepancy, Range, ideal_polynomials
 from qnetc.check.direct import DirectProblem
 from qnetc.check.effort import Effort
 from qnetc.check.interpret import Run
@@ -46,9 +46,8 @@ def widened(low: Any, high: Any, error: np.ndarray, eps: float) -> Range:
 
 def _near(true: Range, mixed: Mixed) -> Range:
     """Where the computed value lies. With a relative error under 1, each end comes from the same end of the truth."""
-    return true[0] - mixed.at(true[0]) - 2.0**-50 * np.abs(true[0]), true[1] + mixed.at(true[1]) + 2.0**-50 * np.abs(
-        true[1]
-    )
+    below, above = (mixed.at(end) + 2.0**-50 * np.abs(end) for end in true)
+    return true[0] - below, true[1] + above
 
 
 class Polynomials:
@@ -98,13 +97,13 @@ def _common_factors(
     named = {ex.variable(k): x for k, x in point.items()} | {
         c: one * approximate(c) for c in irrational_constants(formulas)
     }
-    pairs = zip(_ideal(program, roots, point, one), expand(formulas, named, one), strict=True)
+    pairs = zip(ideal_polynomials(program, roots, point, one), expand(formulas, named, one), strict=True)
     ratios = [graph(fmpq(0)) / formula(fmpq(0)) if formula != 0 else fmpq(1) for graph, formula in pairs]
     return [fmpq((r * 2**200).floor(), 2**200) if abs(r - 1) < fmpq(1, 1000) else fmpq(1) for r in ratios]
 
 
 class Clips:
-    """The clips in front of a part. Their limits lie beyond the true range, so they move no value away from the truth."""
+    """The clips in front of a part. Their limits lie beyond the true range, so they move no value from the truth."""
 
     def __init__(self, program: Program, argument: int, span: Span) -> None:
         self.unclipped, self._limits = argument, list[tuple[int, float]]()
@@ -139,7 +138,9 @@ class Functions:
         self._bounded, self._clips, self._format = bounded, clips, program.format
         self._low, self._high = clips.apply(np.array(bounded.interval, program.format.dtype))
         domain = Boxes(np.array([[self._low]]), np.array([[self._high]]), program.format)
-        proof = largest_error(DirectProblem(program, roots, bounded.atlas, domain, aims), effort, keep_boxes=True)
+        proof = largest_error(
+            DirectProblem(program, roots, bounded.atlas, domain, aims, effort), effort, keep_boxes=True
+        )
         self._reached = [aim.scaled(proof.ratio * UP) for aim in aims]
         starts = np.concatenate([boxes.low[0] for boxes, _ in proof.settled])
         order = np.argsort(starts)

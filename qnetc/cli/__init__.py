@@ -1,16 +1,15 @@
 """The `qnetc` command. Each subcommand imports its work only when it runs, so that `--help` is quick."""
 
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 import qnetc
-from qnetc.cli.deadline import within
+from qnetc.alarm import Alarm, alarm_after
 from qnetc.cli.output import say, say_json, say_report, showing_progress
-from qnetc.errors import QnetcError
+from qnetc.errors import OUT_OF_TIME, QnetcError
 from qnetc.report import Report, exit_status
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object, on failure too.")
@@ -70,9 +69,11 @@ def build(spec: str, output: str | None, lowering: str, as_json: bool) -> int:
 @json_option
 def verify(model: str, spec: str | None, time_limit: float | None, as_json: bool, **options: Any) -> int:
     """Prove the bound of MODEL, or of each piece that is embedded in it, again from its graph, and run it."""
-    work = partial(qnetc.verify, model, spec, time_limit=time_limit, **options)
-    with showing_progress():
-        report = within(time_limit, work)
+    try:
+        with showing_progress(), alarm_after(time_limit):
+            report = qnetc.verify(model, spec, time_limit=time_limit, **options)
+    except Alarm:
+        report = Report("undecided", message=OUT_OF_TIME)
     return finish(report, model, as_json)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from qnetc.progress import listener
+from qnetc.progress import heard_by
 from qnetc.report import Report
 
 _QUIET_SECONDS, _LINE_SECONDS = 1.5, 10.0
@@ -99,5 +99,5 @@ def showing_progress() -> Iterator[None]:
                 update.append(lambda text: status.update(Text(plain(text))))
             return update[0](text)
 
-        stack.callback(listener.reset, listener.set(show))
+        stack.enter_context(heard_by(show))
         yield

@@ -12,10 +12,11 @@ from qnetc.approx.families import Cosines, Sigmoids
 from qnetc.approx.polyline import through_tube
 from qnetc.approx.pursuit import pursue
 from qnetc.approx.ridges import Ridge, divide_room, ridges_of
-from qnetc.approx.survey import Survey, TooLargeError, announce
+from qnetc.approx.survey import Survey, TooLargeError
 from qnetc.constructions.candidate import Candidate, Method, builder_for
 from qnetc.constructions.fitted import needs_coordinates, scaled_inputs, too_many_variables, weighted_sum, with_margins
 from qnetc.network import Linear, NetworkBuilder
+from qnetc.progress import announce
 from qnetc.target import Target
 
 MOST_COSINES, MOST_NEURONS, MOST_SIGMOIDS = 400, 4000, 400

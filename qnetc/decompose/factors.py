@@ -13,6 +13,7 @@ from qnetc.target.rationals import rational
 from qnetc.target.series import precision
 
 _MOST_FACTORED_DEGREE, _MOST_FACTORED_TERMS, _MOST_ISOLATED_DEGREE = 300, 400, 150
+_COEFFICIENT_BITS = 800
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,12 @@ def roots(p: fmpq_poly, low: float, high: float) -> Roots | None:
 
 
 def _isolated(p: fmpq_poly) -> list[tuple[fmpq, fmpq]]:
+    """Long coefficients are rounded first: roots that are 1e-1000 apart would take hours to part."""
+    if p.numer().height_bits() > _COEFFICIENT_BITS:
+        grain = max(map(abs, p.coeffs())) / 2**_COEFFICIENT_BITS
+        p = fmpq_poly([(c / grain).round() for c in p.coeffs()])
     with precision(160):
-        return [(z.real.mid().fmpq(), z.imag.mid().fmpq()) for z, _ in p.complex_roots()]
+        return [(z.real.mid().fmpq(), z.imag.mid().fmpq()) for z, count in p.complex_roots() for _ in range(count)]
 
 
 def _from_colleague(p: fmpq_poly) -> list[tuple[fmpq, fmpq]]:

@@ -8,8 +8,8 @@ import onnx
 from qnetc.check import Effort, OutOfReachError, OutOfTimeError
 from qnetc.embedding.records import Piece
 from qnetc.embedding.slices import Cutter
-from qnetc.errors import InputError, Place
-from qnetc.report import OUT_OF_TIME, Report
+from qnetc.errors import OUT_OF_TIME, InputError, Place
+from qnetc.report import Report
 from qnetc.verification import Options, judge
 
 _WORST_FIRST = ("refuted", "undecided", "proved")

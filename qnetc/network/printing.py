@@ -8,7 +8,7 @@ def describe(network: Network) -> list[str]:
         return f"x{signal}" if signal < network.inputs else f"n{signal - network.inputs}"
 
     def linear(form: Linear) -> str:
-        terms = [{1.0: "", -1.0: "-"}.get(w, f"{w:.9g}*") + name(signal) for signal, w in form.terms]
+        terms = [{1.0: "", -1.0: "-"}.get(w, f"{w:.9g}*") + name(signal) for signal, w in form.terms if w]
         return _sum([*terms, f"{form.bias:.9g}"] if form.bias or not terms else terms)
 
     def neuron(node: Neuron) -> str:

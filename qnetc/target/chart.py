@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from flint import arb, arb_poly, fmpq, fmpq_poly
 
 from qnetc.errors import InputError
+from qnetc.progress import announce
 from qnetc.target import expr as ex
 from qnetc.target.atlas import Atlas
 from qnetc.target.expr import Expr
@@ -108,6 +109,7 @@ class Chart:
         pending = [(low, high)]
         while pending:
             a, b = pending.pop()
+            announce(f"enclosing the target: {len(cells):,} pieces")
             cell, middle = self._cell(a, b), self._tiling.split(a, b)
             if cell:
                 cells.append(cell)

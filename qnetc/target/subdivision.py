@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from flint import arb, arb_poly, fmpq_poly
 
+from qnetc.progress import announce
 from qnetc.target.rationals import rational
 from qnetc.target.series import precision
 from qnetc.target.tiling import BITS, Cell, Tiling
@@ -22,6 +23,7 @@ def subdivide(
         pending = [(low, high, centre, radius, [(arb_poly(p), arb(0)) for p in local])]
         while pending:
             a, b, centre, radius, models = pending.pop()
+            announce(f"enclosing the target: {len(cells):,} pieces")
             cut = [_truncated(p.coeffs(), lost, tiling.order + 1, 0) for p, lost in models]
             cell = Cell(a, b, [terms for terms, _ in cut], [lost for _, lost in cut])
             for terms in cell.polynomials:

@@ -11,7 +11,7 @@ from onnx import numpy_helper
 
 import qnetc
 from qnetc.approx.polyline import through_tube
-from qnetc.check import Graph, direct, prove
+from qnetc.check import Graph, regions, prove
 from qnetc.constructions import candidates
 from qnetc.constructions.halves import Halves
 from qnetc.errors import InputError, UnmetError
@@ -199,7 +199,7 @@ def test_a_fit_does_not_depend_on_the_number_of_threads():
 
 @pytest.mark.parametrize("lowering", ["fast", "layers"])
 def test_a_proof_by_regions_misses_no_damaged_unit(lowering, monkeypatch):
-    monkeypatch.setattr(direct, "_SMALL_PROGRAM", 10)
+    monkeypatch.setattr(regions, "_SMALL_PROGRAM", 10)
     spec = SINE | {"tolerance": 0.05, "norm": "l1", "method": "boxes"}
     model, steps = qnetc.build(spec, lowering=lowering), Target(read_spec(spec | {"norm": "max", "tolerance": 1}))
     x = np.linspace(-1, 2, 30_001, dtype=np.float32)

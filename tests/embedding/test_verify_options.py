@@ -9,7 +9,6 @@ from embedding.hosts import command, exp_piece, host, node
 from onnx import TensorProto
 
 import qnetc
-from qnetc.cli.deadline import within
 from qnetc.errors import InputError
 from qnetc.runtime import others
 from qnetc.runtime.sessions import onnxruntime_runner
@@ -63,8 +62,10 @@ def test_no_time_is_undecided():
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="this platform has no alarm signal")
-def test_the_command_stops_work_that_never_looks_at_the_clock():
-    assert within(0, signal.pause).verdict == "undecided"
+def test_the_command_stops_work_that_never_looks_at_the_clock(monkeypatch, capsys):
+    monkeypatch.setattr(qnetc, "verify", lambda *_, **__: signal.pause())
+    status, said = command(capsys, "verify", "model.onnx", "--time-limit", "0")
+    assert (status, said["verdict"]) == (3, "undecided")
 
 
 def test_a_plot_does_not_overwrite_the_model(tmp_path):
