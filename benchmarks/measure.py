@@ -47,7 +47,7 @@ def runner(model: onnx.ModelProto, threads: int = 1) -> Callable[[np.ndarray], n
     return lambda x: session.run(None, {"x": x})[0]
 
 
-def race(*calls: Callable[[], object], seconds: float = 0.5) -> list[float]:
+def race(*calls: Callable[[], object], seconds: float = 1.0) -> list[float]:
     """The best time of each call over alternating runs, so that a busy moment slows all or none."""
     best, rounds, end = [math.inf] * len(calls), 0, time.perf_counter() + seconds
     while rounds < 7 or time.perf_counter() < end:

@@ -1,6 +1,11 @@
+import json
+import os
+import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
+from subprocess import PIPE
 
 import numpy as np
 import onnx
@@ -158,3 +163,17 @@ def test_python_takes_sympy_and_broadcasts():
     assert model(np.empty((0, 2))).shape == (0,)
     with pytest.raises(qnetc.QnetcError, match="takes 2"):
         model([1, 2, 3])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it sends a POSIX signal")
+def test_long_work_shows_progress_and_stops_cleanly_on_ctrl_c(tmp_path):
+    (tmp_path / "slow.yaml").write_text("function: sin(x)\ndomain: {x: [0, 40000]}\ntolerance: 1e-6\n")
+    (tmp_path / "slow.onnx").write_text("old")
+    arguments = [sys.executable, "-m", "qnetc", "build", "slow.yaml", "--json"]
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job would inherit SIG_IGN
+    with subprocess.Popen(arguments, cwd=tmp_path, stdout=PIPE, stderr=PIPE, text=True, preexec_fn=heeding) as process:
+        assert process.stderr.readline().startswith("qnetc: ")
+        process.send_signal(signal.SIGINT)
+        out, err = process.communicate()
+    assert (process.returncode, json.loads(out)["message"]) == (130, "interrupted") and "Traceback" not in err
+    assert (tmp_path / "slow.onnx").read_text() == "old" and len(list(tmp_path.iterdir())) == 2

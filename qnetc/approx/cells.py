@@ -14,6 +14,7 @@ from qnetc.target.floats import Format
 _DEGREES = {"float32": (6, 4, 3, 2, 1), "float64": (11, 8, 6, 5, 4, 3, 2, 1)}
 _MOST_CELLS = 2**18
 _MOST_STEPS = 12
+_MOST_UNCENTRED_DEGREE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,7 @@ def fit_cells(fitter: LocalFitter, fewest_neurons: bool) -> Cells | None:
         plans = [(leaves, locator) for leaves in found for locator in _locators(fitter, leaves, fewest_neurons)]
         for leaves, locator in sorted(plans, key=lambda plan: _cost(fitter, *plan)):
             if cells := _realize(fitter, leaves, locator):
-                return cells
+                return cells if fewest_neurons else _uncentred(fitter, cells) or cells
     return None
 
 
@@ -143,6 +144,20 @@ def _realize(fitter: LocalFitter, leaves: _Leaves, locator: Locator) -> Cells | 
     coefficients = np.concatenate([coefficients, gains.astype(format.dtype)])
     partition = Partition(starts, fitter.high, fit.centres, scales, locator)
     return Cells((partition,), coefficients, _cost(fitter, leaves, locator), fitter.needs_gains)
+
+
+def _uncentred(fitter: LocalFitter, cells: Cells) -> Cells | None:
+    """The same cells as polynomials in x itself, which spares the centre, if the tolerance bears the cancellation."""
+    (partition,), degree = cells.partitions, cells.coefficients.shape[1] - 1
+    if degree > _MOST_UNCENTRED_DEGREE or cells.has_gains or len(partition) == 1:
+        return None
+    fit = fitter.fit(partition.starts, _ends(partition.starts, fitter), degree, np.zeros_like(partition.starts))
+    scales, coefficients = _stored(fit, fitter.format, None)
+    if fit.ratios.max() > 1 or scales is not None:
+        return None
+    locator = replace(partition.locator, anchored=False)
+    partition = replace(partition, centres=fit.centres, scales=None, locator=locator)
+    return replace(cells, partitions=(partition,), coefficients=coefficients)
 
 
 def _stored(fit: Fit, format: Format, common_scale: float | None) -> tuple[np.ndarray | None, np.ndarray]:

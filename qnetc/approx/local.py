@@ -105,7 +105,8 @@ class LocalFitter:
         nodes[nearest, each[has]], nodes[0, has] = nodes[0, has], pivot[has]
         centres = np.where(np.abs(centres) < format.tiny, 0, centres) if anchors is None else anchors
         limit = np.finfo(format.dtype).maxexp - 2
-        scales = np.ldexp(work(1), np.clip(-np.frexp(radius)[1], -limit, limit))
+        reach = radius if anchors is None else radius + np.abs(middle - anchors)
+        scales = np.ldexp(work(1), np.clip(-np.frexp(reach)[1], -limit, limit))
         c = interpolate((nodes - centres) * scales, self._sample(nodes)[0])
         c[:, 1:, radius == 0] = 0
         values, doubt = self._sample(starts[radius == 0])

@@ -50,6 +50,7 @@ def anchored(low: float, high: float, width: float, format: Format) -> Locator |
     if scale is None or (high - low) * scale > _MOST_BUCKETS or max(-low, high) * scale > 2**22:
         return None
     first, last = math.trunc(low * scale), math.trunc(high * scale)
+    first = 0 if 0 < first <= last // 32 else first  # a few empty cells spare the offset
     return Locator((Ramp(low, high, 0, scale),), last - first + 1, -first, anchored=True) if last > first else None
 
 

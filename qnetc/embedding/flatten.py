@@ -65,9 +65,10 @@ class _Flattener:
         for name, node in self.makers.items():
             if len(inputs) == 1 and self._reshaped(name, [-1]) == self.x:
                 alias[name] = inputs[0]
-            elif node.op_type == "Gather" and len(node.input) == 2 and self._transposed(node.input[0]) == self.x:
+            elif node.op_type == "Gather" and len(node.input) == 2 and _attribute(node, "axis", 0) == 0:
+                rows = self._reshaped(node.input[0], [len(inputs), -1]) or node.input[0]
                 column = self._integers(node.input[1])
-                if _attribute(node, "axis", 0) == 0 and column in range(len(inputs)):
+                if self._transposed(rows) == self.x and column in range(len(inputs)):
                     alias[name] = inputs[column]  # type: ignore[call-overload]
         shape = self._constant("column", [-1, 1])
         columns = [helper.make_node("Reshape", [name, shape], [f"{name}.column"]) for name in inputs]

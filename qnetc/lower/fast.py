@@ -12,6 +12,7 @@ from qnetc.lower.writer import Guard, Lowered, Writer
 from qnetc.network import Bank, Linear, Network, Neuron
 
 _MOST_COLUMNS_ADDED_APART = 8  # beyond this, one reduction over rows is faster
+_MOST_STRIDED_COLUMNS = 4
 
 
 def lower_fast(network: Network, guard: Guard) -> Lowered:
@@ -43,9 +44,13 @@ class _Fast:
         return w.finish(result, network.inputs, len(outputs), marked)
 
     def _column(self, k: int) -> str:
-        if self.network.inputs == 1:
-            return self.w.reshape("x", -1)
-        return self.w.op("Gather", self.w.op("Transpose", "x", perm=[1, 0]), self.w.constant(k, np.int64), axis=0)
+        w, count = self.w, self.network.inputs
+        if count == 1:
+            return w.reshape("x", -1)
+        rows = w.op("Transpose", "x", perm=[1, 0])
+        if count > _MOST_STRIDED_COLUMNS:  # or onnxruntime drops the Transpose, and reads all of x for each column
+            rows = w.reshape(rows, count, -1)
+        return w.op("Gather", rows, w.constant(k, np.int64), axis=0)
 
     @cached_property
     def _squared_norm(self) -> str:

@@ -30,7 +30,7 @@ def locate(w: Writer, partition: Partition, x: str, is_bounded: bool) -> tuple[s
         for stride in 2 ** np.arange(locator.depth)[::-1]:
             ahead = np.append(partition.starts[stride:], np.full(stride, np.inf, w.dtype))[: len(partition)]
             cell = _advanced(w, cell, w.op("GreaterOrEqual", bounded, fetch(w, ahead, cell)), int(stride))
-    t = w.op("Sub", x, fetch(w, partition.centres, cell))
+    t = w.op("Sub", x, fetch(w, partition.centres, cell)) if partition.centres.any() else x
     return cell, t if partition.scales is None else w.op("Mul", t, fetch(w, partition.scales, cell))
 
 

@@ -110,3 +110,8 @@ def test_without_a_tolerance_the_best_bound_is_accepted_and_verifies():
     model = build("chebyshevt(40, x) + x/3", [-1, 1])
     assert 1.4e-6 < model.report.bound < 2e-5
     assert qnetc.verify(model).verdict == "proved"
+
+
+def test_roots_that_nearly_coincide(holds):
+    spec = {"polynomial": "(x - 0.3)^2 + 1e-9000", "domain": {"x": [0, 1]}, "tolerance": 1e-6, "method": "factor"}
+    holds(qnetc.build(spec), lambda x: (x - 0.3) ** 2, np.linspace(0, 1, 999), absolute=1e-6)

@@ -11,7 +11,7 @@ from onnx import numpy_helper
 
 import qnetc
 from qnetc.approx.polyline import through_tube
-from qnetc.check import Graph, regions, prove
+from qnetc.check import Graph, prove, regions
 from qnetc.constructions import candidates
 from qnetc.constructions.halves import Halves
 from qnetc.errors import InputError, UnmetError

@@ -77,6 +77,13 @@ def test_a_formula_that_is_proved_through_hints():
     close(model(x), np.exp(x * x) * (1 + x) + np.sin(x), 2e-4)
 
 
+def test_the_packing_of_many_inputs_is_peeled_off():
+    spec = {"name": "f", "polynomial": "a*b + c*d + e", "domain": dict.fromkeys("abcde", [-1, 1]), "tolerance": 1e-5}
+    model, x = embedded(host(node("f", "x x x x x")), spec), points(50)
+    assert not {"Concat", "Transpose"} & {own.op_type for own in model.onnx.graph.node}
+    close(model(x), 2 * x * x + x, 2e-5)
+
+
 def test_outputs_may_be_inputs_equal_or_omitted():
     spec = PAIR | {"polynomial": {"u": "a + b", "v": "a + b", "w": "a"}}
     fill = helper.make_node("f", ["x", "x"], ["u", "", "w"], domain="qnetc")

@@ -4,6 +4,7 @@ Tests are named by their file and, after a space, by an expression for pytest's 
 """
 
 RULES, TRACE, PROOFS = "check/test_rules", "check/test_trace", "check/test_proofs"
+RELATIVE = "check/test_relative"
 ARITHMETIC, ENCLOSURES, TABLES = "target/test_arithmetic", "target/test_enclosures", "target/test_interpolants"
 
 # fmt: off
@@ -133,6 +134,47 @@ _GROUPS = [
         ("choice[again] | 1 << bit", "choice[again]"),
         ("* 1.05)", "* 0.5)"),
     ]),
+    ("check/relative.py", RELATIVE, [
+        ("np.abs(end)) / (1 - relative)", "np.abs(end))"),
+        ("(self.absolute + relative * np.abs(end))", "(relative * np.abs(end))"),
+        ("np.fmin(by_share, value.error[0])", "np.fmin(by_share, value.error[0] / 2)"),
+        ("self.relative + self.absolute / smallest", "self.relative + self.absolute / smallest / 2"),
+        ("error / smallest) * UP", "error / smallest / 2) * UP"),
+        ("np.minimum(2 * self.relative, 1)", "2 * self.relative"),
+        ("np.where(self.absolute == 0, 0, at_smallest)", "0 * at_smallest"),
+        ("self.relative / allowance.relative", "0"),
+        ("a + b + a * b", "a + b"),
+        ("(a.absolute * of_b + ", "("),
+        ("b.absolute * (of_a + a.absolute)", "b.absolute * of_a"),
+        ("b.relative, format.unit)", "b.relative)"),
+        ("np.where(agree, relative, np.inf)", "relative"),
+        ("sum(abs(w) * e.absolute for", "sum(e.absolute for"),
+        ("reduce(np.maximum, (e.relative", "reduce(np.minimum, (e.relative"),
+        ("for e in errors)), rounding)", "for e in errors)), rounding / 4)"),
+        ("np.where(error.relative < 1, error.absolute, np.inf)", "0"),
+        ("np.maximum(-flattest, steepest) / smallest", "steepest / smallest"),
+        ("rate * np.maximum(-low, high)", "rate"),
+        ("argument.relative / (1 - argument.relative)", "argument.relative / 2"),
+        ("by_step * argument.absolute + ", ""),
+        ("moved + moved * moved", "moved"),
+        ("aim.relative + aim.absolute / smallest_given", "aim.relative + 0 * smallest_given"),
+        ("np.where(use, 0, aim.absolute)", "0"),
+        ("aim.relative), drift)", "aim.relative), drift / 2)"),
+    ]),
+    ("check/stages.py", f"{RELATIVE} factor or through_a_part", [
+        ("(1 + own.relative) * rest", "0 * rest"),
+        ("(1 + off) + off)", "(1 + off))"),
+        ("aim.scaled(proof.ratio * UP)", "aim.scaled(proof.ratio / 2)"),
+        ("given[1][k])), drift[k]", "given[1][k])), 0 * drift[k]"),
+    ]),
+    ("check/stages.py", f"{PROOFS} part or clip or exactly", [
+        ("(v.error + apart + zero)", "(v.error + zero)"),
+        ("(v.error + apart + zero)", "(apart + zero)"),
+        ("(own + envelope.drift(*both, error))", "(own)"),
+        ("(own + envelope.drift(*both, error))", "(envelope.drift(*both, error))"),
+        (" or limit > (span.low if side > 0 else -span.high)", ""),
+    ]),
+    ("target/subdivision.py", f"{ENCLOSURES} sheds", [("lost + dropped", "lost")]),
     ("target/floats.py", ARITHMETIC, [
         ("UP = 1 + 2.0**-32", "UP = 1.0"),
         ("near if Fraction(near) <= value else float(self.before(near))", "near"),

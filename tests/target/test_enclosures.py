@@ -167,3 +167,9 @@ def test_a_blurred_atlas_covers_every_norm_that_rounds_into_the_box(size, dimens
 def test_models_in_many_variables(formula):
     case = case_of(formula, [[0, 1], [0, 1]])
     assert judge.check_enclosure(judge.target_of(case), case.truth, random.Random(0), 150) == 300
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_long_polynomial_counts_the_terms_that_it_sheds(dtype):
+    case = cases.formula_case(["(1 + u/3)**60 - u**41"], [[-1, 1]], dtype, tolerance=1)
+    assert judge.check_enclosure(judge.target_of(case), case.truth, random.Random(0), count=200)
