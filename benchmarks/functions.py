@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 import qnetc
-from benchmarks.measure import BATCH, build_alone, cost, race, runner, table, times, uniform
+from benchmarks.measure import RUN_NAMES, RUNS, build_alone, cost, race, runner, table, times, uniform
 
 FUNCTIONS = [
     ("lgamma", special.gammaln, (0.5, 100)),
@@ -16,8 +16,11 @@ FUNCTIONS = [
     ("i0e", special.i0e, (0, 50)),
     ("erfinv", special.erfinv, (-0.999, 0.999)),
 ]
-WIDE = [("lgamma", special.gammaln, (1e-6, 1e6)), ("ndtri", special.ndtri, (1e-7, 0.9999999))]
-RUNS = [(1, 1), (4096, 1), (BATCH, 1), (2**20, 1), (BATCH, 0), (2**20, 0)]  # batch and threads; 0 is all
+WIDE = [  # sampled evenly in the logarithm
+    ("ndtri", special.ndtri, (1e-7, 0.9999999)),
+    ("lgamma", special.gammaln, (1e-6, 1e6)),
+    ("lgamma", special.gammaln, (1e-30, 1e30)),
+]
 
 
 def main() -> None:
@@ -26,7 +29,7 @@ def main() -> None:
         built = build_alone({"function": f"{name}(x)", "domain": {"x": box}, "tolerance": {"abs": 1e-6, "rel": 1e-6}})
         ratios.append([])
         for batch, threads in RUNS:
-            x = uniform([box], batch)
+            x = np.exp(uniform([np.log(box)], batch)) if (name, peer, box) in WIDE else uniform([box], batch)
             own, theirs = race(partial(runner(built.model, threads), x), partial(peer, x[:, 0].copy()))
             ratios[-1].append(theirs / own)
         label = f"{name} on [{box[0]:g}, {box[1]:.7g}]"
@@ -36,6 +39,5 @@ def main() -> None:
             exhaustive.append([label, f"{seen.bound:.3e}", f"{seen.observed:.3e}", f"{seen.observed / seen.bound:.3f}"])
     means = [math.exp(np.log(column).mean()) for column in np.transpose(ratios[: len(FUNCTIONS)])]
     rows.insert(len(FUNCTIONS), ["**geometric mean**", *map(times, means), "", "", ""])
-    runs = [f"{batch:,}" + ("" if threads else ", all threads") for batch, threads in RUNS]
-    table("Functions: speed over scipy.special, by batch", ["Function", *runs, "File", "Build", "Memory"], rows)
+    table("Functions: speed over scipy.special, by batch", ["Function", *RUN_NAMES, "File", "Build", "Memory"], rows)
     table("Functions: every float32 of the domain", ["Function", "Proved", "Largest error", "Ratio"], exhaustive)

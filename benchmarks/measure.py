@@ -17,6 +17,8 @@ import qnetc
 from qnetc.runtime.sessions import open_session
 
 BATCH = 65_536
+RUNS = [(1, 1), (4096, 1), (BATCH, 1), (2**20, 1), (BATCH, 0), (2**20, 0)]  # batch and threads; 0 is all
+RUN_NAMES = [f"{batch:,}" + ("" if threads else ", all threads") for batch, threads in RUNS]
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ import onnx
 from flint import fmpq_poly
 from onnx import helper, numpy_helper
 
-from benchmarks.measure import BATCH, Built, build_alone, cost, race, runner, table, times, uniform
+from benchmarks.measure import RUN_NAMES, RUNS, Built, build_alone, cost, race, runner, table, times, uniform
 from qnetc.target.polynomials import from_chebyshev
 from qnetc.target.rationals import rational
 
-BATCHES = (1, 4096, BATCH)
+PEERS = ("Horner", "Clenshaw", "polyval")
 
 
 class Flat:
@@ -30,27 +30,27 @@ class Flat:
         self.nodes.append(helper.make_node(op, [a, b], [f"t{len(self.nodes)}"]))
         return self.nodes[-1].output[0]
 
-    def runner(self) -> Callable[[np.ndarray], np.ndarray]:
+    def model(self) -> onnx.ModelProto:
         x, y = (helper.make_tensor_value_info(name, 1, ["batch"]) for name in ("x", self.nodes[-1].output[0]))
         graph = helper.make_graph(self.nodes, "peer", [x], [y], self.constants)
-        return runner(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8))
+        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
 
 
-def horner(powers: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+def horner(powers: np.ndarray) -> onnx.ModelProto:
     g = Flat()
     y = g.constant(powers[-1])
     for c in powers[-2::-1]:
         y = g("Add", g("Mul", "x", y), g.constant(c))
-    return g.runner()
+    return g.model()
 
 
-def clenshaw(series: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+def clenshaw(series: np.ndarray) -> onnx.ModelProto:
     g = Flat()
     twice, b2 = g("Add", "x", "x"), g.constant(series[-1])
     b1 = g("Add", g("Mul", twice, b2), g.constant(series[-2]))
     for k in range(len(series) - 3, -1, -1):
         b1, b2 = g("Add", g("Sub", g("Mul", twice if k else "x", b1), b2), g.constant(series[k])), b1
-    return g.runner()
+    return g.model()
 
 
 def cases() -> Iterator[tuple[str, np.ndarray, dict[str, str]]]:
@@ -68,16 +68,17 @@ def main() -> None:
         built = build_alone({"polynomial": polynomial, "domain": {"x": [-1, 1]}, "tolerance": tolerance, **keys})
         exact: fmpq_poly = from_chebyshev([rational(c) for c in series])
         powers = np.array([float(c) for c in exact.coeffs()], np.float32)
-        peers = horner(powers), clenshaw(series), partial(np.polyval, powers[::-1])
-        errors.append([name, tolerance, *_errors(built, peers, series), *cost(built)])
-        ours = runner(built.model)
-        for batch in BATCHES:
-            x = uniform([(-1, 1)], batch)
-            own, *theirs = race(partial(ours, x), *(partial(peer, x[:, 0].copy()) for peer in peers))
-            speeds.append([name, f"{batch:,}", f"{own / batch * 1e9:,.1f}", *(times(t / own) for t in theirs)])
-    header = ["Chebyshev series", "Tolerance", "Proved", "qnetc", "Horner", "Clenshaw", "polyval", "Build", "Memory"]
+        graphs, polyval = (horner(powers), clenshaw(series)), partial(np.polyval, powers[::-1])
+        errors.append([name, tolerance, *_errors(built, (*map(runner, graphs), polyval), series), *cost(built)])
+        ratios = []
+        for batch, threads in RUNS:
+            x, peers = uniform([(-1, 1)], batch), (*(runner(graph, threads) for graph in graphs), polyval)
+            own, *theirs = race(partial(runner(built.model, threads), x), *(partial(p, x.ravel()) for p in peers))
+            ratios.append([times(t / own) for t in theirs])
+        speeds += [[name, peer, *row] for peer, *row in zip(PEERS, *ratios, strict=True)]
+    header = ["Chebyshev series", "Tolerance", "Proved", "qnetc", *PEERS, "Build", "Memory"]
     table("Polynomials: largest float32 error seen", header, errors)
-    table("Polynomials: speed", ["Chebyshev series", "Batch", "ns a point", "Horner", "Clenshaw", "polyval"], speeds)
+    table("Polynomials: speed over each peer, by batch", ["Chebyshev series", "Peer", *RUN_NAMES], speeds)
 
 
 def _errors(built: Built, peers: tuple[Callable[[np.ndarray], np.ndarray], ...], series: np.ndarray) -> list[str]:

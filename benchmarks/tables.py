@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.interpolate import CubicSpline, RegularGridInterpolator
 
-from benchmarks.measure import build_alone, cost, race, runner, table, times, uniform
+from benchmarks.measure import RUN_NAMES, RUNS, build_alone, cost, race, runner, table, times, uniform
 
 
 def measured(shape: tuple[int, ...], even: bool) -> tuple[list[np.ndarray], np.ndarray]:
@@ -22,18 +22,20 @@ def spec_of(axes: list[np.ndarray], values: np.ndarray) -> dict[str, Any]:
 
 
 def rows() -> Iterator[list[str]]:
-    shapes = [(200,), (1000,), (10_000,), (32, 32), (100, 100), (10, 10, 10), (22, 22, 22)]
-    for shape, even in [*((shape, False) for shape in shapes), ((32, 32), True), ((10, 10, 10), True)]:
+    shapes = [(200,), (1000,), (10_000,), (32, 32), (100, 100), (10, 10, 10), (22, 22, 22), (10, 10, 10, 10)]
+    for shape, even in [*((shape, False) for shape in shapes), ((32, 32), True)]:
         axes, values = measured(shape, even)
-        built, x = build_alone(spec_of(axes, values)), uniform((axis[0], axis[-1]) for axis in axes)
+        built, ratios = build_alone(spec_of(axes, values)), []
         if len(shape) == 1:
-            peer = partial(CubicSpline(axes[0], values), x[:, 0].copy())
+            peer = CubicSpline(axes[0], values)
         else:
-            peer = partial(RegularGridInterpolator(axes, values, "cubic", bounds_error=False), x)
-        own, theirs = race(partial(runner(built.model), x), peer)
-        name = " × ".join(f"{n:,}" for n in shape) + (", even" if even else ", uneven")
-        yield [name, f"{own / len(x) * 1e9:.1f}", times(theirs / own), *cost(built)]
+            peer = RegularGridInterpolator(axes, values, "cubic", bounds_error=False)
+        for batch, threads in RUNS:
+            x = uniform([(axis[0], axis[-1]) for axis in axes], batch)
+            own, theirs = race(partial(runner(built.model, threads), x), partial(peer, x))
+            ratios.append(times(theirs / own))
+        yield [" × ".join(f"{n:,}" for n in shape) + ", even" * even, *ratios, *cost(built)]
 
 
 def main() -> None:
-    table("Tables: cubic, beside SciPy", ["Samples", "ns a point", "Speed over SciPy", "Build", "Memory"], rows())
+    table("Tables: speed over SciPy's cubic, by batch", ["Samples", *RUN_NAMES, "Build", "Memory"], rows())

@@ -14,6 +14,7 @@ from qnetc.target.floats import Format
 _DEGREES = {"float32": (6, 4, 3, 2, 1), "float64": (11, 8, 6, 5, 4, 3, 2, 1)}
 _MOST_CELLS = 2**18
 _MOST_STEPS = 12
+_MANY_BINADES = 24
 _MOST_UNCENTRED_DEGREE = 3
 
 
@@ -37,20 +38,29 @@ class _Leaves:
 def fit_cells(fitter: LocalFitter, fewest_neurons: bool) -> Cells | None:
     """The cheapest cells that seem to meet the allowance; None if too many would be needed."""
     with np.errstate(all="ignore"):
-        found: list[_Leaves] = []
-        for degree in _DEGREES[fitter.format.name]:
-            counts = [len(leaves.starts) for leaves in found[-2:]] or [1]
-            expected = counts[-1] * max(counts[-1] / counts[0], 2) ** 2  # lower degrees need ever more cells
-            if expected > _MOST_CELLS / 4 or not (leaves := _bisect(fitter, degree)):
-                break
-            found.append(leaves)
-        if fewest_neurons:
-            found = sorted(found, key=lambda leaves: len(leaves.starts) * (2 * leaves.degree + 3))[:1]
-        plans = [(leaves, locator) for leaves in found for locator in _locators(fitter, leaves, fewest_neurons)]
-        for leaves, locator in sorted(plans, key=lambda plan: _cost(fitter, *plan)):
+        for _, leaves, locator in sorted(_plans(fitter, fewest_neurons), key=lambda plan: plan[0]):
             if cells := _realize(fitter, leaves, locator):
                 return cells if fewest_neurons else _uncentred(fitter, cells) or cells
     return None
+
+
+def _plans(fitter: LocalFitter, fewest_neurons: bool) -> list[tuple[float, _Leaves, Locator]]:
+    """With their costs, for ever lower degrees until the cells that they need outweigh the terms that they save."""
+    plans, counts, least = list[tuple[float, _Leaves, Locator]](), list[int](), np.inf
+    for degree in _DEGREES[fitter.format.name]:
+        expected = counts[-1] * max(counts[-1] / counts[-2:][0], 2) ** 2 if counts else 0
+        if expected > _MOST_CELLS / 4 or not (leaves := _bisect(fitter, degree)):
+            break
+        counts.append(len(leaves.starts))
+        own = [
+            (counts[-1] * (2 * degree + 3) if fewest_neurons else _cost(fitter, leaves, locator), leaves, locator)
+            for locator in _locators(fitter, leaves, fewest_neurons)
+        ]
+        plans += own
+        if (cheapest := min(cost for cost, _, _ in own)) > 1.1 * least:
+            break
+        least = min(least, cheapest)
+    return plans
 
 
 def _bisect(fitter: LocalFitter, degree: int) -> _Leaves | None:
@@ -68,13 +78,20 @@ def _bisect(fitter: LocalFitter, degree: int) -> _Leaves | None:
         starts, ends = starts[~done], ends[~done]
         if count + 2 * len(starts) > _MOST_CELLS:
             return None
-        middle = np.where((starts < 0) & (ends > 0), 0, starts / 2 + ends / 2)
-        middle = np.where(np.abs(middle) < format.tiny, np.sign(middle) * format.tiny, middle)
-        middle = np.clip(middle, format.after(starts), ends).astype(format.dtype)
+        middle = _middles(starts, ends, format)
         starts, ends = np.column_stack([starts, middle]).ravel(), np.column_stack([format.before(middle), ends]).ravel()
     starts, widths = map(np.concatenate, zip(*settled, strict=True))
     order = np.argsort(starts)
     return _joined_tails(fitter, _Leaves(degree, starts[order], widths[order]))
+
+
+def _middles(starts: np.ndarray, ends: np.ndarray, format: Format) -> np.ndarray:
+    """Zero, if it is inside. A cell of many binades is halved in the exponent, which saves a round for each."""
+    near, far = np.frexp(np.sort(np.abs([starts, ends]), axis=0))[1]
+    middle = starts / 2 + ends / 2
+    middle = np.where(far - near > _MANY_BINADES, np.ldexp(np.sign(middle), (near + far) // 2), middle)
+    middle = np.where(np.abs(middle) < format.tiny, np.sign(middle) * format.tiny, middle)
+    return np.clip(np.where((starts < 0) & (ends > 0), 0, middle), format.after(starts), ends).astype(format.dtype)
 
 
 def _joined_tails(fitter: LocalFitter, leaves: _Leaves) -> _Leaves:

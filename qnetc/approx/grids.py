@@ -14,6 +14,8 @@ from qnetc.target.atlas import Atlas, Axis
 from qnetc.target.floats import Format
 from qnetc.target.taylor import Boxes
 
+_MOST_TERMS_TO_PROVE = 2**21
+
 
 class _Grid:
     """Polynomials on cells: `local` is [outputs, powers…, cells…] in each cell's own t."""
@@ -83,13 +85,15 @@ def _stored(grid: _Grid, domain: Boxes, exact: bool, negligible: float) -> Cells
     format, partitions, d = grid.format, [], len(grid.axes)
     largest = np.abs(grid.local).max(axis=tuple(range(1 + d, 1 + 2 * d)), keepdims=True)
     grid = _Grid(grid.axes, np.where(largest < negligible / largest[0].size, 0, grid.local), grid.format)
+    # A table of buckets doubles the proof's boxes along every axis, to save little beside a polynomial of many terms.
+    with_table = d < 3 or 2**d * grid.local.size < _MOST_TERMS_TO_PROVE
     for k, axis in enumerate(grid.axes):
         low, high = domain.low[k, 0], domain.high[k, 0]
         near = axis.starts.astype(format.dtype)
         firsts = np.clip(np.where(near < axis.starts, format.after(near), near), low, format.after(high))
         firsts = np.where(np.abs(firsts) < format.tiny, 0, firsts)
         used = np.flatnonzero(firsts < np.append(firsts[1:], format.after(high)))  # the cells that hold a float
-        starts, locator = firsts[used], locators.searching(firsts[used], float(high), format)
+        starts, locator = firsts[used], locators.searching(firsts[used], float(high), format, with_table)
         if (
             not exact
             and axis.radii[used[-1]] < 1.001 * axis.radii[used[0]]

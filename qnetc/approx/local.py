@@ -109,6 +109,8 @@ class LocalFitter:
         scales = np.ldexp(work(1), np.clip(-np.frexp(reach)[1], -limit, limit))
         c = interpolate((nodes - centres) * scales, self._sample(nodes)[0])
         c[:, 1:, radius == 0] = 0
+        # In a vast cell, a slope too small to matter would underflow, and force a scale on every cell.
+        c[:, 1:][(np.abs(c[:, 1:]) < self._absolute[:, None] / 64) & (radius > format.largest**0.25)] = 0
         values, doubt = self._sample(starts[radius == 0])
         c[:, 0, radius == 0] = np.where(np.abs(values) <= doubt, 0, values) if len(self.breaks) else values
 

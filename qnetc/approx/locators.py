@@ -98,13 +98,13 @@ def graded(starts: np.ndarray, high: float, widths: np.ndarray, format: Format) 
             yield Locator(tuple(ramps), math.ceil(total + lowest % 1), -math.floor(lowest))
 
 
-def searching(starts: np.ndarray, high: float, format: Format) -> Locator:
+def searching(starts: np.ndarray, high: float, format: Format, with_table: bool = True) -> Locator:
     """The cheapest mix of an even table and comparisons that finds cells with these very starts."""
     low, count = float(starts[0]), len(starts)
     options = [Locator(first_cells=np.array([0, count]), depth=(count - 1).bit_length())]
-    if count <= 4:
+    if count <= (4 if with_table else 16):
         options.append(Locator(steps=tuple(starts[1:].tolist())))
-    for buckets in count * 2 ** np.arange(8):
+    for buckets in count * 2 ** np.arange(8 * with_table):
         if table := even(low, high, int(buckets), format):
             homes = table.bucket(starts[1:])
             first_cells = np.searchsorted(homes, np.arange(table.buckets))

@@ -130,8 +130,9 @@ class Rules:
             magnitude = np.fmin(magnitude, self._reach(p, inherited))
         rounding = 0 if by_power_of_two else self._half_ulp(magnitude)
         value = self._result(p, carried, fresh + rounding + underflow, low, high)
-        if fusable:  # unrounded, the product lies within one float of its rounded ends
-            step = self.format.dtype(0 if by_power_of_two else 2 * self.format.unit)
+        if fusable:  # unrounded, the product lies within one float of its rounded ends, unless it is exact
+            exact = by_power_of_two | (a.low == a.high) & (of_a == 1) | (b.low == b.high) & (of_b == 1)
+            step = self.format.dtype(2 * self.format.unit) * ~exact
             floor = self._tiny * (underflow > 0)
             value.low = value.low - np.maximum(np.abs(value.low) * step, floor * (not is_square))
             value.high = value.high + np.maximum(np.abs(value.high) * step, floor)

@@ -57,8 +57,8 @@ class Tiling:
         for polynomial, remainder in zip(cell.polynomials, cell.remainders, strict=True):
             sizes = [abs(float(c)) for c in polynomial]
             error = float(remainder.upper()) + sum(float(c.rad()) for c in polynomial)
-            allowed = max(self.absolute, self.relative * (2 * sizes[0] - sum(sizes)))
-            if not (error <= allowed and self.format.work_eps * sum(sizes) <= allowed):
+            allowed = max(self.absolute, self.relative * (sizes[0] - sum(sizes[1:])))
+            if not (error <= allowed < np.inf and self.format.work_eps * sum(sizes) <= allowed):
                 return False
         return True
 

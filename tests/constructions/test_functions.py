@@ -30,6 +30,7 @@ def points(low, high, *special_points):
         ("sin(x)", np.sin, [-7, 7], RELATIVE, [np.pi, -2 * np.pi]),
         ("exp(x)", np.exp, [-80, 80], (0, 1e-6), []),
         ("tanh(x)", np.tanh, [-np.inf, np.inf], (1e-6, 0), []),
+        ("softplus(x)", lambda x: np.logaddexp(0, x), [-np.inf, np.inf], MIXED, [0]),
         ("sqrt(x)", np.sqrt, [0, 1], (1e-5, 0), []),
         ("x*log(x)", lambda x: special.xlogy(x, x), [0, 1], (1e-6, 0), []),
         ("sin(x)/x", lambda x: np.sinc(x / np.pi), [-9, 9], (1e-6, 0), [0]),
@@ -54,6 +55,11 @@ def test_cells_as_layers(dtype, tolerance, holds):
 
 def test_float64(holds):
     holds(build("erf(x)", [-6, 6], 1e-14, dtype="float64"), special.erf, points(-6, 6), absolute=1e-14)
+
+
+def test_the_whole_float64_line(holds):
+    model = build("erf(x)", [-np.inf, np.inf], 1e-14, dtype="float64")
+    holds(model, special.erf, [*np.linspace(-7, 7, 3000), 1e308, -1e200], absolute=1e-14)
 
 
 def test_minimax_has_the_least_degree(holds):

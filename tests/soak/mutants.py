@@ -37,6 +37,7 @@ _GROUPS = [
         ("fresh + rounding + underflow", "fresh + rounding"),
         ("value.low - np.maximum(np.abs(value.low) * step,", "value.low - np.maximum(0 * step,"),
         ("value.high + np.maximum(np.abs(value.high) * step,", "value.high + np.maximum(0 * step,"),
+        ("(a.low == a.high) & (of_a == 1)", "(a.low == a.high)"),
         ("np.maximum(b - middle, middle - a) * UP", "np.maximum(b - middle, middle - a) / 2"),
     ]),
     ("check/rules.py", f"{RULES} cancelling or chain or mul", [
