@@ -50,12 +50,20 @@ def test_the_same_spec_gives_the_same_bytes_in_any_process(tmp_path):
     assert (tmp_path / "m.onnx").read_bytes() == qnetc.build(spec).onnx.SerializeToString()
 
 
-def test_help_imports_nothing_heavy():
-    done = subprocess.run([sys.executable, "-X", "importtime", "-m", "qnetc", "--help"], capture_output=True, text=True)
+def imports_of(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "qnetc", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert "build" in done.stdout
     assert "click" in imported
-    assert not imported & {"numpy", "onnx", "onnxruntime", "sympy", "flint", "scipy", "rich"}
+    return imported
+
+
+def test_help_imports_nothing_heavy():
+    assert not imports_of("--help") & {"numpy", "onnx", "onnxruntime", "sympy", "flint", "scipy", "rich"}
+
+
+def test_a_function_builds_without_the_slow_libraries(tmp_path):
+    assert not imports_of("build", EXAMPLES / "lgamma.yaml", "-o", tmp_path / "m.onnx") & {"sympy", "scipy"}
 
 
 @pytest.mark.parametrize(

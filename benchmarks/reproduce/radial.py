@@ -39,7 +39,7 @@ def one_layer() -> str:
     for method, counts in neurons.items():
         points = [(d, n) for d, n in counts.items() if isinstance(n, int)]
         panel.loglog(*zip(*points, strict=True), "o-", label=method)
-        reached.append(f"`{method}` goes from {points[0][1]:,} neurons to {points[-1][1]:,} at d = {points[-1][0]:,}")
+        reached.append(f"`{method}` goes from {points[0][1]:,} to {points[-1][1]:,} neurons at d = {points[-1][0]:,}")
     panel.set(xlabel="dimension", ylabel="neurons")
     panel.legend()
     return section_of(

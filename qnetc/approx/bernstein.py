@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 from flint import fmpq, fmpq_poly
-from scipy.special import gammaln, xlog1py, xlogy
 
 from qnetc.approx.survey import Survey, TooLargeError, values_at
 from qnetc.progress import announce
@@ -21,6 +20,8 @@ def _nodes(target: Target, survey: Survey, n: int) -> np.ndarray:
 
 
 def _at(nodes: np.ndarray, t: np.ndarray) -> np.ndarray:
+    from scipy.special import gammaln, xlog1py, xlogy  # slow to import, and only this method needs it
+
     n = nodes.shape[1] - 1
     k = np.arange(n + 1)[:, None]
     basis = np.exp(gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1) + xlogy(k, t) + xlog1py(n - k, -t))

@@ -87,7 +87,8 @@ def _bisect(fitter: LocalFitter, degree: int) -> _Leaves | None:
 
 def _middles(starts: np.ndarray, ends: np.ndarray, format: Format) -> np.ndarray:
     """Zero, if it is inside. A cell of many binades is halved in the exponent, which saves a round for each."""
-    near, far = np.frexp(np.sort(np.abs([starts, ends]), axis=0))[1]
+    sizes = np.sort(np.abs([starts, ends]), axis=0)
+    near, far = np.frexp(np.where(sizes < format.tiny, 1, sizes))[1]  # from zero, only binades above 1 count
     middle = starts / 2 + ends / 2
     middle = np.where(far - near > _MANY_BINADES, np.ldexp(np.sign(middle), (near + far) // 2), middle)
     middle = np.where(np.abs(middle) < format.tiny, np.sign(middle) * format.tiny, middle)

@@ -1,7 +1,6 @@
 """The families of atoms that `pursuit` chooses from. Each atom has one parameter for each variable, and one more."""
 
 import numpy as np
-from scipy.special import expit
 
 from qnetc.approx.pursuit import Family
 
@@ -39,7 +38,7 @@ class Sigmoids(Family):
         return np.vstack([fresh, _nudged(rng, chosen, 0.2)])
 
     def at(self, atoms: np.ndarray, t: np.ndarray) -> np.ndarray:
-        return expit((atoms[:, :1] - t[0]) / atoms[:, 1:])
+        return (1 + np.tanh((atoms[:, :1] - t[0]) / atoms[:, 1:] / 2)) / 2
 
 
 def _nudged(rng: np.random.Generator, atoms: np.ndarray, step: float) -> np.ndarray:

@@ -41,7 +41,9 @@ class LocalFitter:
         self.atlas, self.format, self.low, self.high, self._blur = atlas, atlas.format, low, high, blur
         self._absolute = np.array([[a.absolute * share] for a in allowances])
         self._relative = np.array([[a.relative * share] for a in allowances])
-        self.breaks = atlas.breaks[(low < atlas.breaks) & (atlas.breaks <= high)].astype(self.format.dtype)
+        self.breaks = self._needed(
+            atlas.breaks[(low < atlas.breaks) & (atlas.breaks <= high)].astype(self.format.dtype)
+        )
         marks = np.unique(np.clip(atlas.landmarks(0, 4), low, high).astype(self.format.dtype))
         self._zeros = self._find_zeros(marks) if self._relative.any() else marks[:0]
         steps = np.concatenate([2.0 ** -np.arange(self.format.digits), -(2.0 ** -np.arange(self.format.digits))])
@@ -58,6 +60,13 @@ class LocalFitter:
         """The values, and how far the target itself may be from them."""
         values, doubt = self.atlas.values(x.reshape(1, -1))
         return values.reshape(len(values), *x.shape), doubt.reshape(len(values), *x.shape)
+
+    def _needed(self, breaks: np.ndarray) -> np.ndarray:
+        """A branch of one float, such as the tie at a kink, gets no cell if the next branch will do for it."""
+        before = np.append(self.format.dtype(self.low), breaks)[:-1]
+        own, following = self._sample(before)[0], self._sample(breaks)[0]
+        agrees = (np.abs(own - following) <= self._absolute / 8).all(axis=0)
+        return breaks[~(agrees & (self.format.after(before) == breaks))]
 
     def _find_zeros(self, marks: np.ndarray) -> np.ndarray:
         """Where the allowance dips far below that of the neighbourhood. A cell there takes the zero as its centre."""

@@ -24,6 +24,7 @@ from qnetc.target.superposed import Bounded, Superposed
 from qnetc.target.taylor import Boxes
 
 Column = tuple[str, int]  # a tensor's name and one of its columns
+_MOST_FIRST_BOXES = 1024
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class PartwiseProblem:
         self._trace, self._effort, self._allowance = trace, effort, target.allowance
         self.domain, self.over_reals, self.relative = target.domain, False, target.allowance.relative > 0
         self.ceiling = target.allowance.at(1.2 * target.largest.max())
-        self.cuts = [np.empty(0, target.format.dtype)] * target.variables
+        self.cuts = _breaks(superposed)
         self.splittable = sorted(set().union(*(f.variables for f in target.formulas))) or [0]
         self._leaves = {ref: k for k, ref in enumerate(trace.inputs)}
         self._middles = {k: float(centre[0]) for k, centre in enumerate(target.domain.centre)}
@@ -111,3 +112,14 @@ class PartwiseProblem:
             if output.mixed:  # it says how much of the allowance is used, however the two vary over the box
                 allowed[-1] = np.fmax(allowed[-1], errors[-1] / output.mixed.share_of(self._allowance, smallest))
         return Bounds(np.array(errors), np.array(allowed), np.array(errors))
+
+
+def _breaks(superposed: Superposed) -> list[np.ndarray]:
+    """Where a function of one input changes branch. Halving would reach such a place only float by float."""
+    cuts, boxes = [np.empty(0, superposed.format.dtype)] * len(superposed.names), 1
+    for stage, bounded in zip(superposed.parts.stages, superposed.bounded, strict=True):
+        if bounded.atlas and stage.argument.op == "var" and stage.argument.data < len(cuts):
+            boxes *= len(bounded.atlas.breaks) + 1
+            if boxes <= _MOST_FIRST_BOXES:
+                cuts[stage.argument.data] = bounded.atlas.breaks.astype(superposed.format.dtype)
+    return cuts

@@ -81,7 +81,12 @@ def merge_pairs(program: Program, roots: Sequence[int]) -> tuple[Program, list[i
                 if p is not None:
                     waiting[w, form(p)].append((len(terms), p))
                 terms.append((w, ref))
-        return register(result, result.append(*node) if len(terms) == len(node.args) else _dot(result, terms))
+        if len(terms) == len(node.args):
+            return register(result, result.append(*node))
+        is_plain = all(abs(w) == 1 and result[ref].op != "pair" for w, ref in terms) and not result.moved_scale
+        if len(terms) == 2 and is_plain:  # one rounding, which the rule for `add` can show to be exact
+            return register(result, result.append("add", [int(w) * ref for w, ref in terms]))
+        return register(result, _dot(result, terms))
 
     return _rewritten(program, roots, rule)
 

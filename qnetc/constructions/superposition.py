@@ -103,6 +103,8 @@ class _Assembly:
         if fitted is None:
             part = show(self.superposed.parts.meanings[stage.first_leaf], self.target.spec.inputs)
             raise UnmetError(f"the part {part} needs too many cells", hint="narrow the domain, or loosen the tolerance")
+        # A part that is zero throughout would leave its argument unread, and the proof must pass through that.
+        fitted.coefficients[~fitted.coefficients.any(axis=(1, 2)), 0] = self.target.format.tiny
         results = self.net.bank([z], fitted.partitions, fitted.coefficients)
         return [self._pinned(result) for result in results], cells.summary(fitted)
 

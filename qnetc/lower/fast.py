@@ -91,9 +91,9 @@ class _Fast:
     def _plus(self, x: str | None, bias: float) -> str:
         if x is None:
             return self.w.constant([bias])
-        if 0 < abs(bias) < 1e-44:  # onnxruntime would delete this sum
-            return self._op("Sub", self.w.constant([bias]), self._op("Neg", x))
-        return self._op("Add", x, self.w.constant([bias])) if bias else x
+        result = self.w.plus(x, bias)
+        self.carries[result] = self.carries.get(x, frozenset())
+        return result
 
     def _linear(self, form: Linear) -> str:
         terms = [term for term in form.terms if term[1]]
@@ -136,7 +136,12 @@ class _Fast:
             variables.append(t)
         index = lookup.flat_index(self.w, cells, [len(partition) for partition in bank.partitions])
         tables = bank.coefficients.reshape(*bank.coefficients.shape[: 1 + len(cells)], -1)
-        return [self._horner(table, variables, index) or self._times(variables[0], 0) for table in tables]
+        results = []
+        for table in tables:
+            is_constant = not table.any() or index is None and not table.ravel()[1:].any()  # it needs a shape even so
+            own = None if is_constant else self._horner(table, variables, index)
+            results.append(own or self._plus(self._times(variables[0], 0), float(table.ravel()[0])))
+        return results
 
     def _horner(self, tables: np.ndarray, variables: list[str], index: str | None) -> str | None:
         """None for a polynomial that is zero in every cell."""

@@ -5,7 +5,7 @@ import numpy as np
 from qnetc.errors import InputError
 from qnetc.lower.writer import Guard, Lowered, Writer
 from qnetc.network import Layered, Network
-from qnetc.network.layered import ACTIVATIONS, Sparse
+from qnetc.network.layered import ACTIVATIONS, Sparse, grouped
 
 MAX_DENSE_WEIGHTS = 50_000_000
 
@@ -19,12 +19,12 @@ class _Layers:
 
     def __init__(self, net: Layered, guard: Guard) -> None:
         self.net, self.guard, self.w = net, guard, Writer(net.network.dtype)
-        self.rows = _grouped(net.layer, net.depth + 2)
+        self.rows = [rows[net.units[rows] > 0] for rows in grouped(net.layer, net.depth + 2)]
         self.widths = np.array([net.units[rows].sum() for rows in self.rows])
         self.column = np.zeros(len(net.layer), int)
         for rows in self.rows:
             self.column[rows] = np.cumsum(net.units[rows]) - net.units[rows]
-        self.entries = {side: _grouped(net.layer[side.rows], net.depth + 2) for side in (net.r, net.g)}
+        self.entries = {side: grouped(net.layer[side.rows], net.depth + 2) for side in (net.r, net.g)}
         self.is_radial = guard.radial_margin is not None
         if self.is_radial:  # all neurons share one sum of squares, and read the input in no other way
             self.tensors, self.widths[0] = [self.w.guarded(self.w.sum_of_squares(keep_axis=True), guard, slice(1))], 1
@@ -44,6 +44,11 @@ class _Layers:
                 hint="use --lowering fast, or a looser tolerance",
             )
         for k in layers:
+            if not self.widths[k]:  # no layer reads it, so the one before stands in
+                before.append(before[-1])
+                self.tensors.append(self.tensors[-1])
+                self.widths[k] = self.widths[k - 1]
+                continue
             before.append(self._layer(k))
             kinds = {ACTIVATIONS[a].replace("identity", "relu") for a in net.activation[self.rows[k]]}
             (activation,) = kinds  # a construction may not mix activations in a layer
@@ -102,9 +107,3 @@ class _Layers:
                 z = self.w.op("Mul", z, self.w.constant(g_bias))
         z = self.w.op("Add", z, self._squares(norm)) if norm.any() else z
         return self._plus(z, self._per_unit(net.c, k))
-
-
-def _grouped(keys: np.ndarray, count: int) -> list[np.ndarray]:
-    """The positions of each key from 0 to count - 1."""
-    order = np.argsort(keys, kind="stable")
-    return np.split(order, np.searchsorted(keys[order], np.arange(1, count)))

@@ -30,7 +30,8 @@ def locate(w: Writer, partition: Partition, x: str, is_bounded: bool) -> tuple[s
         for stride in 2 ** np.arange(locator.depth)[::-1]:
             ahead = np.append(partition.starts[stride:], np.full(stride, np.inf, w.dtype))[: len(partition)]
             cell = _advanced(w, cell, w.op("GreaterOrEqual", bounded, fetch(w, ahead, cell)), int(stride))
-    t = w.op("Sub", x, fetch(w, partition.centres, cell)) if partition.centres.any() else x
+    has_centres = cell is not None and partition.centres.any()
+    t = w.op("Sub", x, fetch(w, partition.centres, cell)) if has_centres else w.plus(x, -float(partition.centres[0]))
     return cell, t if partition.scales is None else w.op("Mul", t, fetch(w, partition.scales, cell))
 
 
@@ -52,7 +53,7 @@ def _ramps(w: Writer, locator: Locator, x: str) -> str:
     terms = []
     for ramp in locator.ramps:
         term = w.clip(x, ramp.start, ramp.end) if ramp.clipped else x
-        term = w.op("Sub", term, w.constant([ramp.origin])) if ramp.origin else term
+        term = w.plus(term, -ramp.origin)
         terms.append(w.op("Mul", term, w.constant([ramp.scale])) if ramp.scale != 1 else term)
     return reduce(lambda a, b: w.op("Add", a, b), terms)
 

@@ -51,6 +51,11 @@ class Writer:
     def reshape(self, x: str, *shape: int) -> str:
         return self.op("Reshape", x, self.constant(shape, np.int64))
 
+    def plus(self, x: str, term: float) -> str:
+        if 0 < abs(term) < 1e-44:  # onnxruntime would delete this sum
+            return self.op("Sub", self.constant([term]), self.op("Neg", x))
+        return self.op("Add", x, self.constant([term])) if term else x
+
     def clip(self, x: str, low: float, high: float) -> str:
         return self.op("Clip", x, self.constant(low), self.constant(high))
 

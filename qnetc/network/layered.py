@@ -1,7 +1,7 @@
 """A network as the papers draw it: banks expanded to neurons, and every neuron in a layer.
 
 Neurons are held in arrays, so that a bank of a million cells can be counted without being built one by one. An
-identity neuron counts as two units, relu(h) and relu(-h).
+identity neuron counts as two units, relu(h) and relu(-h), and one that nothing reads as none.
 """
 
 from dataclasses import dataclass
@@ -41,6 +41,15 @@ class Sparse:
     sources: np.ndarray
     weights: np.ndarray
 
+    def only(self, which: np.ndarray) -> "Sparse":
+        return Sparse(self.rows[which], self.sources[which], self.weights[which])
+
+
+def grouped(keys: np.ndarray, count: int) -> list[np.ndarray]:
+    """The positions of each key from 0 to count - 1."""
+    order = np.argsort(keys, kind="stable")
+    return np.split(order, np.searchsorted(keys[order], np.arange(1, count)))
+
 
 class Layered:
     """Rows are the inputs (layer 0), the neurons, and last the outputs, which form a layer of their own."""
@@ -76,13 +85,26 @@ class Layered:
             setattr(self, name, np.concatenate([np.broadcast_to(b.get(name, 0), b["count"]) for b in self._blocks]))
         empty = (np.empty(0, int), np.empty(0, int), np.empty(0))
         self.r, self.g = (Sparse(*map(np.concatenate, zip(empty, *self._entries[side], strict=True))) for side in "rg")
-        self.units = np.where(self.activation == 0, 2, 1)
+        live = self._live()
+        self.r, self.g = (side.only(live[side.rows]) for side in (self.r, self.g))
+        self.units = np.where(self.activation == 0, 2, 1) * live
+
+    def _live(self) -> np.ndarray:
+        """The rows that an output or a mark depends on. A zero coefficient of a bank leaves its neuron unread."""
+        live = (self.layer == 0) | (self.layer > self.depth)
+        for signal in (signal for mark in self.network.marks for signal in (mark.argument, *mark.results)):
+            live[self.forms[signal][0]] = True
+        groups = [(side, grouped(self.layer[side.rows], self.depth + 2)) for side in (self.r, self.g)]
+        for k in range(self.depth + 1, 0, -1):
+            for side, entries in groups:
+                live[side.sources[entries[k]][live[side.rows[entries[k]]]]] = True
+        return live
 
     def counts(self) -> Counts:
         widths = np.bincount(self.layer, self.units)[1:-1].astype(int)
         links = sum(int((self.units[side.rows] * self.units[side.sources]).sum()) for side in (self.r, self.g))
         own = (self.r_bias != 0) * 1 + (self.g_bias != 0) + (self.c != 0) + (self.norm != 0) * self.network.inputs
-        return Counts(tuple(widths.tolist()), links + int((own * self.units).sum()))
+        return Counts(tuple(widths[widths > 0].tolist()), links + int((own * self.units).sum()))
 
     def _add(self, count: int, layer: int, activation: str, **fields: Any) -> np.ndarray:
         self._blocks.append({"count": count, "layer": layer, "activation": ACTIVATIONS.index(activation), **fields})

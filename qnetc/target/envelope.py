@@ -25,6 +25,23 @@ class RangeMaximum:
         return np.where(empty, -np.inf, found)
 
 
+class _Modulus:
+    """How far a function can move over a distance, even beside a root's infinite slope.
+
+    For any n, the n steepest slices add their oscillation, and the others their steepest slope times the distance.
+    """
+
+    def __init__(self, steepness: np.ndarray, oscillation: np.ndarray) -> None:
+        order = np.argsort(-steepness, kind="stable")
+        self._slopes, self._totals = np.append(steepness[order], 0), np.append(0, np.cumsum(oscillation[order])) * UP
+        with np.errstate(all="ignore"):
+            self._balanced_at = self._totals[:-1] / self._slopes[:-1]
+
+    def at(self, distance: np.ndarray) -> np.ndarray:
+        n = np.searchsorted(self._balanced_at, distance)
+        return self._totals[n] + self._slopes[n] * distance
+
+
 class Envelope:
     """All results are [outputs, intervals], and intervals are first cut to the atlas's own."""
 
@@ -45,6 +62,8 @@ class Envelope:
         self._slopes = RangeMaximum(np.where(smooth, np.stack([doubt - slope, doubt + slope]), 0))
         self._swing = RangeMaximum(np.where(smooth, 0, (high - low) * UP))
         self._rough_before = np.concatenate([[0], np.cumsum(~smooth)])
+        steepness = np.where(smooth & np.isfinite(doubt + slope), doubt + np.abs(slope), np.inf)
+        self._moduli = [_Modulus(*own) for own in zip(steepness, (high - low) * UP, strict=True)]
 
     def _ends(self, dense: np.ndarray, remainder: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         reach = (np.abs(dense[:, 1:]).sum(axis=1) + remainder) * UP + self.atlas.format.work_eps * np.abs(dense[:, 0])
@@ -78,4 +97,6 @@ class Envelope:
         """A bound on |g(b) - g(a)| for a and b in the interval and at most `distance` apart."""
         least, most, swing = self.slopes(low, high)
         bottom, top = self.range(low, high)
-        return np.where(distance > 0, np.fmin(np.maximum(-least, most) * distance + swing, top - bottom), 0) * UP
+        anywhere = np.array([modulus.at(distance) for modulus in self._moduli])
+        here = np.fmin(np.maximum(-least, most) * distance + swing, top - bottom)
+        return np.where(distance > 0, np.fmin(here, anywhere), 0) * UP

@@ -57,6 +57,17 @@ def test_float64(holds):
     holds(build("erf(x)", [-6, 6], 1e-14, dtype="float64"), special.erf, points(-6, 6), absolute=1e-14)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_smooth_function_across_zero_needs_one_scaling(dtype):
+    model = build("sigmoid(x)", [-2, 1.5], 1e-6, dtype=dtype)
+    assert [node.op_type for node in model.onnx.graph.node].count("Clip") == 1
+
+
+def test_a_tiny_float64_domain(holds):
+    model = build("1e60*x + sin(1e60*x)", [1e-60, 3e-60], 1e-9, dtype="float64")
+    holds(model, lambda x: 1e60 * x + np.sin(1e60 * x), np.linspace(1e-60, 3e-60, 999), absolute=1e-9)
+
+
 def test_the_whole_float64_line(holds):
     model = build("erf(x)", [-np.inf, np.inf], 1e-14, dtype="float64")
     holds(model, special.erf, [*np.linspace(-7, 7, 3000), 1e308, -1e200], absolute=1e-14)

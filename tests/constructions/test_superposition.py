@@ -94,3 +94,21 @@ def test_refusals_name_the_part_and_a_point(formula, pattern):
 def test_a_jump_in_a_rounded_quantity_is_unmet_with_the_reason():
     with pytest.raises(qnetc.QnetcError, match="jumps, and rounding may pick either side"):
         build("Piecewise((0, x < y), (1, True))", 0, 1, 1e-3)
+
+
+@pytest.mark.parametrize("lowering", ["fast", "layers"])
+@pytest.mark.parametrize(
+    ("formula", "truth", "dtype"),
+    [
+        ("sin(Piecewise((x*y, x < 0.3), (y, True)))", lambda x, y: np.sin(np.where(x < 0.3, x * y, y)), "float32"),
+        ("x*erf(x + y + 20)", lambda x, y: x, "float32"),
+        ("x + exp(-200 - x*y)", lambda x, y: x, "float32"),
+        ("cos(Max(sqrt(abs(y)), y)) + x", lambda x, y: np.cos(np.sqrt(y)) + x, "float32"),
+        ("sqrt(abs(x - y))", lambda x, y: np.sqrt(abs(x - y)), "float32"),
+        ("exp(x - y)*sqrt(x + 1)", lambda x, y: np.exp(x - y) * np.sqrt(x + 1), "float64"),
+    ],
+)
+def test_flat_parts_ties_and_roots_along_a_line(formula, truth, dtype, lowering, holds):
+    spec = {"function": formula, "domain": {"x": [0, 1], "y": [0, 1]}, "tolerance": 2e-3, "dtype": dtype}
+    grid = np.meshgrid(*[np.linspace(0, 1, 65)] * 2)
+    holds(qnetc.build(spec, lowering=lowering), truth, *grid, absolute=2e-3)

@@ -18,7 +18,8 @@ from qnetc.errors import QnetcError  # noqa: E402
 
 SHARES = {
     "boxes": 6500, "graph": 1000, "enclosure": 1200, "damaged": 600, "false_hints": 300, "polynomial": 100,
-    "function": 80, "radial": 50, "many_polynomial": 50, "many_function": 20, "table": 60, "smooth_table": 40,
+    "function": 80, "radial": 50, "many_polynomial": 50, "many_function": 50, "many_relative": 50, "table": 60,
+    "smooth_table": 40,
 }  # fmt: skip
 _SEEDS_APART = 10**6
 _SECONDS_A_TRIAL = 5  # a proof that takes longer claims nothing

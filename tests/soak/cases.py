@@ -133,6 +133,20 @@ def many_function(rng, dtype):
     return formula_case([formula], [_interval(rng) for _ in range(3)], dtype, tolerance=_tolerance(rng, "float32"))
 
 
+def many_relative(rng, dtype):
+    """Sums, products and quotients of positive parts, under a purely relative tolerance."""
+
+    def positive(depth):
+        a, x, y = _decimal(rng, 0.3, 2), *rng.sample("uvw", 2)
+        if not depth:
+            return rng.choice([f"({x} + {a})", f"exp(-{a}*{x})", f"exp({x} - {y})", f"({a} + {x}*{y})"])
+        form = rng.choice(["({} * {})", "({} / {})", "({} + {})", "(sqrt({}) * {})", "(log(2 + {}) / {})"])
+        return form.format(positive(depth - 1), positive(rng.randrange(depth)))
+
+    tolerance = {"rel": float(f"{10 ** -rng.uniform(2, 4):.1e}")}
+    return formula_case([positive(2)], [_interval(rng) for _ in range(3)], dtype, tolerance=tolerance)
+
+
 def _knots(rng, least):
     steps = [rng.choice([0.25, rng.uniform(0.05, 0.5)]) for _ in range(rng.randint(least, least + 4))]
     return np.cumsum(steps) + rng.choice([0, -1, 20])
@@ -207,4 +221,5 @@ def _monotone_slope(x, y, k):
     return 0 if slope * m0 <= 0 else 3 * m0 if m0 * m1 <= 0 and abs(slope) > 3 * abs(m0) else slope
 
 
-FAMILIES = {f.__name__: f for f in (polynomial, function, radial, many_polynomial, many_function, table, smooth_table)}
+_FAMILIES = (polynomial, function, radial, many_polynomial, many_function, many_relative, table, smooth_table)
+FAMILIES = {f.__name__: f for f in _FAMILIES}

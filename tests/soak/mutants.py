@@ -231,6 +231,8 @@ _GROUPS = [
         ("np.abs(dense[:, 1:]).sum(axis=1) + remainder", "np.abs(dense[:, 1]) + remainder"),
         ("self._values.over(first + 1, last - 1)", "self._values.over(first + 1, first)"),
         ("np.maximum(-least, most) * distance", "most * distance"),
+        ("self._totals[n] + self._slopes[n] * distance", "self._totals[n] / 4 + self._slopes[n] * distance / 4"),
+        ("np.argsort(-steepness", "np.argsort(steepness"),
         (" * rough * UP", " * (rough > 0) * UP"),
     ]),
     ("target/blurred.py", f"{ENCLOSURES} blurred", [

@@ -160,7 +160,7 @@ def falsify(hints, model, rng):
 
 def false_hints(seed, effort=None):
     """Half of the models are damaged too, so that their hints are stale."""
-    case, target, model, record = _victim(("many_function",), seed // _TRIALS_PER_MODEL)
+    case, target, model, record = _victim(("many_function", "many_relative"), seed // _TRIALS_PER_MODEL)
     rng = random.Random(f"hints {seed}")
     hints = falsify(record.hints, model, rng) if record.hints else ()
     with np.errstate(all="ignore"):

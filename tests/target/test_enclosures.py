@@ -140,6 +140,13 @@ def test_envelopes_bound_values_and_differences(formula):
         assert abs(a - b) <= exact(drift[k])
 
 
+@pytest.mark.parametrize("distance", [1e-12, 1e-8, 1e-4])
+def test_envelopes_bound_a_step_beside_an_infinite_slope(distance):
+    envelope = Envelope(judge.target_of(case_of("sqrt(abs(u)) + 9*u", [[-1, 1]])).enclosure)
+    drift = envelope.drift(np.array([-1.0]), np.array([1.0]), np.array([distance]))[0, 0]
+    assert 1 <= drift / (distance**0.5 + 9 * distance) < 8
+
+
 def test_slopes_allow_for_the_remainder():
     """The atlas holds the zero polynomial, with Lagrange's remainder for t^12."""
     axis = Axis.of(np.array([-1.0]), np.array([1.0]), SINGLE)
