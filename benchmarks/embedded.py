@@ -1,8 +1,6 @@
 """The speed of a piece inside a host, beside the same model on its own."""
 
 import math
-import time
-from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +9,7 @@ import onnx
 from onnx import helper
 
 import qnetc
+from benchmarks.measure import race, table, times
 from qnetc.errors import InputError
 from qnetc.runtime.observe import inputs_at
 from qnetc.runtime.sessions import open_session
@@ -19,7 +18,7 @@ from qnetc.stored import require_record
 from qnetc.target import Target
 
 EXAMPLES = ("poly", "lgamma", "erf64", "morse", "wendland", "call_option")
-SHAPE, ROUNDS = (256, 256), 200
+SHAPE = (256, 256)
 POINTS = math.prod(SHAPE)
 
 
@@ -34,17 +33,6 @@ def _host(spec: Spec) -> onnx.ModelProto:
     return helper.make_model(helper.make_graph([node], "host", inputs, outputs), opset_imports=opsets, ir_version=8)
 
 
-def _nanoseconds(calls: Sequence[Callable[[], object]]) -> list[float]:
-    """For each point: the best of alternating runs."""
-    best = [math.inf] * len(calls)
-    for _ in range(ROUNDS):
-        for k, call in enumerate(calls):
-            start = time.perf_counter_ns()
-            call()
-            best[k] = min(best[k], (time.perf_counter_ns() - start) / POINTS)
-    return best
-
-
 def _race(alone: qnetc.Model, provider: str) -> list[float]:
     spec = require_record(alone.onnx, "").spec
     target = Target(spec)
@@ -53,26 +41,22 @@ def _race(alone: qnetc.Model, provider: str) -> list[float]:
     tensors = [x.reshape(*SHAPE, -1)] if spec.dimension else [column.reshape(SHAPE).copy() for column in x.T]
     feeds = {"x": x}, {f"x{k}": tensor for k, tensor in enumerate(tensors)}
     sessions = [open_session(model.onnx, provider, threads=1) for model in (alone, qnetc.embed(_host(spec), alone))]
-    return _nanoseconds([partial(session.run, None, feed) for session, feed in zip(sessions, feeds, strict=True)])
+    return race(*(partial(session.run, None, feed) for session, feed in zip(sessions, feeds, strict=True)))
 
 
 def main() -> None:
-    folder = Path(__file__).parents[1] / "examples"
-    models, skipped = {name: qnetc.build(folder / f"{name}.yaml") for name in EXAMPLES}, {}
-    print("| Example | Provider | Alone, ns a point | Embedded, ns a point | Ratio |\n|---|---|---|---|---|")
-    for provider in ("cpu", "cuda"):
-        for name, model in models.items():
+    rows, skipped = [], set()
+    for name in EXAMPLES:
+        model = qnetc.build(Path(__file__).parents[1] / "examples" / f"{name}.yaml")
+        for provider in ("cpu", "cuda"):
             try:
                 alone, inside = _race(model, provider)
             except InputError as error:
                 if provider == "cpu":
                     raise
-                skipped[name] = error.cause
-                continue
-            print(f"| `{name}` | {provider} | {alone:.1f} | {inside:.1f} | {inside / alone:.2f} |")
-    for cause in dict.fromkeys(skipped.values()):
+                skipped.add(error.cause)
+            else:
+                rows.append([f"`{name}`", provider, f"{alone / POINTS * 1e9:.1f}", times(alone / inside)])
+    table("Embedded pieces", ["Example", "Provider", "Alone, ns a point", "Speed inside a host"], rows)
+    for cause in skipped:
         print(f"\nCUDA was skipped: {cause}.")
-
-
-if __name__ == "__main__":
-    main()

@@ -111,7 +111,7 @@ class Schedule:
     def size(self) -> int:
         """The work of one box, in nodes."""
         busy = (g for g in self.groups if g.op not in ("constant", "whole"))
-        return sum(len(g.nodes) + (g.weights.signed.nnz // 16 if g.weights else 0) for g in busy)
+        return max(sum(len(g.nodes) + (g.weights.signed.nnz // 16 if g.weights else 0) for g in busy), 1)
 
     @cached_property
     def widest(self) -> int:

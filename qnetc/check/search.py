@@ -144,7 +144,7 @@ class _Strategy:
         goal = self._floor * _SLACK if self.hopeless else min(self._floor * _SLACK, 1)
         affordable = max(_TIGHTENING_WORK - self._tightened, 0) // (4 * problem.size)
         if (ratio > goal).sum() > affordable:
-            goal = min(float(np.sort(ratio)[-1 - affordable]), max(2 * self._floor, 1) if self.hopeless else 1)
+            goal = min(np.sort(ratio)[-1 - affordable], max(2 * self._floor, 1) if self.hopeless else 1)
         is_spent = self._work_left < 0 or (self.hopeless and self._tightened > 4 * _TIGHTENING_WORK)
         return np.inf if is_spent or (ratio > goal).sum() > self._most_open else goal
 

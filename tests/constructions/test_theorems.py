@@ -213,3 +213,8 @@ def test_a_proof_by_regions_misses_no_damaged_unit(lowering, monkeypatch):
             tensor.CopyFrom(numpy_helper.from_array(changed, tensor.name))
         seen = np.abs(type(model)(damaged, model.report)(x) - np.sin(2 * x.astype(float))).max()
         assert 4 < seen <= prove(Graph.of(damaged), steps).bound < 20
+
+
+def test_a_network_with_no_work_in_it(holds):
+    spec = {"function": "1", "domain": {"x": [1, 2], "y": [-1, 1]}, "norm": "l1", "method": "boxes"}
+    holds(qnetc.build(spec, lowering="layers"), lambda x, y: x * 0 + 1, [1.5], [0.5], absolute=1e-6)
