@@ -73,7 +73,7 @@ def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -
 
 
 def times(ratio: float) -> str:
-    return f"{ratio:.2f}×" if ratio < 3 else f"{ratio:.1f}×"
+    return f"{ratio:.{2 if ratio < 3 else 1 if ratio < 30 else 0}f}×"
 
 
 def cost(built: Built) -> tuple[str, str]:
