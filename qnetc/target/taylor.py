@@ -80,7 +80,8 @@ def enclosure(p: Polynomial, error: Any, eps: float) -> tuple[np.ndarray, np.nda
 
 def add(a: Polynomial, b: Polynomial, eps: float) -> tuple[Polynomial, Any]:
     """Each coefficient that both have is rounded once."""
-    total, rounded = {**a, **b}, 0
+    total = {**a, **b}
+    rounded: Any = 0
     for key in a.keys() & b.keys():
         total[key] = a[key] + b[key]
         rounded = rounded + np.abs(total[key])
