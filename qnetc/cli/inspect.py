@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import groupby
 from typing import Any
 
-from qnetc.cli.output import say, say_json, say_rows, upward
+from qnetc.cli.output import assumption_rows, bound_text, say, say_json, say_rows
 from qnetc.embedding.records import Piece, read_pieces
 from qnetc.files import load_model
 from qnetc.stored import Record, require_record
@@ -53,10 +53,8 @@ def say_description(facts: dict[str, Any]) -> None:
         ]
     )
     say("\ncertificate, as stored; `qnetc verify` proves it again")
-    bound = (
-        f"{upward(facts['bound'])} from {facts['against']}, {upward(100 * facts['tolerance_used'])}% of the tolerance"
-    )
-    say_rows([("bound", bound), *(("" if k else "assumes", line) for k, line in enumerate(facts["assumes"]))])
+    bound = bound_text(facts["bound"], facts["against"], facts["tolerance_used"])
+    say_rows([("bound", bound), *assumption_rows(facts["assumes"])])
 
 
 def _written(value: Any) -> str:

@@ -39,6 +39,14 @@ def point(x: Iterable[float]) -> str:
     return "[" + ", ".join(shown[:12] + ["…"] * (len(shown) > 12)) + "]"
 
 
+def bound_text(bound: float, against: str | None, used: float | None) -> str:
+    return f"{upward(bound)} from {against}" + ("" if used is None else f", {upward(100 * used)}% of the tolerance")
+
+
+def assumption_rows(assumes: Iterable[str]) -> list[tuple[str, str]]:
+    return [("" if k else "assumes", line) for k, line in enumerate(assumes)]
+
+
 def say_rows(rows: Iterable[tuple[str, object]]) -> None:
     for label, value in rows:
         if value is not None:
@@ -52,8 +60,6 @@ def say_report(report: Report, headline: str) -> None:
         for piece in report.pieces:
             say_report(piece, f"the piece {piece.name}")
         return
-    bound = None if report.bound is None else f"{upward(report.bound)} from {report.against}"
-    used = "" if report.tolerance_used is None else f", {upward(100 * report.tolerance_used)}% of the tolerance"
     size = (
         f"depth {report.depth:,}, width {report.width:,}, {report.neurons:,} neurons, {report.weights:,} weights"
         if None not in (report.depth, report.width, report.neurons, report.weights)
@@ -61,7 +67,10 @@ def say_report(report: Report, headline: str) -> None:
     )
     say_rows(
         [
-            ("bound", bound and bound + used),
+            (
+                "bound",
+                None if report.bound is None else bound_text(report.bound, report.against, report.tolerance_used),
+            ),
             (
                 "observed",
                 f"{report.observed:.3g}, worst at {point(report.worst_input)}" if report.worst_input else None,
@@ -72,7 +81,7 @@ def say_report(report: Report, headline: str) -> None:
                 report.method and report.method + (f", degree {report.degree}" if report.degree is not None else ""),
             ),
             ("network", size),
-            *(("" if k else "assumes", line) for k, line in enumerate(report.assumes)),
+            *assumption_rows(report.assumes),
             ("note", report.message),
         ]
     )

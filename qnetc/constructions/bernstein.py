@@ -7,14 +7,10 @@ from qnetc.approx.bernstein import bernstein_polynomials, least_order
 from qnetc.approx.survey import Survey
 from qnetc.constructions.candidate import Candidate, Method
 from qnetc.constructions.factor import factor_trees
-from qnetc.constructions.fitted import with_margins
+from qnetc.constructions.fitted import needs_one_variable, with_margins
 from qnetc.target import Target
 
 MOST_ORDER = 2048
-
-
-def objection(target: Target) -> str | None:
-    return None if target.variables == 1 else "it needs one variable, or a radial target"
 
 
 def candidates(target: Target, lowering: str) -> Iterator[Candidate]:
@@ -26,4 +22,4 @@ def candidates(target: Target, lowering: str) -> Iterator[Candidate]:
     return with_margins(target, "bernstein", trees, (0.98, 0.85, 0.5), modest=2e-2)
 
 
-METHOD = Method(objection, candidates)
+METHOD = Method(needs_one_variable, candidates)

@@ -71,6 +71,10 @@ def too_many_variables(target: Target) -> str | None:
     return f"its size is exponential in the {target.variables} variables, which are past the limit of {MOST_VARIABLES}"
 
 
+def needs_one_variable(target: Target) -> str | None:
+    return None if target.variables == 1 else "it needs one variable, or a radial target"
+
+
 def needs_coordinates(target: Target) -> str | None:
     """The objection of the conventional methods to a radial target."""
     if target.is_radial:

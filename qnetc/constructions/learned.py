@@ -14,17 +14,13 @@ from numpy.polynomial import Polynomial
 from qnetc.approx.descent import Factors, train
 from qnetc.approx.survey import Survey, TooLargeError
 from qnetc.constructions.candidate import Candidate, Method, builder_for, interval
-from qnetc.constructions.fitted import scaled_inputs, weighted_sum, with_margins
+from qnetc.constructions.fitted import needs_one_variable, scaled_inputs, weighted_sum, with_margins
 from qnetc.decompose.exact import univariate
 from qnetc.network import Linear, NetworkBuilder
 from qnetc.target import Target
 
 MOST_FACTORS = 8
 _MOST_FITTED_DEGREE = 12
-
-
-def objection(target: Target) -> str | None:
-    return None if target.variables == 1 else "it needs one variable, or a radial target"
 
 
 def _trained(survey: Survey, degree: int | None) -> tuple[Factors, int]:
@@ -81,4 +77,4 @@ def candidates(target: Target, lowering: str) -> Iterator[Candidate]:
     return with_margins(target, "learned", lambda survey: [_network(target, survey)], (0.8, 0.1), modest=1e-5)
 
 
-METHOD = Method(objection, candidates)
+METHOD = Method(needs_one_variable, candidates)

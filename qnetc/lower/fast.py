@@ -136,12 +136,15 @@ class _Fast:
             variables.append(t)
         index = lookup.flat_index(self.w, cells, [len(partition) for partition in bank.partitions])
         tables = bank.coefficients.reshape(*bank.coefficients.shape[: 1 + len(cells)], -1)
-        results = []
-        for table in tables:
-            is_constant = not table.any() or index is None and not table.ravel()[1:].any()  # it needs a shape even so
-            own = None if is_constant else self._horner(table, variables, index)
-            results.append(own or self._plus(self._times(variables[0], 0), float(table.ravel()[0])))
-        return results
+        return [self._polynomial(table, variables, index) for table in tables]
+
+    def _polynomial(self, tables: np.ndarray, variables: list[str], index: str | None) -> str:
+        """One that is constant still reads a variable, for its shape."""
+        flat = tables.ravel()
+        is_constant = index is None and not flat[1:].any()
+        if not is_constant and (result := self._horner(tables, variables, index)):
+            return result
+        return self._plus(self._times(variables[0], 0), float(flat[0]))
 
     def _horner(self, tables: np.ndarray, variables: list[str], index: str | None) -> str | None:
         """None for a polynomial that is zero in every cell."""

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from flint import fmpq, fmpq_poly
 
 from qnetc.errors import InputError
+from qnetc.target.rationals import rational
 
 MAX_DEGREE = 4096
 MAX_NUMBER_BITS = 2 * 33_220  # 10,000 digits, and as many again for an exponent
@@ -79,7 +80,7 @@ class Expr:
 
 
 def number(value: Any) -> Expr:
-    exact = value if isinstance(value, fmpq) else fmpq(*value.as_integer_ratio())
+    exact = value if isinstance(value, fmpq) else rational(value)
     _limit_bits(exact.height_bits())
     return Expr("num", data=exact)
 

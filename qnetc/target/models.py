@@ -14,6 +14,7 @@ from qnetc.target.envelope import Envelope
 from qnetc.target.expr import Expr, fold
 from qnetc.target.floats import UP, Format
 from qnetc.target.polynomials import irrational_constants
+from qnetc.target.rationals import rational
 from qnetc.target.taylor import Boxes, Polynomial
 
 
@@ -34,8 +35,8 @@ def in_work_format(value: fmpq, format: Format) -> tuple[Any, Any]:
     exponent = value.p.bit_length() - value.q.bit_length()
     scaled = value / fmpq(2) ** exponent
     leading = float(scaled)
-    near = format.work(leading) + float(scaled - fmpq(*leading.as_integer_ratio()))
-    rest = abs(scaled - fmpq(*near.as_integer_ratio()))
+    near = format.work(leading) + float(scaled - rational(leading))
+    rest = abs(scaled - rational(near))
     distance = format.work(max(float(rest), 2.0**-200) * UP if rest else 0)
     underflow = format.work_floor if exponent < -800 else 0
     return np.ldexp(near, exponent), np.ldexp(distance, exponent) + underflow
