@@ -30,6 +30,12 @@ def integer_text(number: int, place: Place) -> str:
     return str(Decimal(number))  # unlike str(int), this takes any number of digits
 
 
+def _has_header(rows: Any) -> bool:
+    """Such rows are read as they would be if they stood in a spec file."""
+    first = rows[0] if isinstance(rows, list | tuple) and rows else None
+    return isinstance(first, list | tuple) and any(isinstance(cell, str) for cell in first)
+
+
 class _Converter:
     def __init__(self, label: str, declared: Collection[str]) -> None:
         self.label, self.declared, self.budget = label, declared, Budget()
@@ -39,7 +45,7 @@ class _Converter:
         self.budget.spend(place, len(keys))
         if value is None:
             return Entry(None, place)
-        if keys == ("samples",) and not isinstance(value, str | os.PathLike):
+        if keys == ("samples",) and not isinstance(value, str | os.PathLike) and not _has_header(value):
             return Entry(Data(value), place)
         if len(keys) == 2 and keys[0] == "axes" and not isinstance(value, str | Mapping):
             return Entry(Data(value), place)

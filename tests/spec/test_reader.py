@@ -211,3 +211,9 @@ def test_damaged_stored_samples(damage):
 def test_slow_libraries_are_not_imported():
     code = "import sys, qnetc.spec; print({'sympy', 'openpyxl'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_rows_from_python_may_have_a_header():
+    spec = read_spec({"samples": [["t", "v"], [0.4, 1], (0, 2.5)]})
+    assert (spec.inputs, spec.outputs) == (("t",), ("v",))
+    assert (spec.grid.axes[0].tolist(), spec.grid.values.ravel().tolist()) == ([0, 0.4], [2.5, 1])
