@@ -1,16 +1,16 @@
 """Time limits, progress and the use of all cores."""
 
-import os
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from typing import TypeVar
 
-import numpy as np
+from qnetc.check.workers import in_parallel, usable_cores
 
 T = TypeVar("T")
 R = TypeVar("R")
+_SECONDS_WORTH_WORKERS = 0.5
 
 
 class OutOfTimeError(Exception):
@@ -30,20 +30,14 @@ class Effort:
             raise OutOfTimeError
 
     def map(self, work: Callable[[T], R], items: Sequence[T], text: str) -> list[R]:
-        """Results in order. NumPy releases the interpreter's lock on large arrays, so threads are enough."""
-
-        def quietly(item: T) -> R:
-            with np.errstate(all="ignore"):
-                return work(item)
-
+        """Results in order, the same on any number of cores."""
         self.report(text)
-        results = [quietly(item) for item in items[:1]]  # alone, since it fills the caches
-        if len(items) > 1:
-            pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 16))
-            try:
-                for result in pool.map(quietly, items[1:]):
-                    results.append(result)
-                    self.report(f"{text}: {len(results) / len(items):.0%}")
-            finally:
-                pool.shutdown(cancel_futures=True)
+        start = time.monotonic()
+        results, rest = [work(item) for item in items[:1]], items[1:]  # alone, since it fills the caches
+        is_long = (time.monotonic() - start) * len(rest) > _SECONDS_WORTH_WORKERS
+        workers = min(usable_cores(), len(rest)) if is_long else 1
+        with closing(in_parallel(work, rest, workers) if workers > 1 else (work(item) for item in rest)) as others:
+            for result in others:
+                results.append(result)
+                self.report(f"{text}: {len(results) / len(items):.0%}")
         return results
