@@ -39,7 +39,7 @@ lint: $(READY)
 soak: $(READY)
 	$(BIN)/python tests/soak/campaign.py
 	$(BIN)/python tests/soak/mutate.py
-	QNETC_FUZZ_EXAMPLES=5000 $(BIN)/pytest -q -n auto tests/spec/test_fuzz.py tests/test_stored_fuzz.py
+	QNETC_FUZZ_EXAMPLES=5000 $(BIN)/pytest -q -n auto tests/readers/test_fuzz.py tests/artifact/test_record_fuzz.py
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks $(ONLY)

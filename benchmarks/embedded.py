@@ -10,12 +10,12 @@ from onnx import helper
 
 import qnetc
 from benchmarks.measure import race, table, times
+from qnetc.artifact.record import require_record
+from qnetc.core.spec import Spec
+from qnetc.core.targets import Target
 from qnetc.errors import InputError
 from qnetc.runtime.observe import inputs_at
 from qnetc.runtime.sessions import open_session
-from qnetc.spec import Spec
-from qnetc.stored import require_record
-from qnetc.target import Target
 
 EXAMPLES = ("poly", "lgamma", "erf64", "morse", "wendland", "call_option")
 SHAPE = (256, 256)

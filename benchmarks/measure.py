@@ -30,7 +30,7 @@ class Built:
 
 
 def _build_after_imports(spec: dict[str, Any]) -> Built:
-    for module in ("qnetc.api", "qnetc.pipeline", "sympy", "scipy.linalg", "scipy.sparse"):
+    for module in ("qnetc.api", "qnetc.commands.build", "sympy", "scipy.linalg", "scipy.sparse"):
         import_module(module)
     start = time.perf_counter()
     model = qnetc.build(spec)

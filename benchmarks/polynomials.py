@@ -9,8 +9,8 @@ from flint import fmpq_poly
 from onnx import helper, numpy_helper
 
 from benchmarks.measure import RUN_NAMES, RUNS, Built, build_alone, cost, race, runner, table, times, uniform
-from qnetc.target.polynomials import from_chebyshev
-from qnetc.target.rationals import rational
+from qnetc.core.formula.polynomials import from_chebyshev
+from qnetc.core.numerics.rationals import rational
 
 PEERS = ("Horner", "Clenshaw", "polyval")
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from qnetc.api import build, embed, verify
+    from qnetc.artifact.model import Model
+    from qnetc.artifact.report import Report
     from qnetc.errors import QnetcError
-    from qnetc.model import Model
-    from qnetc.report import Report
 
 __all__ = ["Model", "QnetcError", "Report", "build", "embed", "verify"]
-_HOMES = {"Model": "model", "QnetcError": "errors", "Report": "report"}
+_HOMES = {"Model": "artifact.model", "QnetcError": "errors", "Report": "artifact.report"}
 
 
 def __getattr__(name: str) -> Any:

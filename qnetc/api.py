@@ -8,13 +8,13 @@ from typing import Any
 
 import onnx
 
-from qnetc.check import Effort
+from qnetc.artifact.files import PathLike, data_files, load_model, require_writable
+from qnetc.artifact.model import Model
+from qnetc.artifact.report import Report
+from qnetc.core.check import Effort
+from qnetc.core.progress import listener
 from qnetc.errors import InputError
-from qnetc.files import PathLike, data_files, load_model, require_writable
-from qnetc.model import Model
-from qnetc.progress import listener
-from qnetc.report import Report
-from qnetc.spec import read_spec
+from qnetc.readers import read_spec
 
 SpecSource = PathLike | Mapping[Any, Any]
 ModelSource = PathLike | Model | onnx.ModelProto
@@ -26,7 +26,7 @@ def build(spec: SpecSource, output: PathLike | None = None, *, lowering: str = "
 
     Raises `QnetcError` for bad input, or if no network meets the tolerance.
     """
-    from qnetc.pipeline import LOWERINGS, compile_spec  # so that `verify` does not load the compiler
+    from qnetc.commands.build import LOWERINGS, compile_spec  # so that `verify` does not load the compiler
 
     if lowering not in LOWERINGS:
         raise InputError(f"unknown lowering '{lowering}'", hint=f"use one of {', '.join(LOWERINGS)}")
@@ -53,17 +53,17 @@ def verify(
     Of a host with embedded pieces, each piece is judged. The report's verdict is `proved`, `refuted` or `undecided`.
     Raises `QnetcError` for bad input.
     """
-    from qnetc.embedding.records import read_pieces
-    from qnetc.embedding.verification import verify_pieces
+    from qnetc.commands.embed.records import read_pieces
+    from qnetc.commands.embed.verification import verify_pieces
+    from qnetc.commands.verify import Options, verify_model
     from qnetc.runtime.others import require_runtime
-    from qnetc.verification import Options, verify_model
 
     if time_limit is not None and not time_limit >= 0:
         raise InputError(f"the time limit must be a number of seconds, not {time_limit}")
     effort = Effort(None if time_limit is None else time.monotonic() + time_limit, listener.get())
     require_runtime(runtime, provider)
     if plot is not None:
-        from qnetc.plotting import require_picture
+        from qnetc.commands.plotting import require_picture
 
         require_picture(plot)
         require_writable(plot, *_paths(model, spec))
@@ -85,7 +85,7 @@ def embed(
     A piece is a spec or a built model. Each is proved in place before the result is returned, and saved if `output`
     is given. A host that is given as an object is not changed. Raises `QnetcError` for bad input or a failed proof.
     """
-    from qnetc.embedding.pipeline import embed_pieces
+    from qnetc.commands.embed.pipeline import embed_pieces
 
     listed: list[Any] = list(pieces) if isinstance(pieces, list | tuple) else [pieces]
     graph, label = _opened(host)

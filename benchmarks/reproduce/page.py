@@ -7,10 +7,10 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from qnetc.comparison import Entry, attempt
-from qnetc.plotting import save_figure
-from qnetc.spec import read_spec
-from qnetc.target import Target
+from qnetc.commands.compare import Entry, attempt
+from qnetc.commands.plotting import save_figure
+from qnetc.core.targets import Target
+from qnetc.readers import read_spec
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 SECONDS = 90

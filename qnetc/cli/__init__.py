@@ -7,10 +7,10 @@ from typing import Any
 import click
 
 import qnetc
-from qnetc.alarm import Alarm, alarm_after
+from qnetc.artifact.report import Report, exit_status
 from qnetc.cli.output import say, say_json, say_report, showing_progress
+from qnetc.commands.alarm import Alarm, alarm_after
 from qnetc.errors import OUT_OF_TIME, QnetcError
-from qnetc.report import Report, exit_status
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object, on failure too.")
 lowering_option = click.option(

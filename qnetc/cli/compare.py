@@ -1,11 +1,11 @@
 """`qnetc compare`: every method that applies, side by side."""
 
+from qnetc.artifact.report import Report, exit_status
 from qnetc.cli.output import say, say_json, showing_progress, upward
-from qnetc.comparison import Comparison, Entry, compare, plot_comparison
-from qnetc.constructions import CONVENTIONAL
-from qnetc.plotting import require_picture
-from qnetc.report import Report, exit_status
-from qnetc.spec import read_spec
+from qnetc.commands.compare import Comparison, Entry, compare, plot_comparison
+from qnetc.commands.plotting import require_picture
+from qnetc.readers import read_spec
+from qnetc.synthesis.methods import CONVENTIONAL
 
 _HEADINGS = ("method", "neurons", "depth", "width", "weights", "bytes", "bound", "ns/row")
 

@@ -4,10 +4,10 @@ from collections import Counter
 from itertools import groupby
 from typing import Any
 
+from qnetc.artifact.files import load_model
+from qnetc.artifact.record import Record, require_record
 from qnetc.cli.output import assumption_rows, bound_text, say, say_json, say_rows
-from qnetc.embedding.records import Piece, read_pieces
-from qnetc.files import load_model
-from qnetc.stored import Record, require_record
+from qnetc.commands.embed.records import Piece, read_pieces
 
 
 def inspect_model(path: str, as_json: bool) -> None:

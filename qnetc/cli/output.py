@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
-from qnetc.progress import heard_by
-from qnetc.report import Report
+from qnetc.artifact.report import Report
+from qnetc.core.progress import heard_by
 
 _QUIET_SECONDS, _LINE_SECONDS = 1.5, 10.0
 

@@ -6,13 +6,13 @@ from pathlib import Path
 import click
 import numpy as np
 
+from qnetc.artifact.files import load_model, require_self_contained
+from qnetc.artifact.record import require_record
 from qnetc.cli.output import say_json
 from qnetc.errors import InputError, Place
-from qnetc.files import load_model, require_self_contained
+from qnetc.readers import read_points
 from qnetc.runtime.observe import run_in_chunks
 from qnetc.runtime.sessions import onnxruntime_runner
-from qnetc.spec import read_points
-from qnetc.stored import require_record
 
 
 def run_model(path: str, arguments: tuple[str, ...], table: str | None, as_json: bool) -> None:

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from qnetc.core.numerics.taylor import Boxes
+from qnetc.core.targets import Target
+from qnetc.core.targets.atlas import Atlas
 from qnetc.errors import InputError
 from qnetc.runtime.observe import Observation, compare
 from qnetc.runtime.sessions import Runner
-from qnetc.target import Target
-from qnetc.target.atlas import Atlas
-from qnetc.target.taylor import Boxes
 
 _BLOCK = 2**16
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qnetc.core.targets import Target
+from qnetc.core.targets.atlas import Atlas
 from qnetc.runtime.sessions import Runner
-from qnetc.target import Target
-from qnetc.target.atlas import Atlas
 
 _NUMBERS_AT_ONCE = 2**21
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import onnx
 
 import qnetc
+from qnetc.artifact.record import require_record
+from qnetc.core.targets import Target
 from qnetc.runtime.observe import observe
 from qnetc.runtime.others import RUNTIMES, open_runner
-from qnetc.stored import require_record
-from qnetc.target import Target
 
 FOLDER = Path(__file__).parents[2] / "examples"
 NAMES = sorted(path.stem for path in FOLDER.glob("*.yaml"))

@@ -10,10 +10,10 @@ from pathlib import Path
 
 sys.path[0] = str(Path(__file__).parents[1])
 
-from soak.judge import BoundExceededError  # noqa: E402
+from oracles.judge import BoundExceededError  # noqa: E402
 from soak.trials import KINDS  # noqa: E402
 
-from qnetc.check import Effort, OutOfTimeError  # noqa: E402
+from qnetc.core.check import Effort, OutOfTimeError  # noqa: E402
 from qnetc.errors import QnetcError  # noqa: E402
 
 SHARES = {

@@ -3,13 +3,17 @@
 Tests are named by their file and, after a space, by an expression for pytest's -k.
 """
 
-RULES, TRACE, PROOFS = "check/test_rules", "check/test_trace", "check/test_proofs"
-RELATIVE = "check/test_relative"
-ARITHMETIC, ENCLOSURES, TABLES = "target/test_arithmetic", "target/test_enclosures", "target/test_interpolants"
+RULES, TRACE, PROOFS = "core/check/test_rules", "core/program/test_trace", "core/check/test_proofs"
+RELATIVE = "core/check/test_relative"
+ARITHMETIC, ENCLOSURES, TABLES = (
+    "core/numerics/test_arithmetic",
+    "core/targets/test_enclosures",
+    "core/targets/test_interpolants",
+)
 
 # fmt: off
 _GROUPS = [
-    ("check/rules.py", f"{RULES} add or mul or half or large or fma or flushed or square", [
+    ("core/check/rules.py", f"{RULES} add or mul or half or large or fma or flushed or square", [
         ("np.abs(magnitude))) * self.format.unit", "np.abs(magnitude))) * self.format.unit * 0.9"),
         ("(low <= self._tiny) & (high >= -self._tiny)", "(low < self._tiny) & (high > -self._tiny)"),
         ("self.format.work(self.format.tiny)", "self.format.work(self.format.tiny) / 2"),
@@ -40,13 +44,13 @@ _GROUPS = [
         ("(a.low == a.high) & (of_a == 1)", "(a.low == a.high)"),
         ("np.maximum(b - middle, middle - a) * UP", "np.maximum(b - middle, middle - a) / 2"),
     ]),
-    ("check/rules.py", f"{RULES} cancelling or chain or mul", [
+    ("core/check/rules.py", f"{RULES} cancelling or chain or mul", [
         ("loose + (part if factor is None else np.abs(factor) * part)", "loose + (part if factor is None else 0)"),
         ("v.noise if factor is None else factor * v.noise", "v.noise if factor is None else np.abs(factor) * v.noise"),
         ("(np.abs(noise).sum(axis=0) + value.loose)", "(np.abs(noise.sum(axis=0)) + value.loose)"),
         ("(np.abs(noise).sum(axis=0) + value.loose)", "(np.abs(noise).sum(axis=0))"),
     ]),
-    ("check/rules.py", f"{RULES} sum or scaling or dot or mirror or overflow or squares", [
+    ("core/check/rules.py", f"{RULES} sum or scaling or dot or mirror or overflow or squares", [
         ("np.where(w.is_pair & (low <= 0) & (high >= 0), 2, w.copies)", "np.where(w.is_pair & (low <= 0), 2, 1)"),
         ("unit * (w.inexact @ size)", "unit * (w.inexact @ size) / 2"),
         ("np.maximum(n - 2, 0) * self._half_ulp", "np.maximum(n - 3, 0) * self._half_ulp"),
@@ -61,12 +65,12 @@ _GROUPS = [
         ("(self._wide(s.high) * format.unit + underflow)", "(underflow + 0 * self._wide(s.high))"),
         ("(self._wide(s.high) * format.unit + underflow)", "(self._wide(s.high) * format.unit)"),
     ]),
-    ("check/rules.py", f"{RULES} binade", [("1 + 2 * (n + 4) * unit", "1")]),
-    ("check/rules.py", f"{RULES} scalar", [
+    ("core/check/rules.py", f"{RULES} binade", [("1 + 2 * (n + 4) * unit", "1")]),
+    ("core/check/rules.py", f"{RULES} scalar", [
         ("(unit * total * growth + underflow)", "underflow"),
         ("(unit * total * growth + underflow)", "unit * total * growth"),
     ]),
-    ("check/rules.py", f"{RULES} max or selection", [
+    ("core/check/rules.py", f"{RULES} max or selection", [
         ("taylor.enclosure(difference, a.error + b.error + lost", "taylor.enclosure(difference, lost"),
         ("(1 - slope) * u) / 2 * UP", "(1 - slope) * u) / 2.2"),
         ("[(slope, a), (1 - slope, b)]", "[(slope, a)]"),
@@ -77,7 +81,7 @@ _GROUPS = [
         ("np.where(may_b, b.low, a.low)", "a.low"),
         ("np.where(may_b, b.high, a.high)", "a.high"),
     ]),
-    ("check/rules.py", f"{RULES} sigmoid", [
+    ("core/check/rules.py", f"{RULES} sigmoid", [
         ("SIGMOID_ERROR[self.format.name] + _LOGISTIC", "SIGMOID_ERROR[self.format.name] / 2 + _LOGISTIC"),
         ("0.0963) * reach**2 / 2", "0.08) * reach**2 / 2"),
         ("np.minimum(nearest + _LOGISTIC_ERROR", "np.minimum(nearest / 2 + _LOGISTIC_ERROR"),
@@ -87,22 +91,22 @@ _GROUPS = [
         ("self._result(p, [(slope, a)]", "self._result(p, [(slope / 2, a)]"),
         ("range(16, 0, -1)", "range(2, 0, -1)"),
     ]),
-    ("check/interpret.py", f"{RULES} mirror or overflow", [
+    ("core/check/interpret.py", f"{RULES} mirror or overflow", [
         ("signs and not schedule.has_pairs", "signs"),
         ("np.isfinite(value.low) & np.isfinite(value.high)", "np.isfinite(value.low) | True"),
     ]),
-    ("check/interpret.py", f"{TRACE} spoil or edge", [
+    ("core/check/interpret.py", f"{TRACE} spoil or edge", [
         ("self._require(value.low <= value.high)", "pass"),
         ("(low > -(2.0**31)) & (high < 2.0**31)", "low <= high"),
         ("(first >= 0) & (last < len(table))", "last < len(table)"),
         ("(first >= 0) & (last < len(table))", "first >= 0"),
         ("(a.high < b.low).astype", "(a.high <= b.low).astype"),
     ]),
-    ("check/interpret.py", f"{PROOFS} spans or forks", [
+    ("core/check/interpret.py", f"{PROOFS} spans or forks", [
         ("same = runs[first] == runs[last]", "same = table[first] == table[last]"),
         ("self.forks + fork.sum(axis=0)", "self.forks + fork.any(axis=0)"),
     ]),
-    ("check/builder.py", f"{TRACE} fold or refused", [
+    ("core/program/builder.py", f"{TRACE} fold or refused", [
         ("quantum * 2**self._format.digits", "quantum * 2 ** (self._format.digits + 1)"),
         ("quantum >= self._format.tiny and ", ""),
         ("if not 0 < abs(value) < self._format.tiny:", "if True:"),
@@ -110,24 +114,24 @@ _GROUPS = [
         ("self._never_subnormal.issuperset(map(abs, selected))", "True"),
         ("if np.isinf(table).any():", "if False:"),
     ]),
-    ("check/builder.py", f"{RULES} fma or mirror_image", [
+    ("core/program/builder.py", f"{RULES} fma or mirror_image", [
         ("self.program.fusable.update(abs(ref) for ref in (a, b)", "set(abs(ref) for ref in (a, b)"),
         ('op in ("dot", "sigmoid", "mul") or fused or node', "node"),
     ]),
-    ("check/elementwise.py", f"{TRACE} bias", [("if abs(a) in self._sums or abs(b) in self._sums:", "if False:")]),
-    ("check/trace.py", f"{TRACE} spoil", [
+    ("core/program/elementwise.py", f"{TRACE} bias", [("if abs(a) in self._sums or abs(b) in self._sums:", "if False:")]),
+    ("core/program/trace.py", f"{TRACE} spoil", [
         ("self._must_hold.add(ref)", "pass"),
         ("self._must_hold.update(refs)", "pass"),
     ]),
-    ("check/rewrites.py", f"{RULES} mirror", [("q if q == -p else sign(q) * pairs[abs(q)]", "q")]),
-    ("check/rewrites.py", f"{PROOFS} not_radial", [
+    ("core/check/rewrites.py", f"{RULES} mirror", [("q if q == -p else sign(q) * pairs[abs(q)]", "q")]),
+    ("core/check/rewrites.py", f"{PROOFS} not_radial", [
         ("squares == [(k, squares[0][1]) for k in range(dimension)]", "len(squares) == dimension"),
     ]),
-    ("check/algebra.py", f"{PROOFS} exactly", [
+    ("core/check/algebra.py", f"{PROOFS} exactly", [
         ("np.maximum(ranges[k][1] - c, c - ranges[k][0])", "np.abs(ranges[k][1] - c)"),
         ("total = total + term", "total = np.maximum(total, term) / 2"),
     ]),
-    ("check/direct.py", f"{PROOFS} exhaustive or gap or forks or mean_error or squared_norm", [
+    ("core/check/direct.py", f"{PROOFS} exhaustive or gap or forks or mean_error or squared_norm", [
         ("lost + value.error[0] + remainder", "lost + remainder"),
         ("(apart + lost + ", "(apart / 2 + lost + "),
         ("lost + value.error[0] + remainder", "lost + value.error[0]"),
@@ -135,7 +139,7 @@ _GROUPS = [
         ("choice[again] | 1 << bit", "choice[again]"),
         ("* 1.05)", "* 0.5)"),
     ]),
-    ("check/relative.py", RELATIVE, [
+    ("core/check/relative.py", RELATIVE, [
         ("np.abs(end)) / (1 - relative)", "np.abs(end))"),
         ("(self.absolute + relative * np.abs(end))", "(relative * np.abs(end))"),
         ("np.fmin(by_share, value.error[0])", "np.fmin(by_share, value.error[0] / 2)"),
@@ -162,26 +166,26 @@ _GROUPS = [
         ("np.where(use, 0, aim.absolute)", "0"),
         ("aim.relative), drift)", "aim.relative), drift / 2)"),
     ]),
-    ("check/stages.py", f"{RELATIVE} factor or through_a_part", [
+    ("core/check/stages.py", f"{RELATIVE} factor or through_a_part", [
         ("(1 + own.relative) * rest", "0 * rest"),
         ("(1 + off) + off)", "(1 + off))"),
         ("aim.scaled(proof.ratio * UP)", "aim.scaled(proof.ratio / 2)"),
         ("given[1][k])), drift[k]", "given[1][k])), 0 * drift[k]"),
     ]),
-    ("check/stages.py", f"{PROOFS} part or clip or exactly", [
+    ("core/check/stages.py", f"{PROOFS} part or clip or exactly", [
         ("(v.error + apart + zero)", "(v.error + zero)"),
         ("(v.error + apart + zero)", "(apart + zero)"),
         ("(own + envelope.drift(*both, error))", "(own)"),
         ("(own + envelope.drift(*both, error))", "(envelope.drift(*both, error))"),
         (" or limit > (span.low if side > 0 else -span.high)", ""),
     ]),
-    ("target/subdivision.py", f"{ENCLOSURES} sheds", [("lost + dropped", "lost")]),
-    ("target/floats.py", ARITHMETIC, [
+    ("core/targets/subdivision.py", f"{ENCLOSURES} sheds", [("lost + dropped", "lost")]),
+    ("core/numerics/formats.py", ARITHMETIC, [
         ("UP = 1 + 2.0**-32", "UP = 1.0"),
         ("near if Fraction(near) <= value else float(self.before(near))", "near"),
         ("near if near >= value else float(np.nextafter(near, np.inf))", "near"),
     ]),
-    ("target/taylor.py", ARITHMETIC, [
+    ("core/numerics/taylor.py", ARITHMETIC, [
         (" * (1 + 2 * self.format.work_eps)", ""),
         ("(spread(p) + error) * UP + eps * np.abs(p[0])", "(spread(p) + error) * UP"),
         ("(spread(p) + error) * UP", "(spread(p) / 2 + error) * UP"),
@@ -191,7 +195,7 @@ _GROUPS = [
         ("(1 if 2 * j == n else 2) / 2**n", "1 / 2**n"),
         ("math.prod(n + 1 for n in exponents_of(key))", "math.prod(n + 2 for n in exponents_of(key))"),
     ]),
-    ("target/balls.py", ARITHMETIC, [
+    ("core/numerics/ball_arrays.py", ARITHMETIC, [
         ("info.eps / 2 * np.abs(middle)", "info.eps / 4 * np.abs(middle)"),
         (" * UP + info.tiny", " * UP"),
         ("self.radius + other.radius)", "np.maximum(self.radius, other.radius))"),
@@ -199,7 +203,7 @@ _GROUPS = [
         ("np.abs(other.middle) - other.radius", "np.abs(other.middle)"),
         ("(self.radius + np.abs(middle) * other.radius)", "self.radius"),
     ]),
-    ("target/models.py", ARITHMETIC, [
+    ("core/targets/models.py", ARITHMETIC, [
         ("max(float(rest), 2.0**-200)", "float(rest)"),
         ("format.work_floor if exponent < -800 else 0", "0"),
         ("(distance + in_work_format(high - low, self.format)[0])", "distance"),
@@ -213,17 +217,17 @@ _GROUPS = [
         ("reduce(np.minimum, corners) - tiny *", "reduce(np.minimum, corners) - 0 *"),
         ("reduce(np.maximum, corners) + tiny *", "reduce(np.maximum, corners) + 0 *"),
     ]),
-    ("target/models.py", f"{ENCLOSURES} many_variables", [
+    ("core/targets/models.py", f"{ENCLOSURES} many_variables", [
         ("np.maximum(steepest - slope, slope - flattest) * reach + swing", "swing"),
         ("reach + swing + errors[k]", "reach + errors[k]"),
         ("np.maximum(high - middle, middle - low) * UP", "np.maximum(high - middle, middle - low) / 2"),
     ]),
-    ("target/atlas.py", f"{ENCLOSURES} own_rounding or kinks", [
+    ("core/targets/atlas.py", f"{ENCLOSURES} own_rounding or kinks", [
         ("self.format.work_eps * terms", "0 * terms"),
         ("(self.remainder + self.format", "(self.format"),
         ("(boxes.high[k] > axis.ends[cell])", "False"),
     ]),
-    ("target/envelope.py", f"{ENCLOSURES} envelopes or slopes", [
+    ("core/targets/envelope.py", f"{ENCLOSURES} envelopes or slopes", [
         ("doubt = (bend + ", "doubt = ("),
         ("32 * remainder / axis.radii[cell]", "8 * remainder / axis.radii[cell]"),
         ("np.where(smooth, 0, (high - low) * UP)", "0 * high"),
@@ -235,13 +239,13 @@ _GROUPS = [
         ("np.argsort(-steepness", "np.argsort(steepness"),
         (" * rough * UP", " * (rough > 0) * UP"),
     ]),
-    ("target/blurred.py", f"{ENCLOSURES} blurred", [
+    ("core/targets/blurred.py", f"{ENCLOSURES} blurred", [
         ("return dimension * format.unit /", "return (dimension - 1) * format.unit /"),
         ("4 * dimension * format.tiny", "format.tiny / 2"),
         ("last * (1 + Fraction(self._relative))", "last"),
         ("(r + moved) * UP", "r * UP"),
     ]),
-    ("target/interpolants.py", TABLES, [
+    ("core/targets/interpolants.py", TABLES, [
         ("balls.radius.sum(axis=tuple(range(1, d + 1)))", "0 * balls.radius.sum(axis=tuple(range(1, d + 1)))"),
         ("defect + lower * np.roll(error, 1, 0) + ", "defect + "),
         (" + upper * np.roll(error, -1, 0)", ""),
@@ -253,7 +257,7 @@ _GROUPS = [
         ("total[..., None] + amplification", "0 * total[..., None] + amplification"),
         ("amplification * noise_of(spec, grid)", "noise_of(spec, grid)"),
     ]),
-    ("target/series.py", f"{ENCLOSURES} hull or anchor or tie or poles", [
+    ("core/formula/series.py", f"{ENCLOSURES} hull or anchor or tie or poles", [
         ("point[1] + ball[2] * self.offset", "point[1]"),
         ("point[0] + slope * self.offset", "point[0] + slope * self.offset / 2"),
         ("self.side if value.shift % 2 else 1", "1"),
@@ -261,7 +265,7 @@ _GROUPS = [
         ("arb_series([self.offset, 1], prec=self.terms)", "arb_series([0, 1], prec=self.terms)"),
         ("holds if strict or holds == holds_at_zero else None", "holds"),
     ]),
-    ("target/hull.py", f"{ENCLOSURES} hull or anchor or poles", [
+    ("core/formula/hull.py", f"{ENCLOSURES} hull or anchor or poles", [
         ("(_ZERO, edge.upper()) if excess > 0", "(_ZERO, edge.upper() / 2) if excess > 0"),
         ("(edge.lower(), _INF)", "(edge.lower(), edge.upper())"),
         ("first.interval if node.data % 2 else _magnitude(first.interval)", "first.interval"),
@@ -278,11 +282,11 @@ MUTANTS = [(file, tests, old, new) for file, tests, changes in _GROUPS for old, 
 
 # Terms whose loss no test can notice: the file, the source text, and why. Single uses of UP are covered by its mutant.
 UNKILLABLE = [
-    ("check/rules.py", "fresh + self.format.work_floor", "it is 1e-154 or less, and any underflow is charged more"),
-    ("check/rules.py", "4 * self.eps * plain", "UP on the same error is 2^18 times larger"),
-    ("check/rules.py", "self.eps * (n + 2) * total", "the charge for the model's own rounding has room for it"),
-    ("check/rules.py", "2 * _LOGISTIC_ERROR * reach", "the logistic function is in fact within 1e-14"),
-    ("target/taylor.py", "variables * len(p) * eps * norm(p)", "a maximum is attained only where UP covers it"),
-    ("target/blurred.py", "format.work_eps * inside.high[0]", "it only widens a search for the steepest slice"),
+    ("core/check/rules.py", "fresh + self.format.work_floor", "it is 1e-154 or less, and any underflow is charged more"),
+    ("core/check/rules.py", "4 * self.eps * plain", "UP on the same error is 2^18 times larger"),
+    ("core/check/rules.py", "self.eps * (n + 2) * total", "the charge for the model's own rounding has room for it"),
+    ("core/check/rules.py", "2 * _LOGISTIC_ERROR * reach", "the logistic function is in fact within 1e-14"),
+    ("core/numerics/taylor.py", "variables * len(p) * eps * norm(p)", "a maximum is attained only where UP covers it"),
+    ("core/targets/blurred.py", "format.work_eps * inside.high[0]", "it only widens a search for the steepest slice"),
 ]
 # fmt: on

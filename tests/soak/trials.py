@@ -8,14 +8,14 @@ from functools import lru_cache, partial
 import numpy as np
 import onnx
 from onnx import numpy_helper
-from soak import cases, judge
-from soak.graphs import RandomGraph, random_domain
+from oracles import cases, judge
+from oracles.graphs import RandomGraph, random_domain
 
-from qnetc.check import Effort, OutOfReachError
+from qnetc.artifact.record import read_record
+from qnetc.commands.build import compile_target
+from qnetc.core.check import Effort, OutOfReachError
+from qnetc.core.numerics.formats import FORMATS, Format
 from qnetc.errors import QnetcError, UndecidedError
-from qnetc.pipeline import compile_target
-from qnetc.stored import read_record
-from qnetc.target.floats import FORMATS, Format
 
 DTYPES = ("float32", "float64")
 PLAIN_DOUBLE = Format("float64", np.float64, np.int64)  # as on platforms whose long double is only a double

@@ -1,0 +1,1 @@
+"""What a build leaves behind: the model, its metadata and its report."""

@@ -1,0 +1,158 @@
+"""The `fast` lowering: one flat tensor for each signal, no matrix products, and no operation that does nothing.
+
+Constants have the shape [1], because optimizers delete a nearly neutral operation on a constant of rank 0.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from qnetc.backends.onnx import lookup
+from qnetc.backends.onnx.writer import Guard, Lowered, Writer
+from qnetc.synthesis.network import Bank, Linear, Network, Neuron
+
+_MOST_COLUMNS_ADDED_APART = 8  # beyond this, one reduction over rows is faster
+_MOST_STRIDED_COLUMNS = 4
+
+
+def lower_fast(network: Network, guard: Guard) -> Lowered:
+    return _Fast(network, guard).lower()
+
+
+class _Fast:
+    def __init__(self, network: Network, guard: Guard) -> None:
+        self.network, self.guard, self.w = network, guard, Writer(network.dtype)
+        self.is_radial = guard.radial_margin is not None
+        self.tensors: dict[int, str] = {}
+        self.carries: dict[str, frozenset[int]] = {}  # the inputs whose NaN a tensor passes on
+        self.marked: dict[int, tuple[str, int]] = {}
+
+    def lower(self) -> Lowered:
+        w, network = self.w, self.network
+        for k in range(0 if self.is_radial else network.inputs):
+            self.tensors[k] = w.guarded(self._column(k), self.guard, slice(k, k + 1))
+            self.carries[self.tensors[k]] = frozenset([k])
+        for signal, node in network.numbered():
+            self.tensors.update(enumerate(self._bank(node) if isinstance(node, Bank) else [self._neuron(node)], signal))
+        outputs = [self._with_every_nan(self._linear(form)) for form in network.outputs]
+        if len(outputs) == 1:
+            result = w.reshape(outputs[0], -1, 1)
+        else:
+            result = w.op("Transpose", w.op("Concat", *(w.reshape(y, 1, -1) for y in outputs), axis=0), perm=[1, 0])
+        signals = {signal for mark in network.marks for signal in (mark.argument, *mark.results)}
+        marked = {signal: self.marked.get(signal, (self.tensors[signal], 0)) for signal in signals}
+        return w.finish(result, network.inputs, len(outputs), marked)
+
+    def _column(self, k: int) -> str:
+        w, count = self.w, self.network.inputs
+        if count == 1:
+            return w.reshape("x", -1)
+        rows = w.op("Transpose", "x", perm=[1, 0])
+        if count > _MOST_STRIDED_COLUMNS:  # or onnxruntime drops the Transpose, and reads all of x for each column
+            rows = w.reshape(rows, count, -1)
+        return w.op("Gather", rows, w.constant(k, np.int64), axis=0)
+
+    @cached_property
+    def _squared_norm(self) -> str:
+        w, count = self.w, self.network.inputs
+        if count > _MOST_COLUMNS_ADDED_APART and self.is_radial:
+            total = w.sum_of_squares(keep_axis=False)
+        else:
+            columns = [self._column(k) if self.is_radial else self.tensors[k] for k in range(count)]
+            squares = [w.op("Mul", x, x) for x in columns]
+            total = w.op("Sum", *squares) if count > 1 else squares[0]
+        total = w.guarded(total, self.guard, slice(1)) if self.is_radial else total
+        self.carries[total] = frozenset([0] if self.is_radial else range(count))
+        return total
+
+    def _op(self, op_type: str, *inputs: str) -> str:
+        result = self.w.op(op_type, *inputs)
+        self.carries[result] = frozenset().union(*(self.carries.get(name, ()) for name in inputs))
+        return result
+
+    def _with_every_nan(self, y: str) -> str:
+        sources = (
+            {0: self._squared_norm} if self.is_radial else {k: self.tensors[k] for k in range(self.network.inputs)}
+        )
+        zeros = [
+            self._op("Mul", x, self.w.constant([0])) for k, x in sources.items() if k not in self.carries.get(y, ())
+        ]
+        for zero in zeros:
+            y = self._op("Add", y, zero)
+        return y
+
+    def _times(self, x: str, weight: float) -> str:
+        if weight == 1:
+            return x
+        if abs(weight - 1) < 1e-7 and self.network.dtype == "float64":  # onnxruntime would delete this product
+            return self._times(self._times(x, 2 * weight), 0.5)
+        return self._op("Mul", x, self.w.constant([weight]))
+
+    def _plus(self, x: str | None, bias: float) -> str:
+        if x is None:
+            return self.w.constant([bias])
+        result = self.w.plus(x, bias)
+        self.carries[result] = self.carries.get(x, frozenset())
+        return result
+
+    def _linear(self, form: Linear) -> str:
+        terms = [term for term in form.terms if term[1]]
+        if len(terms) == 1 and terms[0][1] == -1 and form.bias:
+            return self._op("Sub", self.w.constant([form.bias]), self.tensors[terms[0][0]])
+        if len(terms) > 1 and terms[0][1] == -1:  # a sum of two terms does not depend on their order
+            terms[:2] = terms[1::-1]
+        total = None
+        for signal, weight in terms:
+            if total is None:
+                total = self._times(self.tensors[signal], weight)
+            else:
+                total = self._op("Add" if weight > 0 else "Sub", total, self._times(self.tensors[signal], abs(weight)))
+        return self._plus(total, form.bias)
+
+    def _neuron(self, node: Neuron) -> str:
+        if node.norm and node.g is None and not node.r.terms:
+            z = self._plus(self._times(self._squared_norm, node.norm), node.r.bias)
+            if node.activation == "relu" and node.norm > 0 and node.r.bias >= 0:
+                return z  # never negative; and in float64, a Relu before a Clip does not load
+        else:
+            z = self._linear(node.r)
+            if node.g is not None:
+                z = self._op("Mul", z, self._linear(node.g)) if node.g.terms else self._times(z, node.g.bias)
+            z = self._op("Add", z, self._times(self._squared_norm, node.norm)) if node.norm else z
+            z = self._plus(z, node.c)
+        return z if node.activation == "identity" else self._op(node.activation.capitalize(), z)
+
+    def _bank(self, bank: Bank) -> list[str]:
+        cells, variables = [], []
+        for signal, partition in zip(bank.arguments, bank.partitions, strict=True):
+            x, carried = self.tensors[signal], self.carries.get(self.tensors[signal], frozenset())
+            is_inner = signal >= self.network.inputs and not self.is_radial
+            if is_inner:  # rounding, or an input beyond the domain, may push an inner quantity out of its range
+                x = self.w.clip(x, partition.starts[0], partition.high)
+                self.marked[signal] = x, 0
+            cell, t = lookup.locate(self.w, partition, x, is_inner or self.guard.outside != "extrapolate")
+            self.carries[t] = carried
+            cells.append(cell)
+            variables.append(t)
+        index = lookup.flat_index(self.w, cells, [len(partition) for partition in bank.partitions])
+        tables = bank.coefficients.reshape(*bank.coefficients.shape[: 1 + len(cells)], -1)
+        return [self._polynomial(table, variables, index) for table in tables]
+
+    def _polynomial(self, tables: np.ndarray, variables: list[str], index: str | None) -> str:
+        """One that is constant still reads a variable, for its shape."""
+        flat = tables.ravel()
+        is_constant = index is None and not flat[1:].any()
+        if not is_constant and (result := self._horner(tables, variables, index)):
+            return result
+        return self._plus(self._times(variables[0], 0), float(flat[0]))
+
+    def _horner(self, tables: np.ndarray, variables: list[str], index: str | None) -> str | None:
+        """None for a polynomial that is zero in every cell."""
+        if not variables:
+            return lookup.fetch(self.w, tables, index) if tables.any() else None
+        total = None
+        for power in reversed(tables):
+            total = total and self._op("Mul", total, variables[0])
+            term = self._horner(power, variables[1:], index)
+            total = self._op("Add", total, term) if total and term else total or term
+        return total

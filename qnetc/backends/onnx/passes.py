@@ -1,0 +1,55 @@
+"""Rewrites of a network before either emitter reads it. None changes what it computes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from qnetc.synthesis.network import Bank, Linear, Mark, Network, Neuron
+
+
+def drop_unread(network: Network) -> Network:
+    """Leave out the nodes that no output depends on."""
+    read = {signal for form in network.outputs for signal, _ in form.terms}
+    read.update(signal for mark in network.marks for signal in (mark.argument, *mark.results))
+    kept: list[tuple[range, Neuron | Bank]] = []
+    for first, node in reversed(list(network.numbered())):
+        own = range(first, first + (len(node.coefficients) if isinstance(node, Bank) else 1))
+        if read.intersection(own):
+            kept.append((own, node))
+            forms = [] if isinstance(node, Bank) else [node.r, node.g or Linear()]
+            read.update(node.arguments if isinstance(node, Bank) else (s for form in forms for s, _ in form.terms))
+    kept.reverse()
+    new = {old: k for k, old in enumerate([*range(network.inputs), *(signal for own, _ in kept for signal in own)])}
+
+    def form(old: Linear) -> Linear:
+        return Linear(tuple((new[signal], weight) for signal, weight in old.terms), old.bias)
+
+    def renumbered(node: Neuron | Bank) -> Neuron | Bank:
+        if isinstance(node, Bank):
+            return replace(node, arguments=tuple(new[signal] for signal in node.arguments))
+        return replace(node, r=form(node.r), g=node.g and form(node.g))
+
+    marks = tuple(Mark(new[m.argument], tuple(new[signal] for signal in m.results), m.aims) for m in network.marks)
+    nodes = tuple(renumbered(node) for _, node in kept)
+    return replace(network, nodes=nodes, outputs=tuple(map(form, network.outputs)), marks=marks)
+
+
+def trim_banks(network: Network) -> Network:
+    """Lower a bank's degree while its highest coefficients are zero in every cell."""
+
+    def trimmed(bank: Bank) -> Bank:
+        coefficients = bank.coefficients
+        for axis in range(1, 1 + len(bank.arguments)):
+            while coefficients.shape[axis] > 2 and not coefficients.take(-1, axis).any():
+                coefficients = coefficients[(slice(None),) * axis + (slice(-1),)]
+        return replace(bank, coefficients=coefficients)
+
+    return replace(network, nodes=tuple(trimmed(node) if isinstance(node, Bank) else node for node in network.nodes))
+
+
+PASSES: tuple[Callable[[Network], Network], ...] = (drop_unread, trim_banks)
+
+
+def simplify(network: Network) -> Network:
+    for rewrite in PASSES:
+        network = rewrite(network)
+    return network

@@ -1,0 +1,103 @@
+"""What to tell a user about a target: what the bound is measured from, and what to change when it is out of reach."""
+
+import math
+
+import numpy as np
+
+from qnetc.core.check import Proof
+from qnetc.core.targets import Target
+from qnetc.core.targets.atlas import Atlas
+from qnetc.core.targets.interpolants import class_remainder, noise_of
+from qnetc.errors import UnmetError
+
+_INTERPOLANTS = {"cubic": "not-a-knot cubic spline", "linear": "linear interpolant", "monotone": "PCHIP interpolant"}
+
+
+def against(target: Target) -> str:
+    spec, mean = target.spec, ", in the mean" * (target.spec.norm == "l1")
+    if spec.smoothness:
+        return "every function of the declared smoothness through the samples" + mean
+    return (f"the {_INTERPOLANTS[spec.interpolation]} of the samples" if spec.grid else "the exact formula") + mean
+
+
+def require_reachable(target: Target) -> None:
+    """Refuse at once what no network could be proved to meet."""
+    spec, allowance = target.spec, target.allowance
+    if spec.tolerance is None:
+        return
+    if not allowance.absolute and (spec.norm == "l1" or _has_zero(target)):
+        floor = "1e-37" if target.format.name == "float32" else "1e-300"
+        cause = "a relative tolerance alone cannot be proved where the target is zero, or underflows"
+        raise UnmetError(cause, spec.place("tolerance"), f"add an absolute part, such as abs: {floor}")
+    if spec.smoothness and spec.grid and spec.norm == "max":
+        unknown = float(class_remainder(spec, spec.grid, target.format).max())
+        allowed = allowance.at(float(target.largest.max()))
+        if unknown >= allowed:
+            cause = f"the grid is too coarse: functions of this smoothness can be {unknown:.3g} from their interpolant"
+            raise UnmetError(
+                f"{cause}, above the tolerance of {allowed:.3g}", spec.place("tolerance"), _finer(target), bound=unknown
+            )
+
+
+def _has_zero(target: Target) -> bool:
+    points = target.sample_points(2048)
+    if isinstance(target.enclosure, Atlas) and target.variables == 1:
+        points = np.hstack([points, np.clip(target.enclosure.landmarks(0, 2), target.domain.low, target.domain.high)])
+    values, doubt = target.values(points)
+    vanishes = (np.abs(values) - doubt < target.format.tiny).any()
+    jumps = isinstance(target.enclosure, Atlas) and len(target.enclosure.breaks)
+    return bool(vanishes or (not jumps and ((values > 0).any(axis=1) & (values < 0).any(axis=1)).any()))
+
+
+def _finer(target: Target) -> str:
+    """The class's remainder goes as the spacing to the power of the order; the noise's share does not shrink."""
+    spec = target.spec
+    assert spec.grid and spec.smoothness
+    allowed, noise = (
+        target.allowance.absolute or target.allowance.at(float(target.largest.min())),
+        noise_of(spec, spec.grid),
+    )
+    unknown = float(class_remainder(spec, spec.grid, target.format).max())
+    room = 0.8 * allowed - noise * (1.7 if spec.smoothness.order > 2 else 1) ** len(spec.inputs)
+    if room <= 0:
+        return f"no spacing would do with noise of {noise:.3g}: loosen the tolerance"
+    shrink = min(room / unknown, 1) ** (1 / spec.smoothness.order)
+    spacings = (
+        f"{np.diff(a).max() * shrink * 0.95:.2g} along {x}" for a, x in zip(spec.grid.axes, spec.inputs, strict=True)
+    )
+    return f"a spacing of {', '.join(spacings)} would do"
+
+
+def unmet(target: Target, method: str, best: Proof | None) -> UnmetError:
+    spec, mends = target.spec, []
+    who = "no construction reaches" if method == "auto" else f"method {method} does not reach"
+    if best is None or not math.isfinite(best.bound):
+        cause = f"{who} the tolerance: {best.obstacle if best else 'no network of a usable size was found'}"
+    else:
+        cause = f"{who} the tolerance: the best bound reached is {best.bound:.3g}"
+        cause += f", {best.ratio:.3g} times what is allowed" if math.isfinite(best.ratio) else ""
+    if (
+        spec.smoothness
+        and spec.grid
+        and class_remainder(spec, spec.grid, target.format).max() > target.allowance.absolute / 2
+    ):
+        mends.append(_finer(target))
+    if spec.norm == "max" and _jumps_in_a_rounded_quantity(target):
+        cause += "; the target jumps, and rounding may pick either side"
+        mends.append("use norm: l1")
+    mends += ["use dtype: float64"] * (spec.dtype == "float32") + ["use method: auto"] * (method != "auto")
+    mends += ["use outside: clamp, which allows cells"] * (
+        spec.kind == "polynomial" and spec.outside == "extrapolate" and target.variables == 1 and method == "auto"
+    )
+    figures = {"bound": best.bound, "tolerance_used": best.ratio} if best else {}
+    return UnmetError(cause, spec.place("tolerance"), "; or ".join([*mends, "loosen the tolerance"]), **figures)
+
+
+def _jumps_in_a_rounded_quantity(target: Target) -> bool:
+    enclosure = target.enclosure
+    if isinstance(enclosure, Atlas):
+        atlases = [enclosure] * target.is_radial
+    else:
+        stages = zip(enclosure.parts.stages, enclosure.bounded, strict=True)
+        atlases = [bounded.atlas for stage, bounded in stages if bounded.atlas and stage.argument.op != "var"]
+    return any(len(atlas.breaks) and atlas.remainder.max() > target.allowance.absolute for atlas in atlases)

@@ -1,0 +1,111 @@
+"""The stages of a build: target, candidates, lowering, proof. A model exists only once it is proved."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import onnx
+from threadpoolctl import threadpool_limits
+
+from qnetc.artifact.model import Model
+from qnetc.artifact.record import Record
+from qnetc.artifact.report import Report
+from qnetc.backends.onnx import LOWERINGS, Guard, simplify
+from qnetc.commands import advice
+from qnetc.core.check import Effort, Graph, Hint, Proof, prove
+from qnetc.core.spec import Spec
+from qnetc.core.targets import Allowance, Target
+from qnetc.core.targets.blurred import summation_error
+from qnetc.core.targets.known_values import require_known_values
+from qnetc.errors import UndecidedError
+from qnetc.runtime.observe import observe
+from qnetc.runtime.sessions import onnxruntime_runner
+from qnetc.synthesis.methods import Candidate, candidates
+from qnetc.synthesis.network import Layered, Network, evaluate
+
+
+@dataclass(frozen=True, eq=False)
+class _Attempt:
+    candidate: Candidate
+    network: Network
+    model: onnx.ModelProto
+    hints: tuple[Hint, ...]
+    proof: Proof
+
+
+def compile_spec(spec: Spec, lowering: str, effort: Effort) -> Model:
+    effort.report("enclosing the target")
+    target = Target(spec)
+    require_known_values(target)
+    return compile_target(target, spec.method, lowering, effort)
+
+
+def compile_target(target: Target, method: str, lowering: str, effort: Effort) -> Model:
+    networks = candidates(target, method, lowering)
+    advice.require_reachable(target)
+    effort.report("constructing the network")
+    with threadpool_limits(1):  # the fitters' linear algebra then gives the same bytes on any number of cores
+        best = _first_proved(networks, target, lowering, effort)
+    if best and not best.proof.holds and target.spec.tolerance is None and math.isfinite(best.proof.bound):
+        target = target.with_allowance(Allowance(float(f"{best.proof.bound * 1.06:.2g}")))  # the aim was only an aim
+        best = _attempt(best.candidate, target, lowering, effort)
+    if best is None or not best.proof.holds:
+        raise advice.unmet(target, method, best.proof if best else None)
+    return _certified(best, target, lowering)
+
+
+def _first_proved(networks: Iterable[Candidate], target: Target, lowering: str, effort: Effort) -> _Attempt | None:
+    """Or else the best attempt. A candidate that fails on samples is spared the proof, unless it is the best."""
+    attempts, rejected = [], []
+    for candidate in networks:
+        if (ratio := observe(partial(evaluate, candidate.network), target, 1024).ratio) > 1:
+            rejected.append((ratio, candidate))
+            continue
+        attempts.append(_attempt(candidate, target, lowering, effort))
+        if attempts[-1].proof.holds:
+            return attempts[-1]
+    if rejected and not any(math.isfinite(attempt.proof.ratio) for attempt in attempts):
+        attempts.append(_attempt(min(rejected, key=lambda pair: pair[0])[1], target, lowering, effort))
+    return min(attempts, key=lambda attempt: (attempt.proof.ratio, attempt.proof.bound), default=None)
+
+
+def _attempt(candidate: Candidate, target: Target, lowering: str, effort: Effort) -> _Attempt:
+    network = simplify(candidate.network)
+    margin = 2 * summation_error(target.format, target.width + 4) if target.is_radial else None
+    guard = Guard(target.spec.outside, target.domain.low[:, 0].tolist(), target.domain.high[:, 0].tolist(), margin)
+    with np.errstate(all="ignore"):
+        lowered = LOWERINGS[lowering](network, guard)
+    where = lowered.marked
+    hints = tuple(
+        Hint(where[mark.argument], tuple(where[s] for s in mark.results), tuple(Allowance(*aim) for aim in mark.aims))
+        for mark in network.marks
+    )
+    return _Attempt(candidate, network, lowered.model, hints, prove(Graph.of(lowered.model), target, hints, effort))
+
+
+def _certified(attempt: _Attempt, target: Target, lowering: str) -> Model:
+    proof, candidate = attempt.proof, attempt.candidate
+    seen = observe(onnxruntime_runner(attempt.model, threads=1), target, 4096)
+    if seen.certain > proof.bound or seen.witness:
+        cause = (
+            f"onnxruntime is {seen.error:.3g} off at {seen.worst_input}, beyond the proved bound of {proof.bound:.3g}"
+        )
+        raise UndecidedError(cause, hint="this machine's arithmetic breaks the proof's assumptions, or qnetc has a bug")
+    with np.errstate(all="ignore"):
+        counts = Layered(attempt.network).counts()
+    certificate = {
+        "bound": proof.bound,
+        "tolerance_used": proof.ratio,
+        "against": advice.against(target),
+        "assumes": proof.assumes,
+        "method": candidate.method,
+        "degree": candidate.degree,
+        **{key: getattr(counts, key) for key in ("depth", "width", "neurons", "weights")},
+    }
+    record = Record(target.spec, lowering, target.allowance, attempt.hints, certificate, candidate.notes, counts.widths)
+    attempt.model.graph.name = target.spec.name
+    record.write(attempt.model)
+    report = Report("proved", target.spec.name, observed=seen.error, worst_input=seen.worst_input, **certificate)
+    return Model(attempt.model, report)

@@ -1,0 +1,142 @@
+"""The stages of `embed`: find the nodes, build the pieces, wire them in, and prove them where they stand."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import onnx
+from onnx import external_data_helper, helper
+
+from qnetc.artifact.files import require_self_contained
+from qnetc.artifact.report import Report
+from qnetc.backends.onnx.writer import OPSET
+from qnetc.commands.embed.flatten import flatten
+from qnetc.commands.embed.functions import inline_holders
+from qnetc.commands.embed.naming import Prefixes
+from qnetc.commands.embed.records import Piece, read_pieces
+from qnetc.commands.embed.result import Embedded
+from qnetc.commands.embed.sites import Site, find_sites
+from qnetc.commands.embed.sources import Source
+from qnetc.commands.embed.verification import verify_pieces
+from qnetc.commands.embed.wiring import Wiring
+from qnetc.commands.verify import Options
+from qnetc.core.check import Effort
+from qnetc.core.program.scopes import DOMAIN, STANDARD, splice, standard_opset
+from qnetc.errors import InputError, Place, UndecidedError, UnmetError
+
+OLDEST_OPSET, _OLDEST_IR = 14, 4  # for Reshape's allowzero, and for initializers that are not inputs
+
+
+class RefutedError(UnmetError):
+    """A model that was given as a piece, or one that the host holds, breaks its tolerance."""
+
+    verdict = "refuted"
+
+
+def embed_pieces(
+    given: onnx.ModelProto,
+    label: str,
+    folder: Path | None,
+    pieces: Sequence[object],
+    operators: Mapping[str, object],
+    effort: Effort,
+) -> Embedded:
+    """`folder` is where the host was read, and where its external data lies."""
+    host = _own_copy(given, label, folder)
+    earlier = read_pieces(host, label)
+    named, replacing = _by_name(pieces), {op: Source(piece) for op, piece in operators.items()}
+    prefixes = tuple(use.prefix for piece in earlier for use in piece.uses)
+
+    def is_wanted(node: onnx.NodeProto) -> bool:
+        is_hosts = not any(str(name).startswith(prefixes) for name in (node.name, *node.output))
+        return node.domain == DOMAIN or node.domain in STANDARD and node.op_type in replacing and is_hosts
+
+    host = inline_holders(host, label, is_wanted)
+    _require_opset(host, label)
+    sites = find_sites(host, label, is_wanted, named, replacing)
+    unused = _unused(named, replacing, sites, earlier, label)
+    _fill(host, sites, effort)
+    report = verify_pieces(host, label, read_pieces(host, label), Options(), effort)
+    _require_proved(report)
+    if folder is not None:
+        _load_external_data(host, label, folder)
+    notes = [f"no placeholder is named {name}" for name in unused]
+    return Embedded(host, replace(report, message="; ".join([*notes, report.message or ""])))
+
+
+def _own_copy(given: onnx.ModelProto, label: str, folder: Path | None) -> onnx.ModelProto:
+    if folder is not None:
+        return given
+    require_self_contained(given, label)
+    host = onnx.ModelProto()
+    host.CopyFrom(given)
+    return host
+
+
+def _by_name(pieces: Sequence[object]) -> dict[str, Source]:
+    named: dict[str, Source] = {}
+    for source in map(Source, pieces):
+        if (first := named.setdefault(source.name, source)) is not source:
+            raise InputError(f"two pieces are named {source.name}: {first.label} and {source.label}")
+    return named
+
+
+def _require_opset(host: onnx.ModelProto, label: str) -> None:
+    if (opset := standard_opset(host)) is None:  # a host of placeholders alone
+        host.opset_import.append(helper.make_opsetid("", OPSET))
+    elif opset < OLDEST_OPSET:
+        cause = f"the host has opset {opset}, but embedding needs {OLDEST_OPSET} or later"
+        raise InputError(cause, Place(label), "export it for a later one, or use onnx.version_converter")
+    if host.ir_version < _OLDEST_IR:
+        raise InputError(f"the host has IR version {host.ir_version}, but embedding needs {_OLDEST_IR}", Place(label))
+
+
+def _unused(
+    named: Mapping[str, Source], replacing: Mapping[str, Source], sites: list[Site], earlier: list[Piece], label: str
+) -> list[str]:
+    """The pieces that fill nothing. One that the host holds already does not count, so a command can be repeated."""
+    used, held = {site.source for site in sites}, [piece.record.spec for piece in earlier]
+
+    def is_idle(source: Source) -> bool:
+        return source not in used and all(source.spec(spec.dtype).document != spec.document for spec in held)
+
+    if missing := [op for op, source in replacing.items() if is_idle(source)]:
+        raise InputError(f"the host has no {missing[0]} node to replace", Place(label), "operators are spelled as Erf")
+    unused = [name for name, source in named.items() if is_idle(source)]
+    if not sites and (unused or not earlier):
+        cause = f"the host has no placeholder: no node has the domain {DOMAIN}"
+        raise InputError(cause, Place(label), "for a standard operator, use --replace OP=SPEC")
+    return unused
+
+
+def _fill(host: onnx.ModelProto, sites: list[Site], effort: Effort) -> None:
+    prefixes, wirings, edits = Prefixes(host), dict[tuple[Source, str], Wiring](), []
+    for site in sites:
+        if (key := (site.source, site.dtype)) not in wirings:
+            body = flatten(*site.source.built(site.dtype, effort))
+            wirings[key] = Wiring(body, prefixes.fresh(site.source.name))
+        edits.append((site.graph, site.position, wirings[key].nodes_for(site)))
+    for edit in reversed(edits):  # so that the positions before it hold
+        splice(*edit)
+    for wiring in wirings.values():
+        host.graph.initializer.extend(wiring.tables)
+        wiring.piece.write(host)
+    for k in reversed([k for k, entry in enumerate(host.opset_import) if entry.domain == DOMAIN]):
+        del host.opset_import[k]
+
+
+def _require_proved(report: Report) -> None:
+    for piece in report.pieces or ():
+        if piece.verdict == report.verdict != "proved":
+            kind = RefutedError if piece.verdict == "refuted" else UndecidedError
+            at = f" at {piece.witness}" if piece.witness else ""
+            cause = f"the piece {piece.name} is {piece.verdict}{at}, {piece.message}"
+            raise kind(cause, bound=piece.bound, tolerance_used=piece.tolerance_used, witness=piece.witness)
+
+
+def _load_external_data(host: onnx.ModelProto, label: str, folder: Path) -> None:
+    """ONNX confines the reading to the host's folder."""
+    try:
+        external_data_helper.load_external_data_for_model(host, str(folder.absolute()))
+    except (OSError, ValueError, onnx.checker.ValidationError) as error:
+        raise InputError(f"cannot read the host's external data: {error}", Place(label)) from None

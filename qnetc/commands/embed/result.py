@@ -1,0 +1,73 @@
+"""A host with its pieces, as Python sees it."""
+
+import io
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from google.protobuf.message import EncodeError
+from onnx import external_data_helper, helper
+
+from qnetc.artifact.files import PathLike, require_writable, write_atomically
+from qnetc.artifact.model import Model
+from qnetc.core.program.scopes import DOMAIN, scopes
+from qnetc.errors import InputError
+from qnetc.runtime.sessions import fed_inputs, open_session
+
+MOST_BYTES_IN_ONE_FILE = 2**31 - 2**27  # protobuf's limit, less room for the nodes
+_LEAST_BYTES_APART, _PAGE = 1024, 4096
+
+
+class Embedded(Model):
+    def save(self, path: PathLike, *sources: PathLike) -> None:
+        """As one file if it fits, and else with the host's weights in PATH.data. No source is overwritten."""
+        if sum(len(tensor.raw_data) for tensor in _initializers(self.onnx)) <= MOST_BYTES_IN_ONE_FILE:
+            return write_atomically(path, _serialized(self.onnx))
+        beside, model, data = Path(f"{os.fspath(path)}.data"), onnx.ModelProto(), io.BytesIO()
+        require_writable(path, *sources)
+        require_writable(beside, *sources)
+        model.CopyFrom(self.onnx)
+        for tensor in _initializers(model):
+            if len(tensor.raw_data) >= _LEAST_BYTES_APART and not tensor.name.startswith(f"{DOMAIN}/"):
+                offset = data.seek(-data.tell() % _PAGE, io.SEEK_CUR)
+                external_data_helper.set_external_data(tensor, beside.name, offset, data.write(tensor.raw_data))
+                tensor.ClearField("raw_data")
+        content = _serialized(model)
+        write_atomically(beside, data.getvalue())
+        try:
+            return write_atomically(path, content)
+        except InputError:
+            beside.unlink()
+            raise
+
+    @cached_property
+    def _session(self) -> Any:
+        return open_session(self.onnx)
+
+    def __call__(self, *arrays: Any) -> Any:
+        """One array for each input of the host. Gives its output, or a list if it has several."""
+        inputs, session = fed_inputs(self.onnx), self._session
+        if len(arrays) != len(inputs):
+            raise InputError(f"the model takes one array for each of: {', '.join(value.name for value in inputs)}")
+        try:
+            kinds = [helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type) for value in inputs]
+            given = (np.asarray(x).astype(kind, casting="same_kind") for x, kind in zip(arrays, kinds, strict=True))
+            outputs = session.run(None, dict(zip((value.name for value in inputs), given, strict=True)))
+        except Exception as error:  # onnxruntime's exceptions share no base of their own
+            raise InputError(f"the model fails on these arrays: {error}") from None
+        return outputs[0] if len(outputs) == 1 else outputs
+
+
+def _serialized(model: onnx.ModelProto) -> bytes:
+    try:
+        return model.SerializeToString()
+    except (EncodeError, ValueError):
+        cause = "even without its initializers, the model is past protobuf's limit of 2 GiB"
+        raise InputError(cause, hint="store the host's large constants as initializers") from None
+
+
+def _initializers(model: onnx.ModelProto) -> list[onnx.TensorProto]:
+    return [tensor for scope in scopes(model.graph) for tensor in scope.graph.initializer]

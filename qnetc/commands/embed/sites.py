@@ -1,0 +1,118 @@
+"""The nodes of a host that are to be filled, each checked against its piece before anything is built."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import onnx
+
+from qnetc.commands.embed.sources import Source
+from qnetc.commands.verify import DTYPES
+from qnetc.core.program.scopes import DOMAIN, Types, scopes, tensor_types
+from qnetc.errors import InputError, Place
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    graph: onnx.GraphProto
+    position: int
+    source: Source
+    dtype: str
+    keeps_axis: bool  # the host declares that a radial piece gives [..., 1]
+
+    @property
+    def node(self) -> onnx.NodeProto:
+        return self.graph.node[self.position]
+
+
+def title(node: onnx.NodeProto) -> str:
+    """Nodes need not have names."""
+    which = f"'{node.name}'" if node.name else f"that gives '{next(iter(node.output), '')}'"
+    return f"the {node.op_type} node {which}"
+
+
+def find_sites(
+    host: onnx.ModelProto,
+    label: str,
+    is_wanted: Callable[[onnx.NodeProto], bool],
+    named: Mapping[str, Source],
+    replacing: Mapping[str, Source],
+) -> list[Site]:
+    sites = []
+    for scope, types in zip(scopes(host.graph), tensor_types(host), strict=True):
+        for position, node in enumerate(scope.graph.node):
+            if not is_wanted(node):
+                continue
+            try:
+                source = _placeholder_source(node, named) if node.domain == DOMAIN else replacing[node.op_type]
+                _require_counts(node, source)
+                dtype = _dtype(node, source, types, host.graph)
+                sites.append(Site(scope.graph, position, source, dtype, _keeps_axis(node, source, types)))
+            except InputError as error:
+                error.place = error.place or Place(label)
+                raise
+    _require_same_attributes([site.node for site in sites], label)
+    return sites
+
+
+def _placeholder_source(node: onnx.NodeProto, named: Mapping[str, Source]) -> Source:
+    if node.op_type not in named:
+        given = f"; the pieces given are named {', '.join(named)}" if named else ""
+        hint = f"add a spec in {node.op_type}.yaml, or one with `name: {node.op_type}`{given}"
+        raise InputError(f"no piece fills {title(node)}", hint=hint)
+    if node.attribute:
+        cause = f"{title(node)} has the attribute {node.attribute[0].name}, but a piece takes none"
+        raise InputError(cause, hint="make it a variable of the spec, or a constant in `let`")
+    return named[node.op_type]
+
+
+def _require_counts(node: onnx.NodeProto, source: Source) -> None:
+    spec = source.spec()
+    for side, given, wanted in (("input", node.input, spec.inputs), ("output", node.output, spec.outputs)):
+        count = len(given) if side == "output" else sum(map(bool, given))
+        if not count == len(given) == len(wanted):
+            names = f"[..., {spec.dimension}]" if side == "input" and spec.dimension else ", ".join(wanted)
+            has = f"has {count} {side}{'s' * (count != 1)}"
+            raise InputError(f"{title(node)} {has}, but the piece {spec.name} has {len(wanted)}: {names}")
+
+
+def _dtype(node: onnx.NodeProto, source: Source, types: Types, main: onnx.GraphProto) -> str:
+    kinds = {types[name].elem_type for name in (*node.input, *node.output) if name in types}
+    if not kinds:  # behind an operator that ONNX does not know
+        kinds = {value.type.tensor_type.elem_type for value in (*main.input, *main.output)}
+        kinds &= {*DTYPES, onnx.TensorProto.FLOAT16, onnx.TensorProto.BFLOAT16}
+        if len(kinds) != 1:
+            raise InputError(f"the dtype of {title(node)} is unknown", hint="declare it in the host's value_info")
+    if len(kinds) > 1 or not kinds <= DTYPES.keys():
+        names = {number: name.lower() for name, number in onnx.TensorProto.DataType.items()} | dict(DTYPES)
+        cause = f"{title(node)} works in {' and '.join(sorted(names.get(kind, str(kind)) for kind in kinds))}"
+        raise InputError(f"{cause}, but a piece is all float32 or all float64", hint="put a Cast on each side of it")
+    dtype = DTYPES[kinds.pop()]
+    if (own := source.spec(dtype).dtype) != dtype:
+        cause = f"{title(node)} works in {dtype}, but the piece {source.name} is {own}"
+        raise InputError(cause, hint="give a spec without `dtype`: it takes the host's")
+    return dtype
+
+
+def _keeps_axis(node: onnx.NodeProto, source: Source, types: Types) -> bool:
+    if not (dimension := source.spec().dimension):
+        return False
+    x, y = (_shape(name, types) for name in (node.input[0], node.output[0]))
+    if x is not None and (not x or x[-1] > 0 and x[-1] != dimension):
+        found = f"a last axis of {x[-1]}" if x else "no axes"
+        raise InputError(f"the input of {title(node)} has {found}, but {source.name} takes [..., {dimension}]")
+    return x is not None and y is not None and len(x) == len(y) and y[-1] == 1
+
+
+def _shape(name: str, types: Types) -> list[int] | None:
+    is_known = name in types and types[name].HasField("shape")
+    return [dim.dim_value for dim in types[name].shape.dim] if is_known else None
+
+
+def _require_same_attributes(nodes: list[onnx.NodeProto], label: str) -> None:
+    """One spec is one function, but an operator's attributes choose among several."""
+    forms = {(n.domain, n.op_type, *sorted(a.SerializeToString() for a in n.attribute)): n for n in nodes}
+    counts = Counter(form[:2] for form in forms)
+    if clashing := [node for form, node in forms.items() if counts[form[:2]] > 1]:
+        cause = f"{title(clashing[0])} differs in its attributes from others of its kind, so no one spec fits all"
+        raise InputError(cause, Place(label), f"turn them into placeholders of the domain {DOMAIN}, with a name each")

@@ -1,0 +1,53 @@
+"""The pieces that a user offers: specs, which are built in the host's dtype, and models that are built already."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import onnx
+
+from qnetc.artifact.files import load_model, require_self_contained
+from qnetc.artifact.model import Model
+from qnetc.artifact.record import Record, require_record
+from qnetc.commands.build import compile_spec
+from qnetc.core.check import Effort
+from qnetc.core.spec import Spec
+from qnetc.errors import InputError, Place
+from qnetc.readers import read_spec
+from qnetc.runtime.sessions import fed_inputs
+
+
+class Source:
+    def __init__(self, given: Any) -> None:
+        self._given, self._model = given, given.onnx if isinstance(given, Model) else given
+        self.label = os.fspath(given) if isinstance(given, str | os.PathLike) else "the piece"
+        if not isinstance(given, Mapping) and _is_model_file(given):
+            self._model = load_model(given)
+        if isinstance(self._model, onnx.ModelProto):
+            require_self_contained(self._model, self.label)
+            self._specs = dict.fromkeys(("float32", "float64"), require_record(self._model, self.label).spec)
+            if len(fed_inputs(self._model)) != 1 or len(self._model.graph.output) != 1:
+                raise InputError("a model to embed has one input and one output", Place(self.label))
+        else:
+            self._model, self._specs = None, {}
+        self.name = self.spec().name
+
+    def spec(self, dtype: str = "float32") -> Spec:
+        """In that dtype, unless the piece has its own."""
+        if dtype not in self._specs:
+            self._specs[dtype] = read_spec(self._given, dtype=dtype)
+        return self._specs[dtype]
+
+    def built(self, dtype: str, effort: Effort) -> tuple[onnx.ModelProto, Record]:
+        model = self._model or compile_spec(self.spec(dtype), "fast", effort).onnx
+        return model, require_record(model, self.label)
+
+
+def _is_model_file(given: Any) -> bool:
+    if not isinstance(given, str | os.PathLike):
+        return False
+    if Path(given).suffix.lower() == ".onnx" or not os.path.isfile(given) or not os.access(given, os.R_OK):
+        return Path(given).suffix.lower() == ".onnx"
+    with open(given, "rb") as file:
+        return file.read(1) == b"\x08"  # the tag of a model's first field, which no text starts with

@@ -1,0 +1,61 @@
+"""Judge every use of every piece in a host. Nothing is proved about the host itself."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import onnx
+
+from qnetc.artifact.report import Report
+from qnetc.commands.embed.records import Piece
+from qnetc.commands.verify import Options, judge
+from qnetc.core.check import Effort, OutOfReachError, OutOfTimeError
+from qnetc.core.program.cut import Cutter
+from qnetc.errors import OUT_OF_TIME, InputError, Place
+
+_WORST_FIRST = ("refuted", "undecided", "proved")
+_CAVEAT = "nothing is proved about the host, nor that it stays within a piece's domain"
+
+
+def verify_pieces(
+    host: onnx.ModelProto, label: str, pieces: Sequence[Piece], options: Options, effort: Effort
+) -> Report:
+    """The figures are the largest among the pieces."""
+    if options.plot is not None and len(pieces) > 1:
+        raise InputError(f"a plot shows one function, but this model has {len(pieces)} pieces", Place(label))
+    cutter = Cutter(host)
+    reports = tuple(_verify_piece(cutter, label, piece, options, effort) for piece in pieces)
+    worst = _worst(reports)
+    notes = [] if worst.verdict == "proved" else [f"the piece {worst.name} is {worst.verdict}"]
+    return replace(
+        Report(worst.verdict, witness=worst.witness, message="; ".join([*notes, _CAVEAT]), pieces=reports),
+        **{key: _largest(reports, key) for key in ("bound", "tolerance_used", "observed")},  # type: ignore[arg-type]
+        against="each piece's own target",
+        assumes=tuple(dict.fromkeys(line for report in reports for line in report.assumes)),
+    )
+
+
+def _verify_piece(cutter: Cutter, label: str, piece: Piece, options: Options, effort: Effort) -> Report:
+    """Uses whose nodes and tables are equal byte for byte share one proof."""
+    spec, judged, reports = piece.record.spec, dict[object, Report](), []
+    for use in piece.uses:
+        try:
+            effort.report(f"cutting out {spec.name}")
+            model, hints = cutter.cut(piece, use)
+            if (key := (model.SerializeToString(), hints)) not in judged:
+                judged[key] = judge(model, label, spec, replace(piece.record, hints=hints), options, effort)
+            report = judged[key]
+        except (OutOfReachError, OutOfTimeError) as error:
+            report = Report("undecided", spec.name, message=str(error) or OUT_OF_TIME)
+        count = f"{len(piece.uses)} use{'s' * (len(piece.uses) > 1)} in {spec.dtype}"
+        where = count if report.verdict == "proved" else f"in place of '{use.node}'"
+        reports.append(replace(report, message=": ".join(filter(None, [where, report.message]))))
+    return replace(_worst(reports), **{key: _largest(reports, key) for key in ("bound", "tolerance_used")})  # type: ignore[arg-type]
+
+
+def _worst(reports: Sequence[Report]) -> Report:
+    return min(reports, key=lambda report: (_WORST_FIRST.index(report.verdict), -(report.observed or 0)))
+
+
+def _largest(reports: Sequence[Report], key: str) -> float | None:
+    figures = [getattr(report, key) for report in reports]
+    return None if None in figures else max(figures)

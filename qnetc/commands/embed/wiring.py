@@ -1,0 +1,64 @@
+"""The nodes that take the place of one placeholder: broadcast and flatten, the piece, and the shape restored.
+
+A Reshape stands on each side of the piece even where it changes nothing. onnxruntime fuses only neighbours, so it
+keeps the host's arithmetic apart from the piece's.
+"""
+
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from qnetc.commands.embed.flatten import Body
+from qnetc.commands.embed.naming import renamed, renamed_tensor
+from qnetc.commands.embed.records import Piece, Use
+from qnetc.commands.embed.sites import Site
+
+
+class Wiring:
+    """All uses of one piece. They share `tables`, which go into the main graph, where every scope sees them."""
+
+    def __init__(self, body: Body, prefix: str) -> None:
+        self._body, self._prefix, self._uses = body, prefix, list[Use]()
+        self.tables = [renamed_tensor(tensor, f"{prefix}table/{name}") for name, tensor in body.tables.items()]
+        dimension = body.record.spec.dimension
+        self._flat = self._constant("flat", [-1, dimension] if dimension else [-1])
+        self._all_but_last = [self._constant("first", [0]), self._constant("last", [-1])] if dimension else []
+        self._one: str | None = None
+
+    @property
+    def piece(self) -> Piece:
+        return Piece(self._body.record, self._body.inputs, self._body.outputs, tuple(self._uses))
+
+    def nodes_for(self, site: Site) -> list[onnx.NodeProto]:
+        body, node, nodes = self._body, site.node, list[onnx.NodeProto]()
+        outer, inner = f"{self._prefix}shape{len(self._uses)}/", f"{self._prefix}use{len(self._uses)}/"
+        self._uses.append(Use(str(node.name or node.output[0]), inner))
+
+        def op(op_type: str, *inputs: str, to: str = "", **attributes: Any) -> str:
+            nodes.append(helper.make_node(op_type, inputs, [to or f"{outer}{len(nodes)}"], **attributes))
+            return nodes[-1].output[0]
+
+        first, *others = node.input
+        for other in others:  # Expand broadcasts both ways
+            first = op("Expand", first, op("Shape", other))
+        shape = op("Shape", first)
+        for given, name in zip([first, *(op("Expand", x, shape) for x in others)], body.inputs, strict=True):
+            op("Reshape", given, self._flat, to=inner + name)
+        for own in body.nodes:
+            nodes.append(renamed(own, lambda name: (f"{self._prefix}table/" if name in body.tables else inner) + name))
+        if self._all_but_last:
+            shape = op("Slice", shape, *self._all_but_last)
+        if site.keeps_axis:
+            self._one = self._one or self._constant("one", [1])
+            shape = op("Concat", shape, self._one, axis=0)
+        for name, wanted in zip(body.outputs, node.output, strict=True):
+            op("Reshape", inner + name, shape, to=wanted, allowzero=1)
+        for k, new in enumerate(nodes):
+            new.name = f"{inner}node{k}"
+        return nodes
+
+    def _constant(self, name: str, value: list[int]) -> str:
+        self.tables.append(numpy_helper.from_array(np.array(value, np.int64), self._prefix + name))
+        return self.tables[-1].name

@@ -1,0 +1,132 @@
+"""Pictures of a model against its target."""
+
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from qnetc.artifact.files import PathLike, require_writable, write_atomically
+from qnetc.artifact.report import Report
+from qnetc.core.targets import Target
+from qnetc.core.targets.atlas import Atlas
+from qnetc.errors import InputError, Place
+from qnetc.runtime.observe import inputs_at, run_in_chunks
+from qnetc.runtime.sessions import Runner
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_OUTPUTS, _BINS, _EACH_BIN, _MAP_SIDE = 4, 600, 40, 200
+
+
+def require_picture(path: PathLike) -> None:
+    """Before long work: the picture can be drawn and written."""
+    if Path(path).suffix.lower() not in (".png", ".svg"):
+        raise InputError("a plot is written as .png or .svg", Place(str(path)))
+    require_writable(path)
+    new_figure(1, 1)
+
+
+def new_figure(width: float, height: float) -> "Figure":
+    try:
+        from matplotlib.figure import Figure
+    except ImportError:
+        raise InputError("plots need Matplotlib", hint="pip install matplotlib") from None
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def literal(text: str) -> str:
+    """Users' text, safe from Matplotlib's mathematics markup."""
+    return "".join(c if c.isprintable() else "?" for c in text[:80]).replace("$", r"\$")
+
+
+def save_figure(figure: "Figure", path: PathLike) -> None:
+    picture = io.BytesIO()
+    figure.savefig(picture, format=Path(path).suffix.lower()[1:], dpi=110)
+    write_atomically(path, picture.getvalue())
+
+
+def plot_errors(path: PathLike, run: Runner, target: Target, report: Report) -> None:
+    outputs = target.spec.outputs[:_MOST_OUTPUTS]
+    figure = new_figure(*((4 + 4 * len(outputs), 6) if target.variables == 1 else (11, 0.6 + 4 * len(outputs))))
+    with np.errstate(all="ignore"):
+        title = (_curves if target.variables == 1 else _maps)(figure, run, target, report)
+    more = f" (the first {_MOST_OUTPUTS} outputs)" if len(outputs) < len(target.spec.outputs) else ""
+    figure.suptitle(f"{literal(target.spec.name)}: {report.verdict}{title}{more}")
+    save_figure(figure, path)
+
+
+def _errors(run: Runner, target: Target, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The points as they were run, the target there, and the error."""
+    x, points = inputs_at(target, np.clip(points, target.domain.low, target.domain.high).astype(target.format.dtype))
+    f = target.values(points)[0]
+    return points.astype(float), f.astype(float), np.abs(run_in_chunks(run, x).T - f).astype(float)
+
+
+def _curves(figure: "Figure", run: Runner, target: Target, report: Report) -> str:
+    low, high = map(float, target.intervals[0])
+    is_wide = low > 0 and high > 1000 * low or max(-low, high) > 1e9
+    near = low if low > 0 else 1e-3
+    scale: dict[str, Any] = {"value": "log"} if low > 0 else {"value": "symlog", "linthresh": near}
+    warp, unwarp = (
+        (lambda x: np.arcsinh(x / near), lambda u: near * np.sinh(u)) if is_wide else (np.asarray, np.asarray)
+    )
+    edges = unwarp(np.linspace(warp(low), warp(high), _BINS + 1))
+    grid = unwarp(np.linspace(warp(low), warp(high), _BINS * _EACH_BIN)) ** (2 if target.is_radial else 1)
+    assert isinstance(target.enclosure, Atlas)
+    extra = [] if target.is_radial else [*(report.witness or ()), *(report.worst_input or ())]
+    (x,), f, error = _errors(
+        run, target, np.sort(np.concatenate([grid, target.enclosure.landmarks(0, 1)[:5000], extra]))[None]
+    )
+    x = np.sqrt(x) if target.is_radial else x
+    bins = np.clip(np.searchsorted(edges, x) - 1, 0, _BINS - 1)
+    names = target.spec.outputs[:_MOST_OUTPUTS]
+    for k, (top, bottom) in enumerate(figure.subplots(2, len(names), sharex=True, squeeze=False).T):
+        largest, allowed = np.zeros(_BINS), target.allowance.at(np.abs(f[k]))
+        np.fmax.at(largest, bins, error[k])
+        top.plot(x, f[k], color="C0")
+        top.set_ylabel(f"target {literal(names[k])}")
+        bottom.plot(
+            edges[:-1] / 2 + edges[1:] / 2,
+            np.where(largest > 0, largest, np.nan),
+            ".",
+            ms=2.5,
+            label="largest error seen",
+        )
+        bottom.plot(x, allowed, color="C3", label="tolerance" + ", of the mean" * (target.spec.norm == "l1"))
+        if report.bound is not None and report.tolerance_used is not None:
+            bottom.plot(
+                x, np.minimum(report.bound, report.tolerance_used * allowed), "--", color="C2", label="proved bound"
+            )
+        bottom.set(yscale="log", xlabel=literal(target.spec.inputs[0]), ylabel="absolute error")
+        bottom.set_ylim(bottom=max(bottom.get_ylim()[0], min(np.quantile(allowed, 0.02), report.bound or np.inf) / 1e3))
+        if is_wide:
+            bottom.set_xscale(**scale)
+            if np.abs(f[k]).max() > 1e3 * np.abs(np.quantile(f[k], [0.1, 0.5])).max():
+                top.set_yscale("symlog")
+                top.set_ylim(f[k].min() - abs(f[k].min()) - 1, f[k].max() + abs(f[k].max()) + 1)
+    figure.legend(
+        *bottom.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False, markerscale=3
+    )
+    return ""
+
+
+def _maps(figure: "Figure", run: Runner, target: Target, report: Report) -> str:
+    """Over the first two variables; any others are held at the worst input."""
+    spec, held = target.spec, report.witness or report.worst_input or target.domain.centre[:, 0].tolist()
+    axes = [np.linspace(float(low), float(high), _MAP_SIDE) for low, high in target.intervals[:2]]
+    points = np.repeat(np.array(held)[:, None], _MAP_SIDE**2, axis=1)
+    points[:2] = np.reshape(np.meshgrid(*axes), (2, -1))
+    _, f, error = _errors(run, target, points)
+    names = spec.outputs[:_MOST_OUTPUTS]
+    for k, panels in enumerate(figure.subplots(len(names), 2, squeeze=False)):
+        share = error[k] / target.allowance.at(np.abs(f[k]))
+        proved = "" if report.tolerance_used is None else f" (proved: at most {report.tolerance_used:.3g})"
+        titles = f"target {literal(names[k])}", "error / tolerance" + proved * (spec.norm == "max")
+        for panel, values, title, colours in zip(panels, (f[k], share), titles, ("viridis", "magma"), strict=True):
+            mesh = panel.pcolormesh(*axes, values.reshape(_MAP_SIDE, _MAP_SIDE), cmap=colours, rasterized=True)
+            panel.set(xlabel=literal(spec.inputs[0]), ylabel=literal(spec.inputs[1]), title=title)
+            figure.colorbar(mesh)
+    fixed = [f"{literal(name)} = {value:.4g}" for name, value in zip(spec.inputs[2:6], held[2:], strict=False)]
+    return ", at " + ", ".join(fixed + ["…"] * (target.variables > 6)) if fixed else ""

@@ -1,0 +1,139 @@
+"""Judge a model: prove its bound from the graph, run it for real, and let either have its say."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import onnx
+
+from qnetc.artifact.files import PathLike, require_self_contained
+from qnetc.artifact.record import Record, read_record, require_record
+from qnetc.artifact.report import Report
+from qnetc.commands import advice
+from qnetc.core.check import Effort, Graph, Hint, OutOfReachError, OutOfTimeError, Proof, prove
+from qnetc.core.spec import Spec
+from qnetc.core.targets import Target
+from qnetc.errors import OUT_OF_TIME, InputError, Place
+from qnetc.readers import read_spec
+from qnetc.runtime.exhaustive import observe_everything, require_enumerable
+from qnetc.runtime.observe import around, observe, observe_at
+from qnetc.runtime.others import RUNTIMES, open_runner
+from qnetc.runtime.sessions import fed_inputs
+from qnetc.runtime.trials import Trials
+
+_SAMPLES = 2**15
+DTYPES: dict[int, str] = {onnx.TensorProto.FLOAT: "float32", onnx.TensorProto.DOUBLE: "float64"}
+
+
+@dataclass(frozen=True)
+class Options:
+    provider: str = "cpu"
+    runtime: str = "onnxruntime"
+    exhaustive: bool = False
+    plot: PathLike | None = None
+
+
+def verify_model(model: onnx.ModelProto, label: str, spec: object, options: Options, effort: Effort) -> Report:
+    """Against `spec` (a path or a dict) if one is given, and else against the one that the model carries."""
+    require_self_contained(model, label)
+    if spec is None:
+        record = require_record(model, label)
+        return judge(model, label, record.spec, record, options, effort)
+    given = read_spec(spec, dtype=_interface(model, label)[0])  # type: ignore[arg-type]
+    try:
+        own = read_record(model, label)
+    except InputError:
+        own = None  # its hints could only have sped up the proof
+    return judge(model, label, given, own, options, effort)
+
+
+def judge(
+    model: onnx.ModelProto, label: str, spec: Spec, record: Record | None, options: Options, effort: Effort
+) -> Report:
+    run = open_runner(model, options.runtime, options.provider)
+    target = Target(spec)
+    if record and spec.tolerance is None and spec.document == record.spec.document:
+        target = target.with_allowance(record.allowance)
+    _require_interface(model, label, target)
+    if options.exhaustive:
+        require_enumerable(target)
+    trials = Trials(run, label, effort.report, passing=OutOfTimeError)
+    proof, notes = Proof(), []
+    try:
+        trials.add(lambda run: observe(run, target, _SAMPLES))
+        # On another runtime, the proof tells a wrong graph from wrong arithmetic.
+        if not trials.seen.witness or (options.runtime, options.provider) != ("onnxruntime", "cpu"):
+            proof = _prove(model, target, record.hints if record else (), effort)
+        if (suspects := proof.suspects) is not None and spec.norm == "max":
+            trials.add(lambda run: observe_at(run, target, around(target, suspects)))
+        if options.exhaustive and not trials.seen.witness:
+            trials.add(lambda run: observe_everything(run, target, effort.report))
+            notes += [] if trials.failure else ["every float32 of the domain was run"]
+    except OutOfTimeError:
+        proof = replace(proof, ratio=math.inf, obstacle=OUT_OF_TIME)
+    can_plot = not trials.failure and proof.obstacle != OUT_OF_TIME
+    notes += ["no plot was drawn"] if options.plot is not None and not can_plot else []
+    report = _report(target, proof, trials, record, options, notes)
+    if options.plot is not None and can_plot:
+        from qnetc.commands.plotting import plot_errors  # Matplotlib is optional
+
+        with trials.failing_as_bad_input():
+            plot_errors(options.plot, run, target, report)
+    return report
+
+
+def _prove(model: onnx.ModelProto, target: Target, hints: Sequence[Hint], effort: Effort) -> Proof:
+    try:
+        return prove(Graph.of(model), target, hints, effort)
+    except OutOfReachError as error:
+        return Proof(obstacle=str(error))
+
+
+def _report(
+    target: Target, proof: Proof, trials: Trials, record: Record | None, options: Options, notes: list[str]
+) -> Report:
+    seen = trials.seen
+    verdict = "refuted" if seen.witness else "proved" if proof.holds and seen.certain <= proof.bound else "undecided"
+    if proof.holds and verdict != "proved":
+        notes.append(f"the graph is proved, but {options.runtime} exceeds the bound: it breaks the proof's assumptions")
+    if trials.failure:
+        notes.append(f"at the witness, the model fails to run: {trials.failure}")
+    elif verdict == "refuted":
+        notes.append(
+            f"at the witness, the error is {seen.ratio:.3g} times what is allowed"
+            if math.isfinite(seen.ratio)
+            else "at the witness, the output is not finite, or no error is allowed"
+        )
+    elif not proof.holds:
+        notes.append(
+            proof.obstacle or f"the bound is {proof.ratio:.3g} times the tolerance, but no run broke the tolerance"
+        )
+    if breach := RUNTIMES[options.runtime].breach:
+        notes.append(f"the proof does not cover {options.runtime}, which {breach}; there the error is only measured")
+    stored = (
+        {key: record.certificate[key] for key in ("method", "degree", "depth", "width", "neurons", "weights")}
+        if record
+        else {}
+    )
+    bound, ratio = (figure if math.isfinite(figure) else None for figure in (proof.bound, proof.ratio))
+    figures = (bound, ratio, advice.against(target), proof.assumes, seen.error, seen.worst_input, seen.witness)
+    return Report(verdict, target.spec.name, *figures, **stored, message="; ".join(notes) or None)
+
+
+def _interface(model: onnx.ModelProto, label: str) -> tuple[str, int]:
+    """The model's dtype, and how many columns it takes."""
+    inputs = [value.type.tensor_type for value in fed_inputs(model)]
+    kinds = {tensor.elem_type for tensor in (*inputs, *(value.type.tensor_type for value in model.graph.output))}
+    if len(kinds) != 1 or not inputs or not kinds <= DTYPES.keys():
+        raise InputError("the model's inputs and outputs must all be float32, or all float64", Place(label))
+    if not all(tensor.shape.dim for tensor in inputs):
+        raise InputError("the model's inputs need a shape that starts with the batch", Place(label))
+    return DTYPES[kinds.pop()], sum(math.prod(dim.dim_value for dim in tensor.shape.dim[1:]) for tensor in inputs)
+
+
+def _require_interface(model: onnx.ModelProto, label: str, target: Target) -> None:
+    dtype, columns = _interface(model, label)
+    if (dtype, columns) != (target.format.name, target.width):
+        taken = f"{columns or 'an open number of'} {dtype} columns"
+        cause = f"the model takes {taken}, but the spec has {target.width} of {target.format.name}"
+        raise InputError(cause, Place(label), "the input's shape must be [batch] or [batch, variables]")

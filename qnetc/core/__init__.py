@@ -1,0 +1,1 @@
+"""All that a proof trusts. It imports nothing else of qnetc but `errors`."""

@@ -1,0 +1,143 @@
+"""The direct proof: on each box, the graph's Taylor model minus the target's."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import fields
+from functools import reduce
+
+import numpy as np
+
+from qnetc.core.check.cuts import find_cuts
+from qnetc.core.check.effort import Effort
+from qnetc.core.check.interpret import MAX_FORKS, Run
+from qnetc.core.check.regions import Region
+from qnetc.core.check.rewrites import merge_pairs, with_long_sums_as_dots
+from qnetc.core.check.schedule import Schedule
+from qnetc.core.check.search import Bounds
+from qnetc.core.check.values import Value
+from qnetc.core.numerics import taylor
+from qnetc.core.numerics.formats import UP
+from qnetc.core.numerics.taylor import Boxes, Polynomial
+from qnetc.core.program.program import Program
+from qnetc.core.targets import Allowance
+from qnetc.core.targets.atlas import Atlas
+from qnetc.core.targets.blurred import Blurred
+from qnetc.core.targets.superposed import Superposed
+
+_MOST_SIGNED_NODES = 2500
+_NUMBERS_AT_ONCE = 4_000_000
+
+
+class DirectProblem:
+    """The first roots are the outputs, one for each allowance. Any others need only be valid."""
+
+    ceiling = math.inf
+
+    def __init__(
+        self,
+        program: Program,
+        roots: Sequence[int],
+        target: Atlas | Blurred | Superposed,
+        domain: Boxes,
+        allowances: Sequence[Allowance],
+        effort: Effort,
+        over_reals: bool = False,
+    ) -> None:
+        program, roots = merge_pairs(program, roots)
+        program = with_long_sums_as_dots(program, roots)
+        self._target, self._allowances = target, allowances
+        self.domain, self.over_reals, self.splittable = domain, over_reals, list(range(len(domain.low)))
+        self.relative = any(allowance.relative for allowance in allowances)
+        self.cuts = find_cuts(program, roots, domain, effort)
+        self._whole = Region(program, roots, domain, self.cuts)
+        variables, self._order, terms = len(domain.low), 2, 1
+        if not isinstance(target, Superposed):
+            self.cuts = [np.concatenate([cuts, target.cuts(k)]) for k, cuts in enumerate(self.cuts)]
+            least = 3 if variables > 1 else 12 if domain.format.name == "float32" else 20
+            self._order, terms = (
+                max(sum(target.degrees) + variables - 1, least),
+                math.prod(n + 1 for n in target.degrees),
+            )
+        schedules = self._whole.smallest_schedules()
+        size, widest = max(own.size for own in schedules), max(own.widest for own in schedules)
+        self._signs = _is_recurrence(program, roots) and size <= _MOST_SIGNED_NODES
+        self.size = size * (1 + self._signs * size // 32) + terms // 2
+        self.steps = 1000 * sum(len(own.groups) for own in schedules)
+        numbers = min(math.comb(self._order + variables, variables), 16) + 8 + self._signs * size // 2
+        at_once = _NUMBERS_AT_ONCE * min(len(schedules), 4)  # the boxes of a chunk spread over the regions
+        self.chunk = max(16, min(2**14, at_once // (widest * numbers + 3 * terms)))
+
+    def bound(self, boxes: Boxes, mean: bool) -> Bounds:
+        groups = list(self._whole.assign(boxes, np.arange(len(boxes))))
+        parts = [self._bound(schedule, boxes[which], mean) for schedule, which in groups]
+        back = np.argsort(np.concatenate([which for _, which in groups]))
+        return Bounds(*(np.hstack([getattr(part, f.name) for part in parts])[:, back] for f in fields(Bounds)))
+
+    def _bound(self, schedule: Schedule, boxes: Boxes, mean: bool) -> Bounds:
+        eps = boxes.format.work_eps
+        target = self._target.enclose(boxes)
+        least, most = np.array(
+            [np.broadcast_arrays(*taylor.enclosure(p, r, eps), boxes.low[0])[:2] for p, r in target]
+        ).swapaxes(0, 1)
+        smallest = np.maximum(np.maximum(least, -most), 0)
+        allowed = np.array([a.at(f) for a, f in zip(self._allowances, smallest, strict=True)]) / UP
+        # Rounding the input moves each t by g ≤ 1/(128·order·d), which raises the mean of a term by under 5%.
+        gap = np.maximum(-boxes.low, boxes.high) * 2 * boxes.format.unit + boxes.format.tiny
+        averaged = (boxes.radius > 64 * self._order * len(boxes.low) * gap).all(axis=0) & (mean and not self.over_reals)
+        by_model, by_interval = np.zeros((2, *allowed.shape), allowed.dtype)
+        which, choice, fixed = np.arange(len(boxes)), np.zeros(len(boxes), int), np.zeros(len(boxes), int)
+        while len(which):
+            run = self._run(schedule, boxes[which], choice)
+            for k, (value, (p, remainder)) in enumerate(zip(run.roots, target, strict=False)):
+                own = {key: -np.broadcast_to(c, len(boxes))[which] for key, c in p.items()}
+                model = self._distance(
+                    value, own, np.broadcast_to(remainder, len(boxes))[which], averaged[which] & (run.forks == 0)
+                )
+                interval = np.maximum(value.high[0] - least[k, which], most[k, which] - value.low[0]) * UP
+                valid = run.valid & np.isfinite(value.low[0]) & np.isfinite(value.high[0])
+                np.maximum.at(by_model[k], which, np.where(valid & (model >= 0), model, np.inf))
+                np.maximum.at(by_interval[k], which, np.where(valid & (interval >= 0), interval, np.inf))
+            # Each fork that this run met for the first time, and took one way, is run again the other way.
+            bit, again = np.nonzero(
+                (fixed <= np.arange(MAX_FORKS)[:, None]) & (np.arange(MAX_FORKS)[:, None] < run.forks)
+            )
+            which, choice, fixed = which[again], choice[again] | 1 << bit, bit + 1
+        return Bounds(np.minimum(by_model, by_interval), allowed, by_model)
+
+    def _run(self, schedule: Schedule, boxes: Boxes, choice: np.ndarray) -> Run:
+        inputs = {}
+        for k in range(len(boxes.low)):
+            p = {key: c[None] for key, c in boxes.variable(k).items()}
+            inputs[k] = Value(boxes.low[k, None], boxes.high[k, None], p, np.zeros_like(p[0]))
+        return Run(schedule, inputs, choice, self._order, self._signs)
+
+    def _distance(
+        self, value: Value, negated_target: Polynomial, remainder: np.ndarray, averaged: np.ndarray
+    ) -> np.ndarray:
+        eps = self.domain.format.work_eps
+        difference, lost = taylor.add({key: c[0] for key, c in value.polynomial.items()}, negated_target, eps)
+        apart = taylor.largest_magnitude(difference, eps)
+        if averaged.any():
+            apart = np.where(averaged, np.minimum(apart, _mean_magnitude(difference) * 1.05), apart)
+        return (apart + lost + value.error[0] + remainder) * UP
+
+
+def _mean_magnitude(p: Polynomial) -> np.ndarray:
+    """The affine part has mean |c + Σ aₖtₖ| ≤ √(c² + Σ aₖ²/3), by Cauchy and Schwarz, which is tight once c dominates.
+
+    Moving each t by g adds g·Σ|aₖ| ≤ g·√(3d) times that root, which is also under 5% of it.
+    """
+    affine = [np.abs(c) / math.sqrt(3 if key else 1) for key, c in p.items() if key & 255 < 2]
+    higher = taylor.mean_magnitude({key: c for key, c in p.items() if key & 255 >= 2})
+    return np.minimum(taylor.mean_magnitude(p), (reduce(np.hypot, affine) + higher) * UP)
+
+
+def _is_recurrence(program: Program, roots: Sequence[int]) -> bool:
+    """Whether sums are read more than once, time after time: their errors then cancel, which magnitudes miss."""
+    nodes = [program[n] for n in program.ancestors(roots)]
+    readers = Counter(a for node in nodes if node.op in ("add", "mul") for a in {abs(a) for a in node.args})
+    depth: dict[int, int] = {}
+    for n, node in zip(program.ancestors(roots), nodes, strict=True):
+        depth[n] = max((depth[abs(a)] for a in node.args), default=0) + (node.op == "add" and readers[n] > 1)
+    return max(depth.values()) > 3

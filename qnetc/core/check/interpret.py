@@ -1,0 +1,111 @@
+"""Run a schedule over many boxes at once."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from qnetc.core.check.rules import Rules
+from qnetc.core.check.schedule import Group, Schedule
+from qnetc.core.check.values import Value, interleave
+
+MAX_FORKS = 4
+_ARITHMETIC = ("add", "mul", "dot", "sigmoid")
+
+
+class Run:
+    """`roots` are the results. `valid` marks the boxes on which no value overflows and no index leaves its table.
+
+    An integer that could be either of two neighbours is a fork. The first `MAX_FORKS` forks of a box go the way that
+    the bits of its `choice` say, and `forks` counts them; a bound holds only once every choice has been run.
+    """
+
+    def __init__(
+        self, schedule: Schedule, inputs: Mapping[int, Value], choice: np.ndarray, order: int, signs: bool = False
+    ) -> None:
+        self._schedule, self._inputs, self._choice = schedule, inputs, choice
+        signs = signs and not schedule.has_pairs  # errors that cancel in a node need not cancel in its mirror image
+        self._rules = Rules(schedule.format, order, signs, schedule.program.moved_scale)
+        self.valid, self.forks = np.ones(len(choice), bool), np.zeros(len(choice), int)
+        values: dict[int, Value] = {}
+        for g, group in enumerate(schedule.groups):
+            operands = [operand.read(values) for operand in group.operands]
+            rule = getattr(self._rules, group.op, None) or getattr(self, "_" + group.op)
+            value = values[g] = rule(group, *operands)
+            if group.op in _ARITHMETIC:
+                self._require(np.isfinite(value.low) & np.isfinite(value.high))
+            elif group.op != "constant":
+                self._require(value.low <= value.high)
+            for done in group.last_read:
+                del values[done]
+        self.roots = [root.read(values) for root in schedule.roots]
+
+    def _require(self, holds: np.ndarray) -> None:
+        self.valid &= holds.all(axis=0)
+
+    def _input(self, group: Group) -> Value:
+        parts = [(np.array([row]), self._inputs[node.data]) for row, node in enumerate(group.nodes)]
+        return parts[0][1] if len(parts) == 1 else interleave(parts, len(parts))
+
+    def _constant(self, group: Group) -> Value:
+        values = np.array([[node.data] for node in group.nodes], self._schedule.format.dtype)
+        return self._rules.between(values, values)
+
+    def _whole(self, group: Group) -> Value:
+        values = np.array([[node.data] for node in group.nodes], float)
+        return self._integers(values, values)
+
+    def _integers(self, low: np.ndarray, high: np.ndarray) -> Value:
+        """Within 32 bits, every integer type is exact, and so is float64."""
+        self._require((low > -(2.0**31)) & (high < 2.0**31))
+        return Value(low, high, {})
+
+    def _forked(self, low: np.ndarray, high: np.ndarray) -> Value:
+        fork = np.broadcast_to(high == low + 1, (len(low), len(self.forks)))
+        if fork.any():
+            position = self.forks + np.cumsum(fork, axis=0) - 1
+            fork = fork & (position < MAX_FORKS)
+            chosen = low + ((self._choice >> np.clip(position, 0, MAX_FORKS)) & 1)
+            low, high = np.where(fork, chosen, low), np.where(fork, chosen, high)
+            self.forks = self.forks + fork.sum(axis=0)
+        return self._integers(low, high)
+
+    def _less(self, group: Group, a: Value, b: Value) -> Value:
+        return self._forked((a.high < b.low).astype(float), (a.low < b.high).astype(float))
+
+    def _round(self, group: Group, a: Value) -> Value:
+        rounding = group.nodes[0].data
+        return self._forked(rounding(a.low).astype(float), rounding(a.high).astype(float))
+
+    def _iadd(self, group: Group, a: Value, b: Value) -> Value:
+        return self._integers(a.low + b.low, a.high + b.high)
+
+    def _imul(self, group: Group, a: Value, b: Value) -> Value:
+        corners = np.array([a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high])
+        return self._integers(corners.min(axis=0), corners.max(axis=0))
+
+    def _imax(self, group: Group, a: Value, b: Value) -> Value:
+        return Value(np.maximum(a.low, b.low), np.maximum(a.high, b.high), {})
+
+    def _float(self, group: Group, a: Value) -> Value:
+        dtype = self._schedule.format.dtype
+        return self._rules.between(a.low.astype(dtype), a.high.astype(dtype))
+
+    def _lookup(self, group: Group, index: Value) -> Value:
+        """An index that is not one number still gives one entry if it stays within a run of equal entries."""
+        lows, highs = [], []
+        for node, first, last in zip(group.nodes, index.low, index.high, strict=True):
+            table = self._schedule.program.tables[node.data]
+            self.valid &= (first >= 0) & (last < len(table))
+            first, last = (np.clip(np.nan_to_num(end), 0, len(table) - 1).astype(np.intp) for end in (first, last))
+            low: Any = table[first]
+            high = low
+            if (first != last).any():
+                runs, least, most = self._schedule.summary(node.data)
+                same = runs[first] == runs[last]
+                low, high = np.where(same, low, least), np.where(same, low, most)
+            lows.append(low)
+            highs.append(high)
+        if lows[0].dtype.kind == "f":
+            return self._rules.between(np.array(lows), np.array(highs))
+        return self._integers(np.array(lows, float), np.array(highs, float))

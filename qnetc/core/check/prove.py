@@ -1,0 +1,121 @@
+"""The claim: for every float input in the domain, each output is finite and within the tolerance of the target."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from qnetc.core.check.algebra import is_polynomial
+from qnetc.core.check.direct import DirectProblem
+from qnetc.core.check.effort import Effort, OutOfTimeError
+from qnetc.core.check.partwise import Hint, PartwiseProblem
+from qnetc.core.check.rewrites import merge_pairs, to_squared_norm
+from qnetc.core.check.rules import SIGMOID_ERROR
+from qnetc.core.check.search import Problem, largest_error, mean_error
+from qnetc.core.program.graph import Graph
+from qnetc.core.program.program import OutOfReachError, Program
+from qnetc.core.program.trace import Trace
+from qnetc.core.targets import Target
+from qnetc.core.targets.atlas import Atlas
+from qnetc.core.targets.blurred import Blurred
+from qnetc.core.targets.interpolants import noise_of
+from qnetc.core.targets.superposed import Superposed
+from qnetc.errors import OUT_OF_TIME
+
+_MOST_DIRECT_VARIABLES = 8
+
+
+@dataclass(frozen=True)
+class Proof:
+    """`bound` and `ratio` are proved upper bounds, on the error and on the error over the allowance, met or not."""
+
+    bound: float = math.inf
+    ratio: float = math.inf
+    assumes: tuple[str, ...] = ()
+    obstacle: str = ""  # why there is no finite bound
+    suspects: np.ndarray | None = field(default=None, compare=False)  # [variables, n]: where to look for a witness
+
+    @property
+    def holds(self) -> bool:
+        return self.ratio <= 1
+
+
+def prove(graph: Graph, target: Target, hints: Sequence[Hint] = (), effort: Effort | None = None) -> Proof:
+    effort = effort or Effort()
+    try:
+        with np.errstate(all="ignore"):
+            trace = _trace(graph, target)
+            problem = _problem(trace, target, hints, effort)
+            if target.spec.norm == "l1":
+                result = mean_error(problem, effort, target.allowance.absolute)
+            else:
+                result = largest_error(problem, effort)
+    except OutOfReachError as error:
+        return Proof(obstacle=str(error))
+    except OutOfTimeError:
+        return Proof(obstacle=OUT_OF_TIME)
+    obstacle = "" if math.isfinite(result.bound) else "a value may overflow, or an index may leave its table"
+    suspects = np.hstack(result.suspects) if result.suspects else None
+    return Proof(result.bound, result.ratio, _assumptions(trace, target), obstacle, suspects)
+
+
+def _trace(graph: Graph, target: Target) -> Trace:
+    if sum(math.prod(shape) for shape in graph.inputs.values()) != target.width:
+        raise OutOfReachError(f"the graph does not take {target.width} columns")
+    ranges = list(zip(target.domain.low[:, 0].tolist(), target.domain.high[:, 0].tolist(), strict=True))
+    trace = Trace(graph, target.format, [(-math.inf, math.inf)] * target.width if target.is_radial else ranges)
+    if len(trace.outputs) != len(target.spec.outputs):
+        raise OutOfReachError(f"the graph does not give {len(target.spec.outputs)} columns")
+    return trace
+
+
+def _problem(trace: Trace, target: Target, hints: Sequence[Hint], effort: Effort) -> Problem:
+    program, enclosure = trace.program, target.enclosure
+    unread = trace.unread(program.ancestors(trace.outputs))
+    if isinstance(enclosure, Superposed):
+        if hints or not (enclosure.bounded or unread) and is_polynomial(*merge_pairs(program, trace.outputs)):
+            return PartwiseProblem(trace, target, hints, effort)
+        if target.variables > _MOST_DIRECT_VARIABLES:
+            raise OutOfReachError(
+                f"without hints, a graph in over {_MOST_DIRECT_VARIABLES} variables must be a polynomial"
+            )
+    half = program.append("constant", data=0.5)  # arithmetic on an unread node shows whether it is finite
+    roots = [*trace.outputs, *(n if program.is_whole(n) else program.append("mul", [half, n]) for n in unread)]
+    allowances = [target.allowance] * len(trace.outputs)
+    if target.is_radial:
+        program, roots = to_squared_norm(program, roots, target.width)
+        if target.spec.norm == "max" and (total := _only_sum_of_squares(program, roots)):
+            assert isinstance(enclosure, Atlas)
+            blurred = Blurred(enclosure, target.width)
+            return DirectProblem(*program.extract(roots, {total: 0}), blurred, blurred.domain, allowances, effort)
+    return DirectProblem(program, roots, enclosure, target.domain, allowances, effort, target.is_radial)
+
+
+def _only_sum_of_squares(program: Program, roots: Sequence[int]) -> int | None:
+    """If the graph sums the squares just once, that one float is the variable of all the rest."""
+    readers = [n for n in program.ancestors(roots) if any(program[a].op == "squares" for a in program[n].args)]
+    squares = [n for n in program.ancestors(roots) if program[n].op == "squares" and program[n].data == 1]
+    if squares and not any(program[n].op in ("add", "dot") for n in readers):  # a lone square that no sum can fuse
+        return squares[0]
+    alone = len(readers) == 1 and not any(program[root].op == "squares" for root in roots)
+    return readers[0] if alone and program[readers[0]].op == "dot" and program[readers[0]].data == (1.0,) else None
+
+
+def _assumptions(trace: Trace, target: Target) -> tuple[str, ...]:
+    name, smoothness = target.format.name, target.spec.smoothness
+    assumes = [
+        f"IEEE 754 {name} arithmetic, rounded to nearest, in the graph's order, with or without fused multiply-add",
+        "subnormal numbers are kept or flushed, but comparisons see a subnormal input as it is",
+    ]
+    if trace.operators & {"MatMul", "Gemm"}:
+        assumes.append(f"matrix products sum in any order at full {name} precision: on CUDA, set use_tf32 to 0")
+    if "Sigmoid" in trace.operators:
+        assumes.append(f"Sigmoid is within {SIGMOID_ERROR[name]:g} of the logistic function")
+    if smoothness:
+        limits = ", ".join(
+            f"{float(m):g} along {x}" for m, x in zip(smoothness.bounds, target.spec.inputs, strict=True)
+        )
+        assumes.append(f"smoothness: the function's derivatives of order {smoothness.order} are at most {limits}")
+        assumes.append(f"each sample is within {noise_of(target.spec, target.spec.grid):.3g} of the function")  # type: ignore[arg-type]
+    return tuple(assumes)

@@ -1,0 +1,238 @@
+"""The bound of each floating-point operation. Every inequality of the rounding model is in this file.
+
+Intervals rest on monotonicity: rounding to nearest keeps order, so an operation on the ends, done in the model's own
+format, bounds it inside. Errors rest on |fl(v) - v| ≤ half an ulp, and on `tiny` where a result may be subnormal.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from qnetc.core.check.schedule import Group
+from qnetc.core.check.values import Value
+from qnetc.core.numerics import taylor
+from qnetc.core.numerics.formats import UP, Format
+from qnetc.core.numerics.taylor import Polynomial
+
+SIGMOID_ERROR = {"float32": 1e-6, "float64": 1e-15}  # assumed; twice the most that was measured in any runtime
+Carried = Sequence[tuple[Any, Value]]  # the operands' errors, each times a factor
+
+
+class Rules:
+    """`order` is where polynomials are cut; at 0 there are none. `signs` tracks the signed effect of each rounding."""
+
+    def __init__(self, format: Format, order: int, signs: bool, moved_scale: float) -> None:
+        self.format, self.order, self.signs, self.moved_scale = format, order, signs, moved_scale
+        self.eps, self._symbols = format.work_eps, 0
+        self._tiny = format.dtype(format.tiny)
+
+    def _wide(self, array: np.ndarray) -> np.ndarray:
+        return array.astype(self.format.work)
+
+    def _half_ulp(self, magnitude: np.ndarray) -> np.ndarray:
+        """Of any number that rounds to at most `magnitude`; sums and products that are subnormal are charged apart."""
+        return self._wide(self.format.binade(np.abs(magnitude))) * self.format.unit
+
+    def _near_zero(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        """An end at `tiny` counts too: a result just below it rounds up to it, yet may be flushed."""
+        return (low <= self._tiny) & (high >= -self._tiny)
+
+    def _flushed(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray, Any]:
+        """The interval with any subnormal end moved out to zero, and the most that underflow costs."""
+        near_zero = self._near_zero(low, high)
+        if not near_zero.any():
+            return low, high, 0
+        cost = (near_zero & ((low != 0) | (high != 0))) * self.format.work(self.format.tiny)
+        return np.where(near_zero, np.minimum(low, 0), low), np.where(near_zero, np.maximum(high, 0), high), cost
+
+    def between(self, low: np.ndarray, high: np.ndarray) -> Value:
+        """A value of which only the interval is known."""
+        a, b = self._wide(low), self._wide(high)
+        middle = a / 2 + b / 2
+        return Value(low, high, {0: middle} if self.order else {}, np.maximum(b - middle, middle - a) * UP)
+
+    def _result(self, p: Polynomial, carried: Carried, fresh: Any, low: Any, high: Any, named: bool = False) -> Value:
+        """The error is Σ factor·(an operand's error) ± fresh. With `named`, what is loose gets a symbol of its own."""
+        fresh = fresh + self.format.work_floor
+        plain = sum(v.error if factor is None else np.abs(factor) * v.error for factor, v in carried)
+        value = Value(low, high, p, (plain + fresh) * UP)
+        if self.signs:
+            self._track_signs(value, carried, fresh + 4 * self.eps * plain, named)
+        if p:  # a float above a real bound is also above the float nearest to that bound
+            least, most = taylor.enclosure(p, value.error, self.eps)
+            value.low, value.high = np.maximum(low, least.astype(low.dtype)), np.minimum(high, most.astype(low.dtype))
+        return value
+
+    def _track_signs(self, value: Value, carried: Carried, fresh: Any, named: bool) -> None:
+        shape = value.error.shape
+        depth = max((len(v.noise) for _, v in carried if v.noise is not None), default=0)
+        if named:
+            depth = self._symbols = self._symbols + shape[0]
+        noise, loose = np.zeros((depth, *shape), self.format.work), fresh
+        for factor, v in carried:
+            part = v.error if v.noise is None else v.loose
+            loose = loose + (part if factor is None else np.abs(factor) * part)
+            if v.noise is not None:
+                noise[: len(v.noise)] += v.noise if factor is None else factor * v.noise
+        value.noise, value.loose = noise, loose * UP
+        if named:
+            rows = np.arange(shape[0])
+            noise[depth - shape[0] + rows, rows], value.loose = value.loose, np.zeros(shape)
+        value.error = (np.abs(noise).sum(axis=0) + value.loose) * UP
+
+    def flush(self, group: Group, a: Value) -> Value:
+        low, high, cost = self._flushed(a.low, a.high)
+        return Value(low, high, a.polynomial, (a.error + cost) * UP if np.ndim(cost) else a.error)
+
+    def add(self, group: Group, a: Value, b: Value) -> Value:
+        """A sum is exact if it is no larger than twice the binade of either term, since then it is on their grid.
+        Nor is its error larger than either term, each of which is one float that it could have rounded to.
+
+        A fused product is no float, but it keeps the charge for the rounding that it skipped, which covers both cases.
+        """
+        low, high = a.low + b.low, a.high + b.high
+        p, lost = taylor.add(a.polynomial, b.polynomial, self.eps)
+        low, high, underflow = self._flushed(low, high)
+        magnitude = np.maximum(-low, high)
+        if p:
+            magnitude = np.fmin(magnitude, self._reach(p, a.error + b.error + lost))
+        smallest = np.maximum(np.minimum(np.maximum(a.low, -a.high), np.maximum(b.low, -b.high)), 0)
+        exact = magnitude / 2 < self.format.binade(np.abs(smallest))
+        rounding = np.minimum(self._half_ulp(magnitude), np.minimum(a.magnitude, b.magnitude)) * ~exact
+        return self._result(p, [(None, a), (None, b)], rounding + underflow + lost, low, high, named=True)
+
+    def _reach(self, p: Polynomial, error: Any) -> np.ndarray:
+        """A float that the rounded value of p ± error does not pass."""
+        return ((taylor.norm(p) + error) * UP).astype(self.format.dtype)
+
+    def mul(self, group: Group, a: Value, b: Value) -> Value:
+        """With computed values â, b̂ and errors e, f: â·b̂ - (â - e)(b̂ - f) = e·b̂ + f·(â - e)."""
+        is_square, by_power_of_two, fusable = group.traits
+        corners = [a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high]
+        low, high = reduce(np.minimum, corners), reduce(np.maximum, corners)
+        low = np.maximum(low, 0) if is_square else low
+        of_a, of_b = a.magnitude, b.magnitude
+        underflow = (self._near_zero(low, high) & (of_a > 0) & (of_b > 0)) * self.format.work(self._tiny)
+        low, high, _ = self._flushed(low, high)
+        p, lost = taylor.multiply(a.polynomial, b.polynomial, self.order, self.eps) if self.order else ({}, 0)
+        inherited = lost + a.error * of_b + b.error * (of_a + a.error)
+        if self.signs:  # each error keeps its sign when multiplied by the middle of the other factor
+            mid_a, mid_b = self.between(a.low, a.high), self.between(b.low, b.high)
+            carried: Carried = [(mid_b.polynomial[0], a), (mid_a.polynomial[0], b)]
+            fresh = lost + mid_b.error * a.error + (mid_a.error + a.error) * b.error
+        else:
+            carried, fresh = [], inherited
+        magnitude = np.maximum(-low, high)
+        if p:
+            magnitude = np.fmin(magnitude, self._reach(p, inherited))
+        rounding = 0 if by_power_of_two else self._half_ulp(magnitude)
+        value = self._result(p, carried, fresh + rounding + underflow, low, high)
+        if fusable:  # unrounded, the product lies within one float of its rounded ends, unless it is exact
+            exact = by_power_of_two | (a.low == a.high) & (of_a == 1) | (b.low == b.high) & (of_b == 1)
+            step = self.format.dtype(2 * self.format.unit) * ~exact
+            floor = self._tiny * (underflow > 0)
+            value.low = value.low - np.maximum(np.abs(value.low) * step, floor * (not is_square))
+            value.high = value.high + np.maximum(np.abs(value.high) * step, floor)
+        return value
+
+    def dot(self, group: Group, v: Value) -> Value:
+        """In any order, n non-zero terms take n - 1 additions. No partial sum passes the sum of the terms of one sign,
+        and the last is the result. A product is rounded too, unless its weight is a power of two."""
+        w, unit = group.weights, self.format.unit
+        assert w is not None
+        low, high = self._wide(v.low), self._wide(v.high)
+        above, below = np.maximum(high, 0), np.maximum(-low, 0)
+        size = np.where(w.is_pair, above + below, np.maximum(above, below))
+        copies = np.where(w.is_pair & (low <= 0) & (high >= 0), 2, w.copies)
+        n = w.pattern @ self._wide(copies * (size > 0))
+        total = w.magnitudes @ size
+        growth = np.where(n * unit < 0.25, 1 + 2 * (n + 4) * unit, np.inf)  # (1 + unit)^(n + 4) at most
+        partial = np.maximum(w.positive @ above + w.negative @ below, w.positive @ below + w.negative @ above) * growth
+        rounding = unit * (w.inexact @ size) + np.maximum(n - 2, 0) * self._half_ulp(partial.astype(v.low.dtype))
+        rounding = rounding + 2 * n * self.format.tiny
+        if self.moved_scale:  # up to three scalars join the product, anywhere: every term meets n + 4 roundings
+            underflow = 2 * self.format.tiny * self.moved_scale * (1 + w.magnitudes.sum(axis=1)[:, None])
+            rounding = (n + 4) * (unit * total * growth + underflow)
+        slack = (rounding + self.eps * (n + 2) * total) * UP
+        least, most = w.positive @ low - w.negative @ high - slack, w.positive @ high - w.negative @ low + slack
+        fits = partial * max(self.moved_scale, 1) < self.format.largest
+        least, most, _ = self._flushed(np.where(fits, least, np.nan).astype(v.low.dtype), most.astype(v.low.dtype))
+        p = {key: w.signed @ c for key, c in v.polynomial.items()}
+        weight = taylor.norm(v.polynomial) + 0 * v.error
+        lost = self.eps * (w.pattern @ self._wide(weight > 0)) * (w.magnitudes @ weight)
+        error = w.magnitudes @ v.error + lost + rounding
+        magnitude = np.fmin(np.maximum(-least, most), self._reach(p, error)) if p else np.maximum(-least, most)
+        return self._result(p, [], error + (n > 1) * self._half_ulp(magnitude), least, most, named=True)
+
+    def max(self, group: Group, a: Value, b: Value) -> Value:
+        """For d = a - b in [l, u] around 0, max(d, 0) = λd + μ ± μ, where 2μ = max(-λl, (1 - λ)u) and 0 ≤ λ ≤ 1."""
+        l, u = self._wide(a.low) - b.high, self._wide(a.high) - b.low  # noqa: E741
+        if self.order:
+            difference, lost = taylor.add(a.polynomial, taylor.scale(b.polynomial, -1), self.eps)
+            least, most = taylor.enclosure(difference, a.error + b.error + lost, self.eps)
+            l, u = np.fmax(l, least), np.fmin(u, most)  # noqa: E741
+        undecided = (l < 0) & (u > 0)
+        slope = np.where(undecided, np.rint(u / (u - l) * 2**40) / 2**40, l >= 0)  # on a grid, so 1 - λ is exact
+        gap = np.where(undecided, np.maximum(-slope * l, (1 - slope) * u) / 2 * UP, 0)
+        p, lost = taylor.add(taylor.scale(a.polynomial, slope), taylor.scale(b.polynomial, 1 - slope), self.eps)
+        if p:
+            p[0] = p[0] + gap
+            lost = lost + undecided * 2 * self.eps * (taylor.norm(a.polynomial) + taylor.norm(b.polynomial) + gap)
+        low, high = np.maximum(a.low, b.low), np.maximum(a.high, b.high)
+        return self._result(p, [(slope, a), (1 - slope, b)], gap + lost, low, high)
+
+    def where(self, group: Group, condition: Value, a: Value, b: Value) -> Value:
+        """If undecided, it is within max(e, |a - b| + f) of a's polynomial."""
+        may_a, may_b = condition.high > 0, condition.low == 0
+        keys = a.polynomial.keys() | b.polynomial.keys()
+        pairs = {key: (a.polynomial.get(key, 0), b.polynomial.get(key, 0)) for key in sorted(keys)}
+        apart = sum(np.abs(x - y) for x, y in pairs.values()) * UP
+        error = np.where(may_a, np.where(may_b, np.maximum(a.error, (apart + b.error) * UP), a.error), b.error)
+        low = np.minimum(np.where(may_a, a.low, b.low), np.where(may_b, b.low, a.low))
+        high = np.maximum(np.where(may_a, a.high, b.high), np.where(may_b, b.high, a.high))
+        p = {key: np.where(may_a, x, y) + np.zeros_like(error) for key, (x, y) in pairs.items()}
+        return Value(low, high, p, error)
+
+    def sigmoid(self, group: Group, a: Value) -> Value:
+        """σ(z) = σ(c) + σ'(c)(z - c) ± max|σ''|(z - c)²/2, where |σ''| ≤ min(σ', 0.0963) and σ' peaks at 0."""
+        low, high = self._wide(a.low), self._wide(a.high)
+        centre, reach = low / 2 + high / 2, (high - low) / 2 * UP + self.eps * np.abs(low)
+        allowed = SIGMOID_ERROR[self.format.name] + _LOGISTIC_ERROR
+        least, most, value = _logistic(low) - allowed, _logistic(high) + allowed, _logistic(centre)
+        nearest = _logistic(-np.maximum(np.maximum(low, -high), 0))
+        curved = np.minimum(nearest + _LOGISTIC_ERROR, 0.0963) * reach**2 / 2 + 2 * _LOGISTIC_ERROR * reach + allowed
+        flat = curved > (most - least) / 2
+        slope = np.where(flat, 0, value * (1 - value))
+        p, lost = taylor.scale(a.polynomial, slope), 0
+        if p:
+            p[0] = p[0] - slope * centre + np.where(flat, least / 2 + most / 2, value)
+            lost = 4 * self.eps * (slope * (taylor.norm(a.polynomial) + np.abs(centre)) + 1)
+        fresh = np.where(flat, (most - least) / 2, curved) + lost
+        return self._result(p, [(slope, a)], fresh, least.astype(a.low.dtype), most.astype(a.low.dtype))
+
+    def pair(self, group: Group, a: Value) -> Value:
+        """It lies between two runs of the same form, whose roundings are unrelated."""
+        return replace(a, noise=None, loose=None)
+
+    def squares(self, group: Group, s: Value) -> Value:
+        """Σ fl(xₖ²) = s(1 ± unit) ± d·tiny. It is no float, so its interval is rounded outward."""
+        format, underflow = self.format, group.nodes[0].data * self.format.tiny
+        error = (self._wide(s.high) * format.unit + underflow) * UP
+        low = np.maximum(format.before((self._wide(s.low) * (1 - 2 * format.unit) - underflow).astype(s.low.dtype)), 0)
+        return Value(low, format.after((s.high + error).astype(s.low.dtype)), s.polynomial, error)
+
+
+_LOGISTIC_ERROR = 1e-11
+
+
+def _logistic(z: np.ndarray) -> np.ndarray:
+    """Within 1e-11, from sums and products alone: exp(-|z|) is the 64th power of a Taylor polynomial of degree 16."""
+    x, power = np.minimum(np.abs(z), 40) / -64, np.ones_like(z)
+    for k in range(16, 0, -1):
+        power = 1 + power * x / k
+    for _ in range(6):
+        power = power * power
+    return np.where(z < 0, power, 1) / (1 + power)

@@ -1,0 +1,132 @@
+"""A program in groups of like nodes, so that each rule works on many nodes and many boxes in one array operation."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from qnetc.core.check.values import Value, interleave
+from qnetc.core.program.program import Node, Program, is_power_of_two
+
+
+class Operand:
+    """Where the values of some references are found: in which groups, and in which of their rows."""
+
+    def __init__(self, refs: Sequence[int], home: dict[int, tuple[int, int]], sizes: list[int]) -> None:
+        self.count = len(refs)
+        self._signs = np.sign(refs).astype(np.int8)[:, None]
+        found: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        for position, ref in enumerate(refs):
+            group, row = home[abs(ref)]
+            found[group].append((position, row))
+        self.sources = {group: tuple(np.array(pairs).T) for group, pairs in found.items()}
+        self._whole = {g for g, (_, rows) in self.sources.items() if np.array_equal(rows, np.arange(sizes[g]))}
+
+    def read(self, values: dict[int, Value]) -> Value:
+        parts = [
+            (positions, values[g] if g in self._whole else values[g].mapped(lambda a, rows=rows: a.take(rows, -2)))  # type: ignore[misc]
+            for g, (positions, rows) in self.sources.items()
+        ]
+        return (parts[0][1] if len(parts) == 1 else interleave(parts, self.count)).signed(self._signs)
+
+
+class Weights:
+    """The sparse matrix of a group of dots, over the distinct nodes that they read."""
+
+    def __init__(self, program: Program, nodes: list[Node], refs: list[int]) -> None:
+        from scipy.sparse import csr_array  # slow to import, and only graphs with matrices need it
+
+        column = {ref: k for k, ref in enumerate(refs)}
+        columns = np.array([column[a] for node in nodes for a in node.args])
+        weights = np.array([w for node in nodes for w in node.data], program.format.work)
+        starts = np.cumsum([0, *(len(node.args) for node in nodes)])
+
+        def matrix(entries: np.ndarray) -> Any:
+            return csr_array((entries.astype(weights.dtype), columns, starts), shape=(len(nodes), len(refs)))
+
+        self.signed, self.magnitudes, self.pattern = matrix(weights), matrix(np.abs(weights)), matrix(weights != 0)
+        self.positive, self.negative = matrix(np.maximum(weights, 0)), matrix(np.maximum(-weights, 0))
+        self.inexact = matrix(np.abs(weights) * (np.abs(np.frexp(weights)[0]) != 0.5))
+        self.is_pair = np.array([[program[ref].op == "pair"] for ref in refs])
+        self.copies = np.array([[program[ref].data if program[ref].op == "squares" else 1] for ref in refs])
+
+
+@dataclass
+class Group:
+    op: str
+    nodes: list[Node]
+    operands: list[Operand]
+    traits: tuple[bool, ...]  # of a product: whether it is a square, by a power of two, fusable
+    weights: Weights | None = None
+    last_read: list[int] = field(default_factory=list)  # groups that nothing needs after this one
+
+
+class Schedule:
+    def __init__(self, program: Program, roots: Sequence[int]) -> None:
+        self.program, self.format = program, program.format
+        level: dict[int, int] = {}
+        degree: dict[int, int] = {}  # a rough one: it keeps long polynomials from padding short ones
+        members: dict[Any, list[int]] = defaultdict(list)
+        for n in program.ancestors(roots):
+            node = program.nodes[n]
+            below = [degree[abs(a)] for a in node.args]
+            level[n] = 1 + max((level[abs(a)] for a in node.args), default=0)
+            flat = program.is_whole(n) or node.op in ("constant", "lookup", "float")
+            degree[n] = 0 if flat else min(sum(below) if node.op == "mul" else max(below, default=1), 16)
+            typed = node.args[0] if node.op == "less" else n
+            kind = node.data.__name__ if node.op == "round" else str(program.is_whole(typed))
+            members[level[n], node.op, kind, degree[n].bit_length(), self._traits(n)].append(n)
+        self._summaries: dict[int, tuple[np.ndarray, Any, Any]] = {}
+        self.groups: list[Group] = []
+        self._home: dict[int, tuple[int, int]] = {}
+        self._sizes: list[int] = []
+        for key, numbers in sorted(members.items()):
+            self.groups.append(self._group(key[1], [program.nodes[n] for n in numbers], key[-1]))
+            self._home.update((n, (len(self._sizes), row)) for row, n in enumerate(numbers))
+            self._sizes.append(len(numbers))
+        self.has_pairs = any(group.op == "pair" for group in self.groups)
+        self.roots = [Operand([root], self._home, self._sizes) for root in roots]
+        last = {g: k for k, group in enumerate(self.groups) for operand in group.operands for g in operand.sources}
+        for g in last.keys() - {g for root in self.roots for g in root.sources}:
+            self.groups[last[g]].last_read.append(g)
+
+    def _traits(self, n: int) -> tuple[bool, ...]:
+        node = self.program.nodes[n]
+        if node.op != "mul":
+            return ()
+        exact = any(is_power_of_two(self.program.value(a) or 0) for a in node.args)
+        return node.args[0] == node.args[1], exact, n in self.program.fusable
+
+    def _group(self, op: str, nodes: list[Node], traits: tuple[bool, ...]) -> Group:
+        if op == "dot":
+            refs = sorted({a for node in nodes for a in node.args})
+            return Group(op, nodes, [Operand(refs, self._home, self._sizes)], (), Weights(self.program, nodes, refs))
+        columns = zip(*(node.args for node in nodes), strict=True)
+        return Group(op, nodes, [Operand(refs, self._home, self._sizes) for refs in columns], traits)
+
+    @cached_property
+    def size(self) -> int:
+        """The work of one box, in nodes."""
+        busy = (g for g in self.groups if g.op not in ("constant", "whole"))
+        return max(sum(len(g.nodes) + (g.weights.signed.nnz // 16 if g.weights else 0) for g in busy), 1)
+
+    @cached_property
+    def widest(self) -> int:
+        """The most nodes that are held at once."""
+        held = most = 0
+        for group, size in zip(self.groups, self._sizes, strict=True):
+            held += size * (group.op != "constant")
+            most = max(most, held + sum(operand.count for operand in group.operands))
+            held -= sum(self._sizes[g] for g in group.last_read if self.groups[g].op != "constant")
+        return most
+
+    def summary(self, table: int) -> tuple[np.ndarray, Any, Any]:
+        """The number of each entry's run of equal entries, and the least and the largest entry."""
+        if table not in self._summaries:
+            entries = self.program.tables[table]
+            runs = np.cumsum(np.concatenate([[0], entries[1:] != entries[:-1]]), dtype=np.int32)
+            self._summaries[table] = runs, entries.min(), entries.max()
+        return self._summaries[table]

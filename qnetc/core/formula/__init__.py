@@ -1,0 +1,1 @@
+"""The normal form of a formula, its derivatives and its series."""

@@ -1,0 +1,35 @@
+"""The values of constant formulas."""
+
+from functools import lru_cache
+
+from flint import arb, fmpq
+
+from qnetc.core.formula.expr import Expr, walk
+from qnetc.core.formula.hull import Fault, bound
+from qnetc.core.formula.printing import show
+from qnetc.core.formula.series import precision
+from qnetc.errors import InputError, Place
+
+
+@lru_cache(maxsize=4096)
+def enclose_constant(constant: Expr, place: Place | None = None) -> tuple[fmpq, fmpq]:
+    """Rationals just below and above the constant; twice the same one if it is rational."""
+    if constant.op == "num":
+        return constant.data, constant.data
+    with precision(256):
+        found = bound(list(walk([constant])), [constant], fmpq(0), fmpq(0), fmpq(0), "never")
+        if isinstance(found, Fault):
+            raise InputError(f"{show(found.node, [])} has no finite real value", place)
+        low, high = found[0]
+        huge = arb(2) ** 33_220
+        if max(-low, high) > huge:
+            raise InputError("a number here is past the limit of 10,000 digits", place)
+        low, high = (low if abs(low) > 1 / huge else -1 / huge), (high if abs(high) > 1 / huge else 1 / huge)
+        return (
+            (fmpq(0), fmpq(0)) if all(end.is_zero() for end in found[0]) else (low.lower().fmpq(), high.upper().fmpq())
+        )
+
+
+def approximate(constant: Expr, place: Place | None = None) -> fmpq:
+    low, high = enclose_constant(constant, place)
+    return (low + high) / 2

@@ -1,0 +1,49 @@
+"""Symbolic derivatives of the normal form."""
+
+from collections.abc import Callable
+
+from qnetc.core.formula.expr import ONE, UNDEFINED, ZERO, Expr, add, fold, multiply, number, polynomial, power
+from qnetc.errors import InputError
+
+_MAX_NODES = 20_000
+
+
+def differentiate(expr: Expr, index: int, outer: Callable[[Expr], Expr]) -> Expr:
+    """∂expr/∂x_index. `outer(g(u))` is g'(u) for a table function. At a kink this is one of the one-sided slopes."""
+    visited = 0
+
+    def chain(factor: Expr, slope: Expr) -> Expr:
+        return ZERO if ZERO in (factor, slope) else factor * slope
+
+    def rule(node: Expr, slopes: list[Expr]) -> Expr:
+        nonlocal visited
+        visited += len(node.args)
+        if visited > _MAX_NODES:
+            raise InputError(f"this derivative is past the limit of {_MAX_NODES:,} terms")
+        if index not in node.variables:
+            return node if node == UNDEFINED else ZERO
+        args = node.args
+        match node.op:
+            case "var":
+                return ONE
+            case "add":
+                return add(slopes)
+            case "mul":
+                return add(multiply([*args[:k], s, *args[k + 1 :]]) for k, s in enumerate(slopes) if s != ZERO)
+            case "pow":
+                return chain(number(node.data) * power(args[0], node.data - 1), slopes[0])
+            case "inv":
+                return chain(-power(node, 2), slopes[0])
+            case "poly":
+                return chain(polynomial(node.data.derivative(), args[0]), slopes[0])
+            case "call":
+                return chain(outer(node), slopes[0])
+            case "abs":
+                return Expr("if", (Expr("<", args), -slopes[0], slopes[0]))
+            case "max":
+                return Expr("if", (Expr("<", (args[0] - args[1],)), slopes[1], slopes[0]))
+            case "if":
+                return Expr("if", (args[0], slopes[1], slopes[2]))
+        return ZERO  # a condition
+
+    return fold([expr], rule)[0]

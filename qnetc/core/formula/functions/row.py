@@ -1,0 +1,71 @@
+"""A row of the function table, and the contract that it keeps."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from flint import arb, ctx, fmpq
+
+from qnetc.core.formula.functions.balls import EVERYTHING, INF, NEG_INF, Range, precision, unknown
+
+# The domain at an order that the table does not cover.
+NOWHERE: Range = (INF, NEG_INF)
+MAX_ORDER = 256
+
+
+@dataclass(frozen=True)
+class Function:
+    """A real function f. With `has_order`, each callable takes the order, an `fmpq`, as its last argument.
+
+    `series(x, terms)` gives exactly `terms` balls, of which the k-th holds f⁽ᵏ⁾(ξ)/k! for every ξ in the ball `x`.
+    One at least is not finite if f is not analytic on all of `x`, or if that could not be established.
+
+    `bounds(low, high)` gives exact ends, perhaps infinite, between which f stays on [low, high]. The arguments are
+    exact too, and lie in the closure of the domain. Where a pole may lie between them, both ends are infinite.
+
+    `domain()` gives the ends of the real domain, poles included. At an order that the table does not cover it is
+    empty: (+∞, -∞).
+
+    `derivative` is f' as a formula in `x`, with `n` for the order.
+
+    Accuracy follows `flint.ctx.prec`.
+    """
+
+    name: str
+    aliases: tuple[str, ...]
+    series: Callable[..., list[arb]]
+    bounds: Callable[..., Range]
+    domain: Callable[..., Range]
+    derivative: str
+    has_order: bool
+
+
+def whole_line() -> Range:
+    return EVERYTHING
+
+
+def row(
+    names: str,
+    series: Callable[..., list[arb]],
+    bounds: Callable[..., Range],
+    derivative: str,
+    domain: Callable[..., Range] = whole_line,
+    has_order: bool = False,
+) -> Function:
+    """Make a row from its names, canonical first. `series` only sees finite balls strictly inside the domain."""
+
+    def checked_series(x: arb, terms: int, *order: fmpq) -> list[arb]:
+        start, end = domain(*order)
+        if terms < 1 or not (x.is_finite() and start < x < end):
+            return unknown(terms)
+        with precision(ctx.prec):
+            return series(x, terms, *order)
+
+    def checked_bounds(low: arb, high: arb, *order: fmpq) -> Range:
+        start, end = domain(*order)
+        if not (start < end and low <= high):
+            return EVERYTHING
+        with precision(ctx.prec):
+            return bounds(low, high, *order)
+
+    name, *aliases = names.split()
+    return Function(name, tuple(aliases), checked_series, checked_bounds, domain, derivative, has_order)

@@ -1,0 +1,62 @@
+"""Formulas as text, for messages and for `inspect`."""
+
+from collections.abc import Sequence
+
+from flint import fmpq
+
+from qnetc.core.formula.expr import Expr, fold
+
+_LONGEST = 160
+_CONDITION, _SUM, _PRODUCT, _POWER, _ATOM = range(5)
+Printed = tuple[str, int]  # the text, and how tightly it binds
+
+
+def show(expr: Expr, names: Sequence[str]) -> str:
+    def rule(node: Expr, args: list[Printed]) -> Printed:
+        text, binding = (names[node.data], _ATOM) if node.op == "var" else _show(node, args)
+        return (text if len(text) <= _LONGEST else text[:_LONGEST] + "…"), binding
+
+    return fold([expr], rule)[0][0]
+
+
+def _within(arg: Printed, binding: int) -> str:
+    return arg[0] if arg[1] >= binding else f"({arg[0]})"
+
+
+def _number(value: fmpq) -> Printed:
+    if value.height_bits() > 900:
+        return "(a long number)", _ATOM
+    decimal = 10**30 % int(value.q) == 0 or value.height_bits() > 20
+    return (f"{float(value):.15g}" if decimal else str(value)), _ATOM if decimal and value >= 0 else _PRODUCT
+
+
+def _show(node: Expr, args: list[Printed]) -> Printed:
+    texts = [text for text, _ in args]
+    match node.op:
+        case "num":
+            return _number(node.data)
+        case "add":
+            return " + ".join(texts).replace("+ -", "- "), _SUM
+        case "mul":
+            text = "*".join(_within(arg, _PRODUCT) for arg in args).replace("*1/", "/")
+            return ("-" + text[3:] if text.startswith("-1*") else text), _PRODUCT
+        case "inv":
+            return f"1/{_within(args[0], _POWER)}", _PRODUCT
+        case "pow":
+            return f"{_within(args[0], _ATOM)}^{node.data}", _POWER
+        case "poly":
+            return f"polynomial{node.data.degree()}({texts[0]})", _ATOM
+        case "call" if node.data[0] == "power":
+            if node.data[1] == fmpq(1, 2):
+                return f"sqrt({texts[0]})", _ATOM
+            return f"{_within(args[0], _ATOM)}^{_within(_number(node.data[1]), _ATOM)}", _POWER
+        case "call":
+            return f"{node.data[0]}({', '.join([*map(str, node.data[1:]), *texts])})", _ATOM
+        case "if":
+            return f"Piecewise(({texts[1]}, {texts[0]}), ({texts[2]}, True))", _ATOM
+        case "<" | "<=" | "==":
+            return f"{texts[0]} {node.op} 0", _CONDITION
+        case "and":
+            return " and ".join(texts) or "True", _CONDITION
+    name = "Max" if node.op == "max" else node.op
+    return (f"{name}({', '.join(texts)})" if args else name), _ATOM

@@ -1,0 +1,240 @@
+"""From parsed formulas to the normal form: names are looked up, and errors get their place."""
+
+import difflib
+from collections.abc import Mapping, Sequence
+from functools import cache, reduce
+
+from flint import fmpq, fmpq_poly, fmpz_poly
+
+from qnetc.core.formula import expr as ex
+from qnetc.core.formula.derivative import differentiate
+from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.functions import FUNCTIONS, SPELLED_OUT
+from qnetc.core.spec import Syntax, parse_formula
+from qnetc.errors import InputError, Place
+
+_TABLE = {name: function for function in FUNCTIONS.values() for name in (function.name, *function.aliases)}
+del _TABLE["power"]  # it is written x^n
+_FAMILIES = {
+    "chebyshevt": fmpz_poly.chebyshev_t,
+    "chebyshevu": fmpz_poly.chebyshev_u,
+    "legendre": fmpq_poly.legendre_p,
+    "hermite": lambda n: _hermite(n),
+}
+_SYNONYMS = {
+    "fabs": "abs", "absolute": "abs", "maximum": "max", "fmax": "max", "minimum": "min", "fmin": "min",
+    "derivative": "diff", "eval_chebyt": "chebyshevt", "chebyshev_polynomial_t": "chebyshevt",
+    "eval_chebyu": "chebyshevu", "eval_legendre": "legendre", "eval_hermite": "hermite", "power": "pow",
+}  # fmt: skip
+_OWN = ("abs", "relu", "Max", "Min", "Piecewise", "diff", "pow")
+_CONDITIONS = ("<", "<=", "==", "and", "not")
+_E = ex.call("exp", ex.ONE)
+_CONSTANTS = {"pi": ex.PI, "Pi": ex.PI, "PI": ex.PI, "E": _E, "e": _E, "True": ex.TRUE, "true": ex.TRUE}
+_MAX_ORDER = 256
+
+
+class Scope:
+    """The variables and `let` names that a spec's formulas may use."""
+
+    def __init__(self, names: Mapping[str, Expr]) -> None:
+        self.names = dict(names)
+        self._resolved: dict[Syntax, Expr] = {}
+
+    @classmethod
+    def of(cls, variables: Sequence[str], let: Mapping[str, Syntax]) -> "Scope":
+        scope = cls({name: ex.variable(k) for k, name in enumerate(variables)})
+        for name, formula in let.items():
+            scope.names[name] = scope._any(formula)
+        return scope
+
+    def value(self, syntax: Syntax) -> Expr:
+        result = self._any(syntax)
+        if result.op in _CONDITIONS:
+            raise InputError("a condition stands where a value is needed", syntax.place, "conditions go in Piecewise")
+        return result
+
+    def constant(self, syntax: Syntax) -> Expr:
+        result = self.value(syntax)
+        if result.variables:
+            raise InputError("a constant is needed here, but this depends on a variable", syntax.place)
+        return result
+
+    def _condition(self, syntax: Syntax) -> Expr:
+        result = self._any(syntax)
+        if result.op not in _CONDITIONS:
+            raise InputError("a condition is needed here", syntax.place, "write a comparison such as x < 0, or True")
+        return result
+
+    def _any(self, root: Syntax) -> Expr:
+        """Arguments are resolved first and remembered, so that a deep formula needs no deep recursion."""
+        pending = [(root, False)]
+        while pending:
+            syntax, ready = pending.pop()
+            if ready and (syntax.op != "tuple" or syntax is root):
+                self._resolved[syntax] = self._resolve(syntax)
+            elif not ready and syntax not in self._resolved:
+                pending += [(syntax, True), *((arg, False) for arg in reversed(syntax.args))]
+        return self._resolved[root]
+
+    def _resolve(self, syntax: Syntax) -> Expr:
+        try:
+            if syntax.op == "number":
+                return ex.number(syntax.value)
+            if syntax.op == "name":
+                return self._name(syntax.name)
+            if syntax.op == "call":
+                return self._call(syntax.name, syntax.args)
+            if syntax.op == "tuple":
+                raise InputError("a list in parentheses belongs only in Piecewise", hint="decimals take a point")
+            read = self._condition if syntax.op in ("and", "or", "not") else self.value
+            return _operate(syntax.op, list(map(read, syntax.args)))
+        except InputError as error:
+            error.place = error.place or syntax.place
+            raise
+
+    def _name(self, name: str) -> Expr:
+        if name in self.names or name in _CONSTANTS:
+            return self.names.get(name) or _CONSTANTS[name]
+        if name.lower() in _TABLE or name.lower() in SPELLED_OUT:
+            raise InputError(f"'{name}' is a function and has no argument", hint=f"write {name}(x)")
+        close = difflib.get_close_matches(name, [*self.names, "pi"], 1) or [
+            known for known in self.names if known.lower() == name.lower()
+        ]
+        hint = f"add '{name}' to domain, or define it under let"
+        if len(name) > 1 and all(letter in self.names for letter in name):
+            close = ["*".join(name)]
+        raise InputError(f"unknown name '{name}'", hint=f"did you mean {close[0]}? Otherwise {hint}" if close else hint)
+
+    def _call(self, written: str, args: tuple[Syntax, ...]) -> Expr:
+        name = _SYNONYMS.get(written.lower(), written.lower())
+
+        def values(count: int) -> list[Expr]:
+            if len(args) != count:
+                raise InputError(f"{written} takes {count} argument{'s' * (count > 1)}, not {len(args)}")
+            return list(map(self.value, args))
+
+        if written in _CONSTANTS:
+            return _CONSTANTS[written] * values(1)[0]
+        if name == "piecewise":
+            return self._piecewise(args)
+        if name == "diff":
+            return self._diff(args)
+        if name in ("max", "min"):
+            terms = values(max(len(args), 2))
+            return _maximum(terms) if name == "max" else -_maximum([-term for term in terms])
+        if name in ("abs", "relu"):
+            return Expr("abs", tuple(values(1))) if name == "abs" else _maximum([ex.ZERO, *values(1)])
+        if name == "pow":
+            return _power(*values(2))
+        if name == "log" and len(args) == 2:
+            argument, base = values(2)
+            return ex.call("log", argument) / ex.call("log", base)
+        if name in _FAMILIES:
+            n, argument = values(2)
+            return ex.polynomial(fmpq_poly(_FAMILIES[name](_whole(n, ex.MAX_DEGREE))), argument)
+        if name in SPELLED_OUT:
+            return Scope({"x": values(1)[0]}).value(_parsed(SPELLED_OUT[name]))
+        if name in _TABLE:
+            *order, argument = values(1 + _TABLE[name].has_order)
+            return _table_call(_TABLE[name].name, argument, order)
+        if name == "sinc":
+            raise InputError("sinc has two conventions", hint="write sin(x)/x, or sin(pi*x)/(pi*x)")
+        close = difflib.get_close_matches(name, [*_TABLE, *SPELLED_OUT, *_FAMILIES, *_OWN], 1)
+        raise InputError(f"unknown function '{written}'", hint=f"did you mean {close[0]}?" if close else "")
+
+    def _piecewise(self, branches: tuple[Syntax, ...]) -> Expr:
+        result = ex.UNDEFINED
+        for branch in reversed(branches):
+            if branch.op != "tuple" or len(branch.args) != 2:
+                raise InputError("each branch of Piecewise is a pair (value, condition)", branch.place)
+            value, condition = self.value(branch.args[0]), self._condition(branch.args[1])
+            result = value if condition == ex.TRUE else Expr("if", (condition, value, result))
+        return result
+
+    def _diff(self, args: tuple[Syntax, ...]) -> Expr:
+        steps = [self.value(item) for arg in args[1:] for item in (arg.args if arg.op == "tuple" else [arg])]
+        if not steps or steps[0].op != "var":
+            raise InputError("diff takes a formula and a variable", hint="write diff(x^3, x), or diff(x^3, x, 2)")
+        result, along = self.value(args[0]), steps[0]
+        for step in steps:
+            along = step if step.op == "var" else along
+            for _ in range(1 if step.op == "var" else _whole(step, 32, least=1) - 1):
+                result = differentiate(result, along.data, _outer_derivative)
+        return result
+
+
+def _operate(op: str, args: list[Expr]) -> Expr:
+    match op:
+        case "+":
+            return ex.add(args)
+        case "*":
+            return ex.multiply(args)
+        case "neg":
+            return -args[0]
+        case "inv":
+            return ex.power(args[0], -1)
+        case "^":
+            return _power(*args)
+        case "or":
+            return Expr("not", (Expr("and", tuple(Expr("not", (arg,)) for arg in args)),))
+        case "and" | "not":
+            return Expr(op, tuple(args))
+    return Expr(op, (args[0] - args[1],))
+
+
+def _power(base: Expr, exponent: Expr) -> Expr:
+    if base == _E:
+        return ex.call("exp", exponent)
+    if exponent.op != "num":
+        return ex.call("exp", exponent * ex.call("log", base))
+    if exponent.data.q == 1:
+        return ex.power(base, int(exponent.data.p))
+    if abs(exponent.data) > ex.MAX_DEGREE:
+        raise InputError(f"this power is past the limit of degree {ex.MAX_DEGREE:,}")
+    return ex.power(ex.call("power", base, abs(exponent.data)), 1 if exponent.data > 0 else -1)
+
+
+def _table_call(name: str, argument: Expr, order: list[Expr]) -> Expr:
+    if name == "polygamma":
+        _whole(order[0], _MAX_ORDER)
+    if order and (order[0].op != "num" or abs(order[0].data) > _MAX_ORDER):
+        raise InputError(f"the order of {name} must be a rational number, within the limit of {_MAX_ORDER:,}")
+    start, end = FUNCTIONS[name].domain(*(n.data for n in order))
+    if start > end:
+        raise InputError(f"{name} is not supported at the order {order[0].data}")
+    if name in ("sin", "cos") and argument.op == "mul" and ex.PI in argument.args:
+        factors = list(argument.args)  # sin(πu) has exact zeros, which a ball around π would blur
+        factors.remove(ex.PI)
+        return ex.call(name + "pi", ex.multiply(factors))
+    return ex.call(name, argument, *(n.data for n in order))
+
+
+def _maximum(terms: list[Expr]) -> Expr:
+    if all(term.op == "num" for term in terms):
+        return ex.number(max(term.data for term in terms))
+    return reduce(lambda a, b: Expr("max", (a, b)), terms)
+
+
+def _whole(n: Expr, most: int, least: int = 0) -> int:
+    if n.op != "num" or n.data.q != 1 or not least <= n.data <= most:
+        raise InputError(f"the order must be a whole number from {least} to the limit of {most:,}")
+    return int(n.data.p)
+
+
+def _hermite(n: int) -> fmpz_poly:
+    previous, current = fmpz_poly(), fmpz_poly([1])
+    for k in range(n):
+        previous, current = current, 2 * current.left_shift(1) - 2 * k * previous
+    return current
+
+
+def _outer_derivative(node: Expr) -> Expr:
+    name, *order = node.data
+    names = {"x": node.args[0], "n": ex.number(order[0] if order else fmpq(0))}
+    return Scope(names).value(_parsed(FUNCTIONS[name].derivative))
+
+
+@cache
+def _parsed(text: str) -> Syntax:
+    """One of the function table's own formulas."""
+    return parse_formula(text, ("x", "n"), Place("the function table"))

@@ -1,0 +1,219 @@
+"""Taylor series of a formula in one variable, rigorous over an interval."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import reduce
+
+from flint import arb, arb_poly, arb_series, ctx, fmpq, fmpq_poly
+
+from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.functions import FUNCTIONS
+
+
+@contextmanager
+def precision(bits: int) -> Iterator[None]:
+    saved = ctx.prec, ctx.cap
+    ctx.prec, ctx.cap = bits, 200  # flint silently cuts every series at `cap` terms
+    try:
+        yield
+    finally:
+        ctx.prec, ctx.cap = saved
+
+
+def coefficients(series: arb_series) -> list[arb]:
+    known = series.coeffs()
+    return known + [arb(0)] * (series.prec - len(known))
+
+
+@dataclass
+class Local:
+    """f(x) = (x - anchor)^shift · G(x) on the interval, with G analytic there.
+
+    `point` encloses G's Taylor coefficients at the anchor, and `ball` encloses them at every point of the interval.
+    """
+
+    shift: int
+    point: arb_series
+    ball: arb_series
+
+    def factored(self, up_to: float = float("inf")) -> "Local":
+        """Move exact zeros at the anchor into `shift`.
+
+        If G(anchor) = 0, the k-th coefficient of G(x)/(x - anchor) is a weighted mean of G's (k+1)-th between the
+        anchor and x, so `ball` simply moves down.
+        """
+        point, zeros = coefficients(self.point), 0
+        while zeros < len(point) - 1 and self.shift + zeros < up_to and point[zeros].is_zero():
+            zeros += 1
+        if not zeros:
+            return self
+        ball = coefficients(self.ball)
+        return Local(self.shift + zeros, _series(point[zeros:]), _series(ball[zeros:]))
+
+
+Value = Local | bool | None  # None: not shown to be analytic, or a condition that is not decided
+
+
+class Expansion:
+    """Every node of some formulas, expanded on [low, high] about an exact anchor in that interval."""
+
+    def __init__(self, nodes: Sequence[Expr], low: fmpq, high: fmpq, anchor: fmpq, terms: int) -> None:
+        self.anchor, self.terms = anchor, terms
+        self.offset = arb(low - anchor).union(arb(high - anchor))
+        self.side = 1 if anchor == low else -1 if anchor == high else 0  # the sign of x - anchor
+        self.values: dict[Expr, Value] = {}
+        self.branches: list[bool | None] = []  # which way each abs, Max and Piecewise goes
+        self._tied = False  # the interval is one point, and some comparison is an equality there
+        for node in nodes:
+            self.values[node] = self._rule(node, [self.values[arg] for arg in node.args])
+
+    def regular(self, value: Value) -> Local | None:
+        """The value with no shift, unless it has a pole at the anchor."""
+        if not isinstance(value, Local):
+            return None
+        value = value.factored(up_to=0)
+        return self._lowered(value, 0) if value.shift >= 0 else None
+
+    def range(self, value: Local) -> arb:
+        """G over the interval: its plain enclosure, cut down by Taylor's formula of first and second order."""
+        point, ball = value.point, value.ball
+        result = ball[0]
+        if ball.prec > 2 and ball[1].is_finite() and ball[2].is_finite():
+            slope = ball[1].intersection(point[1] + ball[2] * self.offset)
+            result = result.intersection(point[0] + slope * self.offset)
+        return result
+
+    def _lowered(self, value: Local, shift: int) -> Local:
+        point, ball = value.point, value.ball
+        for _ in range(value.shift - shift):
+            point = point * arb_series([0, 1], prec=self.terms)
+            ball = ball * arb_series([self.offset, 1], prec=self.terms)
+        return Local(shift, point, ball)
+
+    def _constant(self, value: arb) -> Local:
+        series = arb_series([value], prec=self.terms)
+        return Local(0, series, series)
+
+    def _rule(self, node: Expr, args: list[Value]) -> Value:
+        match node.op:
+            case "num":
+                return self._constant(arb(node.data))
+            case "pi":
+                return self._constant(arb.pi())
+            case "var":
+                return self._polynomial_of_x(fmpq_poly([0, 1]))
+            case "poly" if node.args[0].op == "var":
+                return self._polynomial_of_x(node.data)
+            case "and":
+                return False if any(arg is False for arg in args) else None if None in args else True
+            case "not":
+                return None if args[0] is None else not args[0]
+            case "if":
+                self.branches.append(args[0] if isinstance(args[0], bool) else None)
+                return None if args[0] is None else self._chosen(args[1] if args[0] else args[2])
+        analytic = [arg for arg in args if isinstance(arg, Local)]
+        result = self._operate(node, analytic) if analytic and len(analytic) == len(args) else None
+        if isinstance(result, Local) and not (result.ball.prec > 0 and result.ball[0].is_finite()):
+            return None
+        return result
+
+    def _operate(self, node: Expr, args: list[Local]) -> Value:
+        match node.op:
+            case "add":
+                return self._sum(args)
+            case "mul":
+                return reduce(_product, args)
+            case "pow":
+                return _power(args[0], node.data)
+            case "inv":
+                return self._reciprocal(args[0].factored())
+            case "poly" | "call":
+                return self._compose(node, args[0])
+            case "abs" | "max":
+                first, second = args[0], _negated(args[0]) if node.op == "abs" else args[1]
+                sign, _ = self._sign(first if node.op == "abs" else self._sum([first, _negated(second)]))
+                self.branches.append(None if sign is None else sign >= 0)
+                return None if sign is None else self._chosen(first if sign >= 0 else second)
+        sign, strict = self._sign(args[0])
+        if sign is None:
+            return None
+        holds_at_zero = node.op != "<"
+        holds = holds_at_zero if sign == 0 else sign < 0 and node.op != "=="
+        return holds if strict or holds == holds_at_zero else None
+
+    def _chosen(self, branch: Value) -> Value:
+        """At a tie, the branch may hold on neither side of the point, so its series says nothing about a limit."""
+        if not self._tied:
+            return branch
+        value = self.regular(branch)
+        return value and Local(0, _series([value.point[0]]), _series([value.ball[0]]))
+
+    def _sign(self, value: Local) -> tuple[int | None, bool]:
+        """The sign over the interval, and whether it also holds at the anchor, where else the value is zero."""
+        vanishes = value.shift >= 0 and self.range(value).is_zero()
+        value = value.factored()
+        if vanishes or (value.shift > 0 and self.offset.is_zero()):
+            self._tied = self.offset.is_zero()
+            return 0, True
+        whole = self.range(value)
+        sign = 1 if whole > 0 else -1 if whole < 0 else 0
+        sign *= self.side if value.shift % 2 else 1
+        return (sign or None), value.shift <= 0
+
+    def _sum(self, args: list[Local]) -> Local:
+        shift = min(arg.shift for arg in args)
+        first, *others = (self._lowered(arg, shift) for arg in args)
+        return Local(shift, sum((a.point for a in others), first.point), sum((a.ball for a in others), first.ball))
+
+    def _reciprocal(self, value: Local) -> Local | None:
+        whole = self.range(value)
+        if not (whole > 0 or whole < 0) or value.point[0].contains(0):
+            return None
+        return Local(-value.shift, 1 / value.point, 1 / _series([whole, *coefficients(value.ball)[1:]]))
+
+    def _polynomial_of_x(self, p: fmpq_poly) -> Local:
+        local = arb_poly(p(fmpq_poly([self.anchor, 1])))  # shifted exactly, so that zeros stay zeros
+        spread = local(arb_poly([self.offset, 1]))
+        return Local(0, *(arb_series(q.coeffs()[: self.terms], prec=self.terms) for q in (local, spread)))
+
+    def _compose(self, node: Expr, argument: Local) -> Local | None:
+        inner = self.regular(argument)
+        if inner is None:
+            return None
+        results = []
+        for series, at in ((inner.ball, self.range(inner)), (inner.point, inner.point[0])):
+            constant = series.length() <= 1
+            outer = _outer_series(node, at, 1 if constant else series.prec)
+            if not all(c.is_finite() for c in outer):
+                return None
+            result = arb_series(outer, prec=series.prec)
+            results.append(result if constant else result(_series([arb(0), *coefficients(series)[1:]])))
+        return Local(0, results[1], results[0])
+
+
+def _outer_series(node: Expr, at: arb, terms: int) -> list[arb]:
+    if node.op == "call":
+        return FUNCTIONS[node.data[0]].series(at, terms, *node.data[1:])
+    with precision(ctx.prec + 2 * node.data.degree()):  # two steps, since powers of a wide ball cancel badly
+        local = arb_poly(node.data)(arb_poly([at.mid(), 1]))(arb_poly([arb(0, at.rad()), 1]))
+    return local.coeffs()[:terms]
+
+
+def _series(terms: list[arb]) -> arb_series:
+    return arb_series(terms, prec=len(terms))
+
+
+def _negated(value: Local) -> Local:
+    return Local(value.shift, -value.point, -value.ball)
+
+
+def _product(a: Local, b: Local) -> Local:
+    return Local(a.shift + b.shift, a.point * b.point, a.ball * b.ball)
+
+
+def _power(base: Local, n: int) -> Local:
+    if n == 1:
+        return base
+    half = _power(base, n // 2)
+    return _product(_product(half, half), base) if n % 2 else _product(half, half)

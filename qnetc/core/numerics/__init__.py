@@ -1,0 +1,1 @@
+"""Floating-point formats, and the enclosures that all bounds are computed in."""

@@ -1,0 +1,155 @@
+"""Polynomials over many boxes at once.
+
+A box is x = centre + radius·t with t in [-1, 1]^d. A polynomial in t maps each monomial to an array of coefficients,
+whose last axis runs over the boxes. Every operation returns, beside its result, a bound on what it lost to truncation
+and to its own rounding, so the stored coefficients can be taken as exact.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+
+from qnetc.core.numerics.formats import UP, Format
+
+# A monomial is an integer: the total degree in its lowest byte, then one byte for each exponent. Products add.
+Polynomial = dict[int, np.ndarray]
+
+
+def monomial(exponents: Any) -> int:
+    return sum(int(e) * (1 + (256 << 8 * k)) for k, e in enumerate(exponents))
+
+
+@cache
+def exponents_of(key: int) -> tuple[int, ...]:
+    return tuple(key.to_bytes((key.bit_length() + 7) // 8, "little")[1:])
+
+
+@dataclass
+class Boxes:
+    """Closed boxes; `low` and `high` are [variables, boxes]."""
+
+    low: np.ndarray
+    high: np.ndarray
+    format: Format
+
+    def __len__(self) -> int:
+        return self.low.shape[1]
+
+    def __getitem__(self, which: Any) -> "Boxes":
+        return Boxes(self.low[:, which], self.high[:, which], self.format)
+
+    @cached_property
+    def centre(self) -> np.ndarray:
+        return self.low.astype(self.format.work) / 2 + self.high.astype(self.format.work) / 2
+
+    @cached_property
+    def radius(self) -> np.ndarray:
+        return np.maximum(self.high - self.centre, self.centre - self.low) * (1 + 2 * self.format.work_eps)
+
+    def variable(self, k: int) -> Polynomial:
+        return {0: self.centre[k], 1 + (256 << 8 * k): self.radius[k]}
+
+    def middle(self) -> "Boxes":
+        point = np.clip(self.centre.astype(self.low.dtype), self.low, self.high)
+        return Boxes(point, point, self.format)
+
+    def divided(self, axis: np.ndarray, left_end: np.ndarray, right_start: np.ndarray) -> "Boxes":
+        """All the left parts, then all the right parts, when each box is divided along its own axis."""
+        low, high, each = self.low.copy(), self.high.copy(), np.arange(len(self))
+        high[axis, each], low[axis, each] = left_end, right_start
+        return Boxes(np.hstack([self.low, low]), np.hstack([high, self.high]), self.format)
+
+
+def spread(p: Polynomial) -> Any:
+    """|p(t) - p(0)| ≤ the sum of the other coefficients' magnitudes."""
+    return sum(np.abs(c) for key, c in p.items() if key)
+
+
+def norm(p: Polynomial) -> Any:
+    return sum(np.abs(c) for c in p.values())
+
+
+def enclosure(p: Polynomial, error: Any, eps: float) -> tuple[np.ndarray, np.ndarray]:
+    """The range of p ± error."""
+    reach = (spread(p) + error) * UP + eps * np.abs(p[0])
+    return p[0] - reach, p[0] + reach
+
+
+def add(a: Polynomial, b: Polynomial, eps: float) -> tuple[Polynomial, Any]:
+    """Each coefficient that both have is rounded once."""
+    total = {**a, **b}
+    rounded: Any = 0
+    for key in a.keys() & b.keys():
+        total[key] = a[key] + b[key]
+        rounded = rounded + np.abs(total[key])
+    return total, eps * rounded
+
+
+def scale(p: Polynomial, factor: Any) -> Polynomial:
+    """Exact for a factor of 0 or ±1; otherwise it loses at most eps·|factor|·norm(p)."""
+    return {key: c * factor for key, c in p.items()}
+
+
+def multiply(a: Polynomial, b: Polynomial, order: int, eps: float) -> tuple[Polynomial, Any]:
+    """Terms above `order` cost their magnitudes. A coefficient sums m products, so rounding costs m·eps·|a|·|b|."""
+    product: Polynomial = {}
+    for i, x in a.items():
+        room = order - (i & 255)
+        for j, y in b.items():
+            if j & 255 <= room:
+                product[i + j] = product[i + j] + x * y if i + j in product else x * y
+    of_a, of_b = _norms_by_degree(a), _norms_by_degree(b)
+    lost = eps * min(len(a), len(b)) * sum(of_a.values()) * sum(of_b.values())
+    tail, remaining = 0, sorted(of_b)
+    for degree in sorted(of_a):
+        while remaining and remaining[-1] + degree > order:
+            tail = tail + of_b[remaining.pop()]
+        if len(remaining) < len(of_b):
+            lost = lost + of_a[degree] * tail
+    return product, lost
+
+
+def _norms_by_degree(p: Polynomial) -> dict[int, np.ndarray]:
+    norms: dict[int, np.ndarray] = {}
+    for key, c in p.items():
+        norms[key & 255] = norms[key & 255] + np.abs(c) if key & 255 in norms else np.abs(c)
+    return norms
+
+
+def largest_magnitude(p: Polynomial, eps: float) -> np.ndarray:
+    """max |p| ≤ the sum of its Chebyshev coefficients' magnitudes, which is nearly tight for a minimax error.
+
+    Each power is a convex combination of Chebyshev polynomials, so rounding costs len(p)·eps·norm(p) a variable.
+    """
+    variables = max(len(exponents_of(key)) for key in p)
+    slack = variables * len(p) * eps * norm(p)
+    for k in range(variables):
+        converted: Polynomial = {}
+        for key, c in p.items():
+            n = (key >> 8 * (k + 1)) & 255
+            for j in range(n // 2 + 1):
+                lower = key - 2 * j * (1 + (256 << 8 * k))
+                term = c if n < 2 else c * (math.comb(n, j) * (1 if 2 * j == n else 2) / 2**n)
+                converted[lower] = converted[lower] + term if lower in converted else term
+        p = converted
+    return (norm(p) + slack) * UP
+
+
+def mean_magnitude(p: Polynomial) -> Any:
+    """The mean of |p| over the box is at most that of its terms, and |t^n| has mean 1/(n + 1)."""
+    return sum(np.abs(c) / math.prod(n + 1 for n in exponents_of(key)) for key, c in p.items()) * UP
+
+
+def shift(coefficients: np.ndarray, axis: int, offset: np.ndarray, stretch: np.ndarray) -> None:
+    """Replace p(t) by p(offset + stretch·t) along one axis of a dense array of coefficients, in place."""
+    c = np.moveaxis(coefficients, axis, 0)
+    for i in range(len(c) - 1):
+        for j in range(len(c) - 2, i - 1, -1):
+            c[j] += offset * c[j + 1]
+    factor = stretch
+    for k in range(1, len(c)):
+        c[k] *= factor
+        factor = factor * stretch

@@ -1,0 +1,1 @@
+"""One row of a graph as a program of scalar operations."""

@@ -1,0 +1,158 @@
+"""The making of a program: what is exact is folded, what is equal is shared, and what may be flushed is marked."""
+
+import math
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from qnetc.core.numerics.formats import Format
+from qnetc.core.program.program import Node, OutOfReachError, Program, Term, sign
+
+
+class Builder:
+    """Appends nodes, but for those whose result is known exactly."""
+
+    def __init__(self, format: Format) -> None:
+        self.program = Program(format)
+        self._format = format
+        self._known: dict[Node, int] = {}
+        self._ranges: dict[int, tuple[float, float]] = {}
+        self._never_subnormal: set[int] = set()  # or already charged for being flushed
+        self._maybe_infinite: set[int] = set()  # stored infinities and what selects them; overflow is refused anyway
+
+    def _node(self, op: str, args: Iterable[int] = (), data: Any = None) -> int:
+        """Equal nodes are shared only where every run gives them equal values."""
+        node = Node(op, tuple(args), data)
+        fused = op == "add" and any(self.program[a].op == "mul" for a in node.args)
+        if op in ("dot", "sigmoid", "mul") or fused or node not in self._known:
+            self._known[node] = self.program.append(*node)
+        ref, selected = self._known[node], node.args[-2:]
+        if op in ("add", "mul", "dot", "flush", "float", "sigmoid") or (
+            op in ("max", "where") and self._never_subnormal.issuperset(map(abs, selected))
+        ):
+            self._never_subnormal.add(ref)
+        if op in ("max", "where", "flush") and not self._maybe_infinite.isdisjoint(map(abs, selected)):
+            self._maybe_infinite.add(ref)
+        return ref
+
+    def require_finite(self, ref: int) -> None:
+        """For an operand that may meet a zero weight: it leaves no term, but zero times infinity is NaN."""
+        if abs(ref) in self._maybe_infinite or math.isnan(self.program.value(ref) or 0):
+            raise OutOfReachError("it reads a constant that is not finite")
+
+    def input(self, k: int, low: float, high: float) -> int:
+        ref = self._node("input", data=k)
+        self._ranges[ref] = low, high
+        return ref
+
+    def constant(self, value: float) -> int:
+        ref = self._node("constant", data=abs(value))
+        if not 0 < abs(value) < self._format.tiny:
+            self._never_subnormal.add(ref)
+            self._ranges[ref] = abs(value), abs(value)
+        if math.isinf(value):
+            self._maybe_infinite.add(ref)
+        return -ref if value < 0 else ref
+
+    def unshared(self, constant: int) -> int:
+        """A copy of a constant that nothing else refers to."""
+        copy = self.program.append(*self.program[constant])
+        self._never_subnormal.add(copy)
+        self._ranges[copy] = self._range(abs(constant))
+        return sign(constant) * copy
+
+    def whole(self, value: int) -> int:
+        return self._node("whole", data=value)
+
+    def _range(self, ref: int) -> tuple[float, float]:
+        low, high = self._ranges.get(abs(ref), (math.nan, math.nan))
+        return (low, high) if ref > 0 else (-high, -low)
+
+    def _read(self, ref: int) -> int:
+        """An operand as arithmetic sees it."""
+        return ref if abs(ref) in self._never_subnormal else sign(ref) * self._node("flush", [abs(ref)])
+
+    def _compared(self, ref: int) -> int:
+        """Selections see an input as it is, but a stored subnormal number may count as zero."""
+        if (value := self.program.value(ref)) is not None and math.isnan(value):
+            raise OutOfReachError("the graph compares with NaN")
+        return self._read(ref) if self.program[ref].op in ("constant", "lookup") else ref
+
+    def _exact(self, terms: Sequence[Term]) -> int | None:
+        """A sum of constants is exact in any order if all terms, and Σ|terms|, fit the digits of one binade."""
+        values = [self.program.value(ref) for _, ref in terms]
+        if not all(v is not None and math.isfinite(v) for v in values):
+            return None
+        exact = [Fraction(w) * Fraction(v or 0) for (w, _), v in zip(terms, values, strict=True) if v]
+        quantum = min((Fraction(t.numerator & -t.numerator, t.denominator) for t in exact if t), default=Fraction(1))
+        most = min(quantum * 2**self._format.digits, Fraction(self._format.largest))
+        fits = quantum >= self._format.tiny and sum(map(abs, exact)) <= most
+        return self.constant(float(sum(exact))) if fits and not self.program.moved_scale else None
+
+    def add(self, a: int, b: int) -> int:
+        a, b = sorted((self._read(a), self._read(b)), key=abs)
+        if (exact := self._exact([(1.0, a), (1.0, b)])) is not None:
+            return exact
+        if 0 in (self.program.value(a), self.program.value(b)):
+            return b if self.program.value(a) == 0 else a
+        self.program.fusable.update(abs(ref) for ref in (a, b) if self.program[ref].op == "mul")
+        return sign(a) * self._node("add", [abs(a), sign(a) * b])
+
+    def multiply(self, a: int, b: int) -> int:
+        a, b = self._read(a), self._read(b)
+        for factor, other in ((a, b), (b, a)):
+            if (value := self.program.value(factor)) is not None and math.isfinite(value):
+                if abs(value) == 1:
+                    return int(value) * other
+                if (exact := self._exact([(value, other)])) is not None:
+                    return exact
+        return sign(a) * sign(b) * self._node("mul", sorted((abs(a), abs(b))))
+
+    def dot(self, terms: Sequence[Term]) -> int:
+        """The weights must be normal numbers."""
+        terms = [(w, self._read(ref)) for w, ref in terms if self.program.value(ref) != 0]
+        if (exact := self._exact(terms)) is not None:
+            return exact
+        if not terms:
+            return self.constant(0.0)
+        self.program.fusable.update(abs(ref) for _, ref in terms if self.program[ref].op == "mul")
+        if len(terms) <= 2 and all(abs(w) == 1 for w, _ in terms) and not self.program.moved_scale:
+            refs = [int(w) * ref for w, ref in terms]
+            return self.add(*refs) if len(refs) == 2 else refs[0]
+        return self._node("dot", [abs(ref) for _, ref in terms], tuple(w * sign(ref) for w, ref in terms))
+
+    def maximum(self, a: int, b: int) -> int:
+        for first, second in ((a, b), (b, a)):
+            if self._range(first)[0] >= self._range(second)[1] or self.program.value(second) == -math.inf:
+                return first
+        return self._node("max", sorted((self._compared(a), self._compared(b))))
+
+    def less(self, a: int, b: int) -> int:
+        if self._range(a)[1] < self._range(b)[0] or self._range(a)[0] >= self._range(b)[1]:
+            return self.whole(int(self._range(a)[1] < self._range(b)[0]))
+        return self._node("less", [self._compared(a), self._compared(b)])
+
+    def where(self, condition: int, a: int, b: int) -> int:
+        if (known := self.program.value(condition)) is not None:
+            return a if known else b
+        return self._node("where", [condition, a, b])
+
+    def integer(self, op: str, a: int, b: int) -> int:
+        x, y = self.program.value(a), self.program.value(b)
+        if x is not None and y is not None and abs(x * y) + abs(x) + abs(y) < 2**31:
+            return self.whole(int({"iadd": x + y, "imul": x * y, "imax": max(x, y)}[op]))
+        return self._node(op, [a, b])
+
+    def unary(self, op: str, a: int, data: Any = None) -> int:
+        return self._node(op, [a if op == "float" else self._read(a)], data)
+
+    def lookup(self, table: np.ndarray, index: int) -> int:
+        self.program.tables.append(table)
+        ref = self._node("lookup", [index], len(self.program.tables) - 1)
+        if table.dtype.kind != "f" or not ((np.abs(table) < self._format.tiny) & (table != 0)).any():
+            self._never_subnormal.add(ref)
+        if np.isinf(table).any():
+            self._maybe_infinite.add(ref)
+        return ref

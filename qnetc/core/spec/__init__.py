@@ -1,0 +1,8 @@
+"""What a spec says: frozen values, and the parser of its formulas."""
+
+from qnetc.core.spec.parser import parse_formula, walk
+from qnetc.core.spec.values import METHODS, Check, Coefficients, Grid, Smoothness, Spec, Syntax, Tolerance
+
+__all__ = [
+    "METHODS", "Check", "Coefficients", "Grid", "Smoothness", "Spec", "Syntax", "Tolerance", "parse_formula", "walk",
+]  # fmt: skip

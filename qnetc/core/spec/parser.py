@@ -1,0 +1,300 @@
+"""Parses a formula into a `Syntax` tree.
+
+Each pair of brackets is parsed when it closes, and then stands as one item in the pair around it.
+So deep nesting takes no Python stack.
+"""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import NamedTuple
+
+from qnetc.core.spec import limits
+from qnetc.core.spec.tokens import Token, tokenize
+from qnetc.core.spec.values import Syntax
+from qnetc.core.spec.wording import quoted
+from qnetc.errors import InputError, Place
+
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+_NAMED_COMPARISONS = {"Lt": "<", "Le": "<=", "Gt": ">", "Ge": ">=", "Eq": "==", "Ne": "!="}
+_OPERANDS = ("number", "name", "qualified", "group")
+_DECIMAL_COMMA = "decimals take a point, as in 1.5, and no thousands separator"
+
+
+class _Group(NamedTuple):
+    """Brackets, or a call, that are parsed already."""
+
+    syntax: Syntax
+    place: Place
+    depth: int
+    kind: str = "group"
+    text: str = "(...)"
+
+
+_Item = Token | _Group
+
+
+@dataclass
+class _Bracket:
+    opener: Token
+    function: Token | None = None
+    items: list[_Item] = field(default_factory=list)
+    arguments: list[Syntax] = field(default_factory=list)
+    depth: int = 0  # of what it holds
+
+
+def parse_formula(text: str, variables: Collection[str], place: Place, *, source: str = "") -> Syntax:
+    """`variables` are the declared names: before a bracket they multiply, where any other name is called.
+
+    `source` is the file's own text from the start of `place`'s line, where the formula begins at `place`'s column.
+    Without it, columns and excerpts refer to `text`.
+    """
+    stack = [_Bracket(Token("open", "", place))]
+    for token in tokenize(text, variables, place, source):
+        bracket = stack[-1]
+        if token.kind == "open":
+            _check_nesting(len(stack), token.place)
+            stack.append(_Bracket(token, _take_function(bracket.items, token, variables)))
+        elif token.kind == "close":
+            if _CLOSERS.get(bracket.opener.text) != token.text:
+                raise InputError(f"this {token.text!r} has no opening bracket of its kind", token.place)
+            stack.pop()
+            stack[-1].items.append(_close(bracket, token, variables))
+        elif token.kind == ",":
+            if len(stack) == 1:
+                after_number = bracket.items and bracket.items[-1].kind == "number"
+                hint = _DECIMAL_COMMA if after_number else "several outputs are a mapping of names to formulas"
+                raise InputError("unexpected comma in the formula", token.place, hint)
+            _end_argument(bracket, token, variables)
+        else:
+            bracket.items.append(token)
+    bracket = stack[-1]
+    if len(stack) > 1:
+        raise InputError(f"this {bracket.opener.text!r} is never closed", bracket.opener.place)
+    if not bracket.items:
+        raise InputError("the formula is empty", place)
+    _end_argument(bracket, bracket.opener, variables)
+    return bracket.arguments[0]
+
+
+def walk(syntax: Syntax) -> Iterator[Syntax]:
+    """Every node, from left to right, parents first."""
+    pending = [syntax]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending.extend(reversed(node.args))
+
+
+def _check_nesting(depth: int, place: Place) -> None:
+    if depth > limits.NESTING:
+        raise InputError(f"the formula passes the nesting limit of {limits.NESTING}", place)
+
+
+def _take_function(items: list[_Item], opener: Token, variables: Collection[str]) -> Token | None:
+    """Removes and returns the name before a bracket, if the bracket calls it."""
+    last = items[-1] if items else None
+    if not isinstance(last, Token) or last.kind not in ("name", "qualified"):
+        return None
+    if last.text == "pi":
+        return None
+    if last.kind == "name" and last.text in variables:
+        if opener.text == "[":
+            hint = f"give each component a name of its own, or write {last.text}*(...) for a product"
+            raise InputError(f"the variable {quoted(last.text)} cannot be indexed", opener.place, hint)
+        return None
+    items.pop()
+    return last
+
+
+def _end_argument(bracket: _Bracket, end: Token, variables: Collection[str]) -> None:
+    if not bracket.items:
+        raise InputError(f"a value is missing before {end.text!r}", end.place)
+    first = bracket.items[0]
+    if bracket.function and len(bracket.items) == 1 and isinstance(first, _Group):
+        syntax, depth = first.syntax, first.depth  # the one place where a pair may stand
+    else:
+        parser = _FlatParser(bracket.items, variables)
+        syntax, depth = parser.parse(), parser.depth
+    bracket.arguments.append(syntax)
+    bracket.depth = max(bracket.depth, depth)
+    bracket.items = []
+
+
+def _close(bracket: _Bracket, closer: Token, variables: Collection[str]) -> _Group:
+    if bracket.items or not bracket.function:
+        _end_argument(bracket, closer, variables)
+    arguments, place = tuple(bracket.arguments), (bracket.function or bracket.opener).place
+    if bracket.function:
+        syntax = _call(bracket.function.text, arguments, place)
+    elif len(arguments) > 2:
+        raise _misplaced_commas(place)
+    else:
+        syntax = _joined("tuple", list(arguments), place)
+    _check_nesting(bracket.depth + 1, place)
+    return _Group(syntax, place, bracket.depth + 1)
+
+
+def _misplaced_commas(place: Place) -> InputError:
+    cause = "these brackets hold a comma, but are neither a call nor a (value, condition) branch of Piecewise"
+    return InputError(cause, place, f"{_DECIMAL_COMMA}; a declared name before a bracket multiplies it")
+
+
+def _call(name: str, arguments: tuple[Syntax, ...], place: Place) -> Syntax:
+    if name in ("And", "Or") and arguments:
+        return _joined(name.lower(), list(arguments), place)
+    if name == "Not" and len(arguments) == 1:
+        return Syntax("not", place, arguments)
+    if name in _NAMED_COMPARISONS and len(arguments) == 2:
+        return _comparison(_NAMED_COMPARISONS[name], arguments[0], arguments[1], place)
+    if name in ("And", "Or", "Not", *_NAMED_COMPARISONS):
+        raise InputError(f"{name} cannot take {len(arguments)} arguments", place)
+    return Syntax("call", place, arguments, "sqrt" if name == "√" else name)
+
+
+def _comparison(op: str, left: Syntax, right: Syntax, place: Place) -> Syntax:
+    if op == "!=":
+        return Syntax("not", place, (Syntax("==", place, (left, right)),))
+    if op in (">", ">="):
+        return Syntax(op.replace(">", "<"), place, (right, left))
+    return Syntax(op, place, (left, right))
+
+
+def _joined(op: str, parts: list[Syntax], place: Place) -> Syntax:
+    return parts[0] if len(parts) == 1 else Syntax(op, place, tuple(parts))
+
+
+def _negated(syntax: Syntax, minus: Place | None) -> Syntax:
+    return Syntax("neg", minus, (syntax,)) if minus else syntax
+
+
+class _FlatParser:
+    """Applies operator precedence to items among which no brackets or commas are left."""
+
+    def __init__(self, items: list[_Item], variables: Collection[str]) -> None:
+        self.items: list[_Item] = [*items, Token("end", "", items[-1].place)]
+        self.variables = variables
+        self.position = 0
+        self.next = items[0]
+        self.depth = 0
+
+    def parse(self) -> Syntax:
+        syntax = self._series("or", lambda: self._series("and", self._negation))
+        if self.next.kind != "end":
+            raise InputError(f"unexpected {quoted(self.next.text)} in the formula", self.next.place)
+        return syntax
+
+    def _take(self) -> _Item:
+        item = self.next
+        self.position += 1
+        self.next = self.items[self.position]
+        return item
+
+    def _series(self, op: str, parse_part: Callable[[], Syntax]) -> Syntax:
+        place, parts = self.next.place, [parse_part()]
+        while self.next.kind == op:
+            self._take()
+            parts.append(parse_part())
+        return _joined(op, parts, place)
+
+    def _negation(self) -> Syntax:
+        place, negated = self.next.place, False
+        while self.next.kind == "not":
+            self._take()
+            negated = not negated
+        syntax = self._comparisons()
+        return Syntax("not", place, (syntax,)) if negated else syntax
+
+    def _comparisons(self) -> Syntax:
+        place, left, links = self.next.place, self._sum(), []
+        while self.next.kind in _COMPARISONS:
+            operator, right = self._take(), self._sum()
+            links.append(_comparison(operator.kind, left, right, operator.place))
+            left = right
+        return _joined("and", links, place) if links else left
+
+    def _sum(self) -> Syntax:
+        place, terms = self.next.place, list[Syntax]()
+        while not terms or self.next.kind in ("+", "-"):
+            minus = self._signs()
+            terms.append(_negated(self._product(), minus))
+        return _joined("+", terms, place)
+
+    def _signs(self) -> Place | None:
+        """The place of the minus sign, if a run of signs comes to one."""
+        minus = None
+        while self.next.kind in ("+", "-"):
+            sign = self._take()
+            if sign.kind == "-":
+                minus = None if minus else sign.place
+        return minus
+
+    def _product(self) -> Syntax:
+        place, factors = self.next.place, [self._power()]
+        divided = False
+        while True:
+            if self.next.kind in ("*", "/"):
+                operator, minus = self._take(), self._signs()
+                factor = _negated(self._power(), minus)
+                divided = operator.kind == "/"
+                factors.append(Syntax("inv", operator.place, (factor,)) if divided else factor)
+            elif self.next.kind in _OPERANDS:
+                self._check_implicit_product(factors[-1], divided)
+                factors.append(self._power())
+            else:
+                return _joined("*", factors, place)
+
+    def _check_implicit_product(self, left: Syntax, divided: bool) -> None:
+        before, after = self.items[self.position - 1], self.next
+        if after.kind == "number":
+            hint = "write * for a product or ^ for a power"
+            raise InputError(f"an operator is missing before {quoted(after.text)}", after.place, hint)
+        if divided:
+            raise InputError(
+                "a product without * after a division is ambiguous: 1/2x could be (1/2)*x or 1/(2*x)",
+                after.place,
+                "add brackets, or write the *",
+            )
+        touching = after.place.column == before.place.column + len(before.text)
+        if left.op == "^" and before.kind == "number" and before.text.isascii() and touching and after.kind != "group":
+            base = left.args[0]
+            if base.op == "number" or (base.name in ("e", "E") and base.name not in self.variables):
+                raise InputError(
+                    "a product without * in an exponent is ambiguous: E^2x could be E^(2*x) or (E^2)*x",
+                    after.place,
+                    "add brackets, or write the *",
+                )
+
+    def _power(self) -> Syntax:
+        """A tower of powers, which group from the right."""
+        syntax = self._operand(0)
+        tower: list[tuple[Syntax, Place, Place | None]] = []
+        while self.next.kind == "^":
+            if tower and self.items[self.position - 1].text[-1] in "⁰¹²³⁴⁵⁶⁷⁸⁹":
+                raise InputError("a power of a superscript is ambiguous", self.next.place, "add brackets")
+            tower.append((syntax, self._take().place, self._signs()))
+            syntax = self._operand(len(tower) - 1)
+        for base, place, minus in reversed(tower):
+            syntax = Syntax("^", place, (base, _negated(syntax, minus)))
+        return syntax
+
+    def _operand(self, height: int) -> Syntax:
+        item = self.next
+        if item.kind not in _OPERANDS:
+            where = f"after {self.items[-2].text!r}" if item.kind == "end" else f"before {item.text!r}"
+            raise InputError(f"a value is missing {where}", item.place, "write abs(x) for |x|" * ("|" in where))
+        self._take()
+        self.depth = max(self.depth, height + (item.depth if isinstance(item, _Group) else 0))
+        _check_nesting(self.depth, item.place)
+        if isinstance(item, _Group):
+            if item.syntax.op == "tuple":
+                raise _misplaced_commas(item.place)
+            return item.syntax
+        if item.kind == "number":
+            return Syntax("number", item.place, value=item.value)
+        if item.text == "√":
+            raise InputError("the reach of √ is ambiguous", item.place, "write √(...) or sqrt(...)")
+        if item.kind == "qualified" and item.text in ("e", "E"):  # still the constant where E is a variable
+            return Syntax("call", item.place, (Syntax("number", item.place, value=Fraction(1)),), "exp")
+        return Syntax("name", item.place, name=item.text)

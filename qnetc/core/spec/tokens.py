@@ -1,0 +1,135 @@
+"""Cuts a formula into tokens, and finds each of them in the user's file."""
+
+import re
+from collections.abc import Collection, Iterator
+from decimal import Decimal
+from fractions import Fraction
+from typing import NamedTuple
+
+from qnetc.core.spec import limits
+from qnetc.core.spec.wording import quoted
+from qnetc.errors import InputError, Place
+
+_SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+_FROM_SUPERSCRIPT = str.maketrans(_SUPERSCRIPTS + "⁻⁺", "0123456789-+")
+_NOT_IN_NAMES = _SUPERSCRIPTS + "π¼½¾⅐-⅞"
+_INTEGER = "[0-9]+(?:_[0-9]+)*"
+NUMBER = rf"(?:{_INTEGER}(?:\.(?:{_INTEGER})?)?|\.{_INTEGER})(?:[eE][-+−]?[0-9]+)?"
+NAME = rf"[^\W\d{_NOT_IN_NAMES}][^\W{_NOT_IN_NAMES}]*"
+_MODULES = "numpy|np|jnp|math|mpmath|mp|sympy|sym|sp|sc|scipy|torch|special|nn|functional|F"
+_TOKEN = re.compile(
+    rf"(?P<number>{NUMBER})|(?P<qualified>(?:(?:{_MODULES})\.)+{NAME})|(?P<name>{NAME}|[π∞√])"
+    rf"|(?P<superscript>[⁻⁺]?[{_SUPERSCRIPTS}]+)|(?P<symbol>\*\*|[<>=!]=|&&|\|\||[^\s\u200b\u2061\ufeff])"
+)
+_SPELLINGS = {
+    "^": "^ **", "*": "* · × ⋅ ∙ ∗ \u2062", "/": "/ ÷ ∕ ⁄", "+": "+", "-": "- − – ‐ ‑", ",": ",",
+    "<": "<", "<=": "<= ≤ ⩽", ">": ">", ">=": ">= ≥ ⩾", "==": "==", "!=": "!= ≠",
+    "and": "and & && ∧", "or": "or | || ∨", "not": "not ~ ¬", "open": "( [ {", "close": ") ] }",
+}  # fmt: skip
+_KINDS = {spelling: kind for kind, spellings in _SPELLINGS.items() for spelling in spellings.split(" ")}
+_SYMBOL_NAMES = {"π": "pi", "∞": "inf"}
+_HINTS = {
+    "=": "write only the right-hand side of an equation; arguments go by position, and == compares",
+    "!": "write gamma(n + 1) for a factorial",
+    "\\": "LaTeX is not read: write \\frac{a}{b} as (a)/(b) and \\sin as sin",
+    ";": "separate arguments with commas",
+    "'": "formulas hold no quoted text; write diff(f, x) for a derivative",
+    ".": "write * for a product",
+}
+RESERVED_WORDS = ("and", "or", "not", "True", "False")
+
+# What may stand between two tokens in a file: space, and the escapes of it in a double-quoted scalar.
+_GAP = re.compile(r"(?:[\s\u200b\u2061\ufeff]|\\[ntr \n])*")
+_ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|U[0-9a-fA-F]{8}|.)|.", re.DOTALL)
+
+
+class Token(NamedTuple):
+    kind: str  # number, name, qualified (a name that had a module prefix), or a key of _SPELLINGS
+    text: str
+    place: Place
+    value: Fraction = Fraction(0)
+
+
+class _Locator:
+    """Follows the tokens through the file's own text, where folding and escapes may have moved them."""
+
+    def __init__(self, source: str, first: Place, column: int) -> None:
+        self.source, self.file, self.line = source, first.file, first.line
+        self.cursor = max(column - 1, 0)
+        self._enter_line(0)
+
+    def _enter_line(self, start: int) -> None:
+        end = self.source.find("\n", start)
+        self.line_start, self.line_end = start, end if end >= 0 else len(self.source)
+        self.excerpt = self.source[start : self.line_end]
+
+    def locate(self, text: str) -> Place:
+        if not self.source.startswith(text, self.cursor) and (gap := _GAP.match(self.source, self.cursor)):
+            self.cursor = gap.end()
+        while self.cursor > self.line_end:
+            self._enter_line(self.line_end + 1)
+            self.line += self.line > 0
+        place = Place(self.file, self.line, self.cursor - self.line_start + 1, self.excerpt)
+        if self.source.startswith(text, self.cursor):
+            self.cursor += len(text)
+        else:
+            for _ in text:
+                if character := _ESCAPE.match(self.source, self.cursor):
+                    self.cursor = character.end()
+        return place
+
+
+def tokenize(text: str, variables: Collection[str], place: Place, source: str) -> Iterator[Token]:
+    locator = _Locator(source, place, place.column) if source else _Locator(text, place, 1)
+    # A short number such as 1e9999 takes kilobytes, so a formula may not be full of them.
+    spare_bits = 1_000_000 + 100 * len(text)
+    for match in _TOKEN.finditer(text):
+        kind, word = match.lastgroup, match[0]
+        here = locator.locate(word)
+        if word in _KINDS:
+            yield Token(_KINDS[word], word, here)
+        elif kind == "number":
+            _refuse_variable_as_exponent(word, variables, here)
+            value = decimal_value(word, here)
+            spare_bits -= value.numerator.bit_length() + value.denominator.bit_length()
+            if spare_bits < 0:
+                raise InputError("the formula's numbers together pass the limit on their size", here)
+            yield Token("number", word, here, value)
+        elif kind == "name":
+            yield Token("name", _SYMBOL_NAMES.get(word, word), here)
+        elif kind == "qualified":
+            yield Token("qualified", word.rpartition(".")[2], here)
+        elif kind == "superscript":
+            exponent = word.translate(_FROM_SUPERSCRIPT)
+            yield Token("^", "superscript", here)
+            if exponent[0] == "-":
+                yield Token("-", "-", here)
+            yield Token("number", word, here, decimal_value(exponent.lstrip("+-"), here))
+        else:
+            raise InputError(f"unexpected {quoted(word)} in the formula", here, _HINTS.get(word, ""))
+
+
+def decimal_value(text: str, place: Place) -> Fraction:
+    """The exact value of text that matches NUMBER."""
+    plain = text.replace("_", "").replace("−", "-").lower()
+    digits, _, exponent = plain.partition("e")
+    size = exponent.lstrip("+-").lstrip("0")
+    if len(digits) - ("." in digits) > limits.DIGITS or len(size) > 6 or int(size or 0) > limits.DIGITS:
+        raise InputError(f"the number {quoted(text)} passes the limit of {limits.DIGITS:,} digits", place)
+    return Fraction(Decimal(plain))  # unlike int(), Decimal takes any number of digits
+
+
+def _refuse_variable_as_exponent(word: str, variables: Collection[str], place: Place) -> None:
+    match = re.search("([eE])([-+−]?)([0-9]+)", word)
+    if not match:
+        return
+    letter, sign, digits = match.groups()
+    name = letter if sign else letter + digits
+    if name in variables:
+        mantissa = word[: match.start()]
+        product = f"{mantissa}*{name} {sign} {digits}" if sign else f"{mantissa}*{name}"
+        raise InputError(
+            f"{quoted(word)} is ambiguous, because {name} is a variable",
+            place,
+            f"write {product} for the variable, or {mantissa}*10^{sign}{digits} for the number",
+        )

@@ -1,0 +1,108 @@
+"""A target as polynomials on the cells of a grid, each with a rigorous remainder.
+
+Formulas in one variable and tables in any number both take this form. The fitter samples it, and the checker
+subtracts it from the graph.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from qnetc.core.numerics import taylor
+from qnetc.core.numerics.formats import UP, Format
+from qnetc.core.numerics.taylor import Boxes, Polynomial
+
+
+@dataclass(eq=False)
+class Axis:
+    """Closed cells in ascending order; a cell may be one point. In a cell, t = (x - centre)/radius lies in [-1, 1]."""
+
+    starts: np.ndarray
+    ends: np.ndarray
+    centres: np.ndarray
+    radii: np.ndarray
+
+    @classmethod
+    def of(cls, starts: np.ndarray, ends: np.ndarray, format: Format) -> "Axis":
+        cells = Boxes(starts[None], ends[None], format)
+        return cls(starts, ends, cells.centre[0], np.where(starts < ends, cells.radius[0], 1))
+
+    def locate(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        """The cell in which each interval starts. A single point takes the cell that is that point, if there is one."""
+        cell = np.maximum(np.searchsorted(self.starts, low, "right") - 1, 0)
+        return cell - ((cell > 0) & (self.starts[cell - 1] == high))
+
+
+@dataclass(eq=False)
+class Atlas:
+    format: Format
+    axes: list[Axis]
+    coefficients: np.ndarray  # [outputs, powers of each t…, cells], the cells flattened
+    remainder: np.ndarray  # [outputs, cells]
+    smooth: np.ndarray | None = None  # cells of a Taylor polynomial, with Lagrange's remainder
+    breaks: np.ndarray = field(default_factory=lambda: np.empty(0))  # where another branch of a formula starts
+
+    @property
+    def degrees(self) -> tuple[int, ...]:
+        return tuple(n - 1 for n in self.coefficients.shape[1:-1])
+
+    def cuts(self, k: int) -> np.ndarray:
+        """The floats along axis k at which another cell starts."""
+        axis, format = self.axes[k], self.format
+        near = axis.starts.astype(format.dtype)
+        first = np.where(near < axis.starts, format.after(near), near)
+        return np.concatenate([first, format.after(first[axis.starts == axis.ends])])
+
+    @cached_property
+    def _total_remainder(self) -> np.ndarray:
+        """With what `dense` loses: a term of degree n meets at most 12n + 2 roundings, those of its t included."""
+        weights = 6 * np.indices(self.coefficients.shape[1:-1]).sum(axis=0)[..., None] + 1
+        terms = (np.abs(self.coefficients) * weights).sum(axis=tuple(range(1, len(self.axes) + 1)))
+        return (self.remainder + self.format.work_eps * terms) * UP
+
+    def _locate(self, low: np.ndarray, high: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+        cells = [axis.locate(a, b) for axis, a, b in zip(self.axes, low, high, strict=True)]
+        return cells, np.ravel_multi_index(cells, [len(axis.starts) for axis in self.axes])
+
+    def dense(self, boxes: Boxes) -> tuple[np.ndarray, np.ndarray]:
+        """Coefficients in each box's own t, and the remainder, which is infinite for a box not within one cell."""
+        cells, flat = self._locate(boxes.low, boxes.high)
+        coefficients, remainder = self.coefficients.take(flat, axis=-1), self._total_remainder[:, flat]
+        for k, (axis, cell) in enumerate(zip(self.axes, cells, strict=True)):
+            radius = axis.radii[cell]
+            taylor.shift(coefficients, k + 1, (boxes.centre[k] - axis.centres[cell]) / radius, boxes.radius[k] / radius)
+            remainder[:, (boxes.low[k] < axis.starts[cell]) | (boxes.high[k] > axis.ends[cell])] = np.inf
+        return coefficients, remainder
+
+    def enclose(self, boxes: Boxes) -> list[tuple[Polynomial, np.ndarray]]:
+        """For each output, a polynomial and a bound on its distance from the target."""
+        powers = list(np.ndindex(self.coefficients.shape[1:-1]))
+        keys = [taylor.monomial(p) for p in powers]
+        return [
+            ({key: dense[p] for key, p in zip(keys, powers, strict=True)}, remainder)
+            for dense, remainder in zip(*self.dense(boxes), strict=True)
+        ]
+
+    def values(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The target at points [variables, n] within the grid, and a bound on the error; both [outputs, n]."""
+        step = max(256, 2**19 // self.coefficients[..., 0].size)
+        parts = [self._values(points[:, k : k + step]) for k in range(0, max(points.shape[1], 1), step)]
+        return np.hstack([value for value, _ in parts]), np.hstack([error for _, error in parts])
+
+    def _values(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        cells, flat = self._locate(points, points)
+        value = self.coefficients.take(flat, axis=-1)
+        for axis, cell, x in zip(self.axes, cells, points, strict=True):
+            t = (x - axis.centres[cell]) / axis.radii[cell]
+            for n in range(value.shape[1] - 2, -1, -1):
+                value[:, n] += t * value[:, n + 1]
+            value = value[:, 0]
+        return value, self._total_remainder[:, flat]
+
+    def landmarks(self, k: int, each: int) -> np.ndarray:
+        """Points along axis k that resolve every feature: `each` in every cell, and the last end."""
+        axis = self.axes[k]
+        inner = axis.centres[:, None] + axis.radii[:, None] * np.linspace(-1, 1, each + 1)[1:-1]
+        inner = np.clip(inner, axis.starts[:, None], axis.ends[:, None]).astype(float)
+        return np.unique(np.concatenate([axis.starts, inner.ravel(), axis.ends[-1:]]))

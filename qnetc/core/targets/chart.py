@@ -1,0 +1,240 @@
+"""The atlas of a formula in one variable, by bisection. It also finds where the formula is undefined or too large."""
+
+import math
+from collections.abc import Sequence
+
+from flint import arb, arb_poly, fmpq, fmpq_poly
+
+from qnetc.core.formula import expr as ex
+from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.hull import Fault, Interval, bound
+from qnetc.core.formula.polynomials import collapse
+from qnetc.core.formula.printing import show
+from qnetc.core.formula.series import Expansion, coefficients, precision
+from qnetc.core.numerics.formats import Format
+from qnetc.core.numerics.rationals import rational, simplest_between
+from qnetc.core.progress import announce
+from qnetc.core.targets.atlas import Atlas
+from qnetc.core.targets.subdivision import subdivide
+from qnetc.core.targets.tiling import BITS, Cell, Tiling, flat_cell
+from qnetc.errors import InputError
+
+MAX_CELLS = 50_000
+
+
+class Chart:
+    """Formulas in one variable. With `radial`, the variable is r and the atlas is in s = r².
+
+    With `continued`, each function is continued as a constant beyond its domain.
+    """
+
+    def __init__(
+        self, roots: Sequence[Expr], name: str, format: Format, radial: bool = False, continued: bool = False
+    ) -> None:
+        self.name, self.format, self.radial, self.continued = name, format, radial, continued
+        self._in_radius = collapse(roots)
+        root_of_s = {ex.variable(0): ex.call("power", ex.variable(0), fmpq(1, 2))}
+        self.roots = ex.substitute(self._in_radius, root_of_s) if radial else self._in_radius
+        self.nodes = list(ex.walk(self.roots))
+        self._tiling, self._coarse = Tiling(format, 0), 0.0
+        self._ends = fmpq(0), fmpq(0)
+
+    def bounds(self, low: fmpq, high: fmpq, anchor: fmpq, clip: str) -> list[Interval] | Fault:
+        with precision(max(BITS, 2 * (high - low).height_bits())):
+            clip = "always" if self.continued else clip
+            if self.radial and low == anchor == 0:  # limits at the origin are taken in r
+                reach = arb(high).sqrt().upper().fmpq()
+                return bound(list(ex.walk(self._in_radius)), self._in_radius, low, reach, anchor, clip)
+            return bound(self.nodes, self.roots, low, high, anchor, clip)
+
+    def sampled_scale(self, low: float, high: float) -> float:
+        """A rough lower estimate of the largest |f|. It only sets how fine the atlas is."""
+        points = [rational(low * (1 - u) + high * u) for u in (0, 0.0371, 0.1618, 0.3719, 0.5, 0.6931, 0.8862, 1)]
+        if all(map(_is_polynomial_of_x, self.roots)):
+            heights = (max(abs(fmpq_poly(root.data)(x)) for x in points) for root in self.roots)
+            return float(min(*heights, rational(self.format.largest)))
+        found = [self.bounds(x, x, x, "never") for x in points]
+        sizes = [[max(0, float(a), -float(b)) for a, b in ends] for ends in found if not isinstance(ends, Fault)]
+        return min(map(max, zip(*sizes, strict=True)), default=0.0)
+
+    def atlas(self, low: float, high: float, absolute: float, coarse: float = 0.0) -> Atlas:
+        """Remainders are well below `absolute`; next to a singular point, where no series holds, below `coarse`."""
+        self._tiling = Tiling(self.format, absolute)
+        self._coarse, self._ends = coarse, (rational(low), rational(high))
+        if not self.radial:
+            self._require_value(low)
+            self._require_value(high)
+        exact = [fmpq_poly(root.data) for root in self.roots if _is_polynomial_of_x(root)]
+        if len(exact) == len(self.roots):
+            return self._tiling.assemble(subdivide(exact, low, high, self._tiling, self._require_in_range))
+        return self._tiling.assemble(self._bisect(low, high))
+
+    def refuse(self, fault: Fault, at: float) -> InputError:
+        node = ex.substitute([fault.node], {ex.call("power", ex.variable(0), fmpq(1, 2)): ex.variable(0)})[0]
+        text = show(_written_out(node if self.radial else fault.node), [self.name])
+        if fault.node == ex.UNDEFINED:
+            return InputError(f"no branch of Piecewise applies at {self._where(at)}", hint="end it with (value, True)")
+        state = "unbounded near" if fault.kind == "unbounded" else "undefined at"
+        return InputError(f"{text} is {state} {self._where(at)}", hint="narrow the domain to leave that out", at=at)
+
+    def _where(self, at: float) -> str:
+        return f"{self.name} = {math.sqrt(at) if self.radial else at:.7g}"
+
+    def _require_value(self, x: float) -> None:
+        found = self.bounds(rational(x), rational(x), rational(x), "never")
+        if isinstance(found, Fault):
+            if found.kind == "undefined":
+                raise self.refuse(found, x)
+        else:
+            for low, high in found:
+                self._require_in_range(low.union(high), x)
+
+    def _require_in_range(self, value: arb, at: float) -> None:
+        if abs(value) > self.format.largest:
+            self._require_no_pole_near(at)
+            hint = "narrow the domain" + (", or use dtype: float64" if self.format.name == "float32" else "")
+            size = value.mid().str(3, radius=False)
+            cause = f"the target reaches {size} at {self._where(at)}, beyond the range of {self.format.name}"
+            raise InputError(cause, hint=hint, at=at)
+
+    def _require_no_pole_near(self, x: float) -> None:
+        reach = rational(max(abs(x), 1.0)) / 1000
+        pole = simplest_between(rational(x) - reach, rational(x) + reach)
+        low, high = max(pole - reach / 2**60, self._ends[0]), min(pole + reach / 2**60, self._ends[1])
+        if low <= pole <= high and isinstance(found := self.bounds(low, high, pole, "partly"), Fault):
+            raise self.refuse(found, float(pole))
+
+    def _bisect(self, low: float, high: float) -> list[Cell]:
+        cells: list[Cell] = []
+        pending = [(low, high)]
+        while pending:
+            a, b = pending.pop()
+            announce(f"enclosing the target: {len(cells):,} pieces")
+            cell, middle = self._cell(a, b), self._tiling.split(a, b)
+            if cell:
+                cells.append(cell)
+            elif middle is None:
+                cells += self._between_neighbours(a, b, is_last=b == high)
+            else:
+                pending += [(middle, b), (a, middle)]
+            if len(cells) > MAX_CELLS or _is_endless(cells, high, self.format):
+                cause = f"the target changes too often near {self._where(a)}: past the limit of {MAX_CELLS:,} pieces"
+                raise InputError(cause, hint="narrow the domain")
+        return cells
+
+    def _cell(self, low: float, high: float) -> Cell | None:
+        """A cell that is accurate enough, if the interval is narrow enough for one."""
+        a, b = rational(low), rational(high)
+        centre, radius = self._tiling.frame(low, high)
+        simplest = simplest_between(a, b)
+        if self.radial and low == 0:
+            cell = self._at_origin(high, centre, radius)
+        else:
+            cell = self._taylor(low, high, centre, centre, radius, extra=0)
+            if cell is None and simplest.height_bits() < 60:
+                cell = self._taylor(low, high, simplest, centre, radius, extra=8)
+        if cell and self._tiling.is_accurate(cell):
+            return cell
+        if cell:
+            if any(abs(polynomial[0]) > self.format.largest for polynomial in cell.polynomials):
+                self._require_value(float(centre))
+            if any(abs(p[1]) > self._negligible(p[0]) for p in cell.polynomials):
+                return None
+        else:
+            self._require_value(float(centre))
+        found = self.bounds(a, b, simplest, "never")
+        if isinstance(found, Fault):
+            return None
+        flat = flat_cell(low, high, found)
+        flat.branches = self._branches(low)
+        will_do = self._tiling.is_accurate(flat) or (cell is None and all(r < self._coarse for r in flat.remainders))
+        return flat if will_do and flat.branches == self._branches(high) else None
+
+    def _taylor(self, low: float, high: float, anchor: fmpq, centre: fmpq, radius: fmpq, extra: int) -> Cell | None:
+        """Taylor's polynomial about the anchor, with Lagrange's remainder."""
+        for bits in (BITS, 4 * BITS, 32 * BITS):
+            with precision(bits):
+                expansion = Expansion(self.nodes, rational(low), rational(high), anchor, self._tiling.order + 2 + extra)
+                cell = Cell(low, high, [], [], tuple(expansion.branches), smooth=True)
+                for root in self.roots:
+                    local = expansion.regular(expansion.values[root])
+                    if local is None or local.ball.prec < 3:
+                        return None
+                    n = min(local.ball.prec - 1, self._tiling.order + 1)
+                    cell.remainders.append(abs(local.ball[n]) * expansion.offset.abs_upper() ** n)
+                    cell.polynomials.append(_in_frame(coefficients(local.point)[:n], centre - anchor, radius))
+                if not all(c.is_finite() for p in cell.polynomials for c in p):
+                    return None
+                if not any(p[0].rad() > self._negligible(p[0]) / 4 for p in cell.polynomials):
+                    break  # otherwise the formula cancels, and needs more bits
+        return cell
+
+    def _at_origin(self, high: float, centre: fmpq, radius: fmpq) -> Cell | None:
+        """From the series in r: its even terms are a polynomial in s, and its odd terms join the remainder."""
+        with precision(2 * BITS):
+            reach = arb(high).sqrt().upper()
+            nodes, n = list(ex.walk(self._in_radius)), 2 * self._tiling.order + 2
+            expansion = Expansion(nodes, fmpq(0), reach.fmpq(), fmpq(0), n + 9)
+            cell = Cell(0.0, high, [], [], tuple(expansion.branches), smooth=True)
+            for root in self._in_radius:
+                local = expansion.regular(expansion.values[root])
+                if local is None or local.ball.prec <= n:
+                    return None
+                terms = coefficients(local.point)[:n]
+                cell.smooth &= terms[1].is_zero()  # a term in r = √s has no bounded slope
+                odd = sum(abs(terms[k]) * reach**k for k in range(1, n, 2))
+                cell.remainders.append(odd + abs(local.ball[n]) * reach**n)
+                cell.polynomials.append(_in_frame(terms[::2], centre, radius))
+        return cell
+
+    def _negligible(self, beside: arb) -> arb:
+        return self._tiling.absolute + self._tiling.relative * abs(beside)
+
+    def _branches(self, x: float) -> tuple[bool | None, ...]:
+        with precision(BITS):
+            return tuple(Expansion(self.nodes, rational(x), rational(x), rational(x), 3).branches)
+
+    def _between_neighbours(self, low: float, high: float, is_last: bool) -> list[Cell]:
+        """Two adjacent floats get a cell each, so that a jump between them costs neither anything."""
+        a, b = rational(low), rational(high)
+        found = self.bounds(a, b, simplest_between(a, b), "partly")
+        if isinstance(found, Fault):
+            raise self.refuse(found, float(simplest_between(a, b)))
+        between = flat_cell(low, high, found)
+        between.is_break = self._branches(low) != self._branches(high)
+        ends = []
+        for x in (low, high)[: 1 + is_last]:
+            if not self.radial:
+                self._require_value(x)
+            at_end = self.bounds(rational(x), rational(x), rational(x), "partly")
+            ends.append(flat_cell(x, x, found if isinstance(at_end, Fault) else at_end))
+        return [ends[0], between, *ends[1:]]
+
+
+def _is_endless(cells: list[Cell], high: float, format: Format) -> bool:
+    """Whether the latest cells are single floats, or so narrow that many times the limit would not get far."""
+    if len(cells) < 4000:
+        return False
+    here, covered = cells[-1].high, cells[-1].high - cells[-1000].low
+    single = format.count_between(cells[-1000].low, here) <= 1000
+    return bool(single) or 1000 * min(abs(here), high - here) > 4 * MAX_CELLS * covered
+
+
+def _is_polynomial_of_x(root: Expr) -> bool:
+    return root.op == "num" or (root.op == "poly" and root.args[0].op == "var")
+
+
+def _written_out(node: Expr) -> Expr:
+    """Short `poly` nodes as sums, to be shown."""
+
+    def rule(part: Expr, args: list[Expr]) -> Expr:
+        if part.op != "poly" or part.data.degree() > 6:
+            return ex.rebuild(part, args)
+        return ex.add(ex.number(c) * ex.power(args[0], n) for n, c in enumerate(part.data.coeffs()) if c)
+
+    return ex.fold([node], rule)[0]
+
+
+def _in_frame(terms: list[arb], offset: fmpq, radius: fmpq) -> list[arb]:
+    shifted = arb_poly(terms)(arb_poly([offset, radius])).coeffs()
+    return shifted + [arb(0)] * (2 - len(shifted))

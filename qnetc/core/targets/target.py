@@ -1,0 +1,192 @@
+"""What a spec means: the function to meet, the floats on which to meet it, and how closely."""
+
+import copy
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from flint import fmpq_poly, fmpz_poly
+
+from qnetc.core.formula import expr as ex
+from qnetc.core.formula.constants import enclose_constant
+from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.parts import split
+from qnetc.core.formula.polynomials import POLYNOMIAL_OPS, from_chebyshev, irrational_constants
+from qnetc.core.formula.printing import show
+from qnetc.core.formula.resolve import Scope
+from qnetc.core.numerics.formats import FORMATS
+from qnetc.core.numerics.rationals import rational
+from qnetc.core.numerics.taylor import Boxes
+from qnetc.core.spec import Coefficients, Spec
+from qnetc.core.targets import domain as domains
+from qnetc.core.targets.atlas import Atlas
+from qnetc.core.targets.chart import Chart
+from qnetc.core.targets.interpolants import require_consistent, table_atlas
+from qnetc.core.targets.superposed import Superposed
+from qnetc.errors import InputError, QnetcError
+
+_DEFAULT_AIM = {"float32": 1e-6, "float64": 1e-14}
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """The error allowed where the target is f: absolute + relative·|f|."""
+
+    absolute: float
+    relative: float = 0.0
+
+    def at(self, magnitude: Any) -> Any:
+        return self.absolute + self.relative * magnitude
+
+    def scaled(self, factor: float) -> "Allowance":
+        return Allowance(self.absolute * factor, self.relative * factor)
+
+
+class Target:
+    """A radial target is a function of s = |x|²: its `domain`, `enclosure` and `values` are all in s."""
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec, self.format = spec, FORMATS[spec.dtype]
+        self.is_radial = spec.kind == "radial"
+        self.width = spec.dimension or len(spec.inputs)  # of the model's input
+        self.scope = Scope.of(spec.inputs, spec.let)
+        self.intervals = domains.real_intervals(spec, self.scope, self.format)
+        self.formulas = self._formulas()
+        self.enclosure: Atlas | Superposed
+        try:
+            with np.errstate(all="ignore"):
+                self._enclose()
+        except QnetcError as error:
+            error.place = error.place or spec.place(spec.kind)
+            raise
+        self.allowance = self._allowance()
+
+    @property
+    def is_polynomial(self) -> bool:
+        return bool(self.formulas) and not self.is_radial and all(f.degree is not None for f in self.formulas)
+
+    @property
+    def variables(self) -> int:
+        return len(self.spec.inputs)
+
+    def with_allowance(self, allowance: Allowance) -> "Target":
+        other = copy.copy(self)
+        other.allowance = allowance
+        return other
+
+    def values(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The target at points [variables, n] of the domain, and a bound on the error; both [outputs, n]."""
+        with np.errstate(all="ignore"):
+            return self.enclosure.values(points)
+
+    def sample_points(self, count: int) -> np.ndarray:
+        """[variables, n] seeded floats of the domain: uniform ones, then ones near its faces and of every magnitude."""
+        rng, format = np.random.default_rng(0), self.format
+        low, high, shape = self.domain.low, self.domain.high, (self.variables, count // 2)
+        share = rng.random(shape)
+        uniform = low * (1 - share) + high * share
+        anchors = np.choose(rng.integers(3, size=shape), [low, high, np.clip(0, low, high)])
+        share = format.unit ** rng.random(shape) * (rng.random(shape) < 0.9)
+        crowded = (anchors * (1 - share) + uniform * share)[:, : count // 4]
+        ordinals = rng.integers(format.ordinal(low), format.ordinal(high), (self.variables, count // 4), endpoint=True)
+        points = np.hstack([uniform, crowded, format.from_ordinal(ordinals), low, high])
+        return np.clip(points, low, high).astype(format.dtype)
+
+    @cached_property
+    def peaks(self) -> np.ndarray:
+        """[variables, n] points where |f| is large. Random points miss a peak in many variables, so these climb."""
+        d, points = self.variables, self.sample_points(2048)
+        best = points[:, np.abs(self.values(points)[0]).max(axis=0).argmax()]
+        line = np.linspace(0, 1, 33 if d <= 100 else 5)
+        trials = (self.domain.low * (1 - line) + self.domain.high * line).astype(best.dtype)
+        trials, found = np.clip(trials, self.domain.low, self.domain.high), [best]
+        for _ in range(2):
+            moved = np.where(np.eye(d, dtype=bool)[:, :, None], trials[:, None], found[-1][:, None, None])
+            heights = np.abs(self.values(moved.reshape(d, -1))[0]).max(axis=0).reshape(d, -1)
+            found.append(trials[np.arange(d), np.nan_to_num(heights).argmax(axis=1)])
+        return np.array(found).T
+
+    @cached_property
+    def largest(self) -> np.ndarray:
+        """The largest |f| seen for each output. An estimate from below, for aims and scales but never for bounds."""
+        points = self.sample_points(2048)
+        if isinstance(self.enclosure, Atlas) and self.variables == 1:
+            points = np.hstack([points, self.enclosure.landmarks(0, 4)[None]])
+            points = np.clip(points, self.domain.low, self.domain.high)
+        else:
+            points = np.hstack([points, self.peaks])
+        values = np.abs(self.values(points)[0])
+        if not values.max() <= self.format.largest:
+            worst = points[:, np.nan_to_num(values, nan=np.inf).max(axis=0).argmax()]
+            where = ", ".join(f"{name} = {x:.6g}" for name, x in zip(self.spec.inputs, worst, strict=True))
+            cause = f"the target is beyond the range of {self.format.name} at {where}"
+            raise InputError(cause, self.spec.place(self.spec.kind), "narrow the domain, or use dtype: float64")
+        return values.max(axis=1).astype(float)
+
+    def _allowance(self) -> Allowance:
+        largest, tolerance = float(self.largest.max()), self.spec.tolerance
+        if tolerance is None:
+            return Allowance(max(_DEFAULT_AIM[self.format.name] * largest, 64 * self.format.tiny))
+        exact = FORMATS["float64"]
+        return Allowance(exact.down(tolerance.absolute), exact.down(tolerance.relative))
+
+    def _formulas(self) -> tuple[Expr, ...]:
+        spec = self.spec
+        if spec.coefficients:
+            return (self._from_coefficients(spec.coefficients),)
+        formulas = tuple(self.scope.value(syntax) for syntax in spec.formulas)
+        for formula, syntax in zip(formulas, spec.formulas, strict=True):
+            for constant in irrational_constants([formula]) if formula.degree is not None else ():
+                enclose_constant(constant, syntax.place)
+            if spec.kind == "polynomial" and formula.degree is None:
+                culprit = next(n for n in ex.walk([formula]) if n.variables and n.op not in POLYNOMIAL_OPS)
+                cause = f"{show(culprit, spec.inputs)} is not a polynomial"
+                raise InputError(cause, syntax.place, "write function: in place of polynomial:")
+        return formulas
+
+    def _from_coefficients(self, coefficients: Coefficients) -> Expr:
+        values, x = [self.scope.constant(value) for value in coefficients.values], ex.variable(0)
+        rationals = [value.data if value.op == "num" else rational(0) for value in values]
+        irrationals = [(n, value) for n, value in enumerate(values) if value.op != "num"]
+        if coefficients.basis == "power":
+            return ex.add([ex.polynomial(fmpq_poly(rationals), x), *(c * ex.power(x, n) for n, c in irrationals)])
+        low, high = (self.scope.constant(end) for end in self.spec.domain[self.spec.inputs[0]])
+        t = (ex.number(2) * x - low - high) / (high - low)
+        others = (c * ex.polynomial(fmpq_poly(fmpz_poly.chebyshev_t(n)), t) for n, c in irrationals)
+        return ex.add([ex.polynomial(from_chebyshev(rationals), t), *others])
+
+    def _enclose(self) -> None:
+        spec, format = self.spec, self.format
+        self.domain: Boxes = domains.float_box(self.intervals, format, inward=spec.smoothness is not None)
+        if spec.grid:
+            if spec.smoothness:
+                require_consistent(spec, spec.grid, format)
+            self.enclosure = table_atlas(spec, spec.grid, format)
+        elif self.variables == 1:
+            chart = Chart(self.formulas, spec.inputs[0], format, radial=self.is_radial)
+            (interval,) = self.intervals
+            self.domain = (
+                domains.squared_box(interval, format) if self.is_radial else domains.charted_box(interval, chart)
+            )
+            low, high = float(self.domain.low[0, 0]), float(self.domain.high[0, 0])
+            asked = float(min(spec.tolerance.absolute, Fraction(format.largest))) if spec.tolerance else np.inf
+            coarse = asked / 8 if spec.tolerance and not self.is_radial else 0
+            self.enclosure = chart.atlas(low, high, min(asked, format.unit * chart.sampled_scale(low, high)), coarse)
+        else:
+            relative = bool(spec.tolerance and spec.tolerance.relative)
+            try:
+                self.enclosure = Superposed(self.formulas, spec.inputs, self.domain, relative)
+            except InputError:
+                nearest, self.domain = self.domain, domains.float_box(self.intervals, format, inward=True)
+                if (nearest.low >= self.domain.low).all() and (nearest.high <= self.domain.high).all():
+                    raise
+                self._require_bounded_to_the_real_ends()
+                self.enclosure = Superposed(self.formulas, spec.inputs, self.domain, relative)
+
+    def _require_bounded_to_the_real_ends(self) -> None:
+        """Rounding inward may spare a square root at an end of the domain, but it must not hide a pole there."""
+        for stage in split(self.formulas, self.spec.inputs).stages:
+            if stage.argument.op == "var" and (k := stage.argument.data) < self.variables:
+                domains.charted_box(self.intervals[k], Chart(stage.functions, self.spec.inputs[k], self.format))

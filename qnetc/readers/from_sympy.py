@@ -1,0 +1,76 @@
+"""Writes a SymPy expression as a formula. SymPy is slow to import, so this module is loaded only on demand."""
+
+import re
+from collections.abc import Collection
+from decimal import Decimal
+from typing import Any
+
+from sympy.printing.str import StrPrinter
+
+from qnetc.core.spec import limits
+from qnetc.core.spec.tokens import NAME
+from qnetc.core.spec.wording import quoted
+from qnetc.errors import InputError, Place
+from qnetc.readers.from_python import integer_text
+
+
+def sympy_text(expression: Any, declared: Collection[str], place: Place) -> str:
+    try:
+        return _Printer(declared, place).doprint(expression)
+    except RecursionError:
+        raise InputError(
+            "the expression passes the nesting limit of SymPy's printer", place, "give it as text"
+        ) from None
+
+
+class _Printer(StrPrinter):
+    def __init__(self, declared: Collection[str], place: Place) -> None:
+        super().__init__({"order": "none"})
+        self.declared, self.place = declared, place
+
+    def _print_Symbol(self, symbol: Any) -> str:
+        if not re.fullmatch(NAME, symbol.name):
+            raise InputError(f"the symbol {quoted(symbol.name)} is not a plain name", self.place, "rename it")
+        return symbol.name
+
+    _print_Dummy = _print_Symbol
+
+    def _print_Integer(self, number: Any) -> str:
+        return integer_text(number.p, self.place)
+
+    def _print_Rational(self, number: Any) -> str:
+        return f"{integer_text(number.p, self.place)}/{integer_text(number.q, self.place)}"
+
+    def _print_Float(self, number: Any) -> str:
+        if abs(number._mpf_[2]) > 8 * limits.DIGITS:  # the binary exponent
+            raise InputError(f"a number passes the limit of {limits.DIGITS:,} digits", self.place)
+        is_double = number._prec == 53 and 1e-300 < abs(float(number)) < 1e300
+        text = repr(float(number)) if is_double else str(number)
+        return format(Decimal(text), "f") if "e" in self.declared else text  # 1e-6 could be 1*e - 6
+
+    def _print_Exp1(self, _: Any) -> str:
+        return "sympy.E" if "E" in self.declared else "E"
+
+    def _print_ImaginaryUnit(self, _: Any) -> str:
+        raise InputError("the expression holds the imaginary unit, but targets are real", self.place)
+
+    def _print_Function(self, call: Any) -> str:
+        name = call.func.__name__
+        if name == "sinc":  # SymPy's convention is known, where that of text is not
+            argument = self._print(call.args[0])
+            return f"(sin({argument})/({argument}))"
+        prefix = "sympy." if name in self.declared else ""  # a declared name would multiply the bracket
+        return f"{prefix}{name}({self.stringify(call.args, ', ')})"
+
+    def _print_Derivative(self, derivative: Any) -> str:
+        text = self._print(derivative.expr)
+        for variable, count in derivative.variable_count:
+            if not count.is_Integer or count > limits.NESTING:
+                raise InputError(
+                    f"a derivative's order must be a number within the limit of {limits.NESTING}", self.place
+                )
+            text = "diff(" * int(count) + text + f", {self._print(variable)})" * int(count)
+        return text
+
+    def _print_Poly(self, polynomial: Any) -> str:
+        return f"({self._print(polynomial.as_expr())})"

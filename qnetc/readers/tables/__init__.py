@@ -1,0 +1,1 @@
+"""From files and arrays of numbers to a grid of samples."""

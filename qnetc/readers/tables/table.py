@@ -1,0 +1,225 @@
+"""A table: the header and the block of numbers in a file's rows, or in arrays."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from qnetc.core.spec import limits
+from qnetc.core.spec.wording import listed, quoted
+from qnetc.errors import InputError, Place
+from qnetc.readers.files import LineRange
+from qnetc.readers.tables.arrays import Arrays, read_numpy_file, real_array
+from qnetc.readers.tables.delimited import read_delimited
+from qnetc.readers.tables.text_cells import NumberReader, Rows, number_columns, trimmed
+from qnetc.readers.tables.workbook import read_workbook
+
+_MISSING = re.compile(r"n/?a|n\.a\.|null|none|missing|\?+|#[A-Z/0]{2,}[!?]?", re.IGNORECASE)
+_LIKE_A_NUMBER = re.compile(r"[-+−(]?\.?[0-9]")
+_UNIT = re.compile(r"[(\[].*[)\]]|-?")
+_USE_LINES = "if this line is no part of the table, leave it out with `lines: first-last`"
+
+
+def load(path: Path, part: LineRange, named_at: Place | None = None) -> Rows | Arrays:
+    suffix = path.suffix.lower()
+    if suffix in (".npy", ".npz"):
+        return read_numpy_file(path, named_at)
+    if suffix in (".xls", ".ods", ".mat", ".parquet", ".h5", ".gz", ".zip", ".json"):
+        raise InputError(f"{suffix} files are not read", Place(str(path)), "save the table as CSV, .xlsx or .npy")
+    return (read_workbook if suffix in (".xlsx", ".xlsm") else read_delimited)(path, part, named_at)
+
+
+def clean_name(cell: str) -> str:
+    return " ".join("".join(character if character.isprintable() else " " for character in cell).split())
+
+
+def find_names(names: Iterable[str], header: Sequence[str]) -> list[list[int]]:
+    """The columns that have each name. Letter case counts only where it tells them apart."""
+    columns: dict[str, list[int]] = {}
+    for column, name in enumerate(header):
+        if name:
+            columns.setdefault(name.casefold(), []).append(column)
+    found = [(name, columns.get(name.casefold(), [])) for name in map(clean_name, names)]
+    return [[column for column in alike if header[column] == name] or alike for name, alike in found]
+
+
+class ArrayTable:
+    def __init__(self, arrays: Arrays, place: Place) -> None:
+        self.file, self.arrays = place, list(arrays.values())
+        if list(arrays) == [""]:
+            matrix = arrays[""][:, None] if arrays[""].ndim == 1 else arrays[""]
+            if matrix.ndim != 2 or matrix.shape[1] > max(limits.OUTPUTS + limits.VARIABLES, limits.DIMENSION):
+                cause = f"an array of shape {matrix.shape} is not a table with a row for each point"
+                raise InputError(cause, place, "for an array of bare values, add `axes`")
+            self.arrays = list(matrix.T)
+        self.length = max((array.size for array in self.arrays), default=0)
+        if not self.length:
+            raise InputError("the array is empty", place)
+        self.header = [clean_name(name) for name in arrays] if any(arrays) else [""] * len(self.arrays)
+        self.columns = list(range(len(self.arrays)))
+
+    def numbers(self, columns: Sequence[int]) -> np.ndarray:
+        if len({self.arrays[k].shape for k in columns}) > 1 or not self.arrays[columns[0]].size:
+            shapes = listed(f"{self.header[k]} {self.arrays[k].shape}" for k in columns)
+            raise InputError(f"the arrays should have one shape, and not be empty: {shapes}", self.file)
+        return np.stack([real_array(self.arrays[k], self.header[k], self.file).ravel() for k in columns], axis=1)
+
+    def place(self, row: int) -> Place:
+        return Place(f"{self.file}, row {row + 1}")
+
+
+class CellTable:
+    """`wanted` names help to tell the header from other lines. A `matrix` has labels, not names, in its first row."""
+
+    def __init__(self, rows: Rows, wanted: Collection[str] = (), matrix: bool = False) -> None:
+        self.rows, self.file, self.wanted = rows, Place(rows.file), wanted
+        self.reader = NumberReader(rows)
+        self.start = self._first_typical_row()
+        self.width = len(rows.cells(self.start))
+        while self.start and self._belongs_to_data(rows.cells(self.start - 1), matrix):
+            self.start -= 1
+        self.header = self._header_row(strict=not matrix) or self._commented_header()
+        self.width = max(self.width, len(self.header))
+        self.header += [""] * (self.width - len(self.header))
+        self.length = len(rows) - self.start
+        if self.length * self.width > limits.TABLE_CELLS:
+            raise InputError(f"the table passes the limit of {limits.SAMPLES:,} samples", self.file)
+        self.columns = self._filled_columns()
+
+    def place(self, row: int) -> Place:
+        return self.rows.place(self.start + row)
+
+    def _first_typical_row(self) -> int:
+        """The first row that has its numbers in the same columns as most rows."""
+        spread = range(0, len(self.rows), max(1, len(self.rows) // 50))
+        weights: Counter[tuple[int, ...]] = Counter()
+        for row in spread:
+            columns = number_columns(self.rows.cells(row)[:200])
+            weights[columns] += len(columns)
+        if not weights.total():
+            raise InputError("found no row of numbers", self.file, "separate cells by commas, semicolons or spaces")
+        typical = weights.most_common(1)[0][0]
+        return next(row for row in range(len(self.rows)) if number_columns(self.rows.cells(row)[:200]) == typical)
+
+    def _belongs_to_data(self, cells: list[str], matrix: bool) -> bool:
+        """Whether a row just above the data is data too, perhaps damaged: to skip it would lose a sample."""
+        columns, filled = number_columns(cells), [cell for cell in cells if cell]
+        missing = sum(bool(_MISSING.fullmatch(cell)) for cell in filled)
+        if not matrix and len(columns) < len(filled) and self._has_wanted_names(cells):
+            return False
+        if not columns:
+            return all(_MISSING.fullmatch(cell) or _LIKE_A_NUMBER.match(cell) for cell in filled)
+        if columns[0] == 0 or missing or len(columns) >= max(2, self.width - 1):
+            return True
+        return len(cells) >= self.width and (self.rows.separator != " " or 2 * len(columns) >= len(cells))
+
+    def _has_wanted_names(self, cells: list[str]) -> bool:
+        names = [clean_name(cell) for cell in cells]
+        return bool(self.wanted) and all(find_names(self.wanted, names))
+
+    def _names(self, raw: list[str] | str) -> list[str]:
+        cells = trimmed(self.rows.split(raw))
+        if isinstance(raw, str) and self.rows.separator.isspace() and not self._fits(cells):
+            # Names may hold single spaces where wider gaps, or units in brackets, show their ends.
+            readings = (trimmed(re.split(gap, raw.strip())) for gap in (r"\t| {2}", r" (?![(\[])"))
+            cells = next((words for r in readings if len(words := [w for w in r if w]) == self.width), cells)
+        return [clean_name(cell) for cell in cells]
+
+    def _fits(self, names: list[str]) -> bool:
+        if self.rows.separator == " " or self.width == 1:
+            return len(names) == self.width
+        return len(names) >= self.width
+
+    def _header_row(self, strict: bool) -> list[str]:
+        if not self.start:
+            return []
+        last = self._names(self.rows.raw[self.start - 1])
+        if not self._fits(last):
+            if strict and self.rows.separator != " " and sum(map(bool, last)) > 1:
+                cause = f"the header has {len(last)} cells, but the rows below it have {self.width}"
+                hint = f"decimal commas need semicolons between the cells; {_USE_LINES}"
+                raise InputError(cause, self.rows.place(self.start - 1), hint)
+            return []
+        above = self._names(self.rows.raw[self.start - 2]) if self.start > 1 else []
+        if not self._fits(above) or self._has_wanted_names(last):
+            return last
+        if number_columns(above)[:1] == (0,) and self.rows.separator != " " and self.width > 1:
+            raise InputError(
+                "this row of text lies between rows of numbers", self.rows.place(self.start - 1), _USE_LINES
+            )
+        last_holds_units = all(map(_UNIT.fullmatch, last))
+        return above if last_holds_units or self._has_wanted_names(above) else last
+
+    def _commented_header(self) -> list[str]:
+        """A comment counts as the header only if the user asks for its names."""
+        above = [raw for line, raw in self.rows.comments if line < self.rows.lines[self.start]]
+        for raw in reversed(above[-100:]):
+            spaced = raw.replace(self.rows.separator, " ").split() if isinstance(raw, str) else raw
+            for names in (self._names(raw), [clean_name(word) for word in spaced]):
+                if len(names) == self.width and self._has_wanted_names(names):
+                    return names
+        return []
+
+    def _filled_columns(self) -> list[int]:
+        empty = {column for column, name in enumerate(self.header) if not name}
+        for row in range(self.start, len(self.rows)):
+            if not empty:
+                break
+            empty -= {column for column, cell in enumerate(self.rows.cells(row)) if cell}
+        return [column for column in range(self.width) if column not in empty]
+
+    def numbers(self, columns: Sequence[int], skip: int = 0) -> np.ndarray:
+        """These columns as [rows, columns], after the first `skip` rows."""
+        blocks = [np.empty((0, len(columns)))]
+        for first, block in self.rows.blocks(self.start + skip):
+            if set(map(len, block)) != {self.width}:
+                block = [self._fitted(cells, row) for row, cells in enumerate(block, first)]
+            by_column = list(zip(*block, strict=True))
+            read = [self.reader.column(by_column[column], first) for column in columns]
+            if faults := [(row, column) for column, (_, row) in zip(columns, read, strict=True) if row is not None]:
+                row, column = min(faults)
+                raise self._not_a_number(first + row, block[row], column, columns)
+            blocks.append(np.stack([numbers for numbers, _ in read], axis=1))
+        self.reader.refuse_ambiguity()
+        return np.concatenate(blocks)
+
+    def _fitted(self, cells: list[str], row: int) -> list[str]:
+        cells = trimmed(cells)
+        # Between spaces a cell cannot be empty, so there is no telling which one a short row lacks.
+        if len(cells) > self.width or (len(cells) < self.width and self.rows.separator == " "):
+            cause = f"this row has {len(cells)} cells, but the table has {self.width} columns"
+            raise InputError(cause, self.rows.place(row), _USE_LINES)
+        return cells + [""] * (self.width - len(cells))
+
+    def _not_a_number(self, row: int, cells: list[str], column: int, columns: Sequence[int]) -> InputError:
+        def label(k: int) -> str:
+            return self.header[k] or f"column {k + 1}"
+
+        cell, good = cells[column].strip(), set(number_columns(cells))
+        point = ", ".join(f"{label(k)} = {cells[k].strip()}" for k in columns[: limits.SAMPLE_INPUTS] if k in good)
+        cause = f"{label(column)} holds {quoted(cell)}, which is not a number" if cell else f"{label(column)} is empty"
+        hint = f"write a number there, or choose other columns; {_USE_LINES}"
+        if re.fullmatch(r"[-+−]?[0-9]{1,3}([.,'\s][0-9]{3})+([.,][0-9]*)?", cell):
+            hint = "save the numbers without thousands separators"
+        elif row == self.start and column == 0 and len(good) == self.width - 1 > 1 and not any(self.header):
+            hint = "if the first row and the first column are the two inputs, add `layout: matrix`"
+        return InputError(cause + (f", in the row with {point}" if point else ""), self.rows.place(row), hint)
+
+
+Table = ArrayTable | CellTable
+
+
+def as_table(source: Rows | Arrays, place: Place, wanted: Collection[str] = ()) -> Table:
+    return CellTable(source, wanted) if isinstance(source, Rows) else ArrayTable(source, place)
+
+
+def data_columns(table: Table, fewest: int) -> list[int]:
+    """The table's columns, less the unnamed row numbers that pandas and R put first."""
+    first, *others = table.columns
+    if len(others) >= fewest and not table.header[first] and all(table.header[column] for column in others):
+        index = table.numbers([first])[:, 0]
+        if index[0] in (0, 1) and (index == index[0] + np.arange(len(index))).all():
+            return others
+    return table.columns

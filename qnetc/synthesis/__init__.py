@@ -1,0 +1,1 @@
+"""From a target to a network. Nothing here is trusted."""

@@ -1,0 +1,135 @@
+"""Ways to find a cell, and what each costs.
+
+Costs are nanoseconds a point in onnxruntime: float32, 65,536 points, one thread. They are fixed measurements (see
+`benchmarks/operators.py`), so that the same spec always gives the same model.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from qnetc.core.numerics.formats import Format
+from qnetc.synthesis.network import Locator, Ramp
+
+UNARY, BINARY, GATHER = 0.15, 0.24, 0.72  # a node with one full operand, with two, and a table lookup
+_CACHE_BYTES = 600_000
+_MOST_BUCKETS = 2**20
+
+
+def locator_cost(locator: Locator) -> float:
+    cost = 0.0
+    for ramp in locator.ramps:
+        cost += UNARY * (1 + bool(ramp.origin)) + (UNARY + BINARY) * ramp.clipped
+    cost += bool(locator.ramps) * (3 + bool(locator.offset)) * UNARY + len(locator.steps) * (2 * UNARY + BINARY)
+    if locator.first_cells is not None:
+        cost += bool(locator.ramps) * GATHER + locator.depth * (GATHER + 2 * UNARY + 2 * BINARY)
+        cost += _size_cost(4 * (locator.buckets + locator.depth * int(locator.first_cells[-1])))
+    return cost + BINARY + (UNARY if locator.anchored else GATHER)
+
+
+def polynomial_cost(terms: int, cells: int, format: Format) -> float:
+    return terms * (GATHER + 2 * BINARY) + _size_cost(terms * cells * np.dtype(format.dtype).itemsize)
+
+
+def _size_cost(table_bytes: int) -> float:
+    """A judgement, not a measurement: tables that outgrow the cache slow every lookup, and the proof as well."""
+    return table_bytes / _CACHE_BYTES + (table_bytes / _CACHE_BYTES) ** 2
+
+
+def _scale_for(width: float, format: Format) -> float | None:
+    """The least power of two that cuts cells no wider than this."""
+    exponent = -math.floor(math.log2(width)) if 0 < width < math.inf else 10**6
+    return 2.0**exponent if abs(exponent) < np.finfo(format.dtype).maxexp - 2 else None
+
+
+def anchored(low: float, high: float, width: float, format: Format) -> Locator | None:
+    """Cells between the multiples of a power of two. Truncation joins the two beside zero, so those are halved."""
+    scale = _scale_for(width / 2 if low < 0 < high else width, format)
+    if scale is None or (high - low) * scale > _MOST_BUCKETS or max(-low, high) * scale > 2**22:
+        return None
+    first, last = math.trunc(low * scale), math.trunc(high * scale)
+    first = 0 if 0 < first <= last // 32 else first  # a few empty cells spare the offset
+    return Locator((Ramp(low, high, 0, scale),), last - first + 1, -first, anchored=True) if last > first else None
+
+
+def even(low: float, high: float, count: int, format: Format) -> Locator | None:
+    if count == 1:
+        return Locator()
+    scale = count / (high - low)
+    usable = count <= _MOST_BUCKETS and high - low < format.largest and format.tiny < scale < format.largest
+    origin = low if abs(low) > 1e-30 else 0.0
+    scale = float(format.dtype(scale)) if usable else 0
+    return Locator((Ramp(low, high, origin, 1.0 if abs(scale - 1) < 1e-7 else scale),), count) if usable else None
+
+
+def graded(starts: np.ndarray, high: float, widths: np.ndarray, format: Format) -> Iterator[Locator]:
+    """Runs of even cells, for cells that start at `starts` and may be `widths` wide; from one long run to many."""
+    edges = np.append(starts.astype(float), high)
+    if len(widths) > 3:  # a far wider cell at an end, as where a function levels off, takes whatever is clipped
+        spans = np.diff(edges)
+        left, right = int(spans[0] > 16 * (edges[-2] - edges[1])), int(spans[-1] > 16 * (edges[-2] - edges[1]))
+        if left or right:
+            core, needed = edges[left : len(edges) - right].copy(), widths[left : len(widths) - right]
+            core[0], core[-1] = core[0] - 2 * left * spans[1], core[-1] + 2 * right * spans[-2]
+            core = core.astype(format.dtype)
+            for locator in graded(core[:-1], float(core[-1]), needed, format):
+                yield replace(locator, ramps=tuple(replace(ramp, clipped=True) for ramp in locator.ramps))
+    if (count := (high - edges[0]) / widths.min()) < _MOST_BUCKETS:
+        yield from filter(None, [even(edges[0], high, max(math.ceil(count), 1), format)])
+    for most in 4 ** np.arange(2, 8):
+        ramps, first, total = list[Ramp](), 0, 0.0
+        while first < len(widths) and len(ramps) < 48:
+            counts = (edges[first + 1 :] - edges[first]) / np.minimum.accumulate(widths[first:])
+            last = first + max(int(np.searchsorted(counts, most, "right")), 1)
+            start, end = float(edges[first]), float(edges[last])
+            scale = _scale_for(min(widths[first:last].min(), end - start), format)
+            if scale is None or end - start > format.largest:
+                break
+            # The origin only keeps the sum small, so one near zero can be left to the whole-number offset.
+            ramps.append(Ramp(start, end, start if abs(start) * scale > 2 * most else 0.0, scale, clipped=True))
+            first, total = last, total + (end - start) * scale
+        if first == len(widths) and len(ramps) > 1 and total < _MOST_BUCKETS:
+            lowest = sum((ramp.start - ramp.origin) * ramp.scale for ramp in ramps)
+            if lowest < 0:  # truncation would join two cells
+                ramps = [replace(ramp, origin=ramp.start) if ramp.start < 0 else ramp for ramp in ramps]
+                lowest = sum((ramp.start - ramp.origin) * ramp.scale for ramp in ramps)
+            yield Locator(tuple(ramps), math.ceil(total + lowest % 1), -math.floor(lowest))
+
+
+def searching(starts: np.ndarray, high: float, format: Format, with_table: bool = True) -> Locator:
+    """The cheapest mix of an even table and comparisons that finds cells with these very starts."""
+    low, count = float(starts[0]), len(starts)
+    options = [Locator(first_cells=np.array([0, count]), depth=(count - 1).bit_length())]
+    if count <= (4 if with_table else 16):
+        options.append(Locator(steps=tuple(starts[1:].tolist())))
+    for buckets in count * 2 ** np.arange(8 * with_table):
+        if table := even(low, high, int(buckets), format):
+            homes = table.bucket(starts[1:])
+            first_cells = np.searchsorted(homes, np.arange(table.buckets))
+            options.append(
+                replace(table, first_cells=first_cells, depth=int(np.bincount(homes, minlength=1).max()).bit_length())
+            )
+    return min(options, key=locator_cost)
+
+
+def cell_starts(locator: Locator, low: float, high: float, format: Format) -> np.ndarray:
+    """The first float of each bucket, by bisection. An empty bucket gets the start of the next."""
+    wanted = np.arange(locator.buckets + len(locator.steps))
+    below, above = (np.full(len(wanted), end, format.dtype) for end in (low, high))
+    if len(locator.ramps) == 1 and not locator.steps and not locator.ramps[0].clipped:  # nearly known already
+        (ramp,) = locator.ramps
+        ends = (wanted - locator.offset + np.array([[-1.5], [0.5]])) / ramp.scale + ramp.origin
+        ends = np.clip(ends, low, high).astype(format.dtype)
+        below, above = (
+            np.where(locator.bucket(ends[0]) < wanted, ends[0], below),
+            np.where(locator.bucket(ends[1]) >= wanted, ends[1], above),
+        )
+    above = np.where(locator.bucket(below) >= wanted, below, above)
+    active = np.arange(len(wanted))
+    while len(active := active[format.count_between(below[active], above[active]) > 1]):
+        middle = format.median(below[active], above[active])
+        reached = locator.bucket(middle) >= active
+        above[active[reached]], below[active[~reached]] = middle[reached], middle[~reached]
+    return above

@@ -1,0 +1,77 @@
+"""`nested`: Horner's rule, Clenshaw's recurrence or the form as written, with equal terms shared."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+from flint import fmpq_poly
+
+from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.polynomials import to_chebyshev
+from qnetc.core.numerics.rationals import rational
+from qnetc.core.targets import Target
+from qnetc.core.targets.superposed import Superposed
+from qnetc.synthesis.algebra.exact import univariate
+from qnetc.synthesis.algebra.forms import Form, Ranges, nested_forms, round_centre
+from qnetc.synthesis.methods.arithmetic import as_float, emit, ranked
+from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for, interval
+from qnetc.synthesis.network import Linear
+
+_MOST_HORNER_DEGREE = 400
+
+
+def objection(target: Target) -> str | None:
+    if not target.is_polynomial:
+        return "it needs a polynomial"
+    too_large = isinstance(target.enclosure, Superposed) and target.enclosure.bounded
+    return "this polynomial is too large to expand" if too_large else None
+
+
+def degree_of(target: Target) -> int:
+    if target.variables == 1:
+        return max(max(univariate(formula).degree(), 0) for formula in target.formulas)
+    return max(formula.degree or 0 for formula in target.formulas)
+
+
+def from_forms(target: Target, method: str, forms_of: Callable[[Expr, Ranges], Iterable[Form]]) -> Iterator[Candidate]:
+    """The k-th candidate takes the k-th best form of each output."""
+    ranges = {k: interval(target, k) for k in range(target.variables)}
+    points = target.sample_points(512)
+    allowed = target.allowance.at(np.abs(target.values(points)[0])).astype(float) / target.format.unit
+    leaves = dict(enumerate(points.astype(float)))
+    choices = [ranked(forms_of(f, ranges), leaves, a) for f, a in zip(target.formulas, allowed, strict=True)]
+    for k in range(max(map(len, choices))):
+        net, forms = builder_for(target), [forms[min(k, len(forms) - 1)] for forms in choices]
+        outputs = [emit(net, form.expr, {j: net.input(j) for j in ranges}, ranges) for form in forms]
+        notes = tuple(f"{name}: {form.description}" for name, form in zip(target.spec.outputs, forms, strict=True))
+        yield Candidate(method, net.finish(outputs), degree_of(target), notes)
+
+
+def _clenshaw(target: Target) -> Candidate:
+    """bₖ = 2t·bₖ₊₁ + cₖ - bₖ₊₂, on the Chebyshev series over the domain."""
+    net, (low, high) = builder_for(target), interval(target)
+    centre = net.rounded(round_centre(low, high))
+    scale = net.rounded(min(2 / max(high - centre, centre - low), target.format.largest)) or 1.0
+    twice = net.named(net.named(net.input(0) - centre) * scale)
+    outputs = []
+    for formula in target.formulas:
+        first, *others = map(
+            as_float, to_chebyshev(univariate(formula)(fmpq_poly([rational(centre), 2 / rational(scale)])))
+        )
+        b1 = b2 = Linear()
+        for c in reversed(others):
+            step = net.neuron(twice, b1, c) if b1.terms else twice * b1.bias + c
+            b1, b2 = (net.named(step - b2) if step.terms else step), b1
+        outputs.append((net.neuron(twice * 0.5, b1, first) if b1.terms else twice * (b1.bias / 2) + first) - b2)
+    return Candidate(
+        "nested", net.finish(outputs), degree_of(target), ("Clenshaw's recurrence on the Chebyshev series",)
+    )
+
+
+def candidates(target: Target, lowering: str) -> Iterator[Candidate]:
+    if target.variables > 1 or degree_of(target) <= _MOST_HORNER_DEGREE:
+        yield from from_forms(target, "nested", nested_forms)
+    if target.variables == 1:
+        yield _clenshaw(target)
+
+
+METHOD = Method(objection, candidates)

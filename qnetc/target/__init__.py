@@ -1,5 +1,0 @@
-"""What a spec means, rigorously. With `check`, this is the code that a proof trusts."""
-
-from qnetc.target.target import Allowance, Target
-
-__all__ = ["Allowance", "Target"]
