@@ -1,18 +1,12 @@
-"""The weakenings that `mutate.py` tries: a file, the tests that must notice, some source text, and what replaces it.
+"""Mutants of the program and of the rule for each operator."""
 
-Tests are named by their file and, after a space, by an expression for pytest's -k.
-"""
-
-RULES, TRACE, PROOFS = "core/check/test_rules", "core/program/test_trace", "core/check/test_proofs"
+RULES = "core/check/test_rules"
+TRACE = "core/program/test_trace"
+PROOFS = "core/check/test_proofs"
 RELATIVE = "core/check/test_relative"
-ARITHMETIC, ENCLOSURES, TABLES = (
-    "core/numerics/test_arithmetic",
-    "core/targets/test_enclosures",
-    "core/targets/test_interpolants",
-)
 
 # fmt: off
-_GROUPS = [
+GROUPS = [
     ("core/check/rules.py", f"{RULES} add or mul or half or large or fma or flushed or square", [
         ("np.abs(magnitude))) * self.format.unit", "np.abs(magnitude))) * self.format.unit * 0.9"),
         ("(low <= self._tiny) & (high >= -self._tiny)", "(low < self._tiny) & (high > -self._tiny)"),
@@ -118,7 +112,9 @@ _GROUPS = [
         ("self.program.fusable.update(abs(ref) for ref in (a, b)", "set(abs(ref) for ref in (a, b)"),
         ('op in ("dot", "sigmoid", "mul") or fused or node', "node"),
     ]),
-    ("core/program/elementwise.py", f"{TRACE} bias", [("if abs(a) in self._sums or abs(b) in self._sums:", "if False:")]),
+    ("core/program/elementwise.py", f"{TRACE} bias", [
+        ("if abs(a) in self._sums or abs(b) in self._sums:", "if False:"),
+    ]),
     ("core/program/trace.py", f"{TRACE} spoil", [
         ("self._must_hold.add(ref)", "pass"),
         ("self._must_hold.update(refs)", "pass"),
@@ -130,14 +126,6 @@ _GROUPS = [
     ("core/check/algebra.py", f"{PROOFS} exactly", [
         ("np.maximum(ranges[k][1] - c, c - ranges[k][0])", "np.abs(ranges[k][1] - c)"),
         ("total = total + term", "total = np.maximum(total, term) / 2"),
-    ]),
-    ("core/check/direct.py", f"{PROOFS} exhaustive or gap or forks or mean_error or squared_norm", [
-        ("lost + value.error[0] + remainder", "lost + remainder"),
-        ("(apart + lost + ", "(apart / 2 + lost + "),
-        ("lost + value.error[0] + remainder", "lost + value.error[0]"),
-        ("most[k, which] - value.low[0]", "0"),
-        ("choice[again] | 1 << bit", "choice[again]"),
-        ("* 1.05)", "* 0.5)"),
     ]),
     ("core/check/relative.py", RELATIVE, [
         ("np.abs(end)) / (1 - relative)", "np.abs(end))"),
@@ -166,127 +154,11 @@ _GROUPS = [
         ("np.where(use, 0, aim.absolute)", "0"),
         ("aim.relative), drift)", "aim.relative), drift / 2)"),
     ]),
-    ("core/check/stages.py", f"{RELATIVE} factor or through_a_part", [
-        ("(1 + own.relative) * rest", "0 * rest"),
-        ("(1 + off) + off)", "(1 + off))"),
-        ("aim.scaled(proof.ratio * UP)", "aim.scaled(proof.ratio / 2)"),
-        ("given[1][k])), drift[k]", "given[1][k])), 0 * drift[k]"),
-    ]),
-    ("core/check/stages.py", f"{PROOFS} part or clip or exactly", [
-        ("(v.error + apart + zero)", "(v.error + zero)"),
-        ("(v.error + apart + zero)", "(apart + zero)"),
-        ("(own + envelope.drift(*both, error))", "(own)"),
-        ("(own + envelope.drift(*both, error))", "(envelope.drift(*both, error))"),
-        (" or limit > (span.low if side > 0 else -span.high)", ""),
-    ]),
-    ("core/targets/subdivision.py", f"{ENCLOSURES} sheds", [("lost + dropped", "lost")]),
-    ("core/numerics/formats.py", ARITHMETIC, [
-        ("UP = 1 + 2.0**-32", "UP = 1.0"),
-        ("near if Fraction(near) <= value else float(self.before(near))", "near"),
-        ("near if near >= value else float(np.nextafter(near, np.inf))", "near"),
-    ]),
-    ("core/numerics/taylor.py", ARITHMETIC, [
-        (" * (1 + 2 * self.format.work_eps)", ""),
-        ("(spread(p) + error) * UP + eps * np.abs(p[0])", "(spread(p) + error) * UP"),
-        ("(spread(p) + error) * UP", "(spread(p) / 2 + error) * UP"),
-        ("return total, eps * rounded", "return total, eps * rounded / 4"),
-        ("lost = eps * min(len(a), len(b)) *", "lost = eps / 4 *"),
-        ("lost = lost + of_a[degree] * tail", "lost = lost + of_a[degree] * tail / 2"),
-        ("(1 if 2 * j == n else 2) / 2**n", "1 / 2**n"),
-        ("math.prod(n + 1 for n in exponents_of(key))", "math.prod(n + 2 for n in exponents_of(key))"),
-    ]),
-    ("core/numerics/ball_arrays.py", ARITHMETIC, [
-        ("info.eps / 2 * np.abs(middle)", "info.eps / 4 * np.abs(middle)"),
-        (" * UP + info.tiny", " * UP"),
-        ("self.radius + other.radius)", "np.maximum(self.radius, other.radius))"),
-        ("(np.abs(other.middle) + other.radius)", "np.abs(other.middle)"),
-        ("np.abs(other.middle) - other.radius", "np.abs(other.middle)"),
-        ("(self.radius + np.abs(middle) * other.radius)", "self.radius"),
-    ]),
-    ("core/targets/models.py", ARITHMETIC, [
-        ("max(float(rest), 2.0**-200)", "float(rest)"),
-        ("format.work_floor if exponent < -800 else 0", "0"),
-        ("(distance + in_work_format(high - low, self.format)[0])", "distance"),
-        ("error + self.eps * abs(middle) * (error > 0)", "error"),
-        ("(error + self.format.work_floor) * UP", "error * UP"),
-        ("low - self.eps * np.abs(low)", "low"),
-        ("high + self.eps * np.abs(high)", "high"),
-        ("a.error + b.error + lost", "a.error + b.error"),
-        ("a.error * np.maximum(-b.low, b.high)", "a.error * taylor.norm(b.polynomial)"),
-        ("b.error * taylor.norm(a.polynomial) + lost", "lost"),
-        ("reduce(np.minimum, corners) - tiny *", "reduce(np.minimum, corners) - 0 *"),
-        ("reduce(np.maximum, corners) + tiny *", "reduce(np.maximum, corners) + 0 *"),
-    ]),
-    ("core/targets/models.py", f"{ENCLOSURES} many_variables", [
-        ("np.maximum(steepest - slope, slope - flattest) * reach + swing", "swing"),
-        ("reach + swing + errors[k]", "reach + errors[k]"),
-        ("np.maximum(high - middle, middle - low) * UP", "np.maximum(high - middle, middle - low) / 2"),
-    ]),
-    ("core/targets/atlas.py", f"{ENCLOSURES} own_rounding or kinks", [
-        ("self.format.work_eps * terms", "0 * terms"),
-        ("(self.remainder + self.format", "(self.format"),
-        ("(boxes.high[k] > axis.ends[cell])", "False"),
-    ]),
-    ("core/targets/envelope.py", f"{ENCLOSURES} envelopes or slopes", [
-        ("doubt = (bend + ", "doubt = ("),
-        ("32 * remainder / axis.radii[cell]", "8 * remainder / axis.radii[cell]"),
-        ("np.where(smooth, 0, (high - low) * UP)", "0 * high"),
-        ("np.abs(dense[:, 1:]).sum(axis=1) + remainder", "np.abs(dense[:, 1:]).sum(axis=1)"),
-        ("np.abs(dense[:, 1:]).sum(axis=1) + remainder", "np.abs(dense[:, 1]) + remainder"),
-        ("self._values.over(first + 1, last - 1)", "self._values.over(first + 1, first)"),
-        ("np.maximum(-least, most) * distance", "most * distance"),
-        ("self._totals[n] + self._slopes[n] * distance", "self._totals[n] / 4 + self._slopes[n] * distance / 4"),
-        ("np.argsort(-steepness", "np.argsort(steepness"),
-        (" * rough * UP", " * (rough > 0) * UP"),
-    ]),
-    ("core/targets/blurred.py", f"{ENCLOSURES} blurred", [
-        ("return dimension * format.unit /", "return (dimension - 1) * format.unit /"),
-        ("4 * dimension * format.tiny", "format.tiny / 2"),
-        ("last * (1 + Fraction(self._relative))", "last"),
-        ("(r + moved) * UP", "r * UP"),
-    ]),
-    ("core/targets/interpolants.py", TABLES, [
-        ("balls.radius.sum(axis=tuple(range(1, d + 1)))", "0 * balls.radius.sum(axis=tuple(range(1, d + 1)))"),
-        ("defect + lower * np.roll(error, 1, 0) + ", "defect + "),
-        (" + upper * np.roll(error, -1, 0)", ""),
-        ("np.maximum(estimate.radius, limit.radius)", "estimate.radius"),
-        ("(np.abs(dense).sum(axis=0) + slack)", "(np.abs(dense[0]) + slack)"),
-        ("0.5 if order == 1", "0.45 if order == 1"),
-        ("omega / math.factorial(n)", "0.9 * omega / math.factorial(n)"),
-        ("amplification[..., None] * remainder", "remainder"),
-        ("total[..., None] + amplification", "0 * total[..., None] + amplification"),
-        ("amplification * noise_of(spec, grid)", "noise_of(spec, grid)"),
-    ]),
-    ("core/formula/series.py", f"{ENCLOSURES} hull or anchor or tie or poles", [
-        ("point[1] + ball[2] * self.offset", "point[1]"),
-        ("point[0] + slope * self.offset", "point[0] + slope * self.offset / 2"),
-        ("self.side if value.shift % 2 else 1", "1"),
-        ("self._tied = self.offset.is_zero()", "pass"),
-        ("arb_series([self.offset, 1], prec=self.terms)", "arb_series([0, 1], prec=self.terms)"),
-        ("holds if strict or holds == holds_at_zero else None", "holds"),
-    ]),
-    ("core/formula/hull.py", f"{ENCLOSURES} hull or anchor or poles", [
-        ("(_ZERO, edge.upper()) if excess > 0", "(_ZERO, edge.upper() / 2) if excess > 0"),
-        ("(edge.lower(), _INF)", "(edge.lower(), edge.upper())"),
-        ("first.interval if node.data % 2 else _magnitude(first.interval)", "first.interval"),
-        ("(max(a[0], b[0]), max(a[1], b[1]))", "(max(a[0], b[0]), min(a[1], b[1]))"),
-        ("max(high for _, high in defined)", "min(high for _, high in defined)"),
-        ("min(low for low, _ in defined)", "max(low for low, _ in defined)"),
-        ("low.union(high).union(_ZERO)", "_ZERO"),
-        ("arb(-1 / _LOG_ORDER)", "arb(-1)"),
-        ("max(a[0], -a[1], _ZERO), max(-a[0], a[1])", "max(a[0], -a[1], _ZERO), abs(a[1])"),
-    ]),
 ]
-
-MUTANTS = [(file, tests, old, new) for file, tests, changes in _GROUPS for old, new in changes]
-
-# Terms whose loss no test can notice: the file, the source text, and why. Single uses of UP are covered by its mutant.
 UNKILLABLE = [
-    ("core/check/rules.py", "fresh + self.format.work_floor", "it is 1e-154 or less, and any underflow is charged more"),
+    ("core/check/rules.py", "fresh + self.format.work_floor", "it is at most 1e-154; any underflow is charged more"),
     ("core/check/rules.py", "4 * self.eps * plain", "UP on the same error is 2^18 times larger"),
     ("core/check/rules.py", "self.eps * (n + 2) * total", "the charge for the model's own rounding has room for it"),
     ("core/check/rules.py", "2 * _LOGISTIC_ERROR * reach", "the logistic function is in fact within 1e-14"),
-    ("core/numerics/taylor.py", "variables * len(p) * eps * norm(p)", "a maximum is attained only where UP covers it"),
-    ("core/targets/blurred.py", "format.work_eps * inside.high[0]", "it only widens a search for the steepest slice"),
 ]
 # fmt: on

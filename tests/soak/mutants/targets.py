@@ -1,0 +1,111 @@
+"""Mutants of the numerics, the formulas and the targets."""
+
+ARITHMETIC = "core/numerics/test_arithmetic"
+ENCLOSURES = "core/targets/test_enclosures"
+TABLES = "core/targets/test_interpolants"
+
+# fmt: off
+GROUPS = [
+    ("core/targets/subdivision.py", f"{ENCLOSURES} sheds", [("lost + dropped", "lost")]),
+    ("core/numerics/formats.py", ARITHMETIC, [
+        ("UP = 1 + 2.0**-32", "UP = 1.0"),
+        ("near if Fraction(near) <= value else float(self.before(near))", "near"),
+        ("near if near >= value else float(np.nextafter(near, np.inf))", "near"),
+    ]),
+    ("core/numerics/taylor.py", ARITHMETIC, [
+        (" * (1 + 2 * self.format.work_eps)", ""),
+        ("(spread(p) + error) * UP + eps * np.abs(p[0])", "(spread(p) + error) * UP"),
+        ("(spread(p) + error) * UP", "(spread(p) / 2 + error) * UP"),
+        ("return total, eps * rounded", "return total, eps * rounded / 4"),
+        ("lost = eps * min(len(a), len(b)) *", "lost = eps / 4 *"),
+        ("lost = lost + of_a[degree] * tail", "lost = lost + of_a[degree] * tail / 2"),
+        ("(1 if 2 * j == n else 2) / 2**n", "1 / 2**n"),
+        ("math.prod(n + 1 for n in exponents_of(key))", "math.prod(n + 2 for n in exponents_of(key))"),
+    ]),
+    ("core/numerics/ball_arrays.py", ARITHMETIC, [
+        ("info.eps / 2 * np.abs(middle)", "info.eps / 4 * np.abs(middle)"),
+        (" * UP + info.tiny", " * UP"),
+        ("self.radius + other.radius)", "np.maximum(self.radius, other.radius))"),
+        ("(np.abs(other.middle) + other.radius)", "np.abs(other.middle)"),
+        ("np.abs(other.middle) - other.radius", "np.abs(other.middle)"),
+        ("(self.radius + np.abs(middle) * other.radius)", "self.radius"),
+    ]),
+    ("core/targets/models.py", ARITHMETIC, [
+        ("max(float(rest), 2.0**-200)", "float(rest)"),
+        ("format.work_floor if exponent < -800 else 0", "0"),
+        ("(distance + in_work_format(high - low, self.format)[0])", "distance"),
+        ("error + self.eps * abs(middle) * (error > 0)", "error"),
+        ("(error + self.format.work_floor) * UP", "error * UP"),
+        ("low - self.eps * np.abs(low)", "low"),
+        ("high + self.eps * np.abs(high)", "high"),
+        ("a.error + b.error + lost", "a.error + b.error"),
+        ("a.error * np.maximum(-b.low, b.high)", "a.error * taylor.norm(b.polynomial)"),
+        ("b.error * taylor.norm(a.polynomial) + lost", "lost"),
+        ("reduce(np.minimum, corners) - tiny *", "reduce(np.minimum, corners) - 0 *"),
+        ("reduce(np.maximum, corners) + tiny *", "reduce(np.maximum, corners) + 0 *"),
+    ]),
+    ("core/targets/models.py", f"{ENCLOSURES} many_variables", [
+        ("np.maximum(steepest - slope, slope - flattest) * reach + swing", "swing"),
+        ("reach + swing + errors[k]", "reach + errors[k]"),
+        ("np.maximum(high - middle, middle - low) * UP", "np.maximum(high - middle, middle - low) / 2"),
+    ]),
+    ("core/targets/atlas.py", f"{ENCLOSURES} own_rounding or kinks", [
+        ("self.format.work_eps * terms", "0 * terms"),
+        ("(self.remainder + self.format", "(self.format"),
+        ("(boxes.high[k] > axis.ends[cell])", "False"),
+    ]),
+    ("core/targets/envelope.py", f"{ENCLOSURES} envelopes or slopes", [
+        ("doubt = (bend + ", "doubt = ("),
+        ("32 * remainder / axis.radii[cell]", "8 * remainder / axis.radii[cell]"),
+        ("np.where(smooth, 0, (high - low) * UP)", "0 * high"),
+        ("np.abs(dense[:, 1:]).sum(axis=1) + remainder", "np.abs(dense[:, 1:]).sum(axis=1)"),
+        ("np.abs(dense[:, 1:]).sum(axis=1) + remainder", "np.abs(dense[:, 1]) + remainder"),
+        ("self._values.over(first + 1, last - 1)", "self._values.over(first + 1, first)"),
+        ("np.maximum(-least, most) * distance", "most * distance"),
+        ("self._totals[n] + self._slopes[n] * distance", "self._totals[n] / 4 + self._slopes[n] * distance / 4"),
+        ("np.argsort(-steepness", "np.argsort(steepness"),
+        (" * rough * UP", " * (rough > 0) * UP"),
+    ]),
+    ("core/targets/blurred.py", f"{ENCLOSURES} blurred", [
+        ("return dimension * format.unit /", "return (dimension - 1) * format.unit /"),
+        ("4 * dimension * format.tiny", "format.tiny / 2"),
+        ("last * (1 + Fraction(self._relative))", "last"),
+        ("(r + moved) * UP", "r * UP"),
+    ]),
+    ("core/targets/interpolants.py", TABLES, [
+        ("balls.radius.sum(axis=tuple(range(1, d + 1)))", "0 * balls.radius.sum(axis=tuple(range(1, d + 1)))"),
+        ("defect + lower * np.roll(error, 1, 0) + ", "defect + "),
+        (" + upper * np.roll(error, -1, 0)", ""),
+        ("np.maximum(estimate.radius, limit.radius)", "estimate.radius"),
+        ("(np.abs(dense).sum(axis=0) + slack)", "(np.abs(dense[0]) + slack)"),
+        ("0.5 if order == 1", "0.45 if order == 1"),
+        ("omega / math.factorial(n)", "0.9 * omega / math.factorial(n)"),
+        ("amplification[..., None] * remainder", "remainder"),
+        ("total[..., None] + amplification", "0 * total[..., None] + amplification"),
+        ("amplification * noise_of(spec, grid)", "noise_of(spec, grid)"),
+    ]),
+    ("core/formula/series.py", f"{ENCLOSURES} hull or anchor or tie or poles", [
+        ("point[1] + ball[2] * self.offset", "point[1]"),
+        ("point[0] + slope * self.offset", "point[0] + slope * self.offset / 2"),
+        ("self.side if value.shift % 2 else 1", "1"),
+        ("self._tied = self.offset.is_zero()", "pass"),
+        ("arb_series([self.offset, 1], prec=self.terms)", "arb_series([0, 1], prec=self.terms)"),
+        ("holds if strict or holds == holds_at_zero else None", "holds"),
+    ]),
+    ("core/formula/hull.py", f"{ENCLOSURES} hull or anchor or poles", [
+        ("(_ZERO, edge.upper()) if excess > 0", "(_ZERO, edge.upper() / 2) if excess > 0"),
+        ("(edge.lower(), _INF)", "(edge.lower(), edge.upper())"),
+        ("first.interval if node.data % 2 else _magnitude(first.interval)", "first.interval"),
+        ("(max(a[0], b[0]), max(a[1], b[1]))", "(max(a[0], b[0]), min(a[1], b[1]))"),
+        ("max(high for _, high in defined)", "min(high for _, high in defined)"),
+        ("min(low for low, _ in defined)", "max(low for low, _ in defined)"),
+        ("low.union(high).union(_ZERO)", "_ZERO"),
+        ("arb(-1 / _LOG_ORDER)", "arb(-1)"),
+        ("max(a[0], -a[1], _ZERO), max(-a[0], a[1])", "max(a[0], -a[1], _ZERO), abs(a[1])"),
+    ]),
+]
+UNKILLABLE = [
+    ("core/numerics/taylor.py", "variables * len(p) * eps * norm(p)", "a maximum is attained only where UP covers it"),
+    ("core/targets/blurred.py", "format.work_eps * inside.high[0]", "it only widens a search for the steepest slice"),
+]
+# fmt: on
