@@ -1,0 +1,1 @@
+"""From the scalar program of a graph to C, and from C to a loaded library."""

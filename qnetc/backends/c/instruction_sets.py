@@ -1,0 +1,39 @@
+"""The instruction sets that kernels are printed for. Each has a header of primitives, and a row here."""
+
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from numpy._core._multiarray_umath import __cpu_features__
+
+
+@dataclass(frozen=True)
+class InstructionSet:
+    name: str  # also that of its header
+    features: tuple[str, ...]  # what the processor and the system must support, by NumPy's names
+    flags: tuple[str, ...]
+    vector_bytes: int
+    table_bytes: int  # the largest table that is read by permuting registers; larger ones are read by rows
+
+
+INSTRUCTION_SETS = {
+    own.name: own
+    for own in (  # the fastest first
+        InstructionSet("avx512", ("AVX512_SKX",), ("-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma"), 64, 128),
+        InstructionSet("avx2", ("AVX2", "FMA3"), ("-mavx2", "-mfma"), 32, 32),
+        InstructionSet("neon", ("ASIMD",), (), 16, 32),
+        InstructionSet("plain", (), (), 0, 0),
+    )
+}
+
+# For tests and benchmarks, which fit and print for more than the fastest one.
+preferred: ContextVar[str | None] = ContextVar("preferred", default=None)
+
+
+def supported() -> list[InstructionSet]:
+    return [own for own in INSTRUCTION_SETS.values() if all(map(__cpu_features__.get, own.features))]
+
+
+def current() -> InstructionSet:
+    """The one that kernels are fitted and compiled for."""
+    name = preferred.get()
+    return INSTRUCTION_SETS[name] if name else supported()[0]
