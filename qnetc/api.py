@@ -1,7 +1,6 @@
 """The functions that `import qnetc` offers."""
 
 import os
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,8 @@ import onnx
 from qnetc.artifact.files import PathLike, data_files, load_model, require_writable
 from qnetc.artifact.model import Model
 from qnetc.artifact.report import Report
-from qnetc.core.check import Effort
-from qnetc.core.progress import listener
-from qnetc.errors import InputError
+from qnetc.core.progress import OutOfTimeError, within
+from qnetc.errors import OUT_OF_TIME, InputError
 from qnetc.readers import read_spec
 
 SpecSource = PathLike | Mapping[Any, Any]
@@ -32,7 +30,7 @@ def build(spec: SpecSource, output: PathLike | None = None, *, lowering: str = "
         raise InputError(f"unknown lowering '{lowering}'", hint=f"use one of {', '.join(LOWERINGS)}")
     if output is not None:
         require_writable(output, *([] if isinstance(spec, Mapping) else [spec]))
-    model = compile_spec(read_spec(spec), lowering, Effort(listener=listener.get()))
+    model = compile_spec(read_spec(spec), lowering)
     if output is not None:
         model.save(output)
     return model
@@ -60,17 +58,20 @@ def verify(
 
     if time_limit is not None and not time_limit >= 0:
         raise InputError(f"the time limit must be a number of seconds, not {time_limit}")
-    effort = Effort(None if time_limit is None else time.monotonic() + time_limit, listener.get())
     require_runtime(runtime, provider)
     if plot is not None:
         from qnetc.commands.plotting import require_picture
 
         require_picture(plot)
         require_writable(plot, *_paths(model, spec))
-    (graph, label), options = _opened(model), Options(provider, runtime, exhaustive, plot)
-    if spec is None and (pieces := read_pieces(graph, label)):
-        return verify_pieces(graph, label, pieces, options, effort)
-    return verify_model(graph, label, spec, options, effort)
+    try:
+        with within(time_limit):
+            (graph, label), options = _opened(model), Options(provider, runtime, exhaustive, plot)
+            if spec is None and (pieces := read_pieces(graph, label)):
+                return verify_pieces(graph, label, pieces, options)
+            return verify_model(graph, label, spec, options)
+    except OutOfTimeError:
+        return Report("undecided", message=OUT_OF_TIME)
 
 
 def embed(
@@ -93,7 +94,7 @@ def embed(
     sources = [*_paths(host, *listed, *(replace or {}).values()), *(data_files(graph, folder) if folder else ())]
     if output is not None:
         require_writable(output, *sources)
-    model = embed_pieces(graph, label, folder, listed, replace or {}, Effort(listener=listener.get()))
+    model = embed_pieces(graph, label, folder, listed, replace or {})
     if output is not None:
         model.save(output, *sources)
     return model

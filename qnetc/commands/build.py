@@ -14,7 +14,8 @@ from qnetc.artifact.record import Record
 from qnetc.artifact.report import Report
 from qnetc.backends.onnx import LOWERINGS, Guard, simplify
 from qnetc.commands import advice
-from qnetc.core.check import Effort, Graph, Hint, Proof, prove
+from qnetc.core.check import Graph, Hint, Proof, prove
+from qnetc.core.progress import announce
 from qnetc.core.spec import Spec
 from qnetc.core.targets import Allowance, Target
 from qnetc.core.targets.blurred import summation_error
@@ -35,43 +36,43 @@ class _Attempt:
     proof: Proof
 
 
-def compile_spec(spec: Spec, lowering: str, effort: Effort) -> Model:
-    effort.report("enclosing the target")
+def compile_spec(spec: Spec, lowering: str) -> Model:
+    announce("enclosing the target")
     target = Target(spec)
     require_known_values(target)
-    return compile_target(target, spec.method, lowering, effort)
+    return compile_target(target, spec.method, lowering)
 
 
-def compile_target(target: Target, method: str, lowering: str, effort: Effort) -> Model:
+def compile_target(target: Target, method: str, lowering: str) -> Model:
     networks = candidates(target, method, lowering)
     advice.require_reachable(target)
-    effort.report("constructing the network")
+    announce("constructing the network")
     with threadpool_limits(1):  # the fitters' linear algebra then gives the same bytes on any number of cores
-        best = _first_proved(networks, target, lowering, effort)
+        best = _first_proved(networks, target, lowering)
     if best and not best.proof.holds and target.spec.tolerance is None and math.isfinite(best.proof.bound):
         target = target.with_allowance(Allowance(float(f"{best.proof.bound * 1.06:.2g}")))  # the aim was only an aim
-        best = _attempt(best.candidate, target, lowering, effort)
+        best = _attempt(best.candidate, target, lowering)
     if best is None or not best.proof.holds:
         raise advice.unmet(target, method, best.proof if best else None)
     return _certified(best, target, lowering)
 
 
-def _first_proved(networks: Iterable[Candidate], target: Target, lowering: str, effort: Effort) -> _Attempt | None:
+def _first_proved(networks: Iterable[Candidate], target: Target, lowering: str) -> _Attempt | None:
     """Or else the best attempt. A candidate that fails on samples is spared the proof, unless it is the best."""
     attempts, rejected = [], []
     for candidate in networks:
         if (ratio := observe(partial(evaluate, candidate.network), target, 1024).ratio) > 1:
             rejected.append((ratio, candidate))
             continue
-        attempts.append(_attempt(candidate, target, lowering, effort))
+        attempts.append(_attempt(candidate, target, lowering))
         if attempts[-1].proof.holds:
             return attempts[-1]
     if rejected and not any(math.isfinite(attempt.proof.ratio) for attempt in attempts):
-        attempts.append(_attempt(min(rejected, key=lambda pair: pair[0])[1], target, lowering, effort))
+        attempts.append(_attempt(min(rejected, key=lambda pair: pair[0])[1], target, lowering))
     return min(attempts, key=lambda attempt: (attempt.proof.ratio, attempt.proof.bound), default=None)
 
 
-def _attempt(candidate: Candidate, target: Target, lowering: str, effort: Effort) -> _Attempt:
+def _attempt(candidate: Candidate, target: Target, lowering: str) -> _Attempt:
     network = simplify(candidate.network)
     margin = 2 * summation_error(target.format, target.width + 4) if target.is_radial else None
     guard = Guard(target.spec.outside, target.domain.low[:, 0].tolist(), target.domain.high[:, 0].tolist(), margin)
@@ -82,7 +83,7 @@ def _attempt(candidate: Candidate, target: Target, lowering: str, effort: Effort
         Hint(where[mark.argument], tuple(where[s] for s in mark.results), tuple(Allowance(*aim) for aim in mark.aims))
         for mark in network.marks
     )
-    return _Attempt(candidate, network, lowered.model, hints, prove(Graph.of(lowered.model), target, hints, effort))
+    return _Attempt(candidate, network, lowered.model, hints, prove(Graph.of(lowered.model), target, hints))
 
 
 def _certified(attempt: _Attempt, target: Target, lowering: str) -> Model:

@@ -11,8 +11,7 @@ from qnetc.artifact.model import Model
 from qnetc.commands.alarm import Alarm, alarm_after
 from qnetc.commands.build import compile_target
 from qnetc.commands.plotting import literal, new_figure, save_figure
-from qnetc.core.check import Effort, OutOfTimeError
-from qnetc.core.progress import heard_by, listener
+from qnetc.core.progress import OutOfTimeError, on_behalf_of, within
 from qnetc.core.spec import Spec
 from qnetc.core.targets import Target
 from qnetc.core.targets.known_values import require_known_values
@@ -84,12 +83,11 @@ def compare(spec: Spec, lowering: str, seconds: float = SECONDS_A_METHOD) -> Com
 
 
 def attempt(target: Target, method: str, lowering: str, seconds: float) -> Entry:
-    hear, deadline = listener.get(), time.monotonic() + seconds
-    effort = Effort(deadline, hear and (lambda text: hear(f"{method}: {text}")))
+    deadline = time.monotonic() + seconds
     late = Entry(method, "undecided", f"stopped at the time limit of {seconds:g} s")
     try:
-        with heard_by(effort.report), alarm_after(seconds):
-            model = compile_target(target, method, lowering, effort)
+        with on_behalf_of(method), within(seconds), alarm_after(seconds):
+            model = compile_target(target, method, lowering)
     except (OutOfTimeError, Alarm):
         return late
     except QnetcError as error:

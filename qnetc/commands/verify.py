@@ -10,7 +10,8 @@ from qnetc.artifact.files import PathLike, require_self_contained
 from qnetc.artifact.record import Record, read_record, require_record
 from qnetc.artifact.report import Report
 from qnetc.commands import advice
-from qnetc.core.check import Effort, Graph, Hint, OutOfReachError, OutOfTimeError, Proof, prove
+from qnetc.core.check import Graph, Hint, OutOfReachError, Proof, prove
+from qnetc.core.progress import OutOfTimeError, announce
 from qnetc.core.spec import Spec
 from qnetc.core.targets import Target
 from qnetc.errors import OUT_OF_TIME, InputError, Place
@@ -33,23 +34,21 @@ class Options:
     plot: PathLike | None = None
 
 
-def verify_model(model: onnx.ModelProto, label: str, spec: object, options: Options, effort: Effort) -> Report:
+def verify_model(model: onnx.ModelProto, label: str, spec: object, options: Options) -> Report:
     """Against `spec` (a path or a dict) if one is given, and else against the one that the model carries."""
     require_self_contained(model, label)
     if spec is None:
         record = require_record(model, label)
-        return judge(model, label, record.spec, record, options, effort)
+        return judge(model, label, record.spec, record, options)
     given = read_spec(spec, dtype=_interface(model, label)[0])  # type: ignore[arg-type]
     try:
         own = read_record(model, label)
     except InputError:
         own = None  # its hints could only have sped up the proof
-    return judge(model, label, given, own, options, effort)
+    return judge(model, label, given, own, options)
 
 
-def judge(
-    model: onnx.ModelProto, label: str, spec: Spec, record: Record | None, options: Options, effort: Effort
-) -> Report:
+def judge(model: onnx.ModelProto, label: str, spec: Spec, record: Record | None, options: Options) -> Report:
     run = open_runner(model, options.runtime, options.provider)
     target = Target(spec)
     if record and spec.tolerance is None and spec.document == record.spec.document:
@@ -57,17 +56,17 @@ def judge(
     _require_interface(model, label, target)
     if options.exhaustive:
         require_enumerable(target)
-    trials = Trials(run, label, effort.report, passing=OutOfTimeError)
+    trials = Trials(run, label, announce, passing=OutOfTimeError)
     proof, notes = Proof(), []
     try:
         trials.add(lambda run: observe(run, target, _SAMPLES))
         # On another runtime, the proof tells a wrong graph from wrong arithmetic.
         if not trials.seen.witness or (options.runtime, options.provider) != ("onnxruntime", "cpu"):
-            proof = _prove(model, target, record.hints if record else (), effort)
+            proof = _prove(model, target, record.hints if record else ())
         if (suspects := proof.suspects) is not None and spec.norm == "max":
             trials.add(lambda run: observe_at(run, target, around(target, suspects)))
         if options.exhaustive and not trials.seen.witness:
-            trials.add(lambda run: observe_everything(run, target, effort.report))
+            trials.add(lambda run: observe_everything(run, target, announce))
             notes += [] if trials.failure else ["every float32 of the domain was run"]
     except OutOfTimeError:
         proof = replace(proof, ratio=math.inf, obstacle=OUT_OF_TIME)
@@ -82,9 +81,9 @@ def judge(
     return report
 
 
-def _prove(model: onnx.ModelProto, target: Target, hints: Sequence[Hint], effort: Effort) -> Proof:
+def _prove(model: onnx.ModelProto, target: Target, hints: Sequence[Hint]) -> Proof:
     try:
-        return prove(Graph.of(model), target, hints, effort)
+        return prove(Graph.of(model), target, hints)
     except OutOfReachError as error:
         return Proof(obstacle=str(error))
 

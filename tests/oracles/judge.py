@@ -14,6 +14,7 @@ from qnetc.core.check.values import Value
 from qnetc.core.numerics import taylor
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.program.trace import Trace
+from qnetc.core.progress import within
 from qnetc.core.targets import Target
 from qnetc.errors import InputError
 from qnetc.readers import read_spec
@@ -151,10 +152,11 @@ def check_mean(model, case, target, bound, rng, count=400):
         require(mean - doubt <= bound, lambda mean=mean: f"a mean error of {mean!r}, against a bound of {bound!r}")
 
 
-def attack(model, case, rng, hints=(), target=None, effort=None, **options):
+def attack(model, case, rng, hints=(), target=None, seconds=None, **options):
     """Prove, and hold any finite bound against real runs, whether or not it meets the tolerance."""
     target = target or target_of(case)
-    proof = prove(Graph.of(model), target, hints, effort)
+    with within(seconds):
+        proof = prove(Graph.of(model), target, hints)
     if math.isfinite(proof.bound) and target.spec.norm == "l1":
         check_mean(model, case, target, proof.bound, rng)
     elif math.isfinite(proof.bound):

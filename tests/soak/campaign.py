@@ -13,7 +13,7 @@ sys.path[0] = str(Path(__file__).parents[1])
 from oracles.judge import BoundExceededError  # noqa: E402
 from soak.trials import KINDS  # noqa: E402
 
-from qnetc.core.check import Effort, OutOfTimeError  # noqa: E402
+from qnetc.core.progress import OutOfTimeError  # noqa: E402
 from qnetc.errors import QnetcError  # noqa: E402
 
 SHARES = {
@@ -30,7 +30,7 @@ def run_trial(trial):
     kind, seed = trial
     start, report = time.process_time(), None
     try:
-        outcome = KINDS[kind](seed, Effort(deadline=time.monotonic() + _SECONDS_A_TRIAL))
+        outcome = KINDS[kind](seed, _SECONDS_A_TRIAL)
     except OutOfTimeError:
         outcome = "undecided"
     except QnetcError as error:

@@ -13,8 +13,9 @@ from oracles.graphs import RandomGraph, random_domain
 
 from qnetc.artifact.record import read_record
 from qnetc.commands.build import compile_target
-from qnetc.core.check import Effort, OutOfReachError
+from qnetc.core.check import OutOfReachError
 from qnetc.core.numerics.formats import FORMATS, Format
+from qnetc.core.progress import within
 from qnetc.errors import QnetcError, UndecidedError
 
 DTYPES = ("float32", "float64")
@@ -27,7 +28,7 @@ def _outcome(proof):
     return "proved" if proof.holds else "bounded" if math.isfinite(proof.bound) else "undecided"
 
 
-def boxes(seed, effort=None):
+def boxes(seed, seconds=None):
     """The interpreter alone, on a graph of any operators."""
     rng = random.Random(f"boxes {seed}")
     format, domain = (
@@ -44,7 +45,7 @@ def boxes(seed, effort=None):
     return "bounded" if valid else "undecided"
 
 
-def graph(seed, effort=None):
+def graph(seed, seconds=None):
     """A whole proof of a random graph against the formula that it computes, so that rounding is all the error."""
     rng = random.Random(f"graph {seed}")
     dtype, domain = rng.choice(DTYPES), random_domain(rng, rng.choice([1, 1, 2, 3]))
@@ -52,10 +53,10 @@ def graph(seed, effort=None):
     size = float(np.abs(made.signals[-1].samples).max() + 1e-3) * FORMATS[dtype].unit * 2 ** rng.uniform(-2, 8)
     keys = {"tolerance": size, "norm": "l1" if len(domain) == 1 and rng.random() < 0.1 else "max"}
     case = cases.formula_case([made.signals[-1].formula], domain, dtype, **keys)
-    return _outcome(judge.attack(made.model(made.signals[-1:]), case, rng, effort=effort))
+    return _outcome(judge.attack(made.model(made.signals[-1:]), case, rng, seconds=seconds))
 
 
-def enclosure(seed, effort=None):
+def enclosure(seed, seconds=None):
     """What the checker takes a target to be."""
     rng = random.Random(f"enclosure {seed}")
     families = [cases.function, cases.table, cases.smooth_table, cases.polynomial, cases.many_polynomial]
@@ -64,11 +65,12 @@ def enclosure(seed, effort=None):
     return "bounded"
 
 
-def _built(families, rng, effort):
+def _built(families, rng, seconds):
     case = cases.FAMILIES[rng.choice(families)](rng, rng.choice(DTYPES))
     lowering, target = rng.choice(["fast", "fast", "layers"]), judge.target_of(case)
     try:
-        model = compile_target(target, target.spec.method, lowering, effort or Effort()).onnx
+        with within(seconds):
+            model = compile_target(target, target.spec.method, lowering).onnx
     except UndecidedError as error:
         judge.require("beyond the proved bound" not in error.cause, lambda cause=error.cause: f"{case.spec}: {cause}")
         raise
@@ -76,10 +78,10 @@ def _built(families, rng, effort):
     return case, target.with_allowance(record.allowance), model, record
 
 
-def spec(family, seed, effort=None):
+def spec(family, seed, seconds=None):
     """A build, and the certificate that it stores."""
     rng = random.Random(f"{family} {seed}")
-    case, target, model, record = _built([family], rng, effort)
+    case, target, model, record = _built([family], rng, seconds)
     judge.check_proof(model, case, target, record.certificate["bound"], record.certificate["tolerance_used"], rng)
     return "proved"
 
@@ -123,14 +125,14 @@ def damage(model, rng):
     return model
 
 
-def damaged(seed, effort=None):
+def damaged(seed, seconds=None):
     case, target, model, record = _victim(tuple(cases.FAMILIES), seed // _TRIALS_PER_MODEL)
     rng = random.Random(f"damaged {seed}")
     with np.errstate(all="ignore"):
         model = damage(model, rng)
     if not judge.runners(model):  # verify refuses it before any proof
         return "refused"
-    return _outcome(judge.attack(model, case, rng, record.hints, target, effort))
+    return _outcome(judge.attack(model, case, rng, record.hints, target, seconds))
 
 
 def falsify(hints, model, rng):
@@ -158,7 +160,7 @@ def falsify(hints, model, rng):
     return hints
 
 
-def false_hints(seed, effort=None):
+def false_hints(seed, seconds=None):
     """Half of the models are damaged too, so that their hints are stale."""
     case, target, model, record = _victim(("many_function", "many_relative"), seed // _TRIALS_PER_MODEL)
     rng = random.Random(f"hints {seed}")
@@ -167,7 +169,7 @@ def false_hints(seed, effort=None):
         model = damage(model, rng) if rng.random() < 0.5 else model
     if not judge.runners(model):
         return "refused"
-    return _outcome(judge.attack(model, case, rng, hints, target, effort))
+    return _outcome(judge.attack(model, case, rng, hints, target, seconds))
 
 
 KINDS = {

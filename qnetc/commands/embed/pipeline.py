@@ -20,7 +20,6 @@ from qnetc.commands.embed.sources import Source
 from qnetc.commands.embed.verification import verify_pieces
 from qnetc.commands.embed.wiring import Wiring
 from qnetc.commands.verify import Options
-from qnetc.core.check import Effort
 from qnetc.core.program.scopes import DOMAIN, STANDARD, splice, standard_opset
 from qnetc.errors import InputError, Place, UndecidedError, UnmetError
 
@@ -39,7 +38,6 @@ def embed_pieces(
     folder: Path | None,
     pieces: Sequence[object],
     operators: Mapping[str, object],
-    effort: Effort,
 ) -> Embedded:
     """`folder` is where the host was read, and where its external data lies."""
     host = _own_copy(given, label, folder)
@@ -55,8 +53,8 @@ def embed_pieces(
     _require_opset(host, label)
     sites = find_sites(host, label, is_wanted, named, replacing)
     unused = _unused(named, replacing, sites, earlier, label)
-    _fill(host, sites, effort)
-    report = verify_pieces(host, label, read_pieces(host, label), Options(), effort)
+    _fill(host, sites)
+    report = verify_pieces(host, label, read_pieces(host, label), Options())
     _require_proved(report)
     if folder is not None:
         _load_external_data(host, label, folder)
@@ -109,11 +107,11 @@ def _unused(
     return unused
 
 
-def _fill(host: onnx.ModelProto, sites: list[Site], effort: Effort) -> None:
+def _fill(host: onnx.ModelProto, sites: list[Site]) -> None:
     prefixes, wirings, edits = Prefixes(host), dict[tuple[Source, str], Wiring](), []
     for site in sites:
         if (key := (site.source, site.dtype)) not in wirings:
-            body = flatten(*site.source.built(site.dtype, effort))
+            body = flatten(*site.source.built(site.dtype))
             wirings[key] = Wiring(body, prefixes.fresh(site.source.name))
         edits.append((site.graph, site.position, wirings[key].nodes_for(site)))
     for edit in reversed(edits):  # so that the positions before it hold

@@ -11,7 +11,6 @@ from qnetc.artifact.files import load_model, require_self_contained
 from qnetc.artifact.model import Model
 from qnetc.artifact.record import Record, require_record
 from qnetc.commands.build import compile_spec
-from qnetc.core.check import Effort
 from qnetc.core.spec import Spec
 from qnetc.errors import InputError, Place
 from qnetc.readers import read_spec
@@ -39,8 +38,8 @@ class Source:
             self._specs[dtype] = read_spec(self._given, dtype=dtype)
         return self._specs[dtype]
 
-    def built(self, dtype: str, effort: Effort) -> tuple[onnx.ModelProto, Record]:
-        model = self._model or compile_spec(self.spec(dtype), "fast", effort).onnx
+    def built(self, dtype: str) -> tuple[onnx.ModelProto, Record]:
+        model = self._model or compile_spec(self.spec(dtype), "fast").onnx
         return model, require_record(model, self.label)
 
 

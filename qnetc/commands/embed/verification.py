@@ -8,22 +8,21 @@ import onnx
 from qnetc.artifact.report import Report
 from qnetc.commands.embed.records import Piece
 from qnetc.commands.verify import Options, judge
-from qnetc.core.check import Effort, OutOfReachError, OutOfTimeError
+from qnetc.core.check import OutOfReachError
 from qnetc.core.program.cut import Cutter
+from qnetc.core.progress import OutOfTimeError, announce
 from qnetc.errors import OUT_OF_TIME, InputError, Place
 
 _WORST_FIRST = ("refuted", "undecided", "proved")
 _CAVEAT = "nothing is proved about the host, nor that it stays within a piece's domain"
 
 
-def verify_pieces(
-    host: onnx.ModelProto, label: str, pieces: Sequence[Piece], options: Options, effort: Effort
-) -> Report:
+def verify_pieces(host: onnx.ModelProto, label: str, pieces: Sequence[Piece], options: Options) -> Report:
     """The figures are the largest among the pieces."""
     if options.plot is not None and len(pieces) > 1:
         raise InputError(f"a plot shows one function, but this model has {len(pieces)} pieces", Place(label))
     cutter = Cutter(host)
-    reports = tuple(_verify_piece(cutter, label, piece, options, effort) for piece in pieces)
+    reports = tuple(_verify_piece(cutter, label, piece, options) for piece in pieces)
     worst = _worst(reports)
     notes = [] if worst.verdict == "proved" else [f"the piece {worst.name} is {worst.verdict}"]
     return replace(
@@ -34,15 +33,15 @@ def verify_pieces(
     )
 
 
-def _verify_piece(cutter: Cutter, label: str, piece: Piece, options: Options, effort: Effort) -> Report:
+def _verify_piece(cutter: Cutter, label: str, piece: Piece, options: Options) -> Report:
     """Uses whose nodes and tables are equal byte for byte share one proof."""
     spec, judged, reports = piece.record.spec, dict[object, Report](), []
     for use in piece.uses:
         try:
-            effort.report(f"cutting out {spec.name}")
+            announce(f"cutting out {spec.name}")
             model, hints = cutter.cut(piece, use)
             if (key := (model.SerializeToString(), hints)) not in judged:
-                judged[key] = judge(model, label, spec, replace(piece.record, hints=hints), options, effort)
+                judged[key] = judge(model, label, spec, replace(piece.record, hints=hints), options)
             report = judged[key]
         except (OutOfReachError, OutOfTimeError) as error:
             report = Report("undecided", spec.name, message=str(error) or OUT_OF_TIME)

@@ -1,9 +1,8 @@
 """The checker: the only source of the word "proved". It reads an ONNX graph and a target, and nothing else."""
 
-from qnetc.core.check.effort import Effort, OutOfTimeError
 from qnetc.core.check.partwise import Hint
 from qnetc.core.check.prove import Proof, prove
 from qnetc.core.program.graph import Graph
 from qnetc.core.program.program import OutOfReachError
 
-__all__ = ["Effort", "Graph", "Hint", "OutOfReachError", "OutOfTimeError", "Proof", "prove"]
+__all__ = ["Graph", "Hint", "OutOfReachError", "Proof", "prove"]

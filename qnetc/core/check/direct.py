@@ -41,7 +41,6 @@ class DirectProblem:
         target: Atlas | Blurred | Superposed,
         domain: Boxes,
         allowances: Sequence[Allowance],
-        effort: Effort,
         over_reals: bool = False,
     ) -> None:
         program, roots = merge_pairs(program, roots)
@@ -49,7 +48,7 @@ class DirectProblem:
         self._target, self._allowances = target, allowances
         self.domain, self.over_reals, self.splittable = domain, over_reals, list(range(len(domain.low)))
         self.relative = any(allowance.relative for allowance in allowances)
-        self.cuts = find_cuts(program, roots, domain, effort)
+        self.cuts = find_cuts(program, roots, domain, Effort())
         self._whole = Region(program, roots, domain, self.cuts)
         variables, self._order, terms = len(domain.low), 2, 1
         if not isinstance(target, Superposed):

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qnetc.core.check.effort import Effort
 from qnetc.core.check.relative import Mixed, smallest_in
 from qnetc.core.check.search import Bounds
 from qnetc.core.check.stages import Clips, Functions, Leaf, Polynomials
@@ -37,10 +36,10 @@ class Hint:
 
 
 class PartwiseProblem:
-    def __init__(self, trace: Trace, target: Target, hints: Sequence[Hint], effort: Effort) -> None:
+    def __init__(self, trace: Trace, target: Target, hints: Sequence[Hint]) -> None:
         superposed = target.enclosure
         assert isinstance(superposed, Superposed)
-        self._trace, self._effort, self._allowance = trace, effort, target.allowance
+        self._trace, self._allowance = trace, target.allowance
         self.domain, self.over_reals, self.relative = target.domain, False, target.allowance.relative > 0
         self.ceiling = target.allowance.at(1.2 * target.largest.max())
         self.cuts = _breaks(superposed)
@@ -81,7 +80,7 @@ class PartwiseProblem:
                 raise OutOfReachError("a hinted argument is a product that its readers may see unrounded")
             stretch = self._polynomials([clips.unclipped], [stage.argument])
             functions, ends = (
-                Functions(part, roots, clips, bounded, hint.aims, self._effort),
+                Functions(part, roots, clips, bounded, hint.aims),
                 np.array(bounded.envelope.range(*ends)),
             )
         for leaf, (ref, middle) in enumerate(

@@ -8,7 +8,6 @@ import numpy as np
 
 from qnetc.core.check.algebra import is_polynomial
 from qnetc.core.check.direct import DirectProblem
-from qnetc.core.check.effort import Effort, OutOfTimeError
 from qnetc.core.check.partwise import Hint, PartwiseProblem
 from qnetc.core.check.rewrites import merge_pairs, to_squared_norm
 from qnetc.core.check.rules import SIGMOID_ERROR
@@ -16,6 +15,7 @@ from qnetc.core.check.search import Problem, largest_error, mean_error
 from qnetc.core.program.graph import Graph
 from qnetc.core.program.program import OutOfReachError, Program
 from qnetc.core.program.trace import Trace
+from qnetc.core.progress import OutOfTimeError
 from qnetc.core.targets import Target
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.blurred import Blurred
@@ -41,16 +41,15 @@ class Proof:
         return self.ratio <= 1
 
 
-def prove(graph: Graph, target: Target, hints: Sequence[Hint] = (), effort: Effort | None = None) -> Proof:
-    effort = effort or Effort()
+def prove(graph: Graph, target: Target, hints: Sequence[Hint] = ()) -> Proof:
     try:
         with np.errstate(all="ignore"):
             trace = _trace(graph, target)
-            problem = _problem(trace, target, hints, effort)
+            problem = _problem(trace, target, hints)
             if target.spec.norm == "l1":
-                result = mean_error(problem, effort, target.allowance.absolute)
+                result = mean_error(problem, target.allowance.absolute)
             else:
-                result = largest_error(problem, effort)
+                result = largest_error(problem)
     except OutOfReachError as error:
         return Proof(obstacle=str(error))
     except OutOfTimeError:
@@ -70,12 +69,12 @@ def _trace(graph: Graph, target: Target) -> Trace:
     return trace
 
 
-def _problem(trace: Trace, target: Target, hints: Sequence[Hint], effort: Effort) -> Problem:
+def _problem(trace: Trace, target: Target, hints: Sequence[Hint]) -> Problem:
     program, enclosure = trace.program, target.enclosure
     unread = trace.unread(program.ancestors(trace.outputs))
     if isinstance(enclosure, Superposed):
         if hints or not (enclosure.bounded or unread) and is_polynomial(*merge_pairs(program, trace.outputs)):
-            return PartwiseProblem(trace, target, hints, effort)
+            return PartwiseProblem(trace, target, hints)
         if target.variables > _MOST_DIRECT_VARIABLES:
             raise OutOfReachError(
                 f"without hints, a graph in over {_MOST_DIRECT_VARIABLES} variables must be a polynomial"
@@ -88,8 +87,8 @@ def _problem(trace: Trace, target: Target, hints: Sequence[Hint], effort: Effort
         if target.spec.norm == "max" and (total := _only_sum_of_squares(program, roots)):
             assert isinstance(enclosure, Atlas)
             blurred = Blurred(enclosure, target.width)
-            return DirectProblem(*program.extract(roots, {total: 0}), blurred, blurred.domain, allowances, effort)
-    return DirectProblem(program, roots, enclosure, target.domain, allowances, effort, target.is_radial)
+            return DirectProblem(*program.extract(roots, {total: 0}), blurred, blurred.domain, allowances)
+    return DirectProblem(program, roots, enclosure, target.domain, allowances, target.is_radial)
 
 
 def _only_sum_of_squares(program: Program, roots: Sequence[int]) -> int | None:

@@ -11,7 +11,7 @@ from typing import Protocol
 
 import numpy as np
 
-from qnetc.core.check.effort import Effort
+from qnetc.core.check.workers import map_on_all_cores
 from qnetc.core.numerics.formats import UP, float_above
 from qnetc.core.numerics.taylor import Boxes
 
@@ -55,10 +55,10 @@ class Result:
     settled: list[tuple[Boxes, np.ndarray]] = field(default_factory=list)  # boxes with their errors, if asked for
 
 
-def _bound(problem: Problem, boxes: Boxes, effort: Effort, mean: bool = False) -> Bounds:
+def _bound(problem: Problem, boxes: Boxes, mean: bool = False) -> Bounds:
     step = math.ceil(len(boxes) / math.ceil(len(boxes) / problem.chunk))
     chunks = [boxes[k : k + step] for k in range(0, len(boxes), step)]
-    parts = effort.map(lambda chunk: problem.bound(chunk, mean), chunks, f"proving {len(boxes):,} boxes")
+    parts = map_on_all_cores(lambda chunk: problem.bound(chunk, mean), chunks, f"proving {len(boxes):,} boxes")
     return Bounds(*(np.hstack([getattr(part, name) for part in parts]) for name in ("error", "allowed", "model_error")))
 
 
@@ -155,7 +155,7 @@ class _Strategy:
         return loose & (self._loose < _MOST_WORK // 16) & (not self.hopeless)
 
 
-def largest_error(problem: Problem, effort: Effort, keep_boxes: bool = False) -> Result:
+def largest_error(problem: Problem, keep_boxes: bool = False) -> Result:
     result, strategy = Result(), _Strategy(problem)
     for boxes in _first_boxes(problem):
         strategy.start(boxes)
@@ -163,7 +163,7 @@ def largest_error(problem: Problem, effort: Effort, keep_boxes: bool = False) ->
             boxes = _multiplied(problem, boxes)
             count, probed = len(boxes), np.arange(0, len(boxes), -(-len(boxes) // _PROBES))
             probes = boxes[probed].middle()
-            bounds = _bound(problem, _joined(boxes, probes), effort)
+            bounds = _bound(problem, _joined(boxes, probes))
             ratio, seen = np.split(bounds.ratio(bounds.error), [count])
             goal = strategy.goal(ratio, boxes[probed], ratio[probed], bounds.ratio(bounds.model_error)[count:])
             wanted = (ratio > goal) | strategy.is_loose(bounds.error[:, :count].max(axis=0))
@@ -186,7 +186,7 @@ def largest_error(problem: Problem, effort: Effort, keep_boxes: bool = False) ->
     return result
 
 
-def mean_error(problem: Problem, effort: Effort, tolerance: float) -> Result:
+def mean_error(problem: Problem, tolerance: float) -> Result:
     """Σ share·(a bound on the mean error in the box). Boxes whose bound is furthest above a guess are split first."""
     boxes, kept, spent = next(slabs := _first_boxes(problem)), None, 0
     if next(slabs, None) is not None:
@@ -194,7 +194,7 @@ def mean_error(problem: Problem, effort: Effort, tolerance: float) -> Result:
     while True:
         boxes = _multiplied(problem, boxes)
         count, share = len(boxes), _shares(problem, boxes)
-        error = _bound(problem, _joined(boxes, boxes.middle()), effort, mean=True).error
+        error = _bound(problem, _joined(boxes, boxes.middle()), mean=True).error
         sums = np.stack([error[:, :count], np.fmin(error[:, count:], error[:, :count])]) * share
         if kept:
             boxes, sums = _joined(kept[0], boxes), np.concatenate([kept[1], sums], axis=-1)

@@ -11,7 +11,6 @@ from flint import fmpq
 from qnetc.core.check import relative
 from qnetc.core.check.algebra import Discrepancy, Range, ideal_polynomials
 from qnetc.core.check.direct import DirectProblem
-from qnetc.core.check.effort import Effort
 from qnetc.core.check.interpret import Run
 from qnetc.core.check.relative import Condition, Mixed
 from qnetc.core.check.rewrites import merge_pairs
@@ -132,15 +131,12 @@ class Functions:
         clips: Clips,
         bounded: Bounded,
         aims: Sequence[Allowance],
-        effort: Effort,
     ) -> None:
         assert bounded.atlas
         self._bounded, self._clips, self._format = bounded, clips, program.format
         self._low, self._high = clips.apply(np.array(bounded.interval, program.format.dtype))
         domain = Boxes(np.array([[self._low]]), np.array([[self._high]]), program.format)
-        proof = largest_error(
-            DirectProblem(program, roots, bounded.atlas, domain, aims, effort), effort, keep_boxes=True
-        )
+        proof = largest_error(DirectProblem(program, roots, bounded.atlas, domain, aims), keep_boxes=True)
         self._reached = [aim.scaled(proof.ratio * UP) for aim in aims]
         starts = np.concatenate([boxes.low[0] for boxes, _ in proof.settled])
         order = np.argsort(starts)

@@ -5,16 +5,35 @@ import os
 import signal
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import closing
 from typing import Any, TypeVar
+
+from qnetc.core.progress import announce
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _MOST_WORKERS = 16
+_SECONDS_WORTH_WORKERS = 0.5
 _inherited: dict[str, Any] = {}  # filled only in a worker
+
+
+def map_on_all_cores(work: Callable[[T], R], items: Sequence[T], text: str) -> list[R]:
+    """Results in order, the same on any number of cores."""
+    announce(text)
+    start = time.monotonic()
+    results, rest = [work(item) for item in items[:1]], items[1:]  # alone, since it fills the caches
+    is_long = (time.monotonic() - start) * len(rest) > _SECONDS_WORTH_WORKERS
+    workers = min(usable_cores(), len(rest)) if is_long else 1
+    with closing(_in_parallel(work, rest, workers) if workers > 1 else (work(item) for item in rest)) as others:
+        for result in others:
+            results.append(result)
+            announce(f"{text}: {len(results) / len(items):.0%}")
+    return results
 
 
 def usable_cores() -> int:
@@ -24,7 +43,7 @@ def usable_cores() -> int:
     return min(len(os.sched_getaffinity(0)), _MOST_WORKERS)
 
 
-def in_parallel(work: Callable[[T], R], items: Sequence[T], workers: int) -> Generator[R, None, None]:
+def _in_parallel(work: Callable[[T], R], items: Sequence[T], workers: int) -> Generator[R, None, None]:
     """Results in order. Closing the generator ends the workers."""
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start, (work, items))
     try:
