@@ -14,7 +14,7 @@ from qnetc.artifact.record import Record
 from qnetc.artifact.report import Report
 from qnetc.backends.onnx import LOWERINGS, Guard, simplify
 from qnetc.commands import advice
-from qnetc.core.check import Graph, Hint, Proof, prove
+from qnetc.core.check import Graph, Hint, Proof
 from qnetc.core.progress import announce
 from qnetc.core.spec import Spec
 from qnetc.core.targets import Allowance, Target
@@ -23,6 +23,7 @@ from qnetc.core.targets.known_values import require_known_values
 from qnetc.errors import UndecidedError
 from qnetc.runtime.observe import observe
 from qnetc.runtime.sessions import onnxruntime_runner
+from qnetc.search import prove
 from qnetc.synthesis.methods import Candidate, candidates
 from qnetc.synthesis.network import Layered, Network, evaluate
 

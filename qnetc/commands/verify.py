@@ -10,7 +10,7 @@ from qnetc.artifact.files import PathLike, require_self_contained
 from qnetc.artifact.record import Record, read_record, require_record
 from qnetc.artifact.report import Report
 from qnetc.commands import advice
-from qnetc.core.check import Graph, Hint, OutOfReachError, Proof, prove
+from qnetc.core.check import Graph, Hint, OutOfReachError, Proof
 from qnetc.core.progress import OutOfTimeError, announce
 from qnetc.core.spec import Spec
 from qnetc.core.targets import Target
@@ -21,6 +21,7 @@ from qnetc.runtime.observe import around, observe, observe_at
 from qnetc.runtime.others import RUNTIMES, open_runner
 from qnetc.runtime.sessions import fed_inputs
 from qnetc.runtime.trials import Trials
+from qnetc.search import prove
 
 _SAMPLES = 2**15
 DTYPES: dict[int, str] = {onnx.TensorProto.FLOAT: "float32", onnx.TensorProto.DOUBLE: "float64"}

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 from oracles.emulator import Emulator, Machine, exact
 
-from qnetc.core.check import Graph, prove
+from qnetc.core.check import Graph
 from qnetc.core.check.interpret import MAX_FORKS, Run
 from qnetc.core.check.rewrites import merge_pairs
 from qnetc.core.check.schedule import Schedule
@@ -20,6 +20,7 @@ from qnetc.errors import InputError
 from qnetc.readers import read_spec
 from qnetc.runtime.observe import around, inputs_at
 from qnetc.runtime.sessions import onnxruntime_runner
+from qnetc.search import prove
 
 _MOST_EMULATED_NUMBERS = 3000
 _TRUTH_ERROR = Fraction(1, 2**200)  # of mpmath, relative

@@ -9,10 +9,11 @@ from oracles import cases, judge
 from oracles.sketch import Sketch
 from soak import trials
 
-from qnetc.core.check import Graph, Hint, prove
+from qnetc.core.check import Graph, Hint
 from qnetc.core.targets import Allowance
 from qnetc.errors import UnmetError
 from qnetc.runtime.sessions import onnxruntime_runner
+from qnetc.search import prove
 
 AIM = (Allowance(1e-3),)
 
