@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import external_data_helper, helper, numpy_helper
 
-from qnetc.core.program.program import OutOfReachError
+from qnetc.core.program.refusal import OutOfReachError
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from qnetc.core.program.program import OutOfReachError
+from qnetc.core.program.refusal import OutOfReachError
 
 OPERATORS = ("Identity", "Reshape", "Flatten", "Transpose", "Squeeze", "Unsqueeze", "Concat", "Slice", "Split")
 

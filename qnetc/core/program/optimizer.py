@@ -9,7 +9,7 @@ import onnx
 
 from qnetc.core.numerics.formats import Format
 from qnetc.core.program.layout import OPERATORS
-from qnetc.core.program.program import OutOfReachError
+from qnetc.core.program.refusal import OutOfReachError
 
 # The value of a float constant of one element, once constants are folded: NaN if not known, None for other tensors.
 Scalar = Callable[[str], float | None]

@@ -26,10 +26,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qnetc.core.numerics.formats import Format
-
-
-class OutOfReachError(Exception):
-    """The graph does something that the checker cannot bound."""
+from qnetc.core.program.refusal import OutOfReachError as OutOfReachError
 
 
 class Node(NamedTuple):
