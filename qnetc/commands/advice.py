@@ -6,18 +6,12 @@ import numpy as np
 
 from qnetc.core.check import Proof
 from qnetc.core.targets import Target
-from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.interpolants import class_remainder, noise_of
 from qnetc.errors import UnmetError
 
-_INTERPOLANTS = {"cubic": "not-a-knot cubic spline", "linear": "linear interpolant", "monotone": "PCHIP interpolant"}
-
 
 def against(target: Target) -> str:
-    spec, mean = target.spec, ", in the mean" * (target.spec.norm == "l1")
-    if spec.smoothness:
-        return "every function of the declared smoothness through the samples" + mean
-    return (f"the {_INTERPOLANTS[spec.interpolation]} of the samples" if spec.grid else "the exact formula") + mean
+    return target.reference + ", in the mean" * (target.spec.norm == "l1")
 
 
 def require_reachable(target: Target) -> None:
@@ -40,12 +34,9 @@ def require_reachable(target: Target) -> None:
 
 
 def _has_zero(target: Target) -> bool:
-    points = target.sample_points(2048)
-    if isinstance(target.enclosure, Atlas) and target.variables == 1:
-        points = np.hstack([points, np.clip(target.enclosure.landmarks(0, 2), target.domain.low, target.domain.high)])
-    values, doubt = target.values(points)
+    values, doubt = target.values(np.hstack([target.sample_points(2048), target.landmarks(2)]))
     vanishes = (np.abs(values) - doubt < target.format.tiny).any()
-    jumps = isinstance(target.enclosure, Atlas) and len(target.enclosure.breaks)
+    jumps = target.has_atlas and len(target.atlas.breaks)
     return bool(vanishes or (not jumps and ((values > 0).any(axis=1) & (values < 0).any(axis=1)).any()))
 
 
@@ -94,10 +85,8 @@ def unmet(target: Target, method: str, best: Proof | None) -> UnmetError:
 
 
 def _jumps_in_a_rounded_quantity(target: Target) -> bool:
-    enclosure = target.enclosure
-    if isinstance(enclosure, Atlas):
-        atlases = [enclosure] * target.is_radial
-    else:
-        stages = zip(enclosure.parts.stages, enclosure.bounded, strict=True)
-        atlases = [bounded.atlas for stage, bounded in stages if bounded.atlas and stage.argument.op != "var"]
+    atlases = [target.atlas] if target.is_radial else []
+    if superposition := target.superposition:
+        stages = zip(superposition.decomposition.stages, superposition.enclosures, strict=True)
+        atlases = [enclosed.atlas for stage, enclosed in stages if enclosed.atlas and stage.argument.op != "var"]
     return any(len(atlas.breaks) and atlas.remainder.max() > target.allowance.absolute for atlas in atlases)

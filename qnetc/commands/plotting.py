@@ -9,7 +9,6 @@ import numpy as np
 from qnetc.artifact.files import PathLike, require_writable, write_atomically
 from qnetc.artifact.report import Report
 from qnetc.core.targets import Target
-from qnetc.core.targets.atlas import Atlas
 from qnetc.errors import InputError, Place
 from qnetc.runtime.observe import inputs_at, run_in_chunks
 from qnetc.runtime.sessions import Runner
@@ -74,7 +73,6 @@ def _curves(figure: "Figure", run: Runner, target: Target, report: Report) -> st
     )
     edges = unwarp(np.linspace(warp(low), warp(high), _BINS + 1))
     grid = unwarp(np.linspace(warp(low), warp(high), _BINS * _EACH_BIN)) ** (2 if target.is_radial else 1)
-    assert isinstance(target.enclosure, Atlas)
     extra = [] if target.is_radial else [*(report.witness or ()), *(report.worst_input or ())]
     (x,), f, error = _errors(
         run, target, np.sort(np.concatenate([grid, target.enclosure.landmarks(0, 1)[:5000], extra]))[None]

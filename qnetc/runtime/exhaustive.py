@@ -6,7 +6,6 @@ import numpy as np
 
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets import Target
-from qnetc.core.targets.atlas import Atlas
 from qnetc.errors import InputError
 from qnetc.runtime.observe import Observation, compare
 from qnetc.runtime.sessions import Runner
@@ -20,8 +19,7 @@ def require_enumerable(target: Target) -> None:
 
 
 def observe_everything(run: Runner, target: Target, report: Callable[[str], None]) -> Observation:
-    atlas, format = target.enclosure, target.format
-    assert isinstance(atlas, Atlas)
+    atlas, format = target.atlas, target.format
     first, last = (int(format.ordinal(end)[0, 0]) for end in (target.domain.low, target.domain.high))
     edges = np.concatenate([np.arange(first, last, _BLOCK), format.ordinal(atlas.cuts(0)), [0, last + 1]])
     edges = np.unique(np.clip(edges, first, last + 1))

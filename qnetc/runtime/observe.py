@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from qnetc.core.targets import Target
-from qnetc.core.targets.atlas import Atlas
 from qnetc.runtime.sessions import Runner
 
 _NUMBERS_AT_ONCE = 2**21
@@ -28,7 +27,7 @@ class Observation:
 
 
 def inputs_at(target: Target, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Model inputs [n, columns] for points [variables, n] of the domain, and the points that these really are.
+    """TaylorModel inputs [n, columns] for points [variables, n] of the domain, and the points that these really are.
 
     For a radial target, half of the inputs lie along an axis and half in seeded directions.
     """
@@ -76,9 +75,9 @@ def observe(run: Runner, target: Target, count: int) -> Observation:
     count = max(256, min(count, 8 * _NUMBERS_AT_ONCE // target.width))
     points = target.sample_points(count)
     if target.spec.norm == "max":
-        if isinstance(target.enclosure, Atlas) and target.variables == 1:
-            marks = np.clip(target.enclosure.landmarks(0, 2), target.domain.low[0], target.domain.high[0])
-            points = np.hstack([points, marks[None, :: -(-len(marks) // count)].astype(points.dtype)])
+        landmarks = target.landmarks(2)
+        step = max(1, -(-landmarks.shape[1] // count))
+        points = np.hstack([points, landmarks[:, ::step].astype(points.dtype)])
         return observe_at(run, target, points)
     points = points[:, : count // 2]
     if target.is_radial:

@@ -5,9 +5,9 @@ from functools import lru_cache
 from flint import arb, fmpq
 
 from qnetc.core.formula.expr import Expr, walk
-from qnetc.core.formula.hull import Fault, bound
+from qnetc.core.formula.leading_order import Fault, bound
 from qnetc.core.formula.printing import show
-from qnetc.core.formula.series import precision
+from qnetc.core.numerics.precision import precision
 from qnetc.errors import InputError, Place
 
 

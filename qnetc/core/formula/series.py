@@ -1,7 +1,6 @@
 """Taylor series of a formula in one variable, rigorous over an interval."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 
@@ -9,16 +8,7 @@ from flint import arb, arb_poly, arb_series, ctx, fmpq, fmpq_poly
 
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.functions import FUNCTIONS
-
-
-@contextmanager
-def precision(bits: int) -> Iterator[None]:
-    saved = ctx.prec, ctx.cap
-    ctx.prec, ctx.cap = bits, 200  # flint silently cuts every series at `cap` terms
-    try:
-        yield
-    finally:
-        ctx.prec, ctx.cap = saved
+from qnetc.core.numerics.precision import precision as precision  # TEMPORARY: the alias
 
 
 def coefficients(series: arb_series) -> list[arb]:

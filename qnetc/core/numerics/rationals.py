@@ -1,9 +1,12 @@
 """Exact rationals, between Python's numbers and FLINT's."""
 
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from flint import fmpq
+
+from qnetc.core.numerics.formats import UP, Format
 
 
 def rational(x: float | Fraction | np.floating) -> fmpq:
@@ -12,6 +15,20 @@ def rational(x: float | Fraction | np.floating) -> fmpq:
 
 def fraction(value: fmpq) -> Fraction:
     return Fraction(int(value.p), int(value.q))
+
+
+def in_work_format(value: fmpq, format: Format) -> tuple[Any, Any]:
+    """The nearest working number, or nearly, and a bound on its distance."""
+    if value == 0:
+        return format.work(0), format.work(0)
+    exponent = value.p.bit_length() - value.q.bit_length()
+    scaled = value / fmpq(2) ** exponent
+    leading = float(scaled)
+    near = format.work(leading) + float(scaled - rational(leading))
+    rest = abs(scaled - rational(near))
+    distance = format.work(max(float(rest), 2.0**-200) * UP if rest else 0)
+    underflow = format.work_floor if exponent < -800 else 0
+    return np.ldexp(near, exponent), np.ldexp(distance, exponent) + underflow
 
 
 def simplest_between(low: fmpq, high: fmpq) -> fmpq:

@@ -1,5 +1,6 @@
-"""What a spec means, rigorously. With `check`, this is the code that a proof trusts."""
+"""What a spec means, rigorously. `enclosure` states the interface, and `kinds` lists the targets that meet it."""
 
+from qnetc.core.targets.enclosure import BoxEnclosure
 from qnetc.core.targets.target import Allowance, Target
 
-__all__ = ["Allowance", "Target"]
+__all__ = ["Allowance", "BoxEnclosure", "Target"]

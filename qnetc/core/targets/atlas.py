@@ -4,6 +4,7 @@ Formulas in one variable and tables in any number both take this form. The fitte
 subtracts it from the graph.
 """
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -36,6 +37,8 @@ class Axis:
 
 @dataclass(eq=False)
 class Atlas:
+    """An `Enclosure` by one Taylor model for each cell."""
+
     format: Format
     axes: list[Axis]
     coefficients: np.ndarray  # [outputs, powers of each t…, cells], the cells flattened
@@ -46,6 +49,16 @@ class Atlas:
     @property
     def degrees(self) -> tuple[int, ...]:
         return tuple(n - 1 for n in self.coefficients.shape[1:-1])
+
+    @property
+    def order(self) -> int:
+        variables = len(self.axes)
+        least = 3 if variables > 1 else 12 if self.format.name == "float32" else 20
+        return max(sum(self.degrees) + variables - 1, least)
+
+    @property
+    def terms(self) -> int:
+        return math.prod(n + 1 for n in self.degrees)
 
     def cuts(self, k: int) -> np.ndarray:
         """The floats along axis k at which another cell starts."""

@@ -7,13 +7,13 @@ import numpy as np
 from flint import fmpq
 
 from qnetc.core.formula.constants import enclose_constant
-from qnetc.core.formula.hull import Fault
+from qnetc.core.formula.leading_order import Fault
 from qnetc.core.formula.resolve import Scope
 from qnetc.core.numerics.formats import Format
 from qnetc.core.numerics.rationals import fraction, rational
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.spec import Spec, Syntax
-from qnetc.core.targets.chart import Chart
+from qnetc.core.targets.univariate import UnivariateFormulas
 from qnetc.errors import InputError
 
 RealInterval = tuple[Fraction, Fraction]  # an irrational end is moved outward by a hair
@@ -73,24 +73,24 @@ def squared_box(interval: RealInterval, format: Format) -> Boxes:
     return _box([(format.down(interval[0] ** 2), format.up(interval[1] ** 2))], format)
 
 
-def charted_box(interval: RealInterval, chart: Chart) -> Boxes:
+def defined_box(interval: RealInterval, formulas: UnivariateFormulas) -> Boxes:
     """Each end goes to its nearest float, or inward where the formula is undefined there."""
-    format, ends = chart.format, []
+    format, ends = formulas.format, []
     for real, inner in zip(interval, (format.up(interval[0]), format.down(interval[1])), strict=True):
         if real != inner:
             anchor = fmpq(real.numerator, real.denominator)
-            found = _between(chart, anchor, rational(inner), "partly")
+            found = _between(formulas, anchor, rational(inner), "partly")
             if isinstance(found, Fault):
-                raise chart.refuse(found, float(real))
+                raise formulas.refuse(found, float(real))
             outer = rational(format.nearest(real))
-            if not isinstance(_between(chart, outer, rational(inner), "never"), Fault):
+            if not isinstance(_between(formulas, outer, rational(inner), "never"), Fault):
                 inner = format.nearest(real)
         ends.append(inner)
     return _box([(ends[0], ends[1])], format)
 
 
-def _between(chart: Chart, anchor: fmpq, other: fmpq, clip: str) -> object:
-    return chart.bounds(min(anchor, other), max(anchor, other), anchor, clip)
+def _between(formulas: UnivariateFormulas, anchor: fmpq, other: fmpq, clip: str) -> object:
+    return formulas.bounds(min(anchor, other), max(anchor, other), anchor, clip)
 
 
 def _box(ends: list[tuple[float, float]], format: Format) -> Boxes:

@@ -1,4 +1,4 @@
-"""The spec's `checks`: known values of the target, which catch a mistyped formula."""
+"""TEMPORARY copy. The spec's `checks`: known values of the target, which catch a mistyped formula."""
 
 from fractions import Fraction
 
@@ -6,11 +6,11 @@ import numpy as np
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.constants import approximate, enclose_constant
-from qnetc.core.formula.hull import Fault
+from qnetc.core.formula.leading_order import Fault
 from qnetc.core.numerics.rationals import fraction
 from qnetc.core.spec import Check
-from qnetc.core.targets.chart import Chart
 from qnetc.core.targets.target import Target
+from qnetc.core.targets.univariate import UnivariateFormulas
 from qnetc.errors import InputError, UnmetError
 
 
@@ -42,7 +42,7 @@ def _value(target: Target, check: Check, point: list[Fraction], output: int) -> 
         return value - error - abs(value) / 2**50, value + error + abs(value) / 2**50
     formula, at = target.formulas[output], [target.scope.constant(x) for x in check.at]
     if len(at) == 1 and at[0].op == "num":  # this way takes limits
-        found = Chart([formula], target.spec.inputs[0], target.format).bounds(
+        found = UnivariateFormulas([formula], target.spec.inputs[0], target.format).bounds(
             at[0].data, at[0].data, at[0].data, "never"
         )
         if not isinstance(found, Fault) and max(-found[0][0], found[0][1]) < 1e308:

@@ -5,31 +5,31 @@ from collections.abc import Callable
 
 from flint import arb, arb_poly, fmpq_poly
 
-from qnetc.core.formula.series import precision
+from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.progress import announce
-from qnetc.core.targets.tiling import BITS, Cell, Tiling
+from qnetc.core.targets.mesh import BITS, Cell, Mesh
 
 
 def subdivide(
-    exact: list[fmpq_poly], low: float, high: float, tiling: Tiling, require_in_range: Callable[[arb, float], None]
+    exact: list[fmpq_poly], low: float, high: float, mesh: Mesh, require_in_range: Callable[[arb, float], None]
 ) -> list[Cell]:
     """Each half is re-expanded from its parent and sheds negligible terms, so the degree keeps falling."""
-    centre, radius = tiling.frame(low, high)
+    centre, radius = mesh.frame(low, high)
     local = [p(fmpq_poly([centre, radius])) for p in exact]
     size = max(max(p.numer().height_bits() - p.denom().bit_length(), 0) for p in local)
     cells: list[Cell] = []
-    with precision(size + BITS - min(0, math.frexp(tiling.absolute)[1])):
+    with precision(size + BITS - min(0, math.frexp(mesh.absolute)[1])):
         pending = [(low, high, centre, radius, [(arb_poly(p), arb(0)) for p in local])]
         while pending:
             a, b, centre, radius, models = pending.pop()
             announce(f"enclosing the target: {len(cells):,} pieces")
-            cut = [_truncated(p.coeffs(), lost, tiling.order + 1, 0) for p, lost in models]
+            cut = [_truncated(p.coeffs(), lost, mesh.order + 1, 0) for p, lost in models]
             cell = Cell(a, b, [terms for terms, _ in cut], [lost for _, lost in cut])
             for terms in cell.polynomials:
                 require_in_range(terms[0], float(centre))
-            middle = tiling.split(a, b)
-            if tiling.is_accurate(cell):
+            middle = mesh.split(a, b)
+            if mesh.is_accurate(cell):
                 cells.append(cell)
                 continue
             if middle is None:  # beside a zero, each float gets its exact value
@@ -38,9 +38,9 @@ def subdivide(
                 )
                 cells += [first, cell, last][: 2 + (b == high)]
                 continue
-            kept = [_truncated(p.coeffs(), lost, None, tiling.absolute / 256) for p, lost in models]
+            kept = [_truncated(p.coeffs(), lost, None, mesh.absolute / 256) for p, lost in models]
             for ends in ((middle, b), (a, middle)):
-                frame = tiling.frame(*ends)
+                frame = mesh.frame(*ends)
                 line = arb_poly([(frame[0] - centre) / radius, frame[1] / radius])
                 pending.append((*ends, *frame, [(arb_poly(terms)(line), lost) for terms, lost in kept]))
     return cells

@@ -2,7 +2,6 @@
 
 import copy
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
@@ -12,19 +11,17 @@ from flint import fmpq_poly, fmpz_poly
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.constants import enclose_constant
 from qnetc.core.formula.expr import Expr
-from qnetc.core.formula.parts import split
 from qnetc.core.formula.polynomials import POLYNOMIAL_OPS, from_chebyshev, irrational_constants
 from qnetc.core.formula.printing import show
 from qnetc.core.formula.resolve import Scope
 from qnetc.core.numerics.formats import FORMATS
+from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational
-from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.spec import Coefficients, Spec
 from qnetc.core.targets import domain as domains
 from qnetc.core.targets.atlas import Atlas
-from qnetc.core.targets.chart import Chart
-from qnetc.core.targets.interpolants import require_consistent, table_atlas
-from qnetc.core.targets.superposed import Superposed
+from qnetc.core.targets.kinds import Statement, meaning_of
+from qnetc.core.targets.superposition import Superposition
 from qnetc.errors import InputError, QnetcError
 
 _DEFAULT_AIM = {"float32": 1e-6, "float64": 1e-14}
@@ -54,14 +51,31 @@ class Target:
         self.scope = Scope.of(spec.inputs, spec.let)
         self.intervals = domains.real_intervals(spec, self.scope, self.format)
         self.formulas = self._formulas()
-        self.enclosure: Atlas | Superposed
         try:
-            with np.errstate(all="ignore"):
-                self._enclose()
+            with np.errstate(all="ignore"), precision(53):  # the caller's precision must not shape the cells
+                meaning = meaning_of(Statement(spec, self.format, self.intervals, self.formulas))
         except QnetcError as error:
             error.place = error.place or spec.place(spec.kind)
             raise
+        self.enclosure: Any  # TEMPORARY
+        self.domain, self.enclosure = meaning.domain, meaning.enclosure
+        self.reference, self.assumptions = meaning.reference, meaning.assumptions
         self.allowance = self._allowance()
+
+    @property
+    def has_atlas(self) -> bool:
+        return isinstance(self.enclosure, Atlas)
+
+    @property
+    def atlas(self) -> Atlas:
+        """For whatever works cell by cell, and has asked `has_atlas`. A target in one variable has one."""
+        assert isinstance(self.enclosure, Atlas)
+        return self.enclosure
+
+    @property
+    def superposition(self) -> Superposition | None:
+        """For whatever works stage by stage."""
+        return self.enclosure if isinstance(self.enclosure, Superposition) else None
 
     @property
     def is_polynomial(self) -> bool:
@@ -80,6 +94,12 @@ class Target:
         """The target at points [variables, n] of the domain, and a bound on the error; both [outputs, n]."""
         with np.errstate(all="ignore"):
             return self.enclosure.values(points)
+
+    def landmarks(self, each: int) -> np.ndarray:
+        """[variables, n] points of the domain that resolve every feature of a target in one variable; else none."""
+        if self.variables > 1:
+            return np.empty((self.variables, 0), self.format.dtype)
+        return np.clip(self.enclosure.landmarks(0, each)[None], self.domain.low, self.domain.high)
 
     def sample_points(self, count: int) -> np.ndarray:
         """[variables, n] seeded floats of the domain: uniform ones, then ones near its faces and of every magnitude."""
@@ -111,12 +131,7 @@ class Target:
     @cached_property
     def largest(self) -> np.ndarray:
         """The largest |f| seen for each output. An estimate from below, for aims and scales but never for bounds."""
-        points = self.sample_points(2048)
-        if isinstance(self.enclosure, Atlas) and self.variables == 1:
-            points = np.hstack([points, self.enclosure.landmarks(0, 4)[None]])
-            points = np.clip(points, self.domain.low, self.domain.high)
-        else:
-            points = np.hstack([points, self.peaks])
+        points = np.hstack([self.sample_points(2048), self.landmarks(4) if self.variables == 1 else self.peaks])
         values = np.abs(self.values(points)[0])
         if not values.max() <= self.format.largest:
             worst = points[:, np.nan_to_num(values, nan=np.inf).max(axis=0).argmax()]
@@ -156,37 +171,3 @@ class Target:
         t = (ex.number(2) * x - low - high) / (high - low)
         others = (c * ex.polynomial(fmpq_poly(fmpz_poly.chebyshev_t(n)), t) for n, c in irrationals)
         return ex.add([ex.polynomial(from_chebyshev(rationals), t), *others])
-
-    def _enclose(self) -> None:
-        spec, format = self.spec, self.format
-        self.domain: Boxes = domains.float_box(self.intervals, format, inward=spec.smoothness is not None)
-        if spec.grid:
-            if spec.smoothness:
-                require_consistent(spec, spec.grid, format)
-            self.enclosure = table_atlas(spec, spec.grid, format)
-        elif self.variables == 1:
-            chart = Chart(self.formulas, spec.inputs[0], format, radial=self.is_radial)
-            (interval,) = self.intervals
-            self.domain = (
-                domains.squared_box(interval, format) if self.is_radial else domains.charted_box(interval, chart)
-            )
-            low, high = float(self.domain.low[0, 0]), float(self.domain.high[0, 0])
-            asked = float(min(spec.tolerance.absolute, Fraction(format.largest))) if spec.tolerance else np.inf
-            coarse = asked / 8 if spec.tolerance and not self.is_radial else 0
-            self.enclosure = chart.atlas(low, high, min(asked, format.unit * chart.sampled_scale(low, high)), coarse)
-        else:
-            relative = bool(spec.tolerance and spec.tolerance.relative)
-            try:
-                self.enclosure = Superposed(self.formulas, spec.inputs, self.domain, relative)
-            except InputError:
-                nearest, self.domain = self.domain, domains.float_box(self.intervals, format, inward=True)
-                if (nearest.low >= self.domain.low).all() and (nearest.high <= self.domain.high).all():
-                    raise
-                self._require_bounded_to_the_real_ends()
-                self.enclosure = Superposed(self.formulas, spec.inputs, self.domain, relative)
-
-    def _require_bounded_to_the_real_ends(self) -> None:
-        """Rounding inward may spare a square root at an end of the domain, but it must not hide a pole there."""
-        for stage in split(self.formulas, self.spec.inputs).stages:
-            if stage.argument.op == "var" and (k := stage.argument.data) < self.variables:
-                domains.charted_box(self.intervals[k], Chart(stage.functions, self.spec.inputs[k], self.format))

@@ -14,8 +14,9 @@ from oracles.judge import value_at
 from qnetc.core.numerics import taylor
 from qnetc.core.numerics.ball_arrays import Balls
 from qnetc.core.numerics.formats import FORMATS, float_above
+from qnetc.core.numerics.rationals import in_work_format
+from qnetc.core.numerics.taylor_models import TaylorArithmetic, TaylorModel
 from qnetc.core.targets.envelope import RangeMaximum
-from qnetc.core.targets.models import Arithmetic, Model, in_work_format
 
 COUNT, EPS, SINGLE = 150, np.finfo(float).eps, FORMATS["float32"]
 CORNERS = list(itertools.product([1, -1], repeat=2))
@@ -94,17 +95,19 @@ def test_balls_hold_every_result(operation, size, share):
         assert abs(operation(*ends) - exact(result.middle[k])) <= exact(result.radius[k])
 
 
-@pytest.mark.parametrize("name", ["_add", "_multiply"])
+@pytest.mark.parametrize("name", ["add", "multiply"])
 @pytest.mark.parametrize(("size", "share"), [(1, 0), (1, 0.4), (1e-170, 0)])
 def test_models_hold_every_result(name, size, share):
     middles = np.random.default_rng(0).normal(size=(2, COUNT)).astype(np.float32).astype(float) * size
     middles[1] *= 1 + 1e-9
     ends = [np.sort([m, m * (1 + share)], axis=0) for m in middles]
-    a, b = (Model({0: m}, (high - low) * taylor.UP, low, high) for m, (low, high) in zip(middles, ends, strict=True))
-    result = getattr(Arithmetic(SINGLE, 2), name)(a, b)
+    a, b = (
+        TaylorModel({0: m}, (high - low) * taylor.UP, low, high) for m, (low, high) in zip(middles, ends, strict=True)
+    )
+    result = getattr(TaylorArithmetic(SINGLE, 2), name)(a, b)
     for k in range(COUNT):
         for x, y in itertools.product(*(map(exact, end[:, k]) for end in ends)):
-            true = x + y if name == "_add" else x * y
+            true = x + y if name == "add" else x * y
             assert exact(result.low[k]) <= true <= exact(result.high[k])
             assert abs(true - exact(result.polynomial[0][k])) <= exact(result.error[k])
 
@@ -113,7 +116,7 @@ def test_models_hold_every_result(name, size, share):
     ("low", "high"), [(fmpq(1, 3), fmpq(1, 3)), (fmpq(1), fmpq(3, 2)), (fmpq(1), 1 + fmpq(1, 2**70))]
 )
 def test_the_model_of_a_constant(low, high):
-    model = Arithmetic(SINGLE, 2).constant(low, high)
+    model = TaylorArithmetic(SINGLE, 2).constant(low, high)
     for end in (Fraction(int(v.p), int(v.q)) for v in (low, high)):
         assert exact(model.low) <= end <= exact(model.high)
         assert abs(end - exact(model.polynomial[0])) <= exact(model.error)

@@ -10,13 +10,13 @@ from oracles import cases, judge
 from oracles.emulator import exact
 from soak import trials
 
-from qnetc.core.formula.hull import Fault
+from qnetc.core.formula.leading_order import Fault
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets.atlas import Atlas, Axis
-from qnetc.core.targets.blurred import Blurred
-from qnetc.core.targets.chart import Chart
 from qnetc.core.targets.envelope import Envelope
+from qnetc.core.targets.rounded_radial import RoundedRadial
+from qnetc.core.targets.univariate import UnivariateFormulas
 
 SINGLE = FORMATS["float32"]
 
@@ -60,7 +60,7 @@ def test_atlases_at_kinks_jumps_root_ends_and_limits(formula, special, dtype):
 
 def hull_of(formula, low, high, anchor):
     roots = judge.target_of(case_of(formula, [[0.25, 0.375]])).formulas
-    return Chart(roots, "u", SINGLE).bounds(
+    return UnivariateFormulas(roots, "u", SINGLE).bounds(
         *(fmpq(*Fraction(v).as_integer_ratio()) for v in (low, high, anchor)), "never"
     )
 
@@ -161,11 +161,11 @@ def test_slopes_allow_for_the_remainder():
 def test_a_blurred_atlas_covers_every_norm_that_rounds_into_the_box(size, dimension):
     axis = Axis.of(np.array([0.0]), np.array([8.0 * size]), SINGLE)
     line = np.array([axis.centres, axis.radii])[None]
-    blurred = Blurred(Atlas(SINGLE, [axis], line, np.zeros((1, 1)), smooth=np.array([True])), dimension)
+    rounded = RoundedRadial(Atlas(SINGLE, [axis], line, np.zeros((1, 1)), smooth=np.array([True])), dimension)
     point = np.array([[2 * size]], np.float32)
-    ((_, remainder),) = blurred.enclose(Boxes(point, point, SINGLE))
+    ((_, remainder),) = rounded.enclose(Boxes(point, point, SINGLE))
     assert remainder >= dimension * max(2 * size * SINGLE.unit, SINGLE.tiny)
-    assert blurred.domain.high >= 8 * size + dimension * 8 * size * SINGLE.unit
+    assert rounded.domain.high >= 8 * size + dimension * 8 * size * SINGLE.unit
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,8 @@
 """Balls, ranges with exact ends, and lists of Taylor coefficients."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
-from flint import arb, arb_series, ctx
+from flint import arb, arb_series
 
 Range = tuple[arb, arb]
 
@@ -14,17 +13,6 @@ ZERO, ONE, NAN, INF, NEG_INF = arb(0), arb(1), arb.nan(), arb.pos_inf(), arb.neg
 EVERYTHING: Range = (NEG_INF, INF)
 NON_NEGATIVE: Range = (ZERO, INF)
 UNIT: Range = (arb(-1), ONE)
-
-
-@contextmanager
-def precision(bits: int) -> Iterator[None]:
-    """Work with `bits` bits, and with series as long as they ask to be."""
-    saved = ctx.prec, ctx.cap
-    ctx.prec, ctx.cap = bits, 1 << 20
-    try:
-        yield
-    finally:
-        ctx.prec, ctx.cap = saved
 
 
 def binades(x: arb) -> int:

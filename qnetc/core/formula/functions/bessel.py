@@ -20,7 +20,6 @@ from qnetc.core.formula.functions.balls import (
     meet,
     mirrored,
     narrower,
-    precision,
     product,
     unknown,
     within,
@@ -41,6 +40,7 @@ from qnetc.core.formula.functions.enclose import (
     value_at,
 )
 from qnetc.core.formula.functions.row import MAX_ORDER, NOWHERE, row
+from qnetc.core.numerics.precision import precision
 
 
 def _by_modulus(low: arb, terms: int, n: fmpq) -> list[arb]:

@@ -11,13 +11,13 @@ from qnetc.core.formula.functions.balls import (
     binades,
     exponential,
     negated,
-    precision,
     product,
     stretched,
     unknown,
     within,
 )
 from qnetc.core.formula.functions.enclose import shifted
+from qnetc.core.numerics.precision import precision
 
 # Cancellation that would take more bits than this gives up.
 _MAX_BITS = 1 << 17

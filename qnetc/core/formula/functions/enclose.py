@@ -15,10 +15,10 @@ from qnetc.core.formula.functions.balls import (
     join,
     meet,
     narrower,
-    precision,
     unknown,
     within,
 )
+from qnetc.core.numerics.precision import precision
 
 Bounds = Callable[[arb, arb], Range]
 

@@ -19,7 +19,6 @@ from qnetc.core.formula.functions.balls import (
     listed,
     meet,
     mirrored,
-    precision,
     unknown,
     variable,
 )
@@ -34,6 +33,7 @@ from qnetc.core.formula.functions.enclose import (
     value_at,
 )
 from qnetc.core.formula.functions.row import MAX_ORDER, NOWHERE, row
+from qnetc.core.numerics.precision import precision
 
 
 def _floor(x: arb) -> arb:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from flint import arb, ctx, fmpq
 
-from qnetc.core.formula.functions.balls import EVERYTHING, INF, NEG_INF, Range, precision, unknown
+from qnetc.core.formula.functions.balls import EVERYTHING, INF, NEG_INF, Range, unknown
+from qnetc.core.numerics.precision import precision
 
 # The domain at an order that the table does not cover.
 NOWHERE: Range = (INF, NEG_INF)

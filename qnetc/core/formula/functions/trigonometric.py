@@ -18,7 +18,6 @@ from qnetc.core.formula.functions.balls import (
     listed,
     meet,
     negated,
-    precision,
     unknown,
     variable,
 )
@@ -34,6 +33,7 @@ from qnetc.core.formula.functions.enclose import (
     increasing,
 )
 from qnetc.core.formula.functions.row import row
+from qnetc.core.numerics.precision import precision
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from flint import arb, fmpq
 
-from qnetc.core.formula.hull import Interval
-from qnetc.core.formula.series import precision
+from qnetc.core.formula.leading_order import Interval
 from qnetc.core.numerics.formats import UP, Format
+from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.targets.atlas import Atlas, Axis
 
@@ -34,7 +34,7 @@ def flat_cell(low: float, high: float, bounds: list[Interval]) -> Cell:
     return Cell(low, high, [[m] for m in middles], reach)
 
 
-class Tiling:
+class Mesh:
     """Remainders aim at `absolute`/64, or at 1/64 of a rounding error where that is more."""
 
     def __init__(self, format: Format, absolute: float) -> None:

@@ -20,7 +20,7 @@ _LOG_ORDER = fmpq(1, 16)
 
 
 @dataclass
-class Scaled:
+class LeadingTerm:
     order: fmpq
     interval: Interval
     plain: Interval | None = None  # the value itself, where that is known better than from the other two
@@ -34,7 +34,7 @@ class Fault:
     node: Expr
 
 
-class Hull:
+class LeadingOrders:
     """Bounds of every node over the interval of an expansion whose anchor is one of its ends.
 
     `clip` says what becomes of an argument that may leave a function's domain: `never` gives a fault, `partly` bounds
@@ -43,11 +43,11 @@ class Hull:
 
     def __init__(self, expansion: Expansion, width: fmpq, clip: str) -> None:
         self.expansion, self.width, self.clip = expansion, arb(width), clip
-        self.values: dict[Expr, Scaled | Fault] = {}
+        self.values: dict[Expr, LeadingTerm | Fault] = {}
         for node, local in expansion.values.items():
             if node.op not in ("<", "<=", "==", "and", "not"):
                 value = self._value(node, local if isinstance(local, Local) else None)
-                if width == 0 and isinstance(value, Scaled) and not _finite(self._plain(value)):
+                if width == 0 and isinstance(value, LeadingTerm) and not _finite(self._plain(value)):
                     value = Fault("unbounded", node)  # a single point has no limit to take
                 self.values[node] = value
 
@@ -61,11 +61,11 @@ class Hull:
     def _source_of_infinity(self, node: Expr) -> Expr:
         for arg in node.args:
             value = self.values.get(arg)
-            if isinstance(value, Scaled) and not _finite(self._plain(value)):
+            if isinstance(value, LeadingTerm) and not _finite(self._plain(value)):
                 return self._source_of_infinity(arg)
         return node
 
-    def _plain(self, value: Scaled, order: fmpq | int = 0) -> Interval:
+    def _plain(self, value: LeadingTerm, order: fmpq | int = 0) -> Interval:
         """The value over d^order, for 0 < d ≤ width."""
         excess = value.order - order
         if excess == 0:
@@ -77,100 +77,100 @@ class Hull:
         edge = self.width ** arb(excess)
         return _times(value.interval, (_ZERO, edge.upper()) if excess > 0 else (edge.lower(), _INF))
 
-    def _value(self, node: Expr, local: Local | None) -> Scaled | Fault:
+    def _value(self, node: Expr, local: Local | None) -> LeadingTerm | Fault:
         if local is None:
             return self._rule(node)
         local = local.factored()
-        series = Scaled(
+        series = LeadingTerm(
             fmpq(local.shift), _ends(self.expansion.range(local) * self.expansion.side ** (local.shift % 2))
         )
         if node.op == "var" or node.op == "poly" and node.args[0].op == "var" and node.data.degree() == 1:
-            series = series if local.shift else Scaled(fmpq(0), self._line(local))
+            series = series if local.shift else LeadingTerm(fmpq(0), self._line(local))
         if local.shift or not node.args or isinstance(plain := self._rule(node), Fault):
             return series
         low, high = self._plain(plain)
-        return Scaled(fmpq(0), (max(low, series.interval[0]), min(high, series.interval[1])))
+        return LeadingTerm(fmpq(0), (max(low, series.interval[0]), min(high, series.interval[1])))
 
     def _line(self, local: Local) -> Interval:
         """A linear function by its two ends, which a ball would overshoot."""
         ends = (local.point[0], local.point[0] + local.point[1] * self.width * self.expansion.side)
         return min(end.lower() for end in ends), max(end.upper() for end in ends)
 
-    def _rule(self, node: Expr) -> Scaled | Fault:
+    def _rule(self, node: Expr) -> LeadingTerm | Fault:
         if node.op == "undefined":
             return Fault("undefined", node)
         if node.op == "if":
             return self._branches(node)
         values = [self.values[arg] for arg in node.args]
-        args = [value for value in values if isinstance(value, Scaled)]
+        args = [value for value in values if isinstance(value, LeadingTerm)]
         if len(args) < len(values):
             return next(value for value in values if isinstance(value, Fault))
         first = args[0]
         match node.op:
             case "add":
                 order = min(arg.order for arg in args)
-                return Scaled(order, reduce(_plus, (self._plain(arg, order) for arg in args)))
+                return LeadingTerm(order, reduce(_plus, (self._plain(arg, order) for arg in args)))
             case "mul":
-                product = Scaled(sum(arg.order for arg in args), reduce(_times, (arg.interval for arg in args)))
+                product = LeadingTerm(sum(arg.order for arg in args), reduce(_times, (arg.interval for arg in args)))
                 (a, b), (c, d) = self._plain(product), reduce(_times, map(self._plain, args))
-                return Scaled(product.order, product.interval, (max(a, c), min(b, d)))
+                return LeadingTerm(product.order, product.interval, (max(a, c), min(b, d)))
             case "pow":
                 low, high = first.interval if node.data % 2 else _magnitude(first.interval)
-                return Scaled(first.order * node.data, (_raised(low, node.data)[0], _raised(high, node.data)[1]))
+                return LeadingTerm(first.order * node.data, (_raised(low, node.data)[0], _raised(high, node.data)[1]))
             case "inv":
                 plain = _reciprocal(first.plain) if first.plain else None
-                return Scaled(-first.order, _reciprocal(first.interval), plain)
+                return LeadingTerm(-first.order, _reciprocal(first.interval), plain)
             case "abs":
-                return Scaled(first.order, _magnitude(first.interval))
+                return LeadingTerm(first.order, _magnitude(first.interval))
             case "max":
                 a, b = (self._plain(arg) for arg in args)
-                return Scaled(fmpq(0), (max(a[0], b[0]), max(a[1], b[1])))
+                return LeadingTerm(fmpq(0), (max(a[0], b[0]), max(a[1], b[1])))
             case "poly":
                 total, x = (_ZERO, _ZERO), self._plain(first)
                 for coefficient in reversed(node.data.coeffs()):
                     total = _plus(_times(total, x), _ends(arb(coefficient)))
-                return Scaled(fmpq(0), total)
+                return LeadingTerm(fmpq(0), total)
         return self._call(node, first)
 
-    def _branches(self, node: Expr) -> Scaled | Fault:
+    def _branches(self, node: Expr) -> LeadingTerm | Fault:
         condition = self.expansion.values[node.args[0]]
         both = [self.values[arg] for arg in node.args[1:]]
         if condition is not None:
             return both[0 if condition else 1]
-        defined = [self._plain(value) for value in both if isinstance(value, Scaled)]
+        defined = [self._plain(value) for value in both if isinstance(value, LeadingTerm)]
         if not defined or (len(defined) < 2 and self.clip == "never"):
             return Fault("doubtful", next(value.node for value in both if isinstance(value, Fault)))
-        return Scaled(fmpq(0), (min(low for low, _ in defined), max(high for _, high in defined)))
+        return LeadingTerm(fmpq(0), (min(low for low, _ in defined), max(high for _, high in defined)))
 
-    def _call(self, node: Expr, argument: Scaled) -> Scaled | Fault:
+    def _call(self, node: Expr, argument: LeadingTerm) -> LeadingTerm | Fault:
         name, *order = node.data
         function = FUNCTIONS[name]
         low, high = argument.interval
         if argument.order != 0 and low >= 0 and not self.width.is_zero():
             if name == "power":
-                return Scaled(argument.order * order[0], function.bounds(low, high, *order))
+                return LeadingTerm(argument.order * order[0], function.bounds(low, high, *order))
             if name == "log":
                 return self._logarithm(argument.order, function.bounds(low, high))
         low, high = self._plain(argument)
         if argument.order > 0 and function.series(_ZERO, 1, *order)[0].is_zero():
             slope = function.series(low.union(high).union(_ZERO), 2, *order)[1]  # g(v) = v·g'(ξ) when g(0) = 0
             if slope.is_finite():
-                return Scaled(argument.order, _times(argument.interval, _ends(slope)))
+                return LeadingTerm(argument.order, _times(argument.interval, _ends(slope)))
         start, end = function.domain(*order)
         if (high < start or low > end) and self.clip != "always":
             return Fault("undefined", node)
         if not (low >= start and high <= end) and self.clip == "never":
             return Fault("doubtful", node)
         start, end = _ends(start)[0], _ends(end)[1]
-        return Scaled(fmpq(0), function.bounds(min(max(low, start), end), max(min(high, end), start), *order))
+        return LeadingTerm(fmpq(0), function.bounds(min(max(low, start), end), max(min(high, end), start), *order))
 
-    def _logarithm(self, order: fmpq, log_of_interval: Interval) -> Scaled:
+    def _logarithm(self, order: fmpq, log_of_interval: Interval) -> LeadingTerm:
         """log(d^order · I) = order·log d + log I. For d < 1, d^ε·log d lies in [-1/ε, 0] and d^ε in [0, 1]."""
         plain = _plus(_times(_ends(arb(order)), (-_INF, self.width.log().upper())), log_of_interval)
         if not _finite(log_of_interval) or self.width >= 1:
-            return Scaled(fmpq(0), plain)
+            return LeadingTerm(fmpq(0), plain)
         scaled_log = _times(_ends(arb(order)), (arb(-1 / _LOG_ORDER), _ZERO))
-        return Scaled(-_LOG_ORDER, _plus(scaled_log, _times(log_of_interval, (_ZERO, _ONE))), plain)
+        return LeadingTerm(-_LOG_ORDER, _plus(scaled_log, _times(log_of_interval, (_ZERO, _ONE))), plain)
 
 
 def _finite(interval: Interval) -> bool:
@@ -223,7 +223,7 @@ def bound(
     sides = [(a, b) for a, b in ((low, anchor), (anchor, high)) if a < b] or [(low, high)]
     results: list[Interval] = []
     for a, b in sides:
-        hull = Hull(Expansion(nodes, a, b, anchor, 8), b - a, clip)
+        hull = LeadingOrders(Expansion(nodes, a, b, anchor, 8), b - a, clip)
         for k, root in enumerate(roots):
             found = hull.bounds(root)
             if isinstance(found, Fault):

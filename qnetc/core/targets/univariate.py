@@ -7,22 +7,23 @@ from flint import arb, arb_poly, fmpq, fmpq_poly
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.expr import Expr
-from qnetc.core.formula.hull import Fault, Interval, bound
+from qnetc.core.formula.leading_order import Fault, Interval, bound
 from qnetc.core.formula.polynomials import collapse
 from qnetc.core.formula.printing import show
-from qnetc.core.formula.series import Expansion, coefficients, precision
+from qnetc.core.formula.series import Expansion, coefficients
 from qnetc.core.numerics.formats import Format
+from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational, simplest_between
 from qnetc.core.progress import announce
 from qnetc.core.targets.atlas import Atlas
+from qnetc.core.targets.mesh import BITS, Cell, Mesh, flat_cell
 from qnetc.core.targets.subdivision import subdivide
-from qnetc.core.targets.tiling import BITS, Cell, Tiling, flat_cell
 from qnetc.errors import InputError
 
 MAX_CELLS = 50_000
 
 
-class Chart:
+class UnivariateFormulas:
     """Formulas in one variable. With `radial`, the variable is r and the atlas is in s = r².
 
     With `continued`, each function is continued as a constant beyond its domain.
@@ -36,7 +37,7 @@ class Chart:
         root_of_s = {ex.variable(0): ex.call("power", ex.variable(0), fmpq(1, 2))}
         self.roots = ex.substitute(self._in_radius, root_of_s) if radial else self._in_radius
         self.nodes = list(ex.walk(self.roots))
-        self._tiling, self._coarse = Tiling(format, 0), 0.0
+        self._mesh, self._coarse = Mesh(format, 0), 0.0
         self._ends = fmpq(0), fmpq(0)
 
     def bounds(self, low: fmpq, high: fmpq, anchor: fmpq, clip: str) -> list[Interval] | Fault:
@@ -59,15 +60,15 @@ class Chart:
 
     def atlas(self, low: float, high: float, absolute: float, coarse: float = 0.0) -> Atlas:
         """Remainders are well below `absolute`; next to a singular point, where no series holds, below `coarse`."""
-        self._tiling = Tiling(self.format, absolute)
+        self._mesh = Mesh(self.format, absolute)
         self._coarse, self._ends = coarse, (rational(low), rational(high))
         if not self.radial:
             self._require_value(low)
             self._require_value(high)
         exact = [fmpq_poly(root.data) for root in self.roots if _is_polynomial_of_x(root)]
         if len(exact) == len(self.roots):
-            return self._tiling.assemble(subdivide(exact, low, high, self._tiling, self._require_in_range))
-        return self._tiling.assemble(self._bisect(low, high))
+            return self._mesh.assemble(subdivide(exact, low, high, self._mesh, self._require_in_range))
+        return self._mesh.assemble(self._bisect(low, high))
 
     def refuse(self, fault: Fault, at: float) -> InputError:
         node = ex.substitute([fault.node], {ex.call("power", ex.variable(0), fmpq(1, 2)): ex.variable(0)})[0]
@@ -110,7 +111,7 @@ class Chart:
         while pending:
             a, b = pending.pop()
             announce(f"enclosing the target: {len(cells):,} pieces")
-            cell, middle = self._cell(a, b), self._tiling.split(a, b)
+            cell, middle = self._cell(a, b), self._mesh.split(a, b)
             if cell:
                 cells.append(cell)
             elif middle is None:
@@ -125,7 +126,7 @@ class Chart:
     def _cell(self, low: float, high: float) -> Cell | None:
         """A cell that is accurate enough, if the interval is narrow enough for one."""
         a, b = rational(low), rational(high)
-        centre, radius = self._tiling.frame(low, high)
+        centre, radius = self._mesh.frame(low, high)
         simplest = simplest_between(a, b)
         if self.radial and low == 0:
             cell = self._at_origin(high, centre, radius)
@@ -133,7 +134,7 @@ class Chart:
             cell = self._taylor(low, high, centre, centre, radius, extra=0)
             if cell is None and simplest.height_bits() < 60:
                 cell = self._taylor(low, high, simplest, centre, radius, extra=8)
-        if cell and self._tiling.is_accurate(cell):
+        if cell and self._mesh.is_accurate(cell):
             return cell
         if cell:
             if any(abs(polynomial[0]) > self.format.largest for polynomial in cell.polynomials):
@@ -147,20 +148,20 @@ class Chart:
             return None
         flat = flat_cell(low, high, found)
         flat.branches = self._branches(low)
-        will_do = self._tiling.is_accurate(flat) or (cell is None and all(r < self._coarse for r in flat.remainders))
+        will_do = self._mesh.is_accurate(flat) or (cell is None and all(r < self._coarse for r in flat.remainders))
         return flat if will_do and flat.branches == self._branches(high) else None
 
     def _taylor(self, low: float, high: float, anchor: fmpq, centre: fmpq, radius: fmpq, extra: int) -> Cell | None:
         """Taylor's polynomial about the anchor, with Lagrange's remainder."""
         for bits in (BITS, 4 * BITS, 32 * BITS):
             with precision(bits):
-                expansion = Expansion(self.nodes, rational(low), rational(high), anchor, self._tiling.order + 2 + extra)
+                expansion = Expansion(self.nodes, rational(low), rational(high), anchor, self._mesh.order + 2 + extra)
                 cell = Cell(low, high, [], [], tuple(expansion.branches), smooth=True)
                 for root in self.roots:
                     local = expansion.regular(expansion.values[root])
                     if local is None or local.ball.prec < 3:
                         return None
-                    n = min(local.ball.prec - 1, self._tiling.order + 1)
+                    n = min(local.ball.prec - 1, self._mesh.order + 1)
                     cell.remainders.append(abs(local.ball[n]) * expansion.offset.abs_upper() ** n)
                     cell.polynomials.append(_in_frame(coefficients(local.point)[:n], centre - anchor, radius))
                 if not all(c.is_finite() for p in cell.polynomials for c in p):
@@ -173,7 +174,7 @@ class Chart:
         """From the series in r: its even terms are a polynomial in s, and its odd terms join the remainder."""
         with precision(2 * BITS):
             reach = arb(high).sqrt().upper()
-            nodes, n = list(ex.walk(self._in_radius)), 2 * self._tiling.order + 2
+            nodes, n = list(ex.walk(self._in_radius)), 2 * self._mesh.order + 2
             expansion = Expansion(nodes, fmpq(0), reach.fmpq(), fmpq(0), n + 9)
             cell = Cell(0.0, high, [], [], tuple(expansion.branches), smooth=True)
             for root in self._in_radius:
@@ -188,7 +189,7 @@ class Chart:
         return cell
 
     def _negligible(self, beside: arb) -> arb:
-        return self._tiling.absolute + self._tiling.relative * abs(beside)
+        return self._mesh.absolute + self._mesh.relative * abs(beside)
 
     def _branches(self, x: float) -> tuple[bool | None, ...]:
         with precision(BITS):

@@ -1,0 +1,56 @@
+"""The spec's `checks`: known values of the target, which catch a mistyped formula."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from qnetc.core.formula import expr as ex
+from qnetc.core.formula.constants import approximate, enclose_constant
+from qnetc.core.formula.leading_order import Fault
+from qnetc.core.numerics.rationals import fraction
+from qnetc.core.spec import Check
+from qnetc.core.targets.target import Target
+from qnetc.core.targets.univariate import UnivariateFormulas
+from qnetc.errors import InputError, UnmetError
+
+
+def require_known_values(target: Target) -> None:
+    spec = target.spec
+    for check in spec.checks:
+        point = [fraction(approximate(target.scope.constant(x), x.place)) for x in check.at]
+        where = ", ".join(f"{name} = {_shown(x)}" for name, x in zip(spec.inputs, point, strict=True))
+        for name, syntax in check.values.items():
+            expected = fraction(approximate(target.scope.constant(syntax), syntax.place))
+            low, high = _value(target, check, point, spec.outputs.index(name))
+            allowed = Fraction(target.allowance.absolute) + Fraction(target.allowance.relative) * abs(expected)
+            within = allowed if check.within is None else check.within
+            if expected < low - within or expected > high + within:
+                cause = f"a check fails: at {where}, {name} is {_shown(low)}, not {_shown(expected)} ± {_shown(within)}"
+                raise UnmetError(cause, check.place, "look for a mistyped coefficient, sign or unit")
+
+
+def _shown(value: Fraction) -> str:
+    return f"{float(value):.10g}" if abs(value) < 1e308 else "beyond 1e308"
+
+
+def _value(target: Target, check: Check, point: list[Fraction], output: int) -> tuple[Fraction, Fraction]:
+    if grid := target.spec.grid:
+        if not all(abs(x) < 1e308 and a[0] <= float(x) <= a[-1] for x, a in zip(point, grid.axes, strict=True)):
+            raise InputError("this check lies outside the samples", check.place)
+        values, errors = target.values(np.array([[float(x)] for x in point]))
+        value, error = Fraction(float(values[output, 0])), Fraction(float(errors[output, 0]))
+        return value - error - abs(value) / 2**50, value + error + abs(value) / 2**50
+    formula, at = target.formulas[output], [target.scope.constant(x) for x in check.at]
+    if len(at) == 1 and at[0].op == "num":  # this way takes limits
+        found = UnivariateFormulas([formula], target.spec.inputs[0], target.format).bounds(
+            at[0].data, at[0].data, at[0].data, "never"
+        )
+        if not isinstance(found, Fault) and max(-found[0][0], found[0][1]) < 1e308:
+            low, high = (Fraction(float(end)) for end in found[0])
+            return low - abs(low) / 2**52, high + abs(high) / 2**52
+    try:
+        (constant,) = ex.substitute([formula], {ex.variable(k): x for k, x in enumerate(at)})
+        ends = enclose_constant(constant)
+    except InputError as error:
+        raise InputError(f"the target has no value at this check: {error.cause}", check.place) from None
+    return fraction(ends[0]), fraction(ends[1])

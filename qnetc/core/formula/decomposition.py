@@ -1,0 +1,149 @@
+"""A formula in many variables as polynomials and stages, which are functions of one quantity.
+
+Builder and checker use the same stages, and a stored hint names its stage by position: their order must not change.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from qnetc.core.formula import expr as ex
+from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.polynomials import POLYNOMIAL_OPS
+from qnetc.core.formula.printing import show
+from qnetc.errors import InputError
+
+MAX_TERMS = 3000  # a polynomial that would expand to more is cut into stages
+Z = ex.variable(0)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Functions of one quantity. Their results are the leaves numbered from `first_leaf`."""
+
+    argument: Expr  # a polynomial in the variables and earlier leaves
+    functions: tuple[Expr, ...]  # of Z; (Z,) itself keeps a large polynomial unexpanded
+    first_leaf: int
+
+    @property
+    def is_identity(self) -> bool:
+        return self.functions == (Z,)
+
+
+@dataclass(frozen=True)
+class Decomposition:
+    """Leaves are numbered on from the variables, and appear in polynomials as variables do."""
+
+    stages: tuple[Stage, ...]
+    outputs: tuple[Expr, ...]
+    meanings: tuple[Expr, ...]  # each leaf as a formula in the variables
+
+
+def decompose(roots: Sequence[Expr], names: Sequence[str]) -> Decomposition:
+    return _Decomposer(names).decompose(roots)
+
+
+class _Decomposer:
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = names
+        self.meanings = [ex.variable(k) for k in range(len(names))]
+        self.stages: list[Stage] = []
+        self._quantities: dict[Expr, Expr | None] = {}
+        self._polynomial_in_quantity: set[Expr] = set()
+        self._terms: dict[Expr, int] = {}
+        self._identities: dict[Expr, Expr] = {}
+
+    def decompose(self, roots: Sequence[Expr]) -> Decomposition:
+        roots = ex.fold(roots, self._regroup)
+        by_quantity: dict[Expr, list[Expr]] = defaultdict(list)
+        pending, seen = list(roots), set()
+        while pending:
+            for node in ex.walk([pending.pop(0)], lambda n: n in seen or self._is_stage_function(n)):
+                if node not in seen and self._is_stage_function(node):
+                    quantity = self._quantity(node) or node
+                    by_quantity[quantity].append(node)
+                    pending.append(quantity)
+                seen.add(node)
+        leaves: dict[Expr, Expr] = {}
+        for quantity in ex.walk(roots):  # arguments first, so each stage needs only earlier ones
+            if nodes := by_quantity.get(quantity):
+                functions = tuple(ex.substitute(nodes, {quantity: Z}))
+                leaves.update(zip(nodes, self._stage(self._skeleton(quantity, leaves), functions), strict=True))
+        outputs = tuple(self._skeleton(root, leaves) for root in roots)
+        return Decomposition(tuple(self.stages), outputs, tuple(self.meanings))
+
+    def _quantity(self, root: Expr) -> Expr | None:
+        """The innermost sub-formula through which alone the node depends on the variables."""
+        known = self._quantities
+        for node in ex.walk([root], known.__contains__):
+            if node not in known:
+                below = {known[arg] for arg in node.args} - {None}
+                known[node] = None if not node.variables else below.pop() if len(below) == 1 else node
+                plain = node.op in POLYNOMIAL_OPS and self._polynomial_in_quantity.issuperset(node.args)
+                if plain or known[node] in (None, node):
+                    self._polynomial_in_quantity.add(node)
+        return known[root]
+
+    def _is_stage_function(self, node: Expr) -> bool:
+        """A function of one quantity that is no polynomial in it."""
+        return self._quantity(node) is not None and node not in self._polynomial_in_quantity
+
+    def _regroup(self, node: Expr, args: list[Expr]) -> Expr:
+        """Max of two quantities becomes b + relu(a - b); terms or factors of one quantity are bracketed together."""
+        node = ex.rebuild(node, args)
+        if node.degree is not None or self._quantity(node) != node:
+            return node
+        if node.op == "max":
+            return args[1] + Expr("max", (ex.ZERO, args[0] - args[1]))
+        if node.op == "if" and (self._quantity(args[0]) or Z).op == "var":  # an input is compared exactly
+            if args[2] == ex.UNDEFINED:
+                return Expr("if", (args[0], ex.ONE, ex.UNDEFINED)) * args[1]
+            steps = Expr("if", (args[0], ex.ONE, ex.ZERO)), Expr("if", (args[0], ex.ZERO, ex.ONE))
+            return steps[0] * args[1] + steps[1] * args[2]
+        if node.op not in ("add", "mul"):
+            raise InputError(
+                f"Piecewise on several quantities cannot be proved: in {show(node, self.names)}, rounding may pick "
+                "the wrong branch all along the boundary",
+                hint="write a continuous formula with Min, Max or abs",
+            )
+        groups: dict[Expr | None, list[Expr]] = defaultdict(list)
+        for arg in node.args:
+            groups[self._quantity(arg)].append(arg)
+        combine = ex.add if node.op == "add" else ex.multiply
+        merged = [[combine(group)] if any(map(self._is_stage_function, group)) else group for group in groups.values()]
+        return combine(arg for group in merged for arg in group)
+
+    def _stage(self, argument: Expr, functions: tuple[Expr, ...]) -> list[Expr]:
+        first = len(self.meanings)
+        self.stages.append(Stage(argument, functions, first))
+        meaning = ex.substitute([argument], {ex.variable(k): self.meanings[k] for k in argument.variables})[0]
+        self.meanings += ex.substitute(functions, {Z: meaning})
+        return [ex.variable(k) for k in range(first, len(self.meanings))]
+
+    def _skeleton(self, root: Expr, leaves: dict[Expr, Expr]) -> Expr:
+        """The polynomial that is left when stages, and the factors of any too large product, are leaves."""
+
+        def rule(node: Expr, args: list[Expr]) -> Expr:
+            node = ex.rebuild(node, args)
+            if node.op != "add" and self._count_terms(node) > MAX_TERMS:
+                for arg in args:
+                    if self._count_terms(arg) > 1 and arg not in self._identities:
+                        self._identities[arg] = self._stage(arg, (Z,))[0]
+                node = ex.rebuild(node, [self._identities.get(arg, arg) for arg in args])
+            return node
+
+        return ex.fold([root], rule, leaves)[0]
+
+    def _count_terms(self, root: Expr) -> int:
+        """An upper estimate of the number of terms in the expansion."""
+        for node in ex.walk([root], self._terms.__contains__):
+            if node not in self._terms:
+                counts = [self._terms[arg] for arg in node.args]
+                if node.op in ("pow", "poly"):
+                    n = node.data if node.op == "pow" else node.data.degree()
+                    count = math.comb(counts[0] + n - (node.op == "pow"), n)
+                else:
+                    count = sum(counts) if node.op == "add" else math.prod(counts)
+                self._terms[node] = min(count, math.comb(len(node.variables) + (node.degree or 0), node.degree or 0))
+        return self._terms[root]

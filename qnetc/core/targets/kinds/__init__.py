@@ -1,0 +1,21 @@
+"""The kinds of target. Each is one file here and one row of `KINDS`; exactly one row applies to a spec."""
+
+from qnetc.core.targets.kinds import many_variables, one_variable, radial, tabulated
+from qnetc.core.targets.kinds.kind import Kind, Meaning, Statement
+
+_FORMULAS = ("polynomial", "function")
+
+KINDS = (
+    Kind(lambda spec: spec.kind == "samples", tabulated.meaning),
+    Kind(lambda spec: spec.kind == "radial", radial.meaning),
+    Kind(lambda spec: spec.kind in _FORMULAS and len(spec.inputs) == 1, one_variable.meaning),
+    Kind(lambda spec: spec.kind in _FORMULAS and len(spec.inputs) > 1, many_variables.meaning),
+)
+
+
+def meaning_of(statement: Statement) -> Meaning:
+    (kind,) = (kind for kind in KINDS if kind.applies(statement.spec))
+    return kind.meaning(statement)
+
+
+__all__ = ["Statement", "meaning_of"]
