@@ -8,7 +8,8 @@ from numpy._core._multiarray_umath import __cpu_features__
 
 @dataclass(frozen=True)
 class InstructionSet:
-    name: str  # also that of its header
+    name: str
+    headers: tuple[str, ...]  # its primitives, in `include`
     features: tuple[str, ...]  # what the processor and the system must support, by NumPy's names
     flags: tuple[str, ...]
     vector_bytes: int
@@ -18,10 +19,17 @@ class InstructionSet:
 INSTRUCTION_SETS = {
     own.name: own
     for own in (  # the fastest first
-        InstructionSet("avx512", ("AVX512_SKX",), ("-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma"), 64, 128),
-        InstructionSet("avx2", ("AVX2", "FMA3"), ("-mavx2", "-mfma"), 32, 32),
-        InstructionSet("neon", ("ASIMD",), (), 16, 32),
-        InstructionSet("plain", (), (), 0, 0),
+        InstructionSet(
+            "avx512",
+            ("x86.h", "avx512.h"),
+            ("AVX512_SKX",),
+            ("-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma"),
+            64,
+            128,
+        ),
+        InstructionSet("avx2", ("x86.h", "avx2.h"), ("AVX2", "FMA3"), ("-mavx2", "-mfma"), 32, 32),
+        InstructionSet("neon", ("neon.h",), ("ASIMD",), (), 16, 32),
+        InstructionSet("plain", (), (), (), 0, 0),
     )
 }
 

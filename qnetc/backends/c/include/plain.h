@@ -1,0 +1,112 @@
+/* The primitives on single numbers, in plain C. This file states what each means; the vector headers do the same in
+   every lane, under the prefix v_. No argument makes one undefined. REAL_BITS is 32 or 64. */
+
+#include <float.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+#error "the proof does not hold under -ffast-math"
+#endif
+#if FLT_EVAL_METHOD != 0 && FLT_EVAL_METHOD != 16
+#error "the proof does not hold with excess precision"
+#endif
+
+#if REAL_BITS == 32
+typedef float real;
+#define WHOLE_FROM 0x1p23f /* from here on, every float is a whole number */
+#else
+typedef double real;
+#define WHOLE_FROM 0x1p52
+#endif
+
+#define PRIMITIVE static inline __attribute__((always_inline, unused))
+#define EACH(k, count) _Pragma("GCC unroll 16") for (int k = 0; k < (count); k++)
+#define COLUMNS (128 / REAL_BITS) /* how many neighbours in a row are read at once */
+
+typedef real s_real;
+typedef int32_t s_int;
+typedef int s_truth;
+enum { s_lanes = 1 };
+
+PRIMITIVE real s_load(const real *from) { return *from; }
+PRIMITIVE void s_store(real *to, real a) { *to = a; }
+PRIMITIVE real s_splat(real a) { return a; }
+PRIMITIVE real s_add(real a, real b) { return a + b; }
+PRIMITIVE real s_sub(real a, real b) { return a - b; }
+PRIMITIVE real s_mul(real a, real b) { return a * b; }
+PRIMITIVE real s_neg(real a) { return -a; }
+
+/* a*b + c, with one rounding where the processor has that. The proof allows both. */
+PRIMITIVE real s_fma(real a, real b, real c) {
+#if !defined(__FMA__) && !defined(__aarch64__)
+    return a * b + c;
+#elif REAL_BITS == 32
+    return __builtin_fmaf(a, b, c);
+#else
+    return __builtin_fma(a, b, c);
+#endif
+}
+
+PRIMITIVE s_truth s_less(real a, real b) { return a < b; }
+PRIMITIVE s_truth s_less_equal(real a, real b) { return a <= b; }
+PRIMITIVE s_truth s_equal(real a, real b) { return a == b; }
+PRIMITIVE real s_select(s_truth when, real a, real b) { return when ? a : b; }
+
+/* These keep a NaN in a, and the limit must not be one. `max` and `min` keep either. */
+PRIMITIVE real s_at_least(real a, real limit) { return limit > a ? limit : a; }
+PRIMITIVE real s_at_most(real a, real limit) { return limit < a ? limit : a; }
+PRIMITIVE real s_max(real a, real b) { return b == b ? s_at_least(a, b) : b; }
+PRIMITIVE real s_min(real a, real b) { return b == b ? s_at_most(a, b) : b; }
+PRIMITIVE real s_abs(real a) { return s_at_least(a, -a) + 0; }
+
+/* To nearest, ties to even: the sum has no digits left for a fraction. */
+PRIMITIVE real s_round(real a) {
+    const real shift = a < 0 ? -WHOLE_FROM : WHOLE_FROM;
+    return s_abs(a) < WHOLE_FROM ? (a + shift) - shift : a;
+}
+PRIMITIVE real s_floor(real a) { return s_round(a) - (s_round(a) > a); }
+PRIMITIVE real s_ceil(real a) { return s_round(a) + (s_round(a) < a); }
+
+/* Within 8e-16, before the result is rounded to `real`. With |a| = k ln 2 - r, exp(-|a|) = exp(r)/2^k. The first part
+   of ln 2 has 32 bits, so r is within 2^-54; the series leaves out under 5e-18 of exp(r), as |r| < 0.35, and its
+   roundings add under 4 * 2^-53 of it. The quotient moves by at most a quarter of that, and is rounded twice. */
+static __attribute__((noinline, unused)) real logistic(real a) {
+    if (a != a) return a;
+    const double size = s_at_most(s_abs(a), 42);
+    const int k = (int)(size * 1.4426950408889634 + 0.5);
+    const double r = (k * 0x1.62e42feep-1 - size) + k * 0x1.a39ef35793c76p-33;
+    double small = 1;
+    for (int n = 13; n > 0; n--) small = 1 + small * (r / n);
+    small = size < 42 ? small / (double)((int64_t)1 << k) : 0;
+    return (real)((a < 0 ? small : 1) / (1 + small));
+}
+
+/* Integers wrap. What no int32 holds, NaN included, is truncated to the least one, as x86 does. */
+PRIMITIVE s_int s_truncate(real a) { return s_abs(a) < (real)0x1p31 ? (s_int)a : INT32_MIN; }
+PRIMITIVE real s_convert(s_int a) { return (real)a; }
+PRIMITIVE s_int s_int_splat(int32_t a) { return a; }
+PRIMITIVE s_int s_int_add(s_int a, s_int b) { return (s_int)((uint32_t)a + (uint32_t)b); }
+PRIMITIVE s_int s_int_sub(s_int a, s_int b) { return (s_int)((uint32_t)a - (uint32_t)b); }
+PRIMITIVE s_int s_int_mul(s_int a, s_int b) { return (s_int)((uint32_t)a * (uint32_t)b); }
+PRIMITIVE s_int s_int_max(s_int a, s_int b) { return a > b ? a : b; }
+PRIMITIVE s_int s_int_min(s_int a, s_int b) { return a < b ? a : b; }
+PRIMITIVE s_int s_int_abs(s_int a) { return s_int_max(a, s_int_sub(0, a)); }
+PRIMITIVE s_truth s_int_less(s_int a, s_int b) { return a < b; }
+PRIMITIVE s_truth s_int_equal(s_int a, s_int b) { return a == b; }
+PRIMITIVE s_int s_int_select(s_truth when, s_int a, s_int b) { return when ? a : b; }
+PRIMITIVE s_int s_int_of(s_truth a) { return a; }
+PRIMITIVE void s_int_store(int32_t *to, s_int a) { *to = a; }
+
+PRIMITIVE s_truth s_not(s_truth a) { return !a; }
+PRIMITIVE s_truth s_and(s_truth a, s_truth b) { return a & b; }
+PRIMITIVE s_truth s_or(s_truth a, s_truth b) { return a | b; }
+PRIMITIVE s_truth s_xor(s_truth a, s_truth b) { return a ^ b; }
+
+/* An entry of a small table. Its size is a power of two, and only the index's low bits count. */
+PRIMITIVE real s_pick(const real *table, int size, s_int index) { return table[index & (size - 1)]; }
+
+/* For each lane, the COLUMNS numbers from its own offset on. */
+PRIMITIVE void s_columns(const real *from, const int32_t *offsets, real *columns) {
+    for (int k = 0; k < COLUMNS; k++) columns[k] = from[offsets[0] + k];
+}

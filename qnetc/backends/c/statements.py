@@ -1,0 +1,143 @@
+"""A scalar program as C statements over the primitives of `include/plain.h`. A kernel's proof trusts this file.
+
+Each instruction becomes its row's text, on the same operands, so every rounding is the graph's own. There are just two
+departures, and the proof allows both: a product is fused into the one sum that reads it, and a DOT has an order.
+
+In a statement, `@` stands for the prefix of the primitives, and `#` for the number of one of the interleaved copies.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from qnetc.backends.c.instruction_sets import InstructionSet
+from qnetc.backends.c.literals import integer_literal, real_literal
+from qnetc.backends.c.tables import Rows, Tables
+from qnetc.core.program.operators import Kind, Op, kind_of, row_of
+from qnetc.core.program.refusal import OutOfReachError
+from qnetc.core.program.scalar import Instruction, ScalarProgram
+
+_TYPES = {Kind.REAL: "@real", Kind.INTEGER: "@int", Kind.TRUTH: "@truth"}
+_FROM_REAL = {Kind.REAL: "{}", Kind.INTEGER: "@truncate({})", Kind.TRUTH: "@less(@splat(0), {})"}
+_AGAINST_A_LIMIT = {Op.MAX: "@at_least", Op.MIN: "@at_most"}
+_LONG_ROW = 16  # from here on, the squares of a whole row are summed by a loop
+
+
+class Statements:
+    def __init__(self, program: ScalarProgram, dtype: np.dtype, own: InstructionSet) -> None:
+        self._program, self._at, self._dtype = program, program.instructions, dtype
+        self._order = list(self._depth_first([*program.outputs, *program.matrix_operands]))
+        if any(kind_of(self._at[n].dtype) is Kind.REAL and self._at[n].dtype != dtype for n in self._order):
+            raise OutOfReachError(f"it does not work in {dtype} throughout")
+        self._readers = Counter([*program.outputs, *program.matrix_operands])
+        self._readers.update(a for n in self._order for a in self._operands(n))
+        self._fused = {a for n in self._order for a in self._fused_into(n)}
+        self.tables = Tables(program, (n for n in self._order if self._at[n].op is Op.LOOKUP), dtype, own)
+        self.lines: list[str] = []
+        for n in self._order:
+            if n not in self._fused and self._at[n].op not in (Op.CONSTANT, Op.INPUT):
+                value = self._expression(n)
+                self.lines.append(f"{_TYPES[kind_of(self._at[n].dtype)]} t{n}_# = {value};")
+        self._outputs()
+
+    def _depth_first(self, roots: list[int]) -> Iterator[int]:
+        """Each value comes just before its first use, which keeps few alive."""
+        seen, pending = set(), [(n, False) for n in reversed(roots)]
+        while pending:
+            n, is_ready = pending.pop()
+            if is_ready:
+                yield n
+            elif n not in seen:
+                seen.add(n)
+                pending += [(n, True), *((a, False) for a in reversed(self._operands(n)))]
+
+    def _operands(self, n: int) -> tuple[int, ...]:
+        return () if self._is_squared_norm(self._at[n]) else self._at[n].args
+
+    def _is_squared_norm(self, instruction: Instruction) -> bool:
+        inputs = self._program.inputs
+        if instruction.op is not Op.DOT or not _LONG_ROW <= len(instruction.args) == len(inputs):
+            return False
+        terms = zip(instruction.data, (self._at[a] for a in instruction.args), inputs, strict=True)
+        return all(weight == 1 and term.op is Op.MUL and term.args == (x, x) for weight, term, x in terms)
+
+    def _fused_into(self, n: int) -> list[int]:
+        own = self._at[n]
+        if own.op not in (Op.ADD, Op.SUB) or kind_of(own.dtype) is not Kind.REAL:
+            return []
+        return [a for a in own.args if self._at[a].op is Op.MUL and self._readers[a] == 1][-1:]
+
+    def _name(self, n: int) -> str:
+        own = self._at[n]
+        if own.op is Op.INPUT:
+            return f"x[{own.data} * COPIES + #]"
+        if own.op is not Op.CONSTANT:
+            return f"t{n}_#"
+        if kind_of(own.dtype) is Kind.REAL:
+            return self._real(own.data)
+        whole = f"@int_splat({integer_literal(own.data)})"
+        return whole if kind_of(own.dtype) is Kind.INTEGER else f"@int_less(@int_splat(0), {whole})"
+
+    def _real(self, value: float) -> str:
+        return f"@splat({real_literal(value, self._dtype)})"
+
+    def _expression(self, n: int) -> str:
+        own = self._at[n]
+        if own.op is Op.LOOKUP:
+            return _FROM_REAL[kind_of(own.dtype)].format(self._entry(n))
+        if own.op is Op.DOT:
+            return "@squared_norm(x, COPIES, #)" if self._is_squared_norm(own) else self._dot(n)
+        if fused := self._fused_into(n):
+            return self._fma(own, *fused)
+        if own.op in _AGAINST_A_LIMIT and kind_of(own.dtype) is Kind.REAL:
+            for a, limit in (own.args, own.args[::-1]):
+                if self._at[limit].op is Op.CONSTANT and not math.isnan(self._at[limit].data):
+                    return f"{_AGAINST_A_LIMIT[own.op]}({self._name(a)}, {self._name(limit)})"
+        text = row_of(own.op).signatures.get(tuple(kind_of(self._at[a].dtype) for a in (*own.args, n)))
+        if text is None:
+            raise OutOfReachError(f"the operator {own.op} has no C text")
+        return text.format(*map(self._name, own.args))
+
+    def _fma(self, total: Instruction, product: int) -> str:
+        (a, b), is_first = map(self._name, self._at[product].args), total.args[0] == product
+        c = self._name(total.args[is_first])
+        if total.op is Op.SUB:
+            a, c = (a, f"@neg({c})") if is_first else (f"@neg({a})", c)
+        return f"@fma({a}, {b}, {c})"
+
+    def _dot(self, n: int) -> str:
+        (weight, first), *others = zip(self._at[n].data, map(self._name, self._at[n].args), strict=True)
+        self.lines.append(f"@real sum{n}_# = @mul({self._real(weight)}, {first});")
+        self.lines += [f"sum{n}_# = @fma({self._real(w)}, {term}, sum{n}_#);" for w, term in others]
+        return f"sum{n}_#"
+
+    def _entry(self, n: int) -> str:
+        """Whatever the index is, no read leaves the table: `pick` masks it, and a row's is clamped."""
+        number, index = self._at[n].data, self._name(self._at[n].args[0])
+        if number in self.tables.small:
+            return f"@pick(table{number}, {len(self.tables.small[number])}, {index})"
+        rows, column = self.tables.large[n]
+        read, position = divmod(column, self.tables.columns_at_once)
+        offsets, columns = f"offsets{rows.start}_#", f"columns{rows.start}_{read}_#"
+        if column == 0:
+            self.lines.append(f"int32_t {offsets}[@lanes]; @int_store({offsets}, {_offset(rows, index)});")
+        if position == 0:
+            start = f"qnetc_storage + {rows.start + column}"
+            self.lines.append(f"@real {columns}[COLUMNS]; @columns({start}, {offsets}, {columns});")
+        return f"{columns}[{position}]"
+
+    def _outputs(self) -> None:
+        """A DOT leaves out its zero weights, through which a matrix product passes NaN on."""
+        outputs = list(map(self._name, self._program.outputs))
+        if operands := list(map(self._name, self._program.matrix_operands)):
+            self.lines.append("@truth sound_# = @int_equal(@int_splat(0), @int_splat(0));")
+            self.lines += [f"sound_# = @and(sound_#, @equal({a}, {a}));" for a in operands]
+            outputs = [f"@select(sound_#, {y}, {self._real(math.nan)})" for y in outputs]
+        self.lines += [f"y[{k} * COPIES + #] = {y};" for k, y in enumerate(outputs)]
+
+
+def _offset(rows: Rows, index: str) -> str:
+    clamped = f"@int_min(@int_max({index}, @int_splat(0)), @int_splat({rows.count - 1}))"
+    return f"@int_mul({clamped}, @int_splat({rows.width}))"
