@@ -13,9 +13,23 @@ from flint import arb, fmpq
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.functions import FUNCTIONS
 from qnetc.core.formula.series import Expansion, Local
+from qnetc.core.numerics.intervals import (
+    INF,
+    NEG_INF,
+    ONE,
+    ZERO,
+    Interval,
+    exact_ends,
+    is_bounded,
+    join,
+    magnitudes,
+    meet,
+    plus,
+    raised,
+    reciprocal,
+    times,
+)
 
-Interval = tuple[arb, arb]  # exact ends, possibly infinite
-_INF, _ZERO, _ONE = arb.pos_inf(), arb(0), arb(1)
 _LOG_ORDER = fmpq(1, 16)
 
 
@@ -47,7 +61,7 @@ class LeadingOrders:
         for node, local in expansion.values.items():
             if node.op not in ("<", "<=", "==", "and", "not"):
                 value = self._value(node, local if isinstance(local, Local) else None)
-                if width == 0 and isinstance(value, LeadingTerm) and not _finite(self._plain(value)):
+                if width == 0 and isinstance(value, LeadingTerm) and not is_bounded(self._plain(value)):
                     value = Fault("unbounded", node)  # a single point has no limit to take
                 self.values[node] = value
 
@@ -56,12 +70,12 @@ class LeadingOrders:
         if isinstance(value, Fault):
             return value
         interval = self._plain(value)
-        return interval if _finite(interval) else Fault("unbounded", self._source_of_infinity(node))
+        return interval if is_bounded(interval) else Fault("unbounded", self._source_of_infinity(node))
 
     def _source_of_infinity(self, node: Expr) -> Expr:
         for arg in node.args:
             value = self.values.get(arg)
-            if isinstance(value, LeadingTerm) and not _finite(self._plain(value)):
+            if isinstance(value, LeadingTerm) and not is_bounded(self._plain(value)):
                 return self._source_of_infinity(arg)
         return node
 
@@ -73,23 +87,22 @@ class LeadingOrders:
         if order == 0 and value.plain:
             return value.plain
         if self.width.is_zero():
-            return (_ZERO, _ZERO) if excess > 0 else (-_INF, _INF)
+            return (ZERO, ZERO) if excess > 0 else (NEG_INF, INF)
         edge = self.width ** arb(excess)
-        return _times(value.interval, (_ZERO, edge.upper()) if excess > 0 else (edge.lower(), _INF))
+        return times(value.interval, (ZERO, edge.upper()) if excess > 0 else (edge.lower(), INF))
 
     def _value(self, node: Expr, local: Local | None) -> LeadingTerm | Fault:
         if local is None:
             return self._rule(node)
         local = local.factored()
         series = LeadingTerm(
-            fmpq(local.shift), _ends(self.expansion.range(local) * self.expansion.side ** (local.shift % 2))
+            fmpq(local.shift), exact_ends(self.expansion.range(local) * self.expansion.side ** (local.shift % 2))
         )
         if node.op == "var" or node.op == "poly" and node.args[0].op == "var" and node.data.degree() == 1:
             series = series if local.shift else LeadingTerm(fmpq(0), self._line(local))
         if local.shift or not node.args or isinstance(plain := self._rule(node), Fault):
             return series
-        low, high = self._plain(plain)
-        return LeadingTerm(fmpq(0), (max(low, series.interval[0]), min(high, series.interval[1])))
+        return LeadingTerm(fmpq(0), meet(self._plain(plain), series.interval))
 
     def _line(self, local: Local) -> Interval:
         """A linear function by its two ends, which a ball would overshoot."""
@@ -109,26 +122,26 @@ class LeadingOrders:
         match node.op:
             case "add":
                 order = min(arg.order for arg in args)
-                return LeadingTerm(order, reduce(_plus, (self._plain(arg, order) for arg in args)))
+                return LeadingTerm(order, reduce(plus, (self._plain(arg, order) for arg in args)))
             case "mul":
-                product = LeadingTerm(sum(arg.order for arg in args), reduce(_times, (arg.interval for arg in args)))
-                (a, b), (c, d) = self._plain(product), reduce(_times, map(self._plain, args))
-                return LeadingTerm(product.order, product.interval, (max(a, c), min(b, d)))
+                product = LeadingTerm(sum(arg.order for arg in args), reduce(times, (arg.interval for arg in args)))
+                both = meet(self._plain(product), reduce(times, map(self._plain, args)))
+                return LeadingTerm(product.order, product.interval, both)
             case "pow":
-                low, high = first.interval if node.data % 2 else _magnitude(first.interval)
-                return LeadingTerm(first.order * node.data, (_raised(low, node.data)[0], _raised(high, node.data)[1]))
+                low, high = first.interval if node.data % 2 else magnitudes(*first.interval)
+                return LeadingTerm(first.order * node.data, (raised(low, node.data)[0], raised(high, node.data)[1]))
             case "inv":
-                plain = _reciprocal(first.plain) if first.plain else None
-                return LeadingTerm(-first.order, _reciprocal(first.interval), plain)
+                plain = reciprocal(first.plain) if first.plain else None
+                return LeadingTerm(-first.order, reciprocal(first.interval), plain)
             case "abs":
-                return LeadingTerm(first.order, _magnitude(first.interval))
+                return LeadingTerm(first.order, magnitudes(*first.interval))
             case "max":
                 a, b = (self._plain(arg) for arg in args)
                 return LeadingTerm(fmpq(0), (max(a[0], b[0]), max(a[1], b[1])))
             case "poly":
-                total, x = (_ZERO, _ZERO), self._plain(first)
+                total, x = (ZERO, ZERO), self._plain(first)
                 for coefficient in reversed(node.data.coeffs()):
-                    total = _plus(_times(total, x), _ends(arb(coefficient)))
+                    total = plus(times(total, x), exact_ends(arb(coefficient)))
                 return LeadingTerm(fmpq(0), total)
         return self._call(node, first)
 
@@ -152,68 +165,25 @@ class LeadingOrders:
             if name == "log":
                 return self._logarithm(argument.order, function.bounds(low, high))
         low, high = self._plain(argument)
-        if argument.order > 0 and function.series(_ZERO, 1, *order)[0].is_zero():
-            slope = function.series(low.union(high).union(_ZERO), 2, *order)[1]  # g(v) = v·g'(ξ) when g(0) = 0
+        if argument.order > 0 and function.series(ZERO, 1, *order)[0].is_zero():
+            slope = function.series(low.union(high).union(ZERO), 2, *order)[1]  # g(v) = v·g'(ξ) when g(0) = 0
             if slope.is_finite():
-                return LeadingTerm(argument.order, _times(argument.interval, _ends(slope)))
+                return LeadingTerm(argument.order, times(argument.interval, exact_ends(slope)))
         start, end = function.domain(*order)
         if (high < start or low > end) and self.clip != "always":
             return Fault("undefined", node)
         if not (low >= start and high <= end) and self.clip == "never":
             return Fault("doubtful", node)
-        start, end = _ends(start)[0], _ends(end)[1]
+        start, end = exact_ends(start)[0], exact_ends(end)[1]
         return LeadingTerm(fmpq(0), function.bounds(min(max(low, start), end), max(min(high, end), start), *order))
 
     def _logarithm(self, order: fmpq, log_of_interval: Interval) -> LeadingTerm:
         """log(d^order · I) = order·log d + log I. For d < 1, d^ε·log d lies in [-1/ε, 0] and d^ε in [0, 1]."""
-        plain = _plus(_times(_ends(arb(order)), (-_INF, self.width.log().upper())), log_of_interval)
-        if not _finite(log_of_interval) or self.width >= 1:
+        plain = plus(times(exact_ends(arb(order)), (NEG_INF, self.width.log().upper())), log_of_interval)
+        if not is_bounded(log_of_interval) or self.width >= 1:
             return LeadingTerm(fmpq(0), plain)
-        scaled_log = _times(_ends(arb(order)), (arb(-1 / _LOG_ORDER), _ZERO))
-        return LeadingTerm(-_LOG_ORDER, _plus(scaled_log, _times(log_of_interval, (_ZERO, _ONE))), plain)
-
-
-def _finite(interval: Interval) -> bool:
-    return interval[0].is_finite() and interval[1].is_finite()
-
-
-def _ends(ball: arb) -> Interval:
-    if ball.is_exact() and not ball.is_nan():
-        return ball, ball
-    return (ball.lower(), ball.upper()) if ball.is_finite() else (-_INF, _INF)
-
-
-def _plus(a: Interval, b: Interval) -> Interval:
-    return _ends(a[0] + b[0])[0], _ends(a[1] + b[1])[1]
-
-
-def _times(a: Interval, b: Interval) -> Interval:
-    def product(x: arb, y: arb) -> Interval:
-        if x.is_zero() or y.is_zero():
-            return _ZERO, _ZERO
-        if x.is_finite() and y.is_finite():
-            return _ends(x * y)
-        return (_INF, _INF) if (x > 0) == (y > 0) else (-_INF, -_INF)
-
-    products = [product(x, y) for x in a for y in b]
-    return min(low for low, _ in products), max(high for _, high in products)
-
-
-def _raised(end: arb, n: int) -> Interval:
-    return _ends(end**n) if end.is_finite() else (end, end)
-
-
-def _magnitude(a: Interval) -> Interval:
-    return max(a[0], -a[1], _ZERO), max(-a[0], a[1])
-
-
-def _reciprocal(a: Interval) -> Interval:
-    if a[1] <= 0 and a[0] < 0:
-        low, high = _reciprocal((-a[1], -a[0]))
-        return -high, -low
-    if not (a[0] >= 0 and a[1] > 0):
-        return -_INF, _INF
-    return (1 / a[1]).lower() if a[1].is_finite() else _ZERO, (1 / a[0]).upper() if a[0] > 0 else _INF
+        scaled_log = times(exact_ends(arb(order)), (arb(-1 / _LOG_ORDER), ZERO))
+        return LeadingTerm(-_LOG_ORDER, plus(scaled_log, times(log_of_interval, (ZERO, ONE))), plain)
 
 
 def bound(
@@ -223,13 +193,13 @@ def bound(
     sides = [(a, b) for a, b in ((low, anchor), (anchor, high)) if a < b] or [(low, high)]
     results: list[Interval] = []
     for a, b in sides:
-        hull = LeadingOrders(Expansion(nodes, a, b, anchor, 8), b - a, clip)
+        terms = LeadingOrders(Expansion(nodes, a, b, anchor, 8), b - a, clip)
         for k, root in enumerate(roots):
-            found = hull.bounds(root)
+            found = terms.bounds(root)
             if isinstance(found, Fault):
                 return Fault("doubtful", found.node) if found.kind == "undefined" and len(sides) > 1 else found
             if k < len(results):
-                results[k] = (min(results[k][0], found[0]), max(results[k][1], found[1]))
+                results[k] = join(results[k], found)
             else:
                 results.append(found)
     return results

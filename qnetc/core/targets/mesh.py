@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from flint import arb, fmpq
 
-from qnetc.core.formula.leading_order import Interval
 from qnetc.core.numerics.formats import UP, Format
+from qnetc.core.numerics.intervals import Interval
 from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.targets.atlas import Atlas, Axis

@@ -19,6 +19,7 @@ from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.spec import Coefficients, Spec
 from qnetc.core.targets import domain as domains
+from qnetc.core.targets import sampling
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.kinds import Statement, meaning_of
 from qnetc.core.targets.superposition import Superposition
@@ -102,31 +103,11 @@ class Target:
         return np.clip(self.enclosure.landmarks(0, each)[None], self.domain.low, self.domain.high)
 
     def sample_points(self, count: int) -> np.ndarray:
-        """[variables, n] seeded floats of the domain: uniform ones, then ones near its faces and of every magnitude."""
-        rng, format = np.random.default_rng(0), self.format
-        low, high, shape = self.domain.low, self.domain.high, (self.variables, count // 2)
-        share = rng.random(shape)
-        uniform = low * (1 - share) + high * share
-        anchors = np.choose(rng.integers(3, size=shape), [low, high, np.clip(0, low, high)])
-        share = format.unit ** rng.random(shape) * (rng.random(shape) < 0.9)
-        crowded = (anchors * (1 - share) + uniform * share)[:, : count // 4]
-        ordinals = rng.integers(format.ordinal(low), format.ordinal(high), (self.variables, count // 4), endpoint=True)
-        points = np.hstack([uniform, crowded, format.from_ordinal(ordinals), low, high])
-        return np.clip(points, low, high).astype(format.dtype)
+        return sampling.sample_points(self.domain, count)
 
     @cached_property
     def peaks(self) -> np.ndarray:
-        """[variables, n] points where |f| is large. Random points miss a peak in many variables, so these climb."""
-        d, points = self.variables, self.sample_points(2048)
-        best = points[:, np.abs(self.values(points)[0]).max(axis=0).argmax()]
-        line = np.linspace(0, 1, 33 if d <= 100 else 5)
-        trials = (self.domain.low * (1 - line) + self.domain.high * line).astype(best.dtype)
-        trials, found = np.clip(trials, self.domain.low, self.domain.high), [best]
-        for _ in range(2):
-            moved = np.where(np.eye(d, dtype=bool)[:, :, None], trials[:, None], found[-1][:, None, None])
-            heights = np.abs(self.values(moved.reshape(d, -1))[0]).max(axis=0).reshape(d, -1)
-            found.append(trials[np.arange(d), np.nan_to_num(heights).argmax(axis=1)])
-        return np.array(found).T
+        return sampling.peaks(self.domain, self.values)
 
     @cached_property
     def largest(self) -> np.ndarray:

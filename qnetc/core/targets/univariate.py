@@ -7,11 +7,13 @@ from flint import arb, arb_poly, fmpq, fmpq_poly
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.expr import Expr
-from qnetc.core.formula.leading_order import Fault, Interval, bound
+from qnetc.core.formula.leading_order import Fault, bound
 from qnetc.core.formula.polynomials import collapse
 from qnetc.core.formula.printing import show
-from qnetc.core.formula.series import Expansion, coefficients
+from qnetc.core.formula.series import Expansion
 from qnetc.core.numerics.formats import Format
+from qnetc.core.numerics.intervals import Interval
+from qnetc.core.numerics.power_series import coefficients
 from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational, simplest_between
 from qnetc.core.progress import announce

@@ -4,20 +4,10 @@ from dataclasses import dataclass
 
 from flint import arb
 
-from qnetc.core.formula.functions.balls import (
-    EVERYTHING,
-    NON_NEGATIVE,
-    ZERO,
-    Range,
-    differentiated,
-    ends,
-    join,
-    meet,
-    mirrored,
-    within,
-)
 from qnetc.core.formula.functions.enclose import by_centre, by_slope, decreasing, increasing
 from qnetc.core.formula.functions.row import Function, row
+from qnetc.core.numerics.intervals import EVERYTHING, NON_NEGATIVE, ZERO, Interval, ends, join, meet, mirrored, within
+from qnetc.core.numerics.power_series import differentiated
 
 
 @dataclass(frozen=True)
@@ -38,14 +28,14 @@ class _Airy:
     def series(self, x: arb, terms: int) -> list[arb]:
         return by_centre(self.taylor, self.taylor)(x, terms)
 
-    def bounds(self, low: arb, high: arb) -> Range:
+    def bounds(self, low: arb, high: arb) -> Interval:
         if low >= 0:
             return self._right_bounds(low, high)
         if high <= 0:
             return self._left_bounds(low, high)
         return join(self._left_bounds(low, ZERO), self._right_bounds(ZERO, high))
 
-    def _right_bounds(self, low: arb, high: arb) -> Range:
+    def _right_bounds(self, low: arb, high: arb) -> Interval:
         # On x ≥ 0, Ai falls to 0, Ai' rises to 0, and Bi and Bi' are positive and rise.
         if self.second_kind:
             return increasing(self.taylor, NON_NEGATIVE)(low, high)
@@ -53,7 +43,7 @@ class _Airy:
             return increasing(self.taylor, mirrored(NON_NEGATIVE))(low, high)
         return decreasing(self.taylor, NON_NEGATIVE)(low, high)
 
-    def _left_bounds(self, low: arb, high: arb) -> Range:
+    def _left_bounds(self, low: arb, high: arb) -> Interval:
         # On x ≤ 0, M² = Ai² + Bi² rises (DLMF 9.8(iii)), and N² = Ai'² + Bi'² falls, as (N²)' = x (M²)'.
         end = low if self.prime else high
         if not end.is_finite():

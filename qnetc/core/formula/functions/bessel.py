@@ -5,29 +5,10 @@ from functools import partial
 
 from flint import arb, fmpq
 
-from qnetc.core.formula.functions.balls import (
-    EVERYTHING,
-    INF,
-    NEG_INF,
-    NON_NEGATIVE,
-    ONE,
-    UNIT,
-    ZERO,
-    Range,
-    ends,
-    exponential,
-    join,
-    meet,
-    mirrored,
-    narrower,
-    product,
-    unknown,
-    within,
-)
 from qnetc.core.formula.functions.bessel_taylor import besseli, besseli_scaled, besselj, besselk, bessely, modulus_sizes
 from qnetc.core.formula.functions.elementary import power_series
 from qnetc.core.formula.functions.enclose import (
-    Bounds,
+    IntervalExtension,
     at_ends,
     at_point,
     bracket,
@@ -40,6 +21,23 @@ from qnetc.core.formula.functions.enclose import (
     value_at,
 )
 from qnetc.core.formula.functions.row import MAX_ORDER, NOWHERE, row
+from qnetc.core.numerics.intervals import (
+    EVERYTHING,
+    INF,
+    NEG_INF,
+    NON_NEGATIVE,
+    ONE,
+    UNIT,
+    ZERO,
+    Interval,
+    ends,
+    join,
+    meet,
+    mirrored,
+    narrower,
+    within,
+)
+from qnetc.core.numerics.power_series import exponential, product, unknown
 from qnetc.core.numerics.precision import precision
 
 
@@ -78,30 +76,30 @@ def _y_series(x: arb, terms: int, n: fmpq) -> list[arb]:
     return by_centre(partial(bessely, n=n), lambda y, count: _by_modulus(y.lower(), count, n))(x, terms)
 
 
-def _split(point: arb, left: Bounds, right: Bounds, low: arb, high: arb) -> Range:
+def _split(point: arb, left: IntervalExtension, right: IntervalExtension, low: arb, high: arb) -> Interval:
     """Bounds from one rule up to an exact point and another from there on."""
     if low >= point:
         return right(low, high)
     return left(low, high) if high <= point else join(left(low, point), right(point, high))
 
 
-def _with_parity(right: Bounds, n: fmpq, low: arb, high: arb) -> Range:
+def _with_parity(right: IntervalExtension, n: fmpq, low: arb, high: arb) -> Interval:
     """Extend bounds on x ≥ 0 by f(-x) = (-1)ⁿ f(x)."""
 
-    def left(start: arb, end: arb) -> Range:
+    def left(start: arb, end: arb) -> Interval:
         result = right(*mirrored((start, end)))
         return mirrored(result) if n.p % 2 else result
 
     return _split(ZERO, left, right, low, high)
 
 
-def _swings(series: Callable[..., list[arb]], n: fmpq, low: arb, high: arb) -> Range:
+def _swings(series: Callable[..., list[arb]], n: fmpq, low: arb, high: arb) -> Interval:
     """Bounds of Jₙ or Yₙ where it may oscillate."""
     envelope = ends(_by_modulus(low, 1, n)[0])
     return meet(envelope, by_slope(partial(series, n=n), low, high)) if high - low < 4 else envelope
 
 
-def _j_bounds(low: arb, high: arb, n: fmpq) -> Range:
+def _j_bounds(low: arb, high: arb, n: fmpq) -> Interval:
     swings = partial(_swings, _j_series, n)
     if n < 0:
         # J₋ₙ(x) = Jₙ(-x) for whole n.
@@ -118,7 +116,7 @@ def _j_bounds(low: arb, high: arb, n: fmpq) -> Range:
     return meet(UNIT, _with_parity(partial(_split, turn, start, swings), n, low, high))
 
 
-def _y_bounds(low: arb, high: arb, n: fmpq) -> Range:
+def _y_bounds(low: arb, high: arb, n: fmpq) -> Interval:
     if n < 0 and n.q == 1:
         # Y₋ₙ = (-1)ⁿ Yₙ
         result = _y_bounds(low, high, -n)
@@ -135,7 +133,7 @@ def _k_series(x: arb, terms: int, n: fmpq) -> list[arb]:
     return by_ends(partial(besselk, n=n))(x, terms)
 
 
-def _k_bounds(low: arb, high: arb, n: fmpq) -> Range:
+def _k_bounds(low: arb, high: arb, n: fmpq) -> Interval:
     return decreasing(partial(besselk, n=n), NON_NEGATIVE)(low, high)
 
 
@@ -159,7 +157,7 @@ def _i_series(x: arb, terms: int, n: fmpq) -> list[arb]:
     return (by_ends_and(ZERO, taylor) if n.q == 1 else by_centre(taylor, partial(_rough_i, n=n)))(x, terms)
 
 
-def _i_bounds(low: arb, high: arb, n: fmpq) -> Range:
+def _i_bounds(low: arb, high: arb, n: fmpq) -> Interval:
     if n.q == 1 or n > 0:
         if high.is_zero() and n.q != 1:
             return ZERO, ZERO
@@ -185,7 +183,7 @@ def _scaled_series(x: arb, terms: int, n: fmpq) -> list[arb]:
     return (by_ends(taylor) if n == 0 else by_centre(taylor, _rough_scaled))(x, terms)
 
 
-def _scaled_hump(n: fmpq, low: arb, high: arb) -> Range:
+def _scaled_hump(n: fmpq, low: arb, high: arb) -> Interval:
     """Bounds of y = exp(-x) Iₙ(x) on x ≥ 0, for whole n ≠ 0."""
     # Where y' = 0, x²y'' = (n² - x) y. So y rises from 0 up to x = n² at least, has one peak, and falls back to 0.
     taylor = partial(besseli_scaled, n=n)
@@ -201,7 +199,7 @@ def _scaled_hump(n: fmpq, low: arb, high: arb) -> Range:
     return lower, min(ONE, ends(value_at(taylor, end) * (end - start).exp())[1])
 
 
-def _scaled_bounds(low: arb, high: arb, n: fmpq) -> Range:
+def _scaled_bounds(low: arb, high: arb, n: fmpq) -> Interval:
     taylor = partial(besseli_scaled, n=n)
     if n == 0:
         return decreasing(taylor, NON_NEGATIVE)(low, high)
@@ -210,15 +208,15 @@ def _scaled_bounds(low: arb, high: arb, n: fmpq) -> Range:
     return _split(ZERO, left, partial(_scaled_hump, n), low, high)
 
 
-def _first_kind_domain(n: fmpq) -> Range:
+def _first_kind_domain(n: fmpq) -> Interval:
     return NOWHERE if abs(n) > MAX_ORDER else EVERYTHING if n.q == 1 else NON_NEGATIVE
 
 
-def _second_kind_domain(n: fmpq) -> Range:
+def _second_kind_domain(n: fmpq) -> Interval:
     return NOWHERE if abs(n) > MAX_ORDER else NON_NEGATIVE
 
 
-def _scaled_domain(n: fmpq) -> Range:
+def _scaled_domain(n: fmpq) -> Interval:
     return _first_kind_domain(n) if n.q == 1 else NOWHERE
 
 

@@ -5,18 +5,9 @@ from math import comb, factorial
 
 from flint import acb, arb, ctx, fmpq
 
-from qnetc.core.formula.functions.balls import (
-    ONE,
-    ZERO,
-    binades,
-    exponential,
-    negated,
-    product,
-    stretched,
-    unknown,
-    within,
-)
 from qnetc.core.formula.functions.enclose import shifted
+from qnetc.core.numerics.intervals import ONE, ZERO, binades, negated, within
+from qnetc.core.numerics.power_series import exponential, product, stretched, unknown
 from qnetc.core.numerics.precision import precision
 
 # Cancellation that would take more bits than this gives up.

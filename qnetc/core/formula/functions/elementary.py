@@ -4,28 +4,23 @@ from functools import partial
 
 from flint import arb, arb_series, fmpq
 
-from qnetc.core.formula.functions.balls import (
+from qnetc.core.formula.functions.enclose import by_centre, by_ends, by_ends_and, decreasing, increasing
+from qnetc.core.formula.functions.row import row
+from qnetc.core.numerics.intervals import (
     INF,
     NAN,
     NON_NEGATIVE,
     ONE,
     UNIT,
     ZERO,
-    Range,
-    antiderivative,
+    Interval,
     ball,
     ends,
-    exponential,
-    integrated,
-    listed,
     magnitudes,
     negated,
-    stretched,
-    unknown,
     within,
 )
-from qnetc.core.formula.functions.enclose import by_centre, by_ends, by_ends_and, decreasing, increasing
-from qnetc.core.formula.functions.row import row
+from qnetc.core.numerics.power_series import antiderivative, exponential, integrated, listed, stretched, unknown
 
 
 def _raised(x: arb, n: fmpq) -> arb:
@@ -56,7 +51,7 @@ def power_series(x: arb, terms: int, n: fmpq) -> list[arb]:
     return by_ends(partial(_power, n=n))(x, terms)
 
 
-def _power_bounds(low: arb, high: arb, n: fmpq) -> Range:
+def _power_bounds(low: arb, high: arb, n: fmpq) -> Interval:
     return (increasing if n > 0 else decreasing)(partial(_power, n=n), NON_NEGATIVE)(low, high)
 
 
@@ -90,7 +85,7 @@ def _cosh(x: arb, terms: int) -> list[arb]:
     return _alternating(x.cosh(), x.sinh(), terms)
 
 
-def _cosh_bounds(low: arb, high: arb) -> Range:
+def _cosh_bounds(low: arb, high: arb) -> Interval:
     return increasing(_cosh, (ONE, INF))(*magnitudes(low, high))
 
 

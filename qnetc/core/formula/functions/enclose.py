@@ -4,23 +4,11 @@ from collections.abc import Callable
 
 from flint import arb, arb_poly, ctx
 
-from qnetc.core.formula.functions.balls import (
-    EVERYTHING,
-    NAN,
-    ZERO,
-    Range,
-    Taylor,
-    ball,
-    ends,
-    join,
-    meet,
-    narrower,
-    unknown,
-    within,
-)
+from qnetc.core.numerics.intervals import EVERYTHING, NAN, ZERO, Interval, ball, ends, join, meet, narrower, within
+from qnetc.core.numerics.power_series import Taylor, unknown
 from qnetc.core.numerics.precision import precision
 
-Bounds = Callable[[arb, arb], Range]
+IntervalExtension = Callable[[arb, arb], Interval]  # from the ends of an interval to bounds of f on it
 
 
 def at_point(taylor: Taylor, x: arb, terms: int) -> list[arb]:
@@ -90,21 +78,21 @@ def by_centre(taylor: Taylor, rough: Taylor) -> Taylor:
     return series
 
 
-def increasing(taylor: Taylor, limits: Range = EVERYTHING) -> Bounds:
+def increasing(taylor: Taylor, limits: Interval = EVERYTHING) -> IntervalExtension:
     """Bounds of an increasing function with range `limits`, which stand in where an end has no finite value."""
     return lambda low, high: meet(limits, (ends(value_at(taylor, low))[0], ends(value_at(taylor, high))[1]))
 
 
-def decreasing(taylor: Taylor, limits: Range = EVERYTHING) -> Bounds:
+def decreasing(taylor: Taylor, limits: Interval = EVERYTHING) -> IntervalExtension:
     return lambda low, high: increasing(taylor, limits)(high, low)
 
 
-def at_ends(taylor: Taylor, low: arb, high: arb) -> Range:
+def at_ends(taylor: Taylor, low: arb, high: arb) -> Interval:
     """The least range that holds the values at both ends."""
     return join(ends(value_at(taylor, low)), ends(value_at(taylor, high)))
 
 
-def by_slope(series: Taylor, low: arb, high: arb) -> Range:
+def by_slope(series: Taylor, low: arb, high: arb) -> Interval:
     """Bounds on a short interval: the values at its ends if the slope keeps its sign, else the series' own."""
     value, slope = series(ball((low, high)), 2)
     if slope > 0 or slope < 0:
@@ -112,7 +100,7 @@ def by_slope(series: Taylor, low: arb, high: arb) -> Range:
     return ends(value)
 
 
-def bracket(slope: Callable[[arb], arb], low: arb, high: arb) -> Range:
+def bracket(slope: Callable[[arb], arb], low: arb, high: arb) -> Interval:
     """Narrow [low, high], keeping the least point of a function that falls and then rises."""
     if slope(low) >= 0:
         return low, low

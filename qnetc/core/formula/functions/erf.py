@@ -2,25 +2,28 @@
 
 from flint import arb, arb_series
 
-from qnetc.core.formula.functions.balls import (
+from qnetc.core.formula.functions.enclose import (
+    IntervalExtension,
+    by_centre,
+    by_ends,
+    by_ends_and,
+    decreasing,
+    increasing,
+)
+from qnetc.core.formula.functions.row import Function, row
+from qnetc.core.numerics.intervals import (
     NEG_INF,
     NON_NEGATIVE,
     ONE,
     UNIT,
     ZERO,
-    Taylor,
     ball,
     ends,
-    integrated,
-    listed,
     magnitudes,
     negated,
-    stretched,
-    unknown,
     within,
 )
-from qnetc.core.formula.functions.enclose import Bounds, by_centre, by_ends, by_ends_and, decreasing, increasing
-from qnetc.core.formula.functions.row import Function, row
+from qnetc.core.numerics.power_series import Taylor, integrated, listed, stretched, unknown
 
 _HALF = arb(0.5)
 
@@ -64,7 +67,7 @@ def _ndtr(x: arb, terms: int) -> list[arb]:
     return integrated(_ndtr_value(x), _ndtr_slope(x, terms - 1))
 
 
-def _step_row(names: str, taylor: Taylor, slope: Taylor, bounds: Bounds, derivative: str) -> Function:
+def _step_row(names: str, taylor: Taylor, slope: Taylor, bounds: IntervalExtension, derivative: str) -> Function:
     def rough(x: arb, terms: int) -> list[arb]:
         return integrated(ball(bounds(*ends(x))), slope(x, terms - 1))
 

@@ -5,23 +5,6 @@ from math import perm
 
 from flint import arb, arb_series, ctx, fmpq
 
-from qnetc.core.formula.functions.balls import (
-    EVERYTHING,
-    INF,
-    NEG_INF,
-    NON_NEGATIVE,
-    ZERO,
-    Range,
-    Taylor,
-    ball,
-    binades,
-    ends,
-    listed,
-    meet,
-    mirrored,
-    unknown,
-    variable,
-)
 from qnetc.core.formula.functions.enclose import (
     at_ends,
     at_point,
@@ -33,6 +16,20 @@ from qnetc.core.formula.functions.enclose import (
     value_at,
 )
 from qnetc.core.formula.functions.row import MAX_ORDER, NOWHERE, row
+from qnetc.core.numerics.intervals import (
+    EVERYTHING,
+    INF,
+    NEG_INF,
+    NON_NEGATIVE,
+    ZERO,
+    Interval,
+    ball,
+    binades,
+    ends,
+    meet,
+    mirrored,
+)
+from qnetc.core.numerics.power_series import Taylor, listed, unknown, variable
 from qnetc.core.numerics.precision import precision
 
 
@@ -79,7 +76,7 @@ def _lgamma_series(x: arb, terms: int) -> list[arb]:
     return at_point(_lgamma, x, terms) if x.is_exact() else _reflected(_positive_lgamma_series, x, terms)
 
 
-def _convex_bounds(taylor: Taylor, slope: Taylor, low: arb, high: arb, search: Range) -> Range:
+def _convex_bounds(taylor: Taylor, slope: Taylor, low: arb, high: arb, search: Interval) -> Interval:
     """Bounds of a convex function, given a part of [low, high] that holds its least point there."""
     start, end = bracket(partial(value_at, slope), *search)
     # A convex function lies above its tangents and below its chords.
@@ -89,7 +86,7 @@ def _convex_bounds(taylor: Taylor, slope: Taylor, low: arb, high: arb, search: R
     return ends(tangent)[0], at_ends(taylor, low, high)[1]
 
 
-def _lgamma_bounds(low: arb, high: arb) -> Range:
+def _lgamma_bounds(low: arb, high: arb) -> Interval:
     if not _between_poles(low, high):
         return EVERYTHING
     # Between poles log|Γ| is convex, as ψ' = Σ 1/(x + j)². On x > 0 it is least at 1.46163...
@@ -107,7 +104,7 @@ def _gamma(x: arb, terms: int) -> list[arb]:
     return _exponentiated(x.gamma(), _lgamma(x, terms))
 
 
-def _gamma_bounds(low: arb, high: arb) -> Range:
+def _gamma_bounds(low: arb, high: arb) -> Interval:
     if not _between_poles(low, high):
         return EVERYTHING
     # |Γ| is convex, as its logarithm is, and Γ keeps its sign between poles.
@@ -142,7 +139,7 @@ def _polygamma_series(x: arb, terms: int, n: fmpq) -> list[arb]:
     return _derivative(_lgamma_series, x, terms, int(n.p))
 
 
-def _polygamma_bounds(low: arb, high: arb, n: fmpq) -> Range:
+def _polygamma_bounds(low: arb, high: arb, n: fmpq) -> Interval:
     if not _between_poles(low, high):
         return EVERYTHING
     # For n ≥ 1, ψ⁽ⁿ⁾ = (-1)ⁿ⁺¹ n! Σ (x + j)⁻ⁿ⁻¹: positive and convex for odd n, so increasing for even n.
@@ -155,7 +152,7 @@ def _polygamma_bounds(low: arb, high: arb, n: fmpq) -> Range:
     return meet(NON_NEGATIVE, _convex_bounds(taylor, partial(_polygamma, order=order + 1), low, high, (low, high)))
 
 
-def _polygamma_domain(n: fmpq) -> Range:
+def _polygamma_domain(n: fmpq) -> Interval:
     return EVERYTHING if n.q == 1 and 0 <= n <= MAX_ORDER else NOWHERE
 
 

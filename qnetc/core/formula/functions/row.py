@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from flint import arb, ctx, fmpq
 
-from qnetc.core.formula.functions.balls import EVERYTHING, INF, NEG_INF, Range, unknown
+from qnetc.core.numerics.intervals import EVERYTHING, INF, NEG_INF, Interval
+from qnetc.core.numerics.power_series import unknown
 from qnetc.core.numerics.precision import precision
 
 # The domain at an order that the table does not cover.
-NOWHERE: Range = (INF, NEG_INF)
+NOWHERE: Interval = (INF, NEG_INF)
 MAX_ORDER = 256
 
 
@@ -34,22 +35,22 @@ class Function:
     name: str
     aliases: tuple[str, ...]
     series: Callable[..., list[arb]]
-    bounds: Callable[..., Range]
-    domain: Callable[..., Range]
+    bounds: Callable[..., Interval]
+    domain: Callable[..., Interval]
     derivative: str
     has_order: bool
 
 
-def whole_line() -> Range:
+def whole_line() -> Interval:
     return EVERYTHING
 
 
 def row(
     names: str,
     series: Callable[..., list[arb]],
-    bounds: Callable[..., Range],
+    bounds: Callable[..., Interval],
     derivative: str,
-    domain: Callable[..., Range] = whole_line,
+    domain: Callable[..., Interval] = whole_line,
     has_order: bool = False,
 ) -> Function:
     """Make a row from its names, canonical first. `series` only sees finite balls strictly inside the domain."""
@@ -61,7 +62,7 @@ def row(
         with precision(ctx.prec):
             return series(x, terms, *order)
 
-    def checked_bounds(low: arb, high: arb, *order: fmpq) -> Range:
+    def checked_bounds(low: arb, high: arb, *order: fmpq) -> Interval:
         start, end = domain(*order)
         if not (start < end and low <= high):
             return EVERYTHING

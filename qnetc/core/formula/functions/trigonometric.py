@@ -4,23 +4,6 @@ from dataclasses import dataclass
 
 from flint import arb, ctx
 
-from qnetc.core.formula.functions.balls import (
-    EVERYTHING,
-    ONE,
-    UNIT,
-    ZERO,
-    Range,
-    antiderivative,
-    ball,
-    binades,
-    ends,
-    exponential,
-    listed,
-    meet,
-    negated,
-    unknown,
-    variable,
-)
 from qnetc.core.formula.functions.elementary import conjugate_sizes
 from qnetc.core.formula.functions.enclose import (
     at_ends,
@@ -33,6 +16,8 @@ from qnetc.core.formula.functions.enclose import (
     increasing,
 )
 from qnetc.core.formula.functions.row import row
+from qnetc.core.numerics.intervals import EVERYTHING, ONE, UNIT, ZERO, Interval, ball, binades, ends, meet, negated
+from qnetc.core.numerics.power_series import antiderivative, exponential, listed, unknown, variable
 from qnetc.core.numerics.precision import precision
 
 
@@ -53,7 +38,7 @@ class _Wave:
         sine, cosine = (ball(_Wave(quarters, self.times_pi).bounds(*ends(x))) for quarters in (1, 0))
         return self._coefficients(sine, cosine, terms)
 
-    def bounds(self, low: arb, high: arb) -> Range:
+    def bounds(self, low: arb, high: arb) -> Interval:
         if not high - low < 7:
             return UNIT
         lower, upper = meet(at_ends(self.taylor, low, high), UNIT)
@@ -95,7 +80,7 @@ def _tan_series(x: arb, terms: int) -> list[arb]:
     return result if result[0] > 0 or result[0] < 0 else hull(result, _tan(ZERO, terms))
 
 
-def _tan_bounds(low: arb, high: arb) -> Range:
+def _tan_bounds(low: arb, high: arb) -> Interval:
     return increasing(_tan)(low, high) if _keeps_sign(_COS, low, high) else EVERYTHING
 
 
@@ -105,20 +90,20 @@ _acos = antiderivative(arb.acos, lambda x: -((1 - x) * (1 + x)).rsqrt())
 _atan = antiderivative(arb.atan, lambda x: (1 + x * x).inv())
 
 
-def _right_angles() -> Range:
+def _right_angles() -> Interval:
     limit = (arb.pi() / 2).upper()
     return negated(limit), limit
 
 
-def _asin_bounds(low: arb, high: arb) -> Range:
+def _asin_bounds(low: arb, high: arb) -> Interval:
     return increasing(_asin, _right_angles())(low, high)
 
 
-def _acos_bounds(low: arb, high: arb) -> Range:
+def _acos_bounds(low: arb, high: arb) -> Interval:
     return decreasing(_acos, (ZERO, arb.pi().upper()))(low, high)
 
 
-def _atan_bounds(low: arb, high: arb) -> Range:
+def _atan_bounds(low: arb, high: arb) -> Interval:
     return increasing(_atan, _right_angles())(low, high)
 
 

@@ -1,0 +1,103 @@
+"""FLINT's balls, and intervals with exact ends.
+
+A ball is a midpoint with a radius, and says nothing unless it is finite. An interval is a pair of exact ends, which may
+be infinite, so it can say "positive" or "at most 1". Each operation holds its result at every point of its arguments.
+"""
+
+from flint import arb
+
+Interval = tuple[arb, arb]
+
+ZERO, ONE, NAN, INF, NEG_INF = arb(0), arb(1), arb.nan(), arb.pos_inf(), arb.neg_inf()
+EVERYTHING: Interval = (NEG_INF, INF)
+NON_NEGATIVE: Interval = (ZERO, INF)
+UNIT: Interval = (arb(-1), ONE)
+
+
+def binades(x: arb) -> int:
+    """About log₂|x| for a finite ball, and at least 0. It only serves to choose a precision."""
+    mantissa, exponent = x.abs_upper().man_exp()
+    return max(0, int(exponent) + mantissa.bit_length())
+
+
+def negated(x: arb) -> arb:
+    """-x without the rounding of the unary minus."""
+    return x.neg(exact=True)
+
+
+def ends(x: arb) -> Interval:
+    return (x.lower(), x.upper()) if x.is_finite() else EVERYTHING
+
+
+def ball(limits: Interval) -> arb:
+    low, high = limits
+    return low.union(high) if low.is_finite() and high.is_finite() else NAN
+
+
+def within(bound: arb) -> arb:
+    """A ball that holds every number no larger in magnitude than some point of `bound`."""
+    return arb(0, bound.abs_upper()) if bound.is_finite() else NAN
+
+
+def narrower(first: arb, second: arb) -> arb:
+    """The better of two enclosures of the same thing."""
+    return first if not second.is_finite() or (first.is_finite() and first.rad() <= second.rad()) else second
+
+
+def join(*ranges: Interval) -> Interval:
+    return min(low for low, _ in ranges), max(high for _, high in ranges)
+
+
+def meet(*ranges: Interval) -> Interval:
+    return max(low for low, _ in ranges), min(high for _, high in ranges)
+
+
+def mirrored(limits: Interval) -> Interval:
+    return negated(limits[1]), negated(limits[0])
+
+
+def magnitudes(low: arb, high: arb) -> Interval:
+    """The range of |x| on [low, high]."""
+    return max(ZERO, low, negated(high)), max(high, negated(low))
+
+
+def is_bounded(interval: Interval) -> bool:
+    return interval[0].is_finite() and interval[1].is_finite()
+
+
+def exact_ends(x: arb) -> Interval:
+    """Like `ends`, but an exact number stays as it is, however long, and even if it is infinite."""
+    if x.is_exact() and not x.is_nan():
+        return x, x
+    return (x.lower(), x.upper()) if x.is_finite() else (NEG_INF, INF)
+
+
+def plus(a: Interval, b: Interval) -> Interval:
+    return exact_ends(a[0] + b[0])[0], exact_ends(a[1] + b[1])[1]
+
+
+def times(a: Interval, b: Interval) -> Interval:
+    """An infinite end is no value, only a missing bound, so its product with zero is zero."""
+
+    def product(x: arb, y: arb) -> Interval:
+        if x.is_zero() or y.is_zero():
+            return ZERO, ZERO
+        if x.is_finite() and y.is_finite():
+            return exact_ends(x * y)
+        return (INF, INF) if (x > 0) == (y > 0) else (NEG_INF, NEG_INF)
+
+    products = [product(x, y) for x in a for y in b]
+    return min(low for low, _ in products), max(high for _, high in products)
+
+
+def raised(end: arb, n: int) -> Interval:
+    return exact_ends(end**n) if end.is_finite() else (end, end)
+
+
+def reciprocal(a: Interval) -> Interval:
+    if a[1] <= 0 and a[0] < 0:
+        low, high = reciprocal((-a[1], -a[0]))
+        return -high, -low
+    if not (a[0] >= 0 and a[1] > 0):
+        return NEG_INF, INF
+    return (1 / a[1]).lower() if a[1].is_finite() else ZERO, (1 / a[0]).upper() if a[0] > 0 else INF
