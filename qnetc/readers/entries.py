@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from qnetc.core.spec import limits
 from qnetc.core.spec.parser import parse_formula
+from qnetc.core.spec.schema import Syntax
 from qnetc.core.spec.tokens import NUMBER
-from qnetc.core.spec.values import Syntax
 from qnetc.core.spec.wording import quoted, suggestion
 from qnetc.errors import InputError, Place
 

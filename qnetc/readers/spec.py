@@ -10,8 +10,8 @@ from typing import Any
 
 from qnetc.core.spec import limits
 from qnetc.core.spec.parser import walk
+from qnetc.core.spec.schema import METHODS, Check, Coefficients, Samples, Smoothness, Spec, Syntax, Tolerance
 from qnetc.core.spec.tokens import NAME, RESERVED_WORDS
-from qnetc.core.spec.values import METHODS, Check, Coefficients, Samples, Smoothness, Spec, Syntax, Tolerance
 from qnetc.core.spec.wording import listed, quoted
 from qnetc.errors import InputError, Place
 from qnetc.readers.entries import Entry

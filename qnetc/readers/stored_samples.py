@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from qnetc.core.spec import limits
-from qnetc.core.spec.values import Grid, Samples
+from qnetc.core.spec.schema import Grid, Samples
 from qnetc.errors import InputError, Place
 from qnetc.readers.entries import Data, Entry
 

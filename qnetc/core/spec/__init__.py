@@ -1,7 +1,7 @@
 """What a spec says: frozen values, and the parser of its formulas."""
 
 from qnetc.core.spec.parser import parse_formula, walk
-from qnetc.core.spec.values import METHODS, Check, Coefficients, Grid, Smoothness, Spec, Syntax, Tolerance
+from qnetc.core.spec.schema import METHODS, Check, Coefficients, Grid, Smoothness, Spec, Syntax, Tolerance
 
 __all__ = [
     "METHODS", "Check", "Coefficients", "Grid", "Smoothness", "Spec", "Syntax", "Tolerance", "parse_formula", "walk",

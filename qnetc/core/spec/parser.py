@@ -10,8 +10,8 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from qnetc.core.spec import limits
+from qnetc.core.spec.schema import Syntax
 from qnetc.core.spec.tokens import Token, tokenize
-from qnetc.core.spec.values import Syntax
 from qnetc.core.spec.wording import quoted
 from qnetc.errors import InputError, Place
 

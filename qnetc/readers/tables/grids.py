@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from qnetc.core.spec import limits
-from qnetc.core.spec.values import Grid, Samples
+from qnetc.core.spec.schema import Grid, Samples
 from qnetc.core.spec.wording import quoted
 from qnetc.errors import InputError, Place
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from qnetc.core.spec import limits
-from qnetc.core.spec.values import Samples
+from qnetc.core.spec.schema import Samples
 from qnetc.core.spec.wording import listed, quoted, suggestion
 from qnetc.errors import InputError, Place
 from qnetc.readers.entries import Data, Entry

@@ -1,22 +1,19 @@
-"""Series, hulls, atlases and envelopes of formulas, against mpmath."""
+"""Atlases, envelopes and superpositions of formulas, against mpmath."""
 
 import random
 from fractions import Fraction
 
 import numpy as np
 import pytest
-from flint import fmpq
 from oracles import cases, judge
 from oracles.emulator import exact
 from soak import trials
 
-from qnetc.core.formula.leading_order import Fault
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets.atlas import Atlas, Axis
 from qnetc.core.targets.envelope import Envelope
 from qnetc.core.targets.rounded_radial import RoundedRadial
-from qnetc.core.targets.univariate import UnivariateFormulas
 
 SINGLE = FORMATS["float32"]
 
@@ -58,60 +55,6 @@ def test_atlases_at_kinks_jumps_root_ends_and_limits(formula, special, dtype):
     assert judge.check_enclosure(target, truth, random.Random(0), 30) >= 30
 
 
-def hull_of(formula, low, high, anchor):
-    roots = judge.target_of(case_of(formula, [[0.25, 0.375]])).formulas
-    return UnivariateFormulas(roots, "u", SINGLE).bounds(
-        *(fmpq(*Fraction(v).as_integer_ratio()) for v in (low, high, anchor)), "never"
-    )
-
-
-@pytest.mark.parametrize("width", [0.5, 2.0**-4, 2.0**-40])
-@pytest.mark.parametrize(
-    "formula",
-    [
-        "u*log(u)", "sqrt(u)*log(3*u)", "sqrt(sqrt(sqrt(sqrt(u))))*log(u)", "sin(sqrt(u))/sqrt(u)", "atan(1/u)",
-        "expm1(sqrt(u))", "(sqrt(u) - 1/2)**2", "(sqrt(u) - 1/8)**3", "abs(sqrt(u) - 1/2)", "Max(sqrt(u), 1/8)",
-        "1/(sqrt(u) - 2)", "1/(sqrt(u) + 1)", "(1 - cos(u))/u**2", "exp(u) - u", "u + sqrt(u)", "1 - 3*u",
-        "Piecewise((sqrt(u), u < 1/32), (-1, True))", "Piecewise((-1, u < 1/32), (sqrt(u), True))", "u*(1/u + 1)",
-    ],
-)  # fmt: skip
-def test_hulls_hold_every_value_up_to_the_anchor(formula, width):
-    found = hull_of(formula, 0, width, 0)
-    low, high = (Fraction(int(end.fmpq().p), int(end.fmpq().q)) for end in found[0])
-    for share in (1, 0.75, 0.5, 0.25, 0.1, 2.0**-20, 2.0**-60):
-        assert (
-            low - Fraction(1, 2**90)
-            <= cases.meaning(formula)([Fraction(width * share)])[0]
-            <= high + Fraction(1, 2**90)
-        )
-
-
-@pytest.mark.parametrize(("formula", "low", "high"), [("abs(u)", -1, 1), ("abs(u)", -1, 0), ("abs(u**3)/u**2", -1, 0)])
-def test_a_branch_follows_the_side_of_the_anchor(formula, low, high):
-    ((least, most),) = hull_of(formula, low, high, 0)
-    assert least <= 0
-    assert most >= 1
-
-
-def test_a_branch_that_holds_only_at_the_anchor_is_covered():
-    ((least, most),) = hull_of("Piecewise((1, u <= 0), (0, True))", 0, 1, 0)
-    assert least <= 0
-    assert most >= 1
-
-
-@pytest.mark.parametrize("formula", ["1/u", "log(u)", "sin(u)/u**2", "sqrt(u - 1/8)", "1/(u - 1/8)"])
-def test_poles_and_gaps_are_faults(formula):
-    assert isinstance(hull_of(formula, 0, 1, 0), Fault)
-
-
-@pytest.mark.parametrize(
-    "formula", ["(Max(u, 0) + Max(-u, 0))/abs(u)", "Piecewise((u, u < 0), (sin(u), u > 0), (0, True))/u"]
-)
-def test_a_tie_at_a_point_does_not_choose_the_limit(formula):
-    found = hull_of(formula, 0, 0, 0)
-    assert isinstance(found, Fault) or found[0][0] <= 1 <= found[0][1]
-
-
 def test_an_atlas_counts_its_own_rounding_and_keeps_to_its_cells():
     rng = np.random.default_rng(0)
     axis = Axis.of(np.array([0.1, 0.7]), np.array([0.7, 0.9]), SINGLE)
@@ -130,7 +73,7 @@ def test_an_atlas_counts_its_own_rounding_and_keeps_to_its_cells():
 )
 def test_envelopes_bound_values_and_differences(formula):
     case, rng = case_of(formula, [[0, 1]]), np.random.default_rng(0)
-    envelope = Envelope(judge.target_of(case).enclosure)
+    envelope = Envelope(judge.target_of(case).atlas)
     low = np.concatenate([rng.random(150), [0, 0, 0.3 - 1e-9, 0.3 - 1e-4]])
     high = np.minimum(low + np.concatenate([10 ** rng.uniform(-7, 0, 150), [1e-46, 1e-3, 2e-9, 2e-4]]), 1)
     (least,), (most,) = envelope.range(low, high)
@@ -143,7 +86,7 @@ def test_envelopes_bound_values_and_differences(formula):
 
 @pytest.mark.parametrize("distance", [1e-12, 1e-8, 1e-4])
 def test_envelopes_bound_a_step_beside_an_infinite_slope(distance):
-    envelope = Envelope(judge.target_of(case_of("sqrt(abs(u)) + 9*u", [[-1, 1]])).enclosure)
+    envelope = Envelope(judge.target_of(case_of("sqrt(abs(u)) + 9*u", [[-1, 1]])).atlas)
     drift = envelope.drift(np.array([-1.0]), np.array([1.0]), np.array([distance]))[0, 0]
     assert 1 <= drift / (distance**0.5 + 9 * distance) < 8
 
@@ -158,7 +101,7 @@ def test_slopes_allow_for_the_remainder():
 
 
 @pytest.mark.parametrize(("size", "dimension"), [(1, 1), (1, 40), (2.0**-126, 3)])
-def test_a_blurred_atlas_covers_every_norm_that_rounds_into_the_box(size, dimension):
+def test_a_rounded_radial_covers_every_norm_that_rounds_into_the_box(size, dimension):
     axis = Axis.of(np.array([0.0]), np.array([8.0 * size]), SINGLE)
     line = np.array([axis.centres, axis.radii])[None]
     rounded = RoundedRadial(Atlas(SINGLE, [axis], line, np.zeros((1, 1)), smooth=np.array([True])), dimension)

@@ -2,6 +2,7 @@
 
 ARITHMETIC = "core/numerics/test_arithmetic"
 ENCLOSURES = "core/targets/test_enclosures"
+LIMITS = "core/formula/test_leading_order"
 TABLES = "core/targets/test_interpolants"
 
 # fmt: off
@@ -30,9 +31,11 @@ GROUPS = [
         ("np.abs(other.middle) - other.radius", "np.abs(other.middle)"),
         ("(self.radius + np.abs(middle) * other.radius)", "self.radius"),
     ]),
-    ("core/targets/models.py", ARITHMETIC, [
+    ("core/numerics/rationals.py", ARITHMETIC, [
         ("max(float(rest), 2.0**-200)", "float(rest)"),
         ("format.work_floor if exponent < -800 else 0", "0"),
+    ]),
+    ("core/numerics/taylor_models.py", ARITHMETIC, [
         ("(distance + in_work_format(high - low, self.format)[0])", "distance"),
         ("error + self.eps * abs(middle) * (error > 0)", "error"),
         ("(error + self.format.work_floor) * UP", "error * UP"),
@@ -44,9 +47,11 @@ GROUPS = [
         ("reduce(np.minimum, corners) - tiny *", "reduce(np.minimum, corners) - 0 *"),
         ("reduce(np.maximum, corners) + tiny *", "reduce(np.maximum, corners) + 0 *"),
     ]),
-    ("core/targets/models.py", f"{ENCLOSURES} many_variables", [
+    ("core/targets/composition.py", f"{ENCLOSURES} many_variables", [
         ("np.maximum(steepest - slope, slope - flattest) * reach + swing", "swing"),
         ("reach + swing + errors[k]", "reach + errors[k]"),
+    ]),
+    ("core/numerics/taylor_models.py", f"{ENCLOSURES} many_variables", [
         ("np.maximum(high - middle, middle - low) * UP", "np.maximum(high - middle, middle - low) / 2"),
     ]),
     ("core/targets/atlas.py", f"{ENCLOSURES} own_rounding or kinks", [
@@ -66,7 +71,7 @@ GROUPS = [
         ("np.argsort(-steepness", "np.argsort(steepness"),
         (" * rough * UP", " * (rough > 0) * UP"),
     ]),
-    ("core/targets/blurred.py", f"{ENCLOSURES} blurred", [
+    ("core/targets/rounded_radial.py", f"{ENCLOSURES} rounded_radial", [
         ("return dimension * format.unit /", "return (dimension - 1) * format.unit /"),
         ("4 * dimension * format.tiny", "format.tiny / 2"),
         ("last * (1 + Fraction(self._relative))", "last"),
@@ -84,7 +89,7 @@ GROUPS = [
         ("total[..., None] + amplification", "0 * total[..., None] + amplification"),
         ("amplification * noise_of(spec, grid)", "noise_of(spec, grid)"),
     ]),
-    ("core/formula/series.py", f"{ENCLOSURES} hull or anchor or tie or poles", [
+    ("core/formula/series.py", LIMITS, [
         ("point[1] + ball[2] * self.offset", "point[1]"),
         ("point[0] + slope * self.offset", "point[0] + slope * self.offset / 2"),
         ("self.side if value.shift % 2 else 1", "1"),
@@ -92,20 +97,29 @@ GROUPS = [
         ("arb_series([self.offset, 1], prec=self.terms)", "arb_series([0, 1], prec=self.terms)"),
         ("holds if strict or holds == holds_at_zero else None", "holds"),
     ]),
-    ("core/formula/hull.py", f"{ENCLOSURES} hull or anchor or poles", [
-        ("(_ZERO, edge.upper()) if excess > 0", "(_ZERO, edge.upper() / 2) if excess > 0"),
-        ("(edge.lower(), _INF)", "(edge.lower(), edge.upper())"),
-        ("first.interval if node.data % 2 else _magnitude(first.interval)", "first.interval"),
+    ("core/formula/leading_order.py", LIMITS, [
+        ("(ZERO, edge.upper()) if excess > 0", "(ZERO, edge.upper() / 2) if excess > 0"),
+        ("(edge.lower(), INF)", "(edge.lower(), edge.upper())"),
+        ("first.interval if node.data % 2 else magnitudes(*first.interval)", "first.interval"),
         ("(max(a[0], b[0]), max(a[1], b[1]))", "(max(a[0], b[0]), min(a[1], b[1]))"),
         ("max(high for _, high in defined)", "min(high for _, high in defined)"),
         ("min(low for low, _ in defined)", "max(low for low, _ in defined)"),
-        ("low.union(high).union(_ZERO)", "_ZERO"),
+        ("low.union(high).union(ZERO)", "ZERO"),
         ("arb(-1 / _LOG_ORDER)", "arb(-1)"),
-        ("max(a[0], -a[1], _ZERO), max(-a[0], a[1])", "max(a[0], -a[1], _ZERO), abs(a[1])"),
+    ]),
+    ("core/numerics/intervals.py", "core/numerics/test_intervals", [
+        ("max(high, negated(low))", "abs(high)"),
+        ("max(ZERO, low, negated(high))", "min(abs(low), abs(high))"),
+        ("exact_ends(a[0] + b[0])[0]", "exact_ends(a[0] + b[0])[1]"),
+        ("for x in a for y in b", "for x, y in zip(a, b)"),
+        ("(x > 0) == (y > 0)", "x > 0"),
+        ("(1 / a[1]).lower()", "(1 / a[1]).upper()"),
+        ("(1 / a[0]).upper()", "(1 / a[0]).lower()"),
+        ("if not (a[0] >= 0 and a[1] > 0)", "if not a[1] > 0"),
     ]),
 ]
 UNKILLABLE = [
     ("core/numerics/taylor.py", "variables * len(p) * eps * norm(p)", "a maximum is attained only where UP covers it"),
-    ("core/targets/blurred.py", "format.work_eps * inside.high[0]", "it only widens a search for the steepest slice"),
+    ("core/targets/rounded_radial.py", "format.work_eps * inside.high[0]", "it only widens a search for a slope"),
 ]
 # fmt: on
