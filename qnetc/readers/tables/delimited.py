@@ -8,7 +8,7 @@ from pathlib import Path
 from qnetc.core.spec import limits
 from qnetc.errors import InputError, Place
 from qnetc.readers.files import LineRange, read_text
-from qnetc.readers.tables.text_cells import COMMENT, Rows, number_columns, trimmed
+from qnetc.readers.tables.text_cells import COMMENT, CellRows, number_columns, trimmed
 
 _SEPARATORS = ("\t", ";", ",", " ")  # in order of preference
 _BLANK = re.compile(r'[\s,;"\x1a]*')
@@ -20,7 +20,7 @@ _WORD = re.compile(r'"([^"]*)"|(\S+)')
 _MOST_LINES_IN_A_CELL = 20
 
 
-def read_delimited(path: Path, part: LineRange, named_at: Place | None) -> Rows:
+def read_delimited(path: Path, part: LineRange, named_at: Place | None) -> CellRows:
     text = read_text(path, limits.TABLE_BYTES, named_at)
     if "\0" in text:
         raise InputError("the file is not UTF-8 text", Place(str(path)), "save it as CSV with the encoding UTF-8")
@@ -28,7 +28,7 @@ def read_delimited(path: Path, part: LineRange, named_at: Place | None) -> Rows:
         raise InputError(f"the file's lines pass the limit of {limits.SAMPLES:,} samples", Place(str(path)))
     lines = text.removesuffix("\n").split("\n", part.last or -1)[: part.last]
     part.check(len(lines), str(path))
-    rows = Rows(str(path), str.split)
+    rows = CellRows(str(path), str.split)
     for number, line in _records(lines, part.first):
         if line[:1].isdigit() and "#" not in line and "!" not in line:
             pass  # most lines, kept clear of the slower patterns

@@ -18,7 +18,7 @@ from qnetc.readers.files import LineRange
 from qnetc.readers.tables.arrays import Arrays, named_arrays, real_array
 from qnetc.readers.tables.grids import Names, check_size, grid_from_axes, grid_from_rows
 from qnetc.readers.tables.table import CellTable, Table, as_table, clean_name, data_columns, find_names, load
-from qnetc.readers.tables.text_cells import Rows, number_columns
+from qnetc.readers.tables.text_cells import CellRows, number_columns
 
 TABLE_KEYS = ("inputs", "outputs", "layout", "axes", "lines")
 
@@ -34,13 +34,13 @@ def read_samples(fields: _Fields, folder: Path) -> Samples:
     elif layout == "matrix":
         _refuse_keys(fields, ("inputs", "outputs"), "to a matrix, whose corner cell may name the inputs as a/b")
     source, place = _source(fields, folder)
-    if not isinstance(source, Rows):
+    if not isinstance(source, CellRows):
         _refuse_keys(fields, ("lines",), "to arrays")
     if "axes" in fields:
         return _bare_values(source, place, fields)
     if layout == "matrix":
         return _matrix(source, place)
-    if not isinstance(source, Rows) and _differ_in_shape(source, fields):
+    if not isinstance(source, CellRows) and _differ_in_shape(source, fields):
         return _arrays_with_axes(source, place, fields)
     return _long_table(as_table(source, place, _wanted_names(fields)), fields)
 
@@ -51,14 +51,14 @@ def _refuse_keys(fields: _Fields, keys: Sequence[str], reason: str) -> None:
             raise fields[key].key_error(f"`{key}` does not apply {reason}")
 
 
-def _source(fields: _Fields, folder: Path) -> tuple[Rows | Arrays, Place]:
+def _source(fields: _Fields, folder: Path) -> tuple[CellRows | Arrays, Place]:
     entry = fields["samples"]
     if isinstance(entry.value, Data):
         return named_arrays(entry.value.content, entry.place), entry.place
     if isinstance(entry.value, list):
         _refuse_keys(fields, ("lines",), "to samples written in the spec")
         cells = [[cell.text("a sample") for cell in row.one_or_more()] for row in entry.value]
-        return Rows(entry.place.file, list, "", cells, [row.place.line for row in entry.value]), entry.place
+        return CellRows(entry.place.file, list, "", cells, [row.place.line for row in entry.value]), entry.place
     path = folder / entry.text("samples", "the name of a file")
     part = _line_range(fields["lines"]) if "lines" in fields else LineRange()
     return load(path, part, entry.place), Place(str(path))
@@ -150,8 +150,8 @@ def _long_table(table: Table, fields: _Fields) -> Samples:
     return grid_from_rows(*names, table.numbers(inputs + outputs), table.place)
 
 
-def _matrix(source: Rows | Arrays, place: Place) -> Samples:
-    table = CellTable(source, matrix=True) if isinstance(source, Rows) else as_table(source, place)
+def _matrix(source: CellRows | Arrays, place: Place) -> Samples:
+    table = CellTable(source, matrix=True) if isinstance(source, CellRows) else as_table(source, place)
     if table.length < 3 or len(table.columns) < 3:
         raise InputError("a matrix needs two or more rows and columns besides its labels", table.place(0))
     check_size(2, 1, (table.length - 1) * (len(table.columns) - 1), place)
@@ -214,7 +214,7 @@ def _arrays_with_axes(arrays: Arrays, place: Place, fields: _Fields) -> Samples:
     return grid_from_axes(*names, axes, values, lambda _: place)
 
 
-def _bare_values(source: Rows | Arrays, place: Place, fields: _Fields) -> Samples:
+def _bare_values(source: CellRows | Arrays, place: Place, fields: _Fields) -> Samples:
     entries = fields["axes"].mapping("axes", "a mapping of names to lists, or to {from, to}")
     inputs = tuple(entries)
     if not inputs or any(not name or name != clean_name(name) for name in inputs):
@@ -222,7 +222,7 @@ def _bare_values(source: Rows | Arrays, place: Place, fields: _Fields) -> Sample
     check_size(len(inputs), 1, 1, fields["axes"].place)
     listed_axes = [None if isinstance(entry.value, dict) else _listed_axis(entry) for entry in entries.values()]
     table = None
-    if isinstance(source, Rows):
+    if isinstance(source, CellRows):
         table = CellTable(source, _wanted_names(fields) - set(inputs))
         outputs, values = _bare_table(table, fields, len(inputs))
     else:

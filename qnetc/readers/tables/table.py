@@ -13,7 +13,7 @@ from qnetc.errors import InputError, Place
 from qnetc.readers.files import LineRange
 from qnetc.readers.tables.arrays import Arrays, read_numpy_file, real_array
 from qnetc.readers.tables.delimited import read_delimited
-from qnetc.readers.tables.text_cells import NumberReader, Rows, number_columns, trimmed
+from qnetc.readers.tables.text_cells import CellRows, NumberReader, number_columns, trimmed
 from qnetc.readers.tables.workbook import read_workbook
 
 _MISSING = re.compile(r"n/?a|n\.a\.|null|none|missing|\?+|#[A-Z/0]{2,}[!?]?", re.IGNORECASE)
@@ -22,7 +22,7 @@ _UNIT = re.compile(r"[(\[].*[)\]]|-?")
 _USE_LINES = "if this line is no part of the table, leave it out with `lines: first-last`"
 
 
-def load(path: Path, part: LineRange, named_at: Place | None = None) -> Rows | Arrays:
+def load(path: Path, part: LineRange, named_at: Place | None = None) -> CellRows | Arrays:
     suffix = path.suffix.lower()
     if suffix in (".npy", ".npz"):
         return read_numpy_file(path, named_at)
@@ -73,7 +73,7 @@ class ArrayTable:
 class CellTable:
     """`wanted` names help to tell the header from other lines. A `matrix` has labels, not names, in its first row."""
 
-    def __init__(self, rows: Rows, wanted: Collection[str] = (), matrix: bool = False) -> None:
+    def __init__(self, rows: CellRows, wanted: Collection[str] = (), matrix: bool = False) -> None:
         self.rows, self.file, self.wanted = rows, Place(rows.file), wanted
         self.reader = NumberReader(rows)
         self.start = self._first_typical_row()
@@ -211,8 +211,8 @@ class CellTable:
 Table = ArrayTable | CellTable
 
 
-def as_table(source: Rows | Arrays, place: Place, wanted: Collection[str] = ()) -> Table:
-    return CellTable(source, wanted) if isinstance(source, Rows) else ArrayTable(source, place)
+def as_table(source: CellRows | Arrays, place: Place, wanted: Collection[str] = ()) -> Table:
+    return CellTable(source, wanted) if isinstance(source, CellRows) else ArrayTable(source, place)
 
 
 def data_columns(table: Table, fewest: int) -> list[int]:

@@ -19,7 +19,7 @@ _BLOCK_ROWS = 4_096
 
 
 @dataclass
-class Rows:
+class CellRows:
     """The rows of a file other than blanks and comments. They are split on demand, to spare memory."""
 
     file: str
@@ -68,7 +68,7 @@ def number_columns(cells: Sequence[str]) -> tuple[int, ...]:
 class NumberReader:
     """Converts cells, and watches that one reading of their commas and points fits them all."""
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: CellRows) -> None:
         self.rows = rows
         self.first: dict[str, tuple[int, str]] = {}  # for each mark, the first row and cell that has it
         self.surely_decimal: set[str] = set()

@@ -10,12 +10,12 @@ from qnetc.core.spec import limits
 from qnetc.core.spec.wording import listed
 from qnetc.errors import InputError, Place
 from qnetc.readers.files import LineRange, decoding, open_archive, read_bytes
-from qnetc.readers.tables.text_cells import COMMENT, Rows, number_columns, trimmed
+from qnetc.readers.tables.text_cells import COMMENT, CellRows, number_columns, trimmed
 
 _MOST_ROWS = 1_048_576  # of a sheet in Excel
 
 
-def read_workbook(path: Path, part: LineRange, named_at: Place | None) -> Rows:
+def read_workbook(path: Path, part: LineRange, named_at: Place | None) -> CellRows:
     import openpyxl  # slow to import, and seldom needed
 
     content = read_bytes(path, limits.WORKBOOK_BYTES, named_at)
@@ -29,7 +29,7 @@ def read_workbook(path: Path, part: LineRange, named_at: Place | None) -> Rows:
         raise InputError(cause, Place(str(path)), "hide the others, or save the one with the table as its own file")
     sheet = max((tables or sheets).values(), key=len, default=[])
     part.check(len(sheet), str(path))
-    rows = Rows(str(path), list)
+    rows = CellRows(str(path), list)
     for number, cells in enumerate(sheet[: part.last], 1):
         if cells and (comment := COMMENT.match(cells[0])):
             rows.comments.append((number, [cells[0][comment.end() :], *cells[1:]]))

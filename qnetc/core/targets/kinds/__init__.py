@@ -1,15 +1,15 @@
 """The kinds of target. Each is one file here and one row of `KINDS`; exactly one row applies to a spec."""
 
 from qnetc.core.targets.kinds import many_variables, one_variable, radial, tabulated
-from qnetc.core.targets.kinds.kind import Kind, Meaning, Statement
+from qnetc.core.targets.kinds.kind import Meaning, Statement, TargetKind
 
 _FORMULAS = ("polynomial", "function")
 
 KINDS = (
-    Kind(lambda spec: spec.kind == "samples", tabulated.meaning),
-    Kind(lambda spec: spec.kind == "radial", radial.meaning),
-    Kind(lambda spec: spec.kind in _FORMULAS and len(spec.inputs) == 1, one_variable.meaning),
-    Kind(lambda spec: spec.kind in _FORMULAS and len(spec.inputs) > 1, many_variables.meaning),
+    TargetKind(lambda spec: spec.kind == "samples", tabulated.meaning),
+    TargetKind(lambda spec: spec.kind == "radial", radial.meaning),
+    TargetKind(lambda spec: spec.kind in _FORMULAS and len(spec.inputs) == 1, one_variable.meaning),
+    TargetKind(lambda spec: spec.kind in _FORMULAS and len(spec.inputs) > 1, many_variables.meaning),
 )
 
 

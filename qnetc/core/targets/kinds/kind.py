@@ -30,7 +30,7 @@ class Meaning:
 
 
 @dataclass(frozen=True)
-class Kind:
+class TargetKind:
     """`meaning` raises `InputError` for a target that is undefined or unbounded in its domain."""
 
     applies: Callable[[Spec], bool]
