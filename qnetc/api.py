@@ -7,7 +7,8 @@ from typing import Any
 
 import onnx
 
-from qnetc.artifact.files import PathLike, data_files, load_model, require_writable
+from qnetc.artifact.files import PathLike, data_files, is_model_file, load_model, require_writable
+from qnetc.artifact.kernel import Kernel
 from qnetc.artifact.model import Model
 from qnetc.artifact.report import Report
 from qnetc.core.progress import OutOfTimeError, within
@@ -98,6 +99,19 @@ def embed(
     if output is not None:
         model.save(output, *sources)
     return model
+
+
+def kernel(source: SpecSource | ModelSource) -> Kernel:
+    """Machine code for a spec or a model, called as a `Model` is, with optional `out=` and `threads=`.
+
+    A spec is built with the lowering `kernel`. A model is proved again, and compiled as it is. Raises `QnetcError` for
+    bad input, a failed proof, or if there is no C compiler.
+    """
+    from qnetc.commands.kernel import kernel_of_model, kernel_of_spec
+
+    if isinstance(source, Model | onnx.ModelProto) or is_model_file(source):
+        return kernel_of_model(*_opened(source))  # type: ignore[arg-type]
+    return kernel_of_spec(read_spec(source))
 
 
 def _paths(*sources: object) -> list[PathLike]:

@@ -55,6 +55,12 @@ class UnmetError(QnetcError):
     verdict = "unmet"
 
 
+class RefutedError(UnmetError):
+    """A run of the model breaks its tolerance."""
+
+    verdict = "refuted"
+
+
 class UndecidedError(QnetcError):
     """Neither a proof nor a counterexample was found within the limits."""
 

@@ -14,6 +14,16 @@ PathLike = str | os.PathLike[str]
 _FREE_TEXT = ("doc_string", "metadata_props")
 
 
+def is_model_file(given: object) -> bool:
+    """As opposed to a spec."""
+    if not isinstance(given, str | os.PathLike):
+        return False
+    if Path(given).suffix.lower() == ".onnx" or not os.path.isfile(given) or not os.access(given, os.R_OK):
+        return Path(given).suffix.lower() == ".onnx"
+    with open(given, "rb") as file:
+        return file.read(1) == b"\x08"  # the tag of a model's first field, which no text starts with
+
+
 def load_model(path: PathLike) -> onnx.ModelProto:
     """Tensors that are stored beside the model stay unread."""
     place = Place(os.fspath(path))

@@ -7,8 +7,8 @@ import numpy as np
 import onnx
 
 from qnetc.artifact.files import PathLike, write_atomically
+from qnetc.artifact.points import read_arrays
 from qnetc.artifact.report import Report
-from qnetc.errors import InputError
 from qnetc.runtime.sessions import Runner, onnxruntime_runner
 
 
@@ -32,12 +32,6 @@ class Model:
         """
         tensor = self.onnx.graph.input[0].type.tensor_type
         width, dtype = tensor.shape.dim[1].dim_value, onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
-        try:
-            x = np.stack(np.broadcast_arrays(*arrays), axis=-1) if len(arrays) == width else np.asarray(*arrays[:1])
-            x = x.astype(dtype, casting="same_kind", copy=False)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"these are not arrays of real numbers that fit together: {error}") from None
-        if len(arrays) not in (1, width) or x.shape[-1:] != (width,):
-            raise InputError(f"the model takes {width} arrays, or one whose last axis has length {width}")
-        y = self._run(x.reshape(-1, width))
-        return y.reshape(x.shape[:-1] + y.shape[1:] * (y.shape[1] > 1))
+        sources, shape = read_arrays(arrays, width, dtype)
+        y = self._run((np.stack(sources, axis=-1) if len(sources) > 1 else sources[0]).reshape(-1, width))
+        return y.reshape(shape + y.shape[1:] * (y.shape[1] > 1))

@@ -15,10 +15,10 @@ from qnetc.errors import OUT_OF_TIME, QnetcError
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object, on failure too.")
 lowering_option = click.option(
     "--lowering",
-    type=click.Choice(["fast", "layers"]),
+    type=click.Choice(["fast", "kernel", "layers"]),
     default="fast",
     show_default=True,
-    help="Arranged for speed, or as dense layers of neurons.",
+    help="Arranged for an ONNX runtime, for a compiled kernel, or as dense layers of neurons.",
 )
 
 
@@ -58,10 +58,10 @@ def build(spec: str, output: str | None, lowering: str, as_json: bool) -> int:
 @click.option("--provider", type=click.Choice(["cpu", "cuda"]), default="cpu", help="onnxruntime's provider.")
 @click.option(
     "--runtime",
-    type=click.Choice(["onnxruntime", "reference", "openvino", "tract"]),
+    type=click.Choice(["onnxruntime", "native", "reference", "openvino", "tract"]),
     default="onnxruntime",
     show_default=True,
-    help="What runs the model; reference is onnx.reference.",
+    help="What runs the model; native is its compiled kernel, and reference is onnx.reference.",
 )
 @click.option("--exhaustive", is_flag=True, help="Also run every float32 of a one-variable domain.")
 @click.option("--plot", metavar="FILE", help="Draw the target and the error, as PNG or SVG.")

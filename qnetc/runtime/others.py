@@ -10,11 +10,18 @@ from typing import Any
 import numpy as np
 import onnx
 
+from qnetc.core.progress import OutOfTimeError
 from qnetc.errors import InputError
-from qnetc.runtime.sessions import Call, Runner, by_columns, fed_inputs, onnxruntime_runner, open_session
+from qnetc.runtime.sessions import Runner, by_columns, fed_inputs, onnxruntime_runner, open_session
 
 
-def _reference(model: onnx.ModelProto) -> Call:
+def _native(model: onnx.ModelProto) -> Runner:
+    from qnetc.backends.c.native import compile_model
+
+    return compile_model(model)
+
+
+def _reference(model: onnx.ModelProto) -> Runner:
     from onnx.reference import ReferenceEvaluator
 
     evaluator: Any = ReferenceEvaluator(model)
@@ -23,10 +30,10 @@ def _reference(model: onnx.ModelProto) -> Call:
         with np.errstate(all="ignore"):
             return evaluator.run(None, feeds)
 
-    return call
+    return by_columns(model, call)
 
 
-def _openvino(model: onnx.ModelProto) -> Call:
+def _openvino(model: onnx.ModelProto) -> Runner:
     import openvino
 
     core = openvino.Core()
@@ -34,10 +41,10 @@ def _openvino(model: onnx.ModelProto) -> Call:
     compiled = core.compile_model(
         core.read_model(model.SerializeToString()), "CPU", {"INFERENCE_PRECISION_HINT": "f32"}
     )
-    return lambda feeds: compiled(list(feeds.values())).to_tuple()
+    return by_columns(model, lambda feeds: compiled(list(feeds.values())).to_tuple())
 
 
-def _tract(model: onnx.ModelProto) -> Call:
+def _tract(model: onnx.ModelProto) -> Runner:
     import tract
 
     with tempfile.TemporaryDirectory() as folder:
@@ -50,18 +57,19 @@ def _tract(model: onnx.ModelProto) -> Call:
         rehearsal.run(None, feeds)  # an index out of range raises here, where tract would abort the process
         return [value.to_numpy().copy() for value in runnable.run([feeds[name] for name in names])]
 
-    return call
+    return by_columns(model, call)
 
 
 @dataclass(frozen=True)
 class Runtime:
     module: str
-    load: Callable[[onnx.ModelProto], Call] | None = None  # None for onnxruntime, which has providers
+    load: Callable[[onnx.ModelProto], Runner] | None = None  # None for onnxruntime, which has providers
     breach: str = ""
 
 
 RUNTIMES = {
     "onnxruntime": Runtime("onnxruntime"),
+    "native": Runtime("qnetc", _native),
     "reference": Runtime("onnx", _reference),
     "openvino": Runtime("openvino", _openvino, "reorders arithmetic, runs float64 as float32 and clamps NaN"),
     "tract": Runtime("tract", _tract, "merges operations on constants and clamps NaN"),
@@ -82,8 +90,8 @@ def open_runner(model: onnx.ModelProto, name: str, provider: str = "cpu") -> Run
     if (load := RUNTIMES[name].load) is None:
         return onnxruntime_runner(model, provider)
     try:
-        return by_columns(model, load(model))
-    except (InputError, MemoryError):
+        return load(model)
+    except (InputError, MemoryError, OutOfTimeError):
         raise
     except Exception as error:  # a runtime's exceptions share no base of their own
         raise InputError(f"the model does not load in {name}: {str(error)[:500]}") from None

@@ -26,6 +26,7 @@ class Source:
     storage: np.ndarray
     inputs: int
     outputs: int
+    statements: int
 
 
 def print_program(program: ScalarProgram, own: InstructionSet) -> Source:
@@ -47,7 +48,7 @@ def print_program(program: ScalarProgram, own: InstructionSet) -> Source:
         parts.append(f"real qnetc_storage[{tables.storage.size}] __attribute__((aligned(64))); /* {digest} */")
     parts += [_function(lines, "s_", 1), *([_function(lines, "v_", copies)] if copies else ())]
     parts += [_header("entries.h"), _scalar_entry(inputs, outputs)]
-    return Source("\n".join(parts), tables.storage, inputs, outputs)
+    return Source("\n".join(parts), tables.storage, inputs, outputs, len(lines))
 
 
 def _header(name: str) -> str:
@@ -56,7 +57,7 @@ def _header(name: str) -> str:
 
 def _function(lines: list[str], prefix: str, copies: int) -> str:
     body = "".join(f"    {line.replace('#', str(copy))}\n" for line in lines for copy in range(copies))
-    text = f"static inline void @evaluate(const @real *restrict x, @real *restrict y) {{\n{body}}}\n"
+    text = f"static inline void @evaluate(const @real *x, @real *y) {{\n{body}}}\n"
     return (_header("shared.h") + "\n" + text.replace("COPIES", str(copies))).replace("@", prefix)
 
 

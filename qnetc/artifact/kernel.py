@@ -1,0 +1,97 @@
+"""A compiled model, as Python sees it."""
+
+import ctypes
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from qnetc.artifact.points import read_arrays
+from qnetc.artifact.report import Report
+from qnetc.backends.c.native import Native
+from qnetc.errors import InputError
+
+_WORK_A_THREAD = 2**22  # statements times points; less is done sooner than a thread wakes
+_FLOAT_ONLY = {float}
+
+
+class Kernel:
+    """A proved model as machine code. `report` is what was proved, and `ctypes` the C function of one point."""
+
+    def __init__(self, native: Native, report: Report) -> None:
+        self._native, self.report, self.ctypes = native, report, native.point
+
+    def __call__(self, *arrays: Any, out: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
+        """One array for each variable, broadcast together, or one array whose last axis holds the variables.
+
+        The result has the shape of the points, with one more axis at the end if there are several outputs. It is
+        written to `out`, if that is given. Up to `threads` threads share large arrays; 0 is one for each core.
+        """
+        native = self._native
+        if out is None and threads == 1 and len(arrays) == native.arguments and set(map(type, arrays)) == _FLOAT_ONLY:
+            return np.array(native.point(*arrays), native.dtype)
+        sources, shape = read_arrays(arrays, native.inputs, native.dtype)
+        sources = [x if x.flags.carray else np.require(x, requirements=["C", "A"]) for x in sources]
+        shape = shape if native.outputs == 1 else (*shape, native.outputs)
+        y = out if out is not None and self._can_fill(out, shape, sources) else np.empty(shape, native.dtype)
+        if threads != 1:
+            self._run_in_threads(sources, y, threads)
+        elif len(sources) == 1:
+            native.rows(y.size // native.outputs, _address(sources[0]), _address(y))
+        else:
+            self._part(sources, y)(0, y.size // native.outputs)
+        if out is None or out is y:
+            return y
+        out[...] = y
+        return out
+
+    def _can_fill(self, out: np.ndarray, shape: tuple[int, ...], sources: list[np.ndarray]) -> bool:
+        """Directly, that is. A result may replace its own point, but no other."""
+        if not isinstance(out, np.ndarray) or out.shape != shape or not out.flags.writeable:
+            raise InputError(f"out must be a writable NumPy array of the shape {shape}")
+        if not np.can_cast(self._native.dtype, out.dtype):
+            raise InputError(f"out is of {out.dtype}, which cannot hold {self._native.dtype} within the bound")
+        is_in_place = self._native.outputs == 1 and len(sources) == self._native.inputs
+        overlaps = (np.may_share_memory(x, out) and not (is_in_place and _address(x) == _address(out)) for x in sources)
+        return out.dtype == self._native.dtype and out.flags.carray and not any(overlaps)
+
+    def _part(self, sources: list[np.ndarray], y: np.ndarray) -> Callable[[int, int], None]:
+        """What computes the points from `start` up to `stop`."""
+        native, size = self._native, y.itemsize
+
+        def run(start: int, stop: int) -> None:
+            results = _address(y) + start * native.outputs * size
+            if len(sources) == 1:
+                native.rows(stop - start, _address(sources[0]) + start * native.inputs * size, results)
+            else:
+                columns = (ctypes.c_void_p * len(sources))(*[_address(x) + start * size for x in sources])
+                native.columns(stop - start, columns, results)
+
+        return run
+
+    def _run_in_threads(self, sources: list[np.ndarray], y: np.ndarray, threads: int) -> None:
+        if not isinstance(threads, Integral) or threads < 0:
+            raise InputError(f"threads must be a whole number, or 0 for all cores, not {threads!r}")
+        count, run = y.size // self._native.outputs, self._part(sources, y)
+        parts = max(min(threads or os.cpu_count() or 1, count * self._native.statements // _WORK_A_THREAD), 1)
+        edges = [count * k // parts for k in range(parts + 1)]
+        others = _pool(os.getpid()).map(run, edges[1:-1], edges[2:])
+        run(edges[0], edges[1])
+        list(others)
+
+
+def _address(array: Any) -> int:
+    try:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # far quicker than `array.ctypes`
+    except (TypeError, ValueError):  # it is read-only, empty or strided
+        return array.ctypes.data
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(os.cpu_count(), "qnetc")

@@ -1,0 +1,22 @@
+"""The arrays that a model or a kernel is called with."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from qnetc.errors import InputError
+
+
+def read_arrays(arrays: Sequence[Any], width: int, dtype: np.dtype) -> tuple[list[np.ndarray], tuple[int, ...]]:
+    """Either one array for each variable, all of one shape, or one array of rows; and the shape of the points."""
+    try:
+        typed = [np.asarray(array).astype(dtype, casting="same_kind", copy=False) for array in arrays]
+        if len(typed) == width:
+            typed = typed if width == 1 else list(np.broadcast_arrays(*typed))
+            return typed, typed[0].shape
+    except (TypeError, ValueError) as error:
+        raise InputError(f"these are not arrays of real numbers that fit together: {error}") from None
+    if len(typed) != 1 or typed[0].shape[-1:] != (width,):
+        raise InputError(f"the model takes {width} arrays, or one whose last axis has length {width}")
+    return typed, typed[0].shape[:-1]

@@ -1,0 +1,25 @@
+"""The stages of `kernel`: build or prove the model, compile its graph, and hold a run of the code against the proof."""
+
+import onnx
+
+from qnetc.artifact.kernel import Kernel
+from qnetc.backends.c.native import compile_model
+from qnetc.commands.verify import Options, verify_model
+from qnetc.core.spec import Spec
+from qnetc.errors import Place, RefutedError, UndecidedError
+
+
+def kernel_of_spec(spec: Spec) -> Kernel:
+    from qnetc.commands.build import compile_spec  # so that a model's kernel does not load the constructions
+
+    model = compile_spec(spec, "kernel")
+    return Kernel(compile_model(model.onnx), model.report)
+
+
+def kernel_of_model(model: onnx.ModelProto, label: str) -> Kernel:
+    report = verify_model(model, label, None, Options(runtime="native"))
+    if report.verdict != "proved":
+        failure = RefutedError if report.verdict == "refuted" else UndecidedError
+        cause = f"the model is not proved, so it gets no kernel: {report.message}"
+        raise failure(cause, Place(label), "build it again from its spec", witness=report.witness)
+    return Kernel(compile_model(model), report)

@@ -1,0 +1,92 @@
+import platform
+from functools import partial
+
+import mpmath
+import numpy as np
+import pytest
+from oracles.machines import standalone
+from oracles.programs import awkward_numbers, check_random_program
+from oracles.sketch import Sketch
+
+from qnetc.backends.c import printer
+from qnetc.backends.c.instruction_sets import INSTRUCTION_SETS, supported
+from qnetc.backends.c.literals import real_literal
+from qnetc.backends.c.native import compile_model, source_of
+from qnetc.errors import InputError
+from qnetc.runtime.sessions import onnxruntime_runner
+
+SETS = [own.name for own in supported()]
+DTYPES = ["float32", "float64"]
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("name", SETS)
+def test_random_programs_give_the_exact_bits_under_sanitizers(name, dtype, tmp_path):
+    fuses = name != "plain" or platform.machine() in ("aarch64", "arm64")
+    check_random_program(0, dtype, partial(standalone, name=name, folder=tmp_path), fuses)
+
+
+@pytest.mark.parametrize(("seed", "steps"), [(1, 3), (2, 8)])
+def test_interleaved_vectors_give_the_exact_bits(seed, steps):
+    def open_runner(model):
+        return lambda batches: list(map(compile_model(model), batches))
+
+    check_random_program(seed, "float32", open_runner, SETS[0] != "plain", steps)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_nan_and_infinity_go_where_onnxruntime_takes_them(dtype):
+    g = Sketch(dtype, 2)
+    a, b = g.column(0), g.column(1)
+    results = [g.Max(a, b), g.Min(a, b), g.Max([1], a), g.Clip(a, -1, 1), g.Relu(a), g.Abs(a), g.Round(a), g.Floor(a)]
+    results += [g.Ceil(a), *(g.to_float(g.node(op, a, b)) for op in ("Less", "GreaterOrEqual", "Equal"))]
+    model, numbers = g.model(g.Concat(*results, axis=1)), awkward_numbers(dtype, 4)
+    x = np.stack(np.meshgrid(numbers, numbers), axis=-1).reshape(-1, 2)
+    np.testing.assert_array_equal(compile_model(model)(x), onnxruntime_runner(model)(x))
+
+
+def test_a_zero_weight_passes_nan_on():
+    g = Sketch(width=2)
+    y = compile_model(g.model(g.MatMul("x", [[2], [0]])))(np.float32([[1, np.nan], [1, 5]] * 40))
+    np.testing.assert_array_equal(y[:, 0], [np.nan, 2] * 40)
+
+
+def test_an_unguarded_index_never_leaves_its_table(tmp_path):
+    g = Sketch()
+    index = g.to_int(g.Reshape("x", g.ints([-1])))
+    model = g.model(g.Reshape(g.Add(*(g.GatherElements(np.arange(n), index) for n in (5, 300))), g.ints([-1, 1])))
+    (y,) = standalone(model, SETS[0], tmp_path)([np.append(np.float32(3), awkward_numbers("float32"))[:, None]])
+    assert y[0] == 6 and ((y >= 0) & (y <= 303)).all()
+
+
+@pytest.mark.parametrize("width", [21, 1100])
+def test_a_long_sum_of_squares_reads_every_column_once(width):
+    g = Sketch(width=width)
+    x = np.random.default_rng(0).integers(-9, 10, (70, width)).astype(np.float32)
+    assert (compile_model(g.model(g.ReduceSumSquare("x", axes=[1])))(x)[:, 0] == (x * x).sum(axis=1)).all()
+
+
+@pytest.mark.parametrize(("dtype", "assumed"), [("float32", 1e-6), ("float64", 1e-15)])
+def test_sigmoid_is_well_within_what_the_proof_assumes(dtype, assumed):
+    g = Sketch(dtype)
+    x = np.concatenate([np.linspace(-50, 50, 1501, dtype=dtype), awkward_numbers(dtype)])
+    y = compile_model(g.model(g.Sigmoid("x")))(x[:, None])[:, 0]
+    assert (np.isnan(y) == np.isnan(x)).all()
+    with mpmath.workprec(100):
+        pairs = zip(np.clip(x[x == x], -200, 200).tolist(), y[x == x].tolist(), strict=True)
+        assert max(abs(mpmath.sigmoid(a) - b) for a, b in pairs) < assumed / 3
+
+
+@pytest.mark.parametrize("value", [0.0, -0.0, 1.0, -10.0, 256.0, 0.1, 5e-324, 2.0**-1060, 1.7976931348623157e308])
+def test_literals_are_exact(value):
+    assert float.fromhex(real_literal(value, np.dtype("float64"))).hex() == value.hex()
+
+
+def test_what_has_no_c_text_or_is_too_long_is_refused(monkeypatch):
+    g = Sketch()
+    with pytest.raises(InputError, match="cannot be compiled.*Tan"):
+        compile_model(g.model(g.Tan("x")))
+    g = Sketch()
+    monkeypatch.setattr(printer, "MOST_STATEMENTS", 2)
+    with pytest.raises(InputError, match="past the limit of 2"):
+        source_of(g.model(g.Abs(g.Neg(g.Abs("x")))), INSTRUCTION_SETS["plain"])
