@@ -19,8 +19,14 @@ def lower_fast(network: Network, guard: Guard) -> Lowered:
     return _Fast(network, guard).lower()
 
 
+def lower_kernel(network: Network, guard: Guard) -> Lowered:
+    """The same, but that cells are found in the way that is cheapest once all nodes are fused."""
+    return _Fast(network, guard, is_fused=True).lower()
+
+
 class _Fast:
-    def __init__(self, network: Network, guard: Guard) -> None:
+    def __init__(self, network: Network, guard: Guard, is_fused: bool = False) -> None:
+        self.is_fused = is_fused
         self.network, self.guard, self.w = network, guard, Writer(network.dtype)
         self.is_radial = guard.radial_margin is not None
         self.tensors: dict[int, str] = {}
@@ -128,15 +134,22 @@ class _Fast:
             x, carried = self.tensors[signal], self.carries.get(self.tensors[signal], frozenset())
             is_inner = signal >= self.network.inputs and not self.is_radial
             if is_inner:  # rounding, or an input beyond the domain, may push an inner quantity out of its range
-                x = self.w.clip(x, partition.starts[0], partition.high)
+                x = self.w.clip(x, bank.mirror.low if bank.mirror else partition.starts[0], partition.high)
                 self.marked[signal] = x, 0
-            cell, t = lookup.locate(self.w, partition, x, is_inner or self.guard.outside != "extrapolate")
+            is_bounded = is_inner or self.guard.outside != "extrapolate"
+            cell, t = lookup.locate(
+                self.w, partition, self.w.op("Abs", x) if bank.mirror else x, is_bounded, self.is_fused
+            )
             self.carries[t] = carried
             cells.append(cell)
             variables.append(t)
         index = lookup.flat_index(self.w, cells, [len(partition) for partition in bank.partitions])
         tables = bank.coefficients.reshape(*bank.coefficients.shape[: 1 + len(cells)], -1)
-        return [self._polynomial(table, variables, index) for table in tables]
+        results = [self._polynomial(table, variables, index) for table in tables]
+        for k in np.flatnonzero(np.array(bank.mirror.signs if bank.mirror else ()) < 0):
+            is_left = self.w.op("Less", x, self.w.constant([0]))
+            results[k] = self._op("Where", is_left, self._op("Neg", results[k]), results[k])
+        return results
 
     def _polynomial(self, tables: np.ndarray, variables: list[str], index: str | None) -> str:
         """One that is constant still reads a variable, for its shape."""

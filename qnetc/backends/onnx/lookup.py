@@ -1,5 +1,6 @@
 """The `fast` form of a bank: find the live cell, fetch its coefficients, and evaluate that one polynomial."""
 
+import math
 from functools import reduce
 
 import numpy as np
@@ -9,14 +10,21 @@ from qnetc.backends.onnx.writer import Writer
 from qnetc.synthesis.network import Locator, Partition
 
 
-def locate(w: Writer, partition: Partition, x: str, is_bounded: bool) -> tuple[str | None, str]:
+def locate(w: Writer, partition: Partition, x: str, is_bounded: bool, is_fused: bool) -> tuple[str | None, str]:
     """The cell (None if there is only one) and the local variable. The cell is in range for any x, NaN included."""
     locator = partition.locator
     if locator.anchored:
         scaled = _ramps(w, locator, x)
         whole = w.op("Cast", scaled, to=TensorProto.INT32)
+        if is_fused:  # the clamped cell gives the variable, so the last cell may include its upper end
+            whole = _clamped(w, whole, -locator.offset, locator.buckets - 1 - locator.offset)
+            return _moved(w, whole, locator.offset), w.op("Sub", scaled, w.op("Cast", whole, to=w.element_type))
         return _bucket(w, locator, whole), w.op("Sub", scaled, w.op("Cast", whole, to=w.element_type))
-    cell = _bucket(w, locator, w.op("Cast", _ramps(w, locator, x), to=TensorProto.INT32)) if locator.ramps else None
+    cell = None
+    if locator.ramps:
+        is_open = not is_bounded and any(math.isinf(ramp.end - ramp.start) for ramp in locator.ramps)
+        total = _ramps(w, locator, w.clip(x, partition.starts[0], partition.high) if is_open else x)
+        cell = _bucket(w, locator, w.op("Cast", total, to=TensorProto.INT32))
     for step in locator.steps:
         # No constant is subnormal: a runtime may read one as zero.
         just_above_zero = step == np.finfo(w.dtype).smallest_subnormal
@@ -52,15 +60,28 @@ def flat_index(w: Writer, cells: list[str | None], sizes: list[int]) -> str | No
 def _ramps(w: Writer, locator: Locator, x: str) -> str:
     terms = []
     for ramp in locator.ramps:
-        term = w.clip(x, ramp.start, ramp.end) if ramp.clipped else x
+        term = w.clip(x, ramp.start, ramp.end) if ramp.limits == 2 else x
+        if ramp.limits == 1:
+            term = (
+                w.op("Min", x, w.constant([ramp.end]))
+                if ramp.end < math.inf
+                else w.op("Max", x, w.constant([ramp.start]))
+            )
         term = w.plus(term, -ramp.origin)
         terms.append(w.op("Mul", term, w.constant([ramp.scale])) if ramp.scale != 1 else term)
-    return reduce(lambda a, b: w.op("Add", a, b), terms)
+    return reduce(lambda a, b: w.op("Add", a, b), terms[1:], w.plus(terms[0], locator.shift))
 
 
 def _bucket(w: Writer, locator: Locator, whole: str) -> str:
-    whole = w.op("Add", whole, w.constant([locator.offset], np.int32)) if locator.offset else whole
-    return w.op("Min", w.op("Max", whole, w.constant([0], np.int32)), w.constant([locator.buckets - 1], np.int32))
+    return _clamped(w, _moved(w, whole, locator.offset), 0, locator.buckets - 1)
+
+
+def _moved(w: Writer, whole: str, offset: int) -> str:
+    return w.op("Add", whole, w.constant([offset], np.int32)) if offset else whole
+
+
+def _clamped(w: Writer, whole: str, low: int, high: int) -> str:
+    return w.op("Min", w.op("Max", whole, w.constant([low], np.int32)), w.constant([high], np.int32))
 
 
 def _advanced(w: Writer, cell: str | None, condition: str, stride: int) -> str:

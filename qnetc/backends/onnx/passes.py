@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from qnetc.synthesis.network import Bank, Linear, Mark, Network, Neuron
+from qnetc.synthesis.network import Bank, Linear, Network, NetworkHint, Neuron
 
 
 def drop_unread(network: Network) -> Network:
@@ -28,7 +28,9 @@ def drop_unread(network: Network) -> Network:
             return replace(node, arguments=tuple(new[signal] for signal in node.arguments))
         return replace(node, r=form(node.r), g=node.g and form(node.g))
 
-    marks = tuple(Mark(new[m.argument], tuple(new[signal] for signal in m.results), m.aims) for m in network.marks)
+    marks = tuple(
+        NetworkHint(new[m.argument], tuple(new[signal] for signal in m.results), m.aims) for m in network.marks
+    )
     nodes = tuple(renumbered(node) for _, node in kept)
     return replace(network, nodes=nodes, outputs=tuple(map(form, network.outputs)), marks=marks)
 

@@ -7,10 +7,9 @@ import numpy as np
 from flint import fmpq, fmpq_mpoly, fmpq_poly
 
 from qnetc.core.formula.polynomials import to_chebyshev
-from qnetc.core.formula.series import precision
 from qnetc.core.numerics.formats import FORMATS
-from qnetc.core.numerics.rationals import rational
-from qnetc.core.targets.models import in_work_format
+from qnetc.core.numerics.precision import precision
+from qnetc.core.numerics.rationals import in_work_format, rational
 
 _MOST_FACTORED_DEGREE, _MOST_FACTORED_TERMS, _MOST_ISOLATED_DEGREE = 300, 400, 150
 _COEFFICIENT_BITS = 800

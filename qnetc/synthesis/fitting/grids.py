@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -11,11 +13,13 @@ from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets import Allowance
 from qnetc.core.targets.atlas import Atlas, Axis
 from qnetc.synthesis.fitting import locators
-from qnetc.synthesis.fitting.adaptive import Cells, flushed
 from qnetc.synthesis.fitting.local import chebyshev_nodes, interpolate
-from qnetc.synthesis.network import Locator, Partition
+from qnetc.synthesis.fitting.stored import Cells, flushed
+from qnetc.synthesis.network import Costs, Locator, Partition
 
 _MOST_TERMS_TO_PROVE = 2**21
+# How even cells are found: by comparisons, by a scaling, or by one whose fraction is the local variable too.
+_Finding = Literal["exact", "scaled", "anchored"]
 
 
 class _Grid:
@@ -51,7 +55,7 @@ class _Grid:
         return self.replaced(k, axis, coarse), float(worst.max())
 
 
-def fit_grid(atlas: Atlas, domain: Boxes, allowance: Allowance) -> Iterator[Cells]:
+def fit_grid(atlas: Atlas, domain: Boxes, allowance: Allowance, costs: Costs) -> Iterator[Cells]:
     """From the cheapest that may do, to the table's own cells found by exact comparisons."""
     shape = [len(axis.starts) for axis in atlas.axes]
     own = _Grid(atlas.axes, atlas.coefficients.reshape(*atlas.coefficients.shape[:-1], *shape), atlas.format)
@@ -60,10 +64,10 @@ def fit_grid(atlas: Atlas, domain: Boxes, allowance: Allowance) -> Iterator[Cell
     fewer = own
     for k in range(len(shape)):
         fewer = _coarsest(fewer, k, float(0.6 * spare / len(shape)))
-    plans = {(id(grid), exact): (grid, exact) for grid, exact in ((fewer, False), (own, False), (own, True))}
+    plans: list[tuple[_Grid, _Finding]] = [(fewer, "scaled"), (own, "scaled"), (own, "exact")]
     yielded = set()
-    for grid, exact in plans.values():
-        cells = _stored(grid, domain, exact, max(float(spare), 0) / 20)
+    for grid, finding in dict.fromkeys([(fewer, "anchored"), *plans] if costs.is_fused else plans):
+        cells = _stored(grid, domain, finding, max(float(spare), 0) / 20, costs)
         if (key := (id(grid), cells.cost)) not in yielded:
             yielded.add(key)
             yield cells
@@ -81,7 +85,7 @@ def _coarsest(grid: _Grid, k: int, allowed: float) -> _Grid:
     return best
 
 
-def _stored(grid: _Grid, domain: Boxes, exact: bool, negligible: float) -> Cells:
+def _stored(grid: _Grid, domain: Boxes, finding: _Finding, negligible: float, costs: Costs) -> Cells:
     """Terms whose sum is negligible in every cell are dropped, which spares their lookups."""
     format, partitions, d = grid.format, [], len(grid.axes)
     largest = np.abs(grid.local).max(axis=tuple(range(1 + d, 1 + 2 * d)), keepdims=True)
@@ -94,9 +98,9 @@ def _stored(grid: _Grid, domain: Boxes, exact: bool, negligible: float) -> Cells
         firsts = np.clip(np.where(near < axis.starts, format.after(near), near), low, format.after(high))
         firsts = np.where(np.abs(firsts) < format.tiny, 0, firsts)
         used = np.flatnonzero(firsts < np.append(firsts[1:], format.after(high)))  # the cells that hold a float
-        starts, locator = firsts[used], locators.searching(firsts[used], float(high), format, with_table)
+        starts, locator = firsts[used], locators.searching(firsts[used], float(high), format, costs, with_table)
         if (
-            not exact
+            finding != "exact"
             and axis.radii[used[-1]] < 1.001 * axis.radii[used[0]]
             and (direct := _evenly(axis.starts[used], format))
         ):
@@ -105,18 +109,19 @@ def _stored(grid: _Grid, domain: Boxes, exact: bool, negligible: float) -> Cells
         radii = axis.radii[used]
         extreme = np.abs(np.log2(radii)).max() * (grid.local.shape[1 + k] - 1) * d > np.finfo(format.dtype).maxexp * 0.6
         scales = np.ldexp(1.0, -np.frexp(radii)[1]) if extreme else np.ones(len(used))
-        partitions.append(
-            Partition(starts, float(high), centres, scales.astype(format.dtype) if extreme else None, locator)
-        )
+        if finding == "anchored" and locator.ramps and locator.first_cells is None:
+            locator, (ramp,) = replace(locator, anchored=True), locator.ramps
+            centres = ramp.origin + np.arange(len(used), dtype=format.work) / ramp.scale
+            scales = np.full(len(used), ramp.scale)
+        own_scales = scales.astype(format.dtype) if extreme or locator.anchored else None
+        partitions.append(Partition(starts, float(high), centres.astype(format.dtype), own_scales, locator))
         moved = grid.along(k)[..., used]
         taylor.shift(moved, -2, (centres - axis.centres[used]) / radii, 1 / (radii * scales))
         grid = grid.replaced(k, axis, moved)
     coefficients = flushed(grid.local, format)
     terms = int(coefficients.any(axis=tuple(range(1 + d, 1 + 2 * d))).sum())
-    cost = sum(locators.locator_cost(p.locator) for p in partitions)
-    return Cells(
-        tuple(partitions), coefficients, cost + locators.polynomial_cost(terms, math.prod(map(len, partitions)), format)
-    )
+    cost = costs.bank([(partition.locator, len(partition)) for partition in partitions], terms, format.name)
+    return Cells(tuple(partitions), coefficients, cost)
 
 
 def _evenly(starts: np.ndarray, format: Format) -> Locator | None:

@@ -1,5 +1,6 @@
 """Near-minimax polynomials on given cells of one variable, with their error as a share of what is allowed."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -53,8 +54,16 @@ class LocalFitter:
         self._marks = np.unique(np.clip(marks, low, high).astype(self.format.dtype))
         self._at_marks = self._sample(self._marks)
         # Where less is allowed than underflow may cost, a polynomial is evaluated near 1 and then scaled down.
-        smallest = self._absolute + self._relative * np.abs(self._at_marks[0])
+        smallest = self.allowed(self._at_marks[0])
         self.needs_gains = bool(not self._absolute.any() and smallest.min() < 64 * self.format.tiny)
+
+    def allowed(self, values: np.ndarray) -> np.ndarray:
+        return self._absolute + self._relative * np.abs(values)
+
+    def right_half(self) -> "LocalFitter":
+        half = copy.copy(self)
+        half.low, half.breaks = 0.0, self.breaks[self.breaks > 0]
+        return half
 
     def _sample(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The values, and how far the target itself may be from them."""

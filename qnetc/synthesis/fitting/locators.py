@@ -1,8 +1,4 @@
-"""Ways to find a cell, and what each costs.
-
-Costs are nanoseconds a point in onnxruntime: float32, 65,536 points, one thread. They are fixed measurements (see
-`benchmarks/operators.py`), so that the same spec always gives the same model.
-"""
+"""Ways to find a cell."""
 
 import math
 from collections.abc import Iterator
@@ -11,31 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from qnetc.core.numerics.formats import Format
-from qnetc.synthesis.network import Locator, Ramp
+from qnetc.synthesis.network import Costs, Locator, Ramp
 
-UNARY, BINARY, GATHER = 0.15, 0.24, 0.72  # a node with one full operand, with two, and a table lookup
-_CACHE_BYTES = 600_000
 _MOST_BUCKETS = 2**20
-
-
-def locator_cost(locator: Locator) -> float:
-    cost = 0.0
-    for ramp in locator.ramps:
-        cost += UNARY * (1 + bool(ramp.origin)) + (UNARY + BINARY) * ramp.clipped
-    cost += bool(locator.ramps) * (3 + bool(locator.offset)) * UNARY + len(locator.steps) * (2 * UNARY + BINARY)
-    if locator.first_cells is not None:
-        cost += bool(locator.ramps) * GATHER + locator.depth * (GATHER + 2 * UNARY + 2 * BINARY)
-        cost += _size_cost(4 * (locator.buckets + locator.depth * int(locator.first_cells[-1])))
-    return cost + BINARY + (UNARY if locator.anchored else GATHER)
-
-
-def polynomial_cost(terms: int, cells: int, format: Format) -> float:
-    return terms * (GATHER + 2 * BINARY) + _size_cost(terms * cells * np.dtype(format.dtype).itemsize)
-
-
-def _size_cost(table_bytes: int) -> float:
-    """A judgement, not a measurement: tables that outgrow the cache slow every lookup, and the proof as well."""
-    return table_bytes / _CACHE_BYTES + (table_bytes / _CACHE_BYTES) ** 2
 
 
 def _scale_for(width: float, format: Format) -> float | None:
@@ -98,7 +72,7 @@ def graded(starts: np.ndarray, high: float, widths: np.ndarray, format: Format) 
             yield Locator(tuple(ramps), math.ceil(total + lowest % 1), -math.floor(lowest))
 
 
-def searching(starts: np.ndarray, high: float, format: Format, with_table: bool = True) -> Locator:
+def searching(starts: np.ndarray, high: float, format: Format, costs: Costs, with_table: bool = True) -> Locator:
     """The cheapest mix of an even table and comparisons that finds cells with these very starts."""
     low, count = float(starts[0]), len(starts)
     options = [Locator(first_cells=np.array([0, count]), depth=(count - 1).bit_length())]
@@ -111,7 +85,7 @@ def searching(starts: np.ndarray, high: float, format: Format, with_table: bool 
             options.append(
                 replace(table, first_cells=first_cells, depth=int(np.bincount(homes, minlength=1).max()).bit_length())
             )
-    return min(options, key=locator_cost)
+    return min(options, key=lambda locator: costs.locator(locator, count, format.name))
 
 
 def cell_starts(locator: Locator, low: float, high: float, format: Format) -> np.ndarray:

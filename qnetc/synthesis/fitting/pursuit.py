@@ -33,7 +33,7 @@ class Family(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Expansion:
+class Combination:
     """level + Σ weight·atom."""
 
     family: Family
@@ -46,7 +46,7 @@ class Expansion:
         return self.level + np.hstack([np.einsum("a,an", self.weights, self.family.at(self.atoms, p)) for p in parts])
 
 
-def pursue(survey: Survey, family: Family, most: int, heavy: float = 16.0) -> Expansion:
+def pursue(survey: Survey, family: Family, most: int, heavy: float = 16.0) -> Combination:
     """For one output. Each round starts afresh from the last one's atoms and new ones, with a larger budget.
 
     A weight of `heavy` times the target's size is penalized like an error that fills the room: large weights that
@@ -86,7 +86,7 @@ def _extrapolated(history: list[tuple[int, float]]) -> float:
     return last * min(now, 1e100) ** (1 / max(rate, 0.5))
 
 
-def _select(survey: Survey, family: Family, atoms: np.ndarray, budget: int, heavy: float, goal: float) -> Expansion:
+def _select(survey: Survey, family: Family, atoms: np.ndarray, budget: int, heavy: float, goal: float) -> Combination:
     """Orthogonal least squares with a ridge: a Cholesky factorization of the Gram matrix, pivoted by the gain."""
     n = len(survey.values)
     scale = np.sqrt(1 / n if survey.shares is None else survey.shares) / survey.room
@@ -112,4 +112,4 @@ def _select(survey: Survey, family: Family, atoms: np.ndarray, budget: int, heav
         norms, correlations = norms - factor[k] ** 2, correlations - step * factor[k]
         if (k < 32 or k % 4 == 0) and survey.ratio(np.einsum("a,an", weights[: k + 1], basis[chosen])) <= goal:
             break
-    return Expansion(family, atoms[np.array(chosen[1:], int) - 1], weights[1 : len(chosen)], float(weights[0]))
+    return Combination(family, atoms[np.array(chosen[1:], int) - 1], weights[1 : len(chosen)], float(weights[0]))

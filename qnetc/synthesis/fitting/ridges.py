@@ -6,7 +6,7 @@ import numpy as np
 
 from qnetc.synthesis.fitting.families import harmonics_and_directions
 from qnetc.synthesis.fitting.polyline import pieces_needed
-from qnetc.synthesis.fitting.pursuit import Expansion
+from qnetc.synthesis.fitting.pursuit import Combination
 from qnetc.synthesis.fitting.survey import Survey
 
 _POINTS_A_PIECE, _MOST_POINTS = 30, 2**17
@@ -17,7 +17,7 @@ class Ridge:
     """The function `profile` of z = direction·t, which runs over [-1, 1]."""
 
     direction: np.ndarray
-    profile: Expansion
+    profile: Combination
 
     def survey(self, room: float, count: int = 2049) -> Survey:
         z = np.linspace(-1, 1, count)[None]
@@ -31,13 +31,13 @@ class Ridge:
         return self.survey(room, int(min(2049 + _POINTS_A_PIECE * self.pieces(room), _MOST_POINTS)))
 
 
-def ridges_of(cosines: Expansion) -> list[Ridge]:
+def ridges_of(cosines: Combination) -> list[Ridge]:
     """Without the constant term."""
     (harmonics, directions), ridges = harmonics_and_directions(cosines.atoms), []
     for direction in np.unique(directions, axis=0):
         own = (directions == direction).all(axis=1)
         atoms = np.column_stack([harmonics[own], cosines.atoms[own, -1]])
-        ridges.append(Ridge(direction, Expansion(cosines.family, atoms, cosines.weights[own], 0.0)))
+        ridges.append(Ridge(direction, Combination(cosines.family, atoms, cosines.weights[own], 0.0)))
     return ridges
 
 

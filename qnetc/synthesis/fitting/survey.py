@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from qnetc.core.targets import Allowance, Target
-from qnetc.core.targets.atlas import Atlas
 
 _EVEN_POINTS, _MOST_POINTS, _SCATTERED_POINTS = 2049, 2**17, 24_000
 _CHORD_ERROR = 0.002  # of the room; it leaves some thirty points on each piece of a polyline
@@ -73,9 +72,8 @@ def survey_of(target: Target, allowance: Allowance, share: float) -> Survey:
 
 def _resolving(target: Target, chord_error: Allowance) -> np.ndarray:
     """Floats so close that the target stays near the chord between neighbours."""
-    assert isinstance(target.enclosure, Atlas)
     low, high, dtype = float(target.domain.low[0, 0]), float(target.domain.high[0, 0]), target.format.dtype
-    marks = target.enclosure.landmarks(0, 4)
+    marks = target.atlas.landmarks(0, 4)
     x = np.concatenate([np.linspace(low, high, _EVEN_POINTS), marks[:: 1 + 4 * len(marks) // _MOST_POINTS]])
     x = np.unique(np.clip(x, low, high).astype(dtype)).astype(float)
     found, left, right = [x], x[:-1], x[1:]
@@ -102,9 +100,8 @@ def _scattered(target: Target) -> tuple[np.ndarray, np.ndarray]:
 
 def jumps_of(target: Target) -> tuple[np.ndarray, np.ndarray]:
     """Where a target in one variable jumps, and by how much: [n] and [outputs, n]."""
-    assert isinstance(target.enclosure, Atlas)
     low, high, format = target.domain.low[0, 0], target.domain.high[0, 0], target.format
-    at = np.unique(target.enclosure.breaks.astype(float))
+    at = np.unique(target.atlas.breaks.astype(float))
     at = at[(low < at) & (at < high)]
     step = 4 * format.unit * np.abs(at) + format.tiny
     before, after = values_at(target, np.array([[at - step, at + step]])).swapaxes(0, 1)

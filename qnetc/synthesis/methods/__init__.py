@@ -1,7 +1,7 @@
 """The methods that turn a target into a network. Each is one file, and one row of `METHODS`."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 
 from qnetc.core.targets import Target
 from qnetc.errors import InputError
@@ -20,6 +20,7 @@ from qnetc.synthesis.methods import (
     superposition,
 )
 from qnetc.synthesis.methods.candidate import Candidate, Method
+from qnetc.synthesis.network import Costs
 
 METHODS: dict[str, Method] = {
     "factor": factor.METHOD,
@@ -37,6 +38,7 @@ METHODS: dict[str, Method] = {
 }
 CONVENTIONAL = ("boxes", "cosine")  # these never multiply two signals
 _MOST_DEGREE_FASTER_THAN_CELLS = 10
+_MOST_HORNER_FIRST = 40  # a higher degree seldom survives the rounding
 
 __all__ = ["CONVENTIONAL", "METHODS", "Candidate", "applicable", "candidates", "objection"]
 
@@ -51,13 +53,22 @@ def applicable(target: Target) -> list[str]:
     return [name for name in METHODS if objection(name, target) is None]
 
 
-def candidates(target: Target, method: str, lowering: str) -> Iterator[Candidate]:
+def candidates(target: Target, method: str, costs: Costs | str) -> Iterator[Candidate]:
+    if isinstance(costs, str):  # until the build passes the costs themselves
+        from qnetc.backends.onnx import costs_for
+
+        costs = costs_for(costs)
     names = _automatic(target) if method == "auto" else [method]
     if reason := objection(names[0], target):
         others = ", ".join(applicable(target))
         hint = f"these methods apply: {others}" if others else "use activation: relu"
         raise InputError(f"method {method} does not apply: {reason}", target.spec.place("method"), hint)
-    return chain.from_iterable(METHODS[name].candidates(target, lowering) for name in names)
+    # Horner's rule takes one fused operation for each degree, where factors take one and a half.
+    is_horner_first = (
+        costs.is_fused and names[:2] == ["factor", "nested"] and nested.degree_of(target) <= _MOST_HORNER_FIRST
+    )
+    first = islice(nested.candidates(target, costs), int(is_horner_first))
+    return chain(first, chain.from_iterable(METHODS[name].candidates(target, costs) for name in names))
 
 
 def _automatic(target: Target) -> list[str]:

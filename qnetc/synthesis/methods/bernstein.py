@@ -9,14 +9,15 @@ from qnetc.synthesis.fitting.survey import Survey
 from qnetc.synthesis.methods.candidate import Candidate, Method
 from qnetc.synthesis.methods.factor import factor_trees
 from qnetc.synthesis.methods.fitted import needs_one_variable, with_margins
+from qnetc.synthesis.network import Costs
 
 MOST_ORDER = 2048
 
 
-def candidates(target: Target, lowering: str) -> Iterator[Candidate]:
+def candidates(target: Target, costs: Costs) -> Iterator[Candidate]:
     def trees(survey: Survey) -> list[Candidate]:
         n = least_order(target, survey, MOST_ORDER)
-        found = factor_trees(target, "bernstein", bernstein_polynomials(target, survey, n), lowering)
+        found = factor_trees(target, "bernstein", bernstein_polynomials(target, survey, n), costs)
         return [replace(tree, notes=(f"the Bernstein polynomial of order {n:,}", *tree.notes)) for tree in found]
 
     return with_margins(target, "bernstein", trees, (0.98, 0.85, 0.5), modest=2e-2)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from qnetc.core.targets import Allowance, Target
-from qnetc.core.targets.superposed import Bounded, Superposed
+from qnetc.core.targets.superposition import StageEnclosure, Superposition
 from qnetc.synthesis.algebra.forms import as_written
 from qnetc.synthesis.methods.arithmetic import running_error
 
@@ -14,15 +14,15 @@ class Effects:
     They are measured at sample points, which can miss the worst place, so a failed proof tightens the share.
     """
 
-    def __init__(self, target: Target, superposed: Superposed) -> None:
-        self.superposed, self._format, parts = superposed, target.format, superposed.parts
+    def __init__(self, target: Target, superposition: Superposition) -> None:
+        self.superposition, self._format, parts = superposition, target.format, superposition.decomposition
         self._arguments = [as_written(stage.argument) for stage in parts.stages]
         self._outputs = [as_written(output) for output in parts.outputs]
         self._count = max(sum(len(stage.functions) for stage in parts.stages if not stage.is_identity), 1)
         self.leaves = dict(enumerate(np.hstack([target.sample_points(2048), target.peaks]).astype(float)))
         self._slopes: list[dict[int, np.ndarray]] = []
-        for stage, argument, bounded in zip(parts.stages, self._arguments, superposed.bounded, strict=True):
-            values, slopes = _with_slopes(bounded, running_error(argument, self.leaves)[0])
+        for stage, argument, enclosed in zip(parts.stages, self._arguments, superposition.enclosures, strict=True):
+            values, slopes = _with_slopes(enclosed, running_error(argument, self.leaves)[0])
             self.leaves.update(enumerate(values, stage.first_leaf))
             self._slopes.append(dict(enumerate(slopes, stage.first_leaf)))
         outputs = [running_error(output, self.leaves)[0] + 0 * self.leaves[0] for output in self._outputs]
@@ -51,9 +51,9 @@ class Effects:
         return Allowance(max(absolute, 16 * self._format.tiny), max(relative, 3 * self._format.unit))
 
 
-def _with_slopes(bounded: Bounded, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    if bounded.atlas is None:
+def _with_slopes(enclosed: StageEnclosure, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if enclosed.atlas is None:
         return z[None], np.ones_like(z)[None]
-    z = np.clip(z, *bounded.interval)
-    least, most, _ = bounded.envelope.slopes(z, z)
-    return bounded.atlas.values(z[None])[0].astype(float), np.maximum(-least, most).astype(float)
+    z = np.clip(z, *enclosed.interval)
+    least, most, _ = enclosed.envelope.slopes(z, z)
+    return enclosed.atlas.values(z[None])[0].astype(float), np.maximum(-least, most).astype(float)

@@ -23,7 +23,7 @@ from qnetc.synthesis.methods.fitted import (
     weighted_sum,
     with_margins,
 )
-from qnetc.synthesis.network import Linear, NetworkBuilder
+from qnetc.synthesis.network import Costs, Linear, NetworkBuilder
 
 MOST_COSINES, MOST_NEURONS, MOST_SIGMOIDS = 400, 4000, 400
 _COSINES_SHARE = 0.4  # of the room; the units take what the cosines leave
@@ -64,7 +64,7 @@ def _network(target: Target, survey: Survey) -> Candidate:
     return Candidate("cosine", net.finish(outputs), None, tuple(notes))
 
 
-def candidates(target: Target, lowering: str) -> Iterator[Candidate]:
+def candidates(target: Target, costs: Costs) -> Iterator[Candidate]:
     return with_margins(target, "cosine", lambda survey: [_network(target, survey)], (0.85, 0.6, 0.3), modest=1e-2)
 
 

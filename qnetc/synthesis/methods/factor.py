@@ -13,7 +13,6 @@ from flint import fmpq, fmpq_poly
 
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.targets import Target
-from qnetc.core.targets.atlas import Atlas
 from qnetc.synthesis.algebra.exact import univariate
 from qnetc.synthesis.algebra.factors import Roots, roots
 from qnetc.synthesis.algebra.forms import factored_forms
@@ -21,7 +20,7 @@ from qnetc.synthesis.fitting.minimax import least_degree
 from qnetc.synthesis.methods import nested
 from qnetc.synthesis.methods.arithmetic import as_float
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for, interval, sole_variable
-from qnetc.synthesis.network import Linear, NetworkBuilder
+from qnetc.synthesis.network import Costs, Linear, NetworkBuilder
 
 _LISTED_FACTORS = 24
 
@@ -99,7 +98,7 @@ def _in_square(found: Roots) -> tuple[Roots, bool]:
     return Roots(found.leading, tuple(real), tuple(upper)), zeros % 2 == 1
 
 
-def factor_trees(target: Target, method: str, polynomials: Sequence[fmpq_poly], lowering: str) -> Iterator[Candidate]:
+def factor_trees(target: Target, method: str, polynomials: Sequence[fmpq_poly], costs: Costs) -> Iterator[Candidate]:
     """Networks for polynomials in the target's one variable, one for each output: the fastest first."""
     (low, high), name = interval(target), f"{target.spec.inputs[0]}^2" if target.is_radial else target.spec.inputs[0]
     everything = [found for p in polynomials if (found := roots(p, low, high))]
@@ -110,7 +109,7 @@ def factor_trees(target: Target, method: str, polynomials: Sequence[fmpq_poly], 
     samples = low / 2 + high / 2 + (high / 2 - low / 2) * np.cos(np.linspace(0, np.pi, 131))
     has_parity = all(not any(p.coeffs()[1 - p.degree() % 2 :: 2]) for p in polynomials)
     with np.errstate(all="ignore"):
-        if has_parity and degree >= 6 and lowering == "fast" and 1e-4 < max(-low, high) < 1e4:
+        if has_parity and degree >= 6 and not costs.is_layered and 1e-4 < max(-low, high) < 1e4:
             # Roots come in pairs ±a, and x² - a² is one subtraction. Near the ends, (x - h)(x + h) keeps more digits.
             net, end = builder_for(target), max(-low, high)
             x = sole_variable(net, target)
@@ -142,25 +141,22 @@ def objection(target: Target) -> str | None:
     return nested.objection(target) and "it needs one variable, or a polynomial that can be expanded"
 
 
-def candidates(target: Target, lowering: str) -> Iterator[Candidate]:
+def candidates(target: Target, costs: Costs) -> Iterator[Candidate]:
     if target.variables > 1:
         yield from nested.from_forms(target, "factor", factored_forms)
     elif target.is_polynomial:
-        yield from factor_trees(target, "factor", [univariate(formula) for formula in target.formulas], lowering)
+        yield from factor_trees(target, "factor", [univariate(formula) for formula in target.formulas], costs)
     else:
-        assert isinstance(target.enclosure, Atlas)
         outputs, tried = range(len(target.spec.outputs)), []
         doubt = (
-            float(target.enclosure.remainder.max()) / target.allowance.at(target.largest.max())
-            if target.spec.grid
-            else 0
+            float(target.atlas.remainder.max()) / target.allowance.at(target.largest.max()) if target.spec.grid else 0
         )
         for share in (0.9, 0.6, 0.25):  # the rest is left for rounding
             allowance = target.allowance.scaled(share * max(1 - doubt, 0.01))
-            polynomials = [least_degree(target.enclosure, k, *interval(target), allowance) for k in outputs]
+            polynomials = [least_degree(target.atlas, k, *interval(target), allowance) for k in outputs]
             if (degrees := [p.degree() for p in polynomials]) not in tried:
                 tried.append(degrees)
-                yield from factor_trees(target, "factor", polynomials, lowering)
+                yield from factor_trees(target, "factor", polynomials, costs)
 
 
 METHOD = Method(objection, candidates)

@@ -9,12 +9,11 @@ from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.polynomials import to_chebyshev
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.targets import Target
-from qnetc.core.targets.superposed import Superposed
 from qnetc.synthesis.algebra.exact import univariate
 from qnetc.synthesis.algebra.forms import Form, Ranges, nested_forms, round_centre
 from qnetc.synthesis.methods.arithmetic import as_float, emit, ranked
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for, interval
-from qnetc.synthesis.network import Linear
+from qnetc.synthesis.network import Costs, Linear
 
 _MOST_HORNER_DEGREE = 400
 
@@ -22,7 +21,7 @@ _MOST_HORNER_DEGREE = 400
 def objection(target: Target) -> str | None:
     if not target.is_polynomial:
         return "it needs a polynomial"
-    too_large = isinstance(target.enclosure, Superposed) and target.enclosure.bounded
+    too_large = target.superposition and target.superposition.enclosures
     return "this polynomial is too large to expand" if too_large else None
 
 
@@ -67,7 +66,7 @@ def _clenshaw(target: Target) -> Candidate:
     )
 
 
-def candidates(target: Target, lowering: str) -> Iterator[Candidate]:
+def candidates(target: Target, costs: Costs) -> Iterator[Candidate]:
     if target.variables > 1 or degree_of(target) <= _MOST_HORNER_DEGREE:
         yield from from_forms(target, "nested", nested_forms)
     if target.variables == 1:

@@ -16,7 +16,7 @@ from qnetc.synthesis.fitting.survey import Survey
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for, interval
 from qnetc.synthesis.methods.fitted import too_many_variables, with_margins
 from qnetc.synthesis.methods.halves import HALF, Halves
-from qnetc.synthesis.network import Linear
+from qnetc.synthesis.network import Costs, Linear
 
 MOST_TERMS = 2000
 _MOST_DEGREE = 5
@@ -78,7 +78,7 @@ def _network(target: Target, survey: Survey) -> Candidate:
     return Candidate("quantized", halves.net.finish(outputs), patches.degree, (note, "every weight is 0, 1/2 or -1/2"))
 
 
-def candidates(target: Target, lowering: str) -> Iterator[Candidate]:
+def candidates(target: Target, costs: Costs) -> Iterator[Candidate]:
     return with_margins(target, "quantized", lambda survey: [_network(target, survey)], (0.8, 0.45, 0.2), modest=1e-3)
 
 

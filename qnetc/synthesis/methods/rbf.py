@@ -12,17 +12,17 @@ import numpy as np
 
 from qnetc.core.targets import Target
 from qnetc.synthesis.fitting.families import Bumps
-from qnetc.synthesis.fitting.pursuit import Expansion, pursue
+from qnetc.synthesis.fitting.pursuit import Combination, pursue
 from qnetc.synthesis.fitting.survey import Survey
 from qnetc.synthesis.methods import narrow
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for
 from qnetc.synthesis.methods.fitted import scaled_inputs, too_many_variables, weighted_sum, with_margins
-from qnetc.synthesis.network import Linear, Network, Neuron
+from qnetc.synthesis.network import Costs, Linear, Network, Neuron
 
 MOST_MODULES = 400
 
 
-def _offset(found: Expansion, t: np.ndarray) -> float:
+def _offset(found: Combination, t: np.ndarray) -> float:
     """Safely more than any partial sum falls below zero, so that a ReLU passes the running sum unchanged."""
     sums = np.cumsum(found.weights[:, None] * found.family.at(found.atoms, t[:, :: 1 + t.shape[1] // 8192]), axis=0)
     return float(np.abs(sums).max(initial=0) / 8 - 1.25 * sums.min(initial=0))
@@ -61,9 +61,9 @@ def _chain(target: Target, survey: Survey) -> Candidate:
     return Candidate("rbf", _in_sequence(net.finish(outputs), waits), None, tuple(notes))
 
 
-def candidates(target: Target, lowering: str) -> Iterator[Candidate]:
+def candidates(target: Target, costs: Costs) -> Iterator[Candidate]:
     if target.is_radial:  # it is one module already
-        return narrow.candidates(target, lowering, "rbf")
+        return narrow.candidates(target, costs, "rbf")
     return with_margins(target, "rbf", lambda survey: [_chain(target, survey)], (0.8, 0.55, 0.3), modest=1e-2)
 
 

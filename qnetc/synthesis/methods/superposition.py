@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from qnetc.core.formula.decomposition import Stage
 from qnetc.core.formula.expr import Expr
-from qnetc.core.formula.parts import Stage
 from qnetc.core.formula.printing import show
 from qnetc.core.targets import Allowance, Target
-from qnetc.core.targets.superposed import Bounded, Superposed
+from qnetc.core.targets.superposition import StageEnclosure
 from qnetc.errors import UnmetError
 from qnetc.synthesis.algebra.exact import univariate
 from qnetc.synthesis.algebra.forms import nested_forms
@@ -21,7 +21,7 @@ from qnetc.synthesis.methods import cells
 from qnetc.synthesis.methods.arithmetic import as_float, emit, ranked
 from qnetc.synthesis.methods.budget import Effects
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for, interval
-from qnetc.synthesis.network import Linear, Mark, NetworkBuilder
+from qnetc.synthesis.network import Costs, Linear, NetworkBuilder, NetworkHint
 from qnetc.synthesis.network.ir import Activation
 
 
@@ -29,27 +29,28 @@ def objection(target: Target) -> str | None:
     return "it needs a formula that is not radial" if target.spec.grid or target.is_radial else None
 
 
-def candidates(target: Target, lowering: str) -> Iterator[Candidate]:
-    if not isinstance(target.enclosure, Superposed):  # in one variable, the formula is its own only part
-        for candidate in cells.candidates(target, lowering):
+def candidates(target: Target, costs: Costs) -> Iterator[Candidate]:
+    if not target.superposition:  # in one variable, the formula is its own only part
+        for candidate in cells.candidates(target, costs):
             yield Candidate("superposition", candidate.network, candidate.degree, candidate.notes)
         return
-    effects = Effects(target, target.enclosure)
-    for share in (0.6, 0.15, 0.01):
-        yield _Assembly(target, effects, share, lowering).candidate()
+    effects = Effects(target, target.superposition)
+    for own in costs.chain():
+        for share in (0.6, 0.15) if own.fallback else (0.6, 0.15, 0.01):
+            yield _Assembly(target, effects, share, own).candidate()
 
 
 class _Assembly:
-    def __init__(self, target: Target, effects: Effects, share: float, lowering: str) -> None:
-        self.target, self.effects, self.share, self.lowering = target, effects, share, lowering
-        self.superposed, self.net = effects.superposed, builder_for(target)
+    def __init__(self, target: Target, effects: Effects, share: float, costs: Costs) -> None:
+        self.target, self.effects, self.share, self.costs = target, effects, share, costs
+        self.superposition, self.net = effects.superposition, builder_for(target)
         self.leaves = {k: self.net.input(k) for k in range(target.variables)}
         self.ranges = {k: interval(target, k) for k in range(target.variables)}
         self.names, self.notes = list(target.spec.inputs), list[str]()
 
     def candidate(self) -> Candidate:
-        parts = self.superposed.parts
-        marks = tuple(map(self._stage, range(len(parts.stages)), parts.stages, self.superposed.bounded))
+        parts = self.superposition.decomposition
+        marks = tuple(map(self._stage, range(len(parts.stages)), parts.stages, self.superposition.enclosures))
         outputs = [self._polynomial(y, allowed) for y, allowed in zip(parts.outputs, self.effects.allowed, strict=True)]
         self.notes += [
             f"{name} = {show(y, self.names)}" for name, y in zip(self.target.spec.outputs, parts.outputs, strict=True)
@@ -58,7 +59,9 @@ class _Assembly:
 
     def _polynomial(self, polynomial: Expr, allowed: np.ndarray) -> Linear:
         """In the cheapest form whose rounding is small beside what is allowed."""
-        room = np.minimum(allowed, 1e200) * self.share / (2 + len(self.superposed.bounded)) / self.target.format.unit
+        room = (
+            np.minimum(allowed, 1e200) * self.share / (2 + len(self.superposition.enclosures)) / self.target.format.unit
+        )
         form = ranked(nested_forms(polynomial, self.ranges), self.effects.leaves, room)[0]
         return emit(self.net, form.expr, self.leaves, self.ranges)
 
@@ -68,20 +71,20 @@ class _Assembly:
             return form
         return self.net.neuron(self.net.neuron(form), activation=activation, shared=False)
 
-    def _stage(self, k: int, stage: Stage, bounded: Bounded) -> Mark:
+    def _stage(self, k: int, stage: Stage, enclosed: StageEnclosure) -> NetworkHint:
         # `layers` has no clip, so a ReLU keeps rounding from taking the argument of a root below zero.
-        needs_floor = self.lowering == "layers" and not stage.is_identity and bounded.interval[0] == 0
+        needs_floor = self.costs.is_layered and not stage.is_identity and enclosed.interval[0] == 0
         form = self._polynomial(stage.argument, self.effects.allowed_in_argument(k))
         argument = self._pinned(form, "relu" if needs_floor else "identity")
         numbers = range(stage.first_leaf, stage.first_leaf + len(stage.functions))
         aims = [self.effects.aim(leaf, self.share) for leaf in numbers]
-        ends = np.array([[bounded.span.low], [bounded.span.high]])
+        ends = np.array([[enclosed.span.low], [enclosed.span.high]])
         results, how, ranges = [argument], "kept unexpanded", [ends]
         if not stage.is_identity:
-            results, how = self._parts(stage, bounded, argument, aims)
-            ranges = list(np.stack(bounded.envelope.range(*ends), axis=1))
+            results, how = self._parts(stage, enclosed, argument, aims)
+            ranges = list(np.stack(enclosed.envelope.range(*ends), axis=1))
         quantity = show(stage.argument, self.names)
-        self.notes.append(f"z = {quantity} in [{bounded.span.low:.6g}, {bounded.span.high:.6g}]: {how}")
+        self.notes.append(f"z = {quantity} in [{enclosed.span.low:.6g}, {enclosed.span.high:.6g}]: {how}")
         for leaf, function, result, aim, (low, high) in zip(
             numbers, stage.functions, results, aims, ranges, strict=True
         ):
@@ -92,20 +95,23 @@ class _Assembly:
                 f"  {self.names[-1]} = {show(function, ['z'])} in [{low[0]:.6g}, {high[0]:.6g}], budget {budget}"
             )
         signals = tuple(result.terms[0][0] for result in results)
-        return Mark(argument.terms[0][0], signals, tuple((aim.absolute, aim.relative) for aim in aims))
+        return NetworkHint(argument.terms[0][0], signals, tuple((aim.absolute, aim.relative) for aim in aims))
 
-    def _parts(self, stage: Stage, bounded: Bounded, z: Linear, aims: list[Allowance]) -> tuple[list[Linear], str]:
+    def _parts(
+        self, stage: Stage, enclosed: StageEnclosure, z: Linear, aims: list[Allowance]
+    ) -> tuple[list[Linear], str]:
         kinks = [_as_kink(self.net, function, z) for function in stage.functions]
         if all(kinks):
             return [self._pinned(kink) for kink in kinks if kink], "ReLU neurons"
-        assert bounded.atlas
-        fitted = fit_cells(LocalFitter(bounded.atlas, *bounded.interval, aims, 0.0, 0.85), self.lowering == "layers")
+        assert enclosed.atlas
+        fitter = LocalFitter(enclosed.atlas, *enclosed.interval, aims, 0.0, 0.85)
+        fitted = next(filter(None, (fit_cells(fitter, costs) for costs in self.costs.chain())), None)
         if fitted is None:
-            part = show(self.superposed.parts.meanings[stage.first_leaf], self.target.spec.inputs)
+            part = show(self.superposition.decomposition.meanings[stage.first_leaf], self.target.spec.inputs)
             raise UnmetError(f"the part {part} needs too many cells", hint="narrow the domain, or loosen the tolerance")
         # A part that is zero throughout would leave its argument unread, and the proof must pass through that.
         fitted.coefficients[~fitted.coefficients.any(axis=(1, 2)), 0] = self.target.format.tiny
-        results = self.net.bank([z], fitted.partitions, fitted.coefficients)
+        results = self.net.bank([z], fitted.partitions, fitted.coefficients, fitted.mirror)
         return [self._pinned(result) for result in results], cells.summary(fitted)
 
 

@@ -16,7 +16,7 @@ def evaluate(network: Network, x: np.ndarray) -> np.ndarray:
         squares = (x * x).sum(axis=1)
         for node in network.nodes:
             if isinstance(node, Bank):
-                signals.extend(_bank(node, [signals[k] for k in node.arguments]))
+                signals.extend(_bank(node.unfolded(), [signals[k] for k in node.arguments]))
                 continue
             z = linear(node.r) if node.g is None else linear(node.r) * linear(node.g)
             z = (z + node.norm * squares if node.norm else z) + node.c

@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from qnetc.synthesis.network.partition import Partition
+from qnetc.synthesis.network.partition import Locator, Mirror, Partition
 
 Activation = Literal["identity", "relu", "sigmoid"]
 
@@ -68,14 +68,28 @@ class Bank:
     arguments: tuple[int, ...]
     partitions: tuple[Partition, ...]
     coefficients: np.ndarray  # [outputs, powers of each variable…, cells along each axis…]
+    mirror: Mirror | None = None  # only with one argument
 
     @property
     def degrees(self) -> tuple[int, ...]:
         return tuple(n - 1 for n in self.coefficients.shape[1 : 1 + len(self.arguments)])
 
+    def unfolded(self) -> "Bank":
+        """The same function, with cells of its own on both sides of zero. It is for reading: it has no locator."""
+        if self.mirror is None:
+            return self
+        (half,), signs = self.partitions, np.array(self.mirror.signs)[:, None, None]
+        ends = np.append(np.nextafter(half.starts[1:], -np.inf), half.high).astype(half.starts.dtype)
+        used = np.flatnonzero(ends > 0)[::-1]
+        starts, centres = np.append(-ends[used], half.starts), np.append(-half.centres[used], half.centres)
+        scales = None if half.scales is None else np.append(half.scales[used], half.scales)
+        left = self.coefficients[..., used] * signs * (-1) ** np.arange(self.degrees[0] + 1)[:, None]
+        coefficients = np.concatenate([left.astype(starts.dtype), self.coefficients], axis=-1)
+        return Bank(self.arguments, (Partition(starts, half.high, centres, scales, Locator()),), coefficients)
+
 
 @dataclass(frozen=True)
-class Mark:
+class NetworkHint:
     """The signals of one stage of a superposition, and the (absolute, relative) error that each result aims at."""
 
     argument: int
@@ -89,7 +103,7 @@ class Network:
     dtype: str
     nodes: tuple[Neuron | Bank, ...]
     outputs: tuple[Linear, ...]
-    marks: tuple[Mark, ...] = ()
+    marks: tuple[NetworkHint, ...] = ()
 
     def numbered(self) -> Iterator[tuple[int, Neuron | Bank]]:
         """Each node with the number of its first signal."""
@@ -141,15 +155,19 @@ class NetworkBuilder:
         return form if form.signal is not None else self.neuron(form)
 
     def bank(
-        self, arguments: list[Linear], partitions: tuple[Partition, ...], coefficients: np.ndarray
+        self,
+        arguments: list[Linear],
+        partitions: tuple[Partition, ...],
+        coefficients: np.ndarray,
+        mirror: Mirror | None = None,
     ) -> list[Linear]:
         signals = tuple(self.named(argument).terms[0][0] for argument in arguments)
-        self._nodes.append(Bank(signals, partitions, coefficients))
+        self._nodes.append(Bank(signals, partitions, coefficients, mirror))
         return [self._fresh() for _ in coefficients]
 
     def _fresh(self) -> Linear:
         self._signals += 1
         return Linear(((self._signals - 1, 1.0),))
 
-    def finish(self, outputs: list[Linear], marks: tuple[Mark, ...] = ()) -> Network:
+    def finish(self, outputs: list[Linear], marks: tuple[NetworkHint, ...] = ()) -> Network:
         return Network(self._inputs, self.dtype, tuple(self._nodes), tuple(map(self._round, outputs)), marks)

@@ -70,7 +70,7 @@ class Layered:
         self._layers = [0] * network.inputs
         for node in network.nodes:
             if isinstance(node, Bank):
-                self._bank(node)
+                self._bank(node.unfolded())
                 continue
             layer = 1 + max((self._layers[s] for s, _ in (*node.r.terms, *(node.g.terms if node.g else ()))), default=0)
             own = {"quadratic": node.g is not None, "g_bias": node.g.bias if node.g else 0, "c": node.c}

@@ -1,5 +1,6 @@
 """Cells along one axis, and the arithmetic that finds the live one."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Ramp:
-    """(clip(x, start, end) - origin)·scale. One that spans all the cells needs no clip."""
+    """(clip(x, start, end) - origin)·scale. One that spans all the cells needs no clip, and an end may be infinite."""
 
     start: float
     end: float
@@ -15,10 +16,15 @@ class Ramp:
     scale: float
     clipped: bool = False
 
+    @property
+    def limits(self) -> int:
+        """How many comparisons its clip takes."""
+        return self.clipped * (math.isfinite(self.start) + math.isfinite(self.end))
+
 
 @dataclass(frozen=True, eq=False)
 class Locator:
-    """The bucket is trunc(Σ ramps) + offset, kept within range, plus one for each step that x has reached.
+    """The bucket is trunc(shift + Σ ramps) + offset, kept within range, plus one for each step that x has reached.
 
     Without `first_cells` the bucket is the cell. With it, `depth` comparisons go on from the bucket's first cell.
     """
@@ -30,15 +36,24 @@ class Locator:
     first_cells: np.ndarray | None = None
     depth: int = 0
     anchored: bool = False  # one ramp, whose fractional part is the local variable, so no centre is fetched
+    shift: float = 0.0
 
     def bucket(self, x: np.ndarray) -> np.ndarray:
         """Exactly as the graph computes it, in x's own format."""
-        total = np.zeros_like(x)
+        total = np.full_like(x, self.shift)
         for ramp in self.ramps:
             inside = np.clip(x, ramp.start, ramp.end) if ramp.clipped else x
             total = total + (inside - x.dtype.type(ramp.origin)) * x.dtype.type(ramp.scale)
         bucket = np.clip(np.trunc(total).astype(float) + self.offset, 0, self.buckets - 1).astype(int)
         return bucket + np.searchsorted(np.array(self.steps), x, "right")
+
+
+@dataclass(frozen=True)
+class Mirror:
+    """The cells are those of |x|. From `low` up to zero, each output is its sign times its value at -x."""
+
+    low: float
+    signs: tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,6 +21,7 @@ def describe(network: Network) -> list[str]:
         if isinstance(node, Bank):
             results = ", ".join(name(signal + k) for k in range(len(node.coefficients)))
             cells = " x ".join(str(len(partition)) for partition in node.partitions)
+            cells += " mirrored" * bool(node.mirror)
             lines.append(
                 f"{results} = bank({', '.join(map(name, node.arguments))}): {cells} cells of degree {max(node.degrees)}"
             )

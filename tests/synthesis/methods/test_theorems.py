@@ -11,6 +11,7 @@ from onnx import numpy_helper
 
 import qnetc
 from qnetc.artifact.record import require_record
+from qnetc.backends.onnx.costs import GraphCosts
 from qnetc.core.check import Graph, prove, regions
 from qnetc.core.targets import Target
 from qnetc.errors import InputError, UnmetError
@@ -191,11 +192,11 @@ def test_a_fit_does_not_depend_on_the_number_of_threads():
     spec = WAVE | {"tolerance": 0.03, "method": "rbf"}
     script = (
         "from qnetc.synthesis.methods import *; from qnetc.readers import read_spec;"
-        "from qnetc.core.targets import Target;"
-        f"print(next(candidates(Target(read_spec({spec})), 'rbf', 'fast')).network.nodes)"
+        "from qnetc.core.targets import Target; from qnetc.backends.onnx.costs import GraphCosts;"
+        f"print(next(candidates(Target(read_spec({spec})), 'rbf', GraphCosts())).network.nodes)"
     )
     alone = subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
-    assert alone.decode().strip() == str(next(candidates(Target(read_spec(spec)), "rbf", "fast")).network.nodes)
+    assert alone.decode().strip() == str(next(candidates(Target(read_spec(spec)), "rbf", GraphCosts())).network.nodes)
 
 
 @pytest.mark.parametrize("lowering", ["fast", "layers"])

@@ -1,0 +1,71 @@
+"""How densely the cells of one degree must lie. The fewest cells have equal errors (de Boor's equidistribution)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qnetc.synthesis.fitting.bisection import Leaves
+from qnetc.synthesis.fitting.local import LocalFitter
+
+_MOST_REFINED_CELLS, _ROUNDS, _WINDOWS = 160, 4, 4
+
+
+@dataclass(frozen=True, eq=False)
+class Density:
+    """`needed` counts the cells from the low end to each of the `edges`, as a real number. It is linear between them.
+
+    So a cell from a to b will do if needed(b) - needed(a) is at most 1.
+    """
+
+    degree: int
+    edges: np.ndarray
+    needed: np.ndarray
+
+    @property
+    def total(self) -> float:
+        return float(self.needed[-1])
+
+    def even_points(self, steps: int, low: float = -np.inf, high: float = np.inf) -> np.ndarray:
+        """From low to high, in steps that each need as many cells."""
+        low, high = max(low, self.edges[0]), min(high, self.edges[-1])
+        first, last = np.interp([low, high], self.edges, self.needed)
+        inner = np.linspace(first, last, steps + 1)[1:-1]
+        return np.concatenate([[low], np.clip(np.interp(inner, self.needed, self.edges), low, high), [high]])
+
+    def starts(self, fitter: LocalFitter, load: float) -> np.ndarray:
+        """The fewest cells that each take at most `load` of what one can, with one starting at every break."""
+        ends = np.concatenate([[fitter.low], fitter.breaks, [fitter.high]])
+        counts = np.maximum(np.ceil(np.diff(np.interp(ends, self.edges, self.needed)) / load), 1).astype(int)
+        points = np.concatenate(
+            [self.even_points(n, a, b)[:-1] for n, a, b in zip(counts, ends[:-1], ends[1:], strict=True)]
+        )
+        is_kept = (np.abs(points) >= fitter.format.tiny) | np.isin(points, ends)
+        return np.unique(np.where(is_kept, points, 0).astype(fitter.format.dtype))
+
+
+def density_of(fitter: LocalFitter, leaves: Leaves) -> Density:
+    """Halving gives the density within a factor of two. Where cells are few, each matters, so it is refined."""
+    edges = np.append(leaves.starts.astype(float), fitter.high)
+    branch = np.searchsorted(fitter.breaks, leaves.starts, "right")
+    is_shared = np.bincount(branch)[branch] > 1  # a branch that fits in one cell needs no other than its break gives
+    shares = np.where(is_shared, np.clip(np.nan_to_num(np.diff(edges) / leaves.widths, nan=1), 0.1, 1), 1e-6)
+    density = Density(leaves.degree, edges, np.append(0, np.cumsum(shares)))
+    for _ in range(_ROUNDS * (is_shared.any() and len(shares) <= _MOST_REFINED_CELLS)):
+        density = _refined(fitter, density)
+    return density
+
+
+def _refined(fitter: LocalFitter, density: Density) -> Density:
+    """Overlapping cells of load 1 are fitted. Error grows as width^(degree + 1), which gives the true load of each."""
+    format, steps = fitter.format, max(round(density.total * _WINDOWS), _WINDOWS)
+    points = density.even_points(steps)
+    starts, ends = points[:-_WINDOWS].astype(format.dtype), points[_WINDOWS:].astype(format.dtype)
+    ratios = fitter.fit(starts, np.maximum(format.before(ends), starts), density.degree).ratios
+    is_whole = np.searchsorted(fitter.breaks, starts, "right") == np.searchsorted(fitter.breaks, ends, "right")
+    loads = np.clip(ratios ** (1 / (density.degree + 1)), 0.5, 2) / (_WINDOWS * density.total / steps)
+    window = np.ones(_WINDOWS)
+    factors = np.exp(np.convolve(np.log(loads) * is_whole, window) / np.maximum(np.convolve(is_whole, window), 1))
+    edges = np.union1d(points, density.edges)
+    step = np.minimum(np.searchsorted(points, edges[:-1], "right") - 1, steps - 1)
+    shares = np.diff(np.interp(edges, density.edges, density.needed)) * factors[step]
+    return Density(density.degree, edges, np.append(0, np.cumsum(shares)))
