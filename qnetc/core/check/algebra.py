@@ -12,18 +12,23 @@ from qnetc.core.formula.constants import enclose_constant
 from qnetc.core.formula.polynomials import expand, irrational_constants, ring
 from qnetc.core.numerics.formats import UP, Format
 from qnetc.core.numerics.rationals import rational
-from qnetc.core.program.program import OutOfReachError, Program, sign
+from qnetc.core.program.operators import Form, Op
+from qnetc.core.program.program import Program, sign
+from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.targets.models import in_work_format
 
 _MOST_PRODUCTS = 20_000_000
 _MOST_FACTORS = 50_000
 _MOST_RECENTRED_TERMS = 300_000
+_POLYNOMIAL = (Form.VARIABLE, Form.NUMBER, Form.IDENTITY, Form.SUM, Form.PRODUCT)
 Range = tuple[np.ndarray, np.ndarray]
 
 
 def is_polynomial(program: Program, roots: Sequence[int]) -> bool:
-    plain = ("input", "constant", "flush", "pair", "add", "mul", "dot")
-    return all(program[n].op in plain and math.isfinite(program.value(n) or 0) for n in program.ancestors(roots))
+    return all(
+        program[n].row.form in _POLYNOMIAL and not program.is_whole(n) and math.isfinite(program.value(n) or 0)
+        for n in program.ancestors(roots)
+    )
 
 
 def ideal_polynomials(program: Program, roots: Sequence[int], leaves: Mapping[int, Any], one: Any) -> list[Any]:
@@ -32,16 +37,16 @@ def ideal_polynomials(program: Program, roots: Sequence[int], leaves: Mapping[in
     meaning: dict[int, Any] = {}
     factors: dict[int, int] = {}  # in the longest term, constants too: repeated squaring doubles degrees and digits
     for n in program.ancestors(roots):
-        node = program[n]
+        node, form = program[n], program[n].row.form
         args = [sign(a) * meaning[abs(a)] for a in node.args]
         below = [factors[abs(a)] for a in node.args]
-        factors[n] = sum(below) if node.op == "mul" else max(below, default=1)
-        if node.op == "mul" and (len(args[0]) * len(args[1]) > _MOST_PRODUCTS or factors[n] > _MOST_FACTORS):
+        factors[n] = sum(below) if form is Form.PRODUCT else max(below, default=1)
+        if form is Form.PRODUCT and (len(args[0]) * len(args[1]) > _MOST_PRODUCTS or factors[n] > _MOST_FACTORS):
             raise OutOfReachError("a product in the graph expands past the limit")
-        if node.op in ("add", "dot"):
+        if form is Form.SUM:
             meaning[n] = sum((rational(w) * a for w, a in zip(node.data or (1, 1), args, strict=True)), 0 * one)
-        elif node.op in ("input", "constant"):
-            meaning[n] = leaves[node.data] if node.op == "input" else one * rational(node.data)
+        elif form in (Form.VARIABLE, Form.NUMBER):
+            meaning[n] = leaves[node.data] if form is Form.VARIABLE else one * rational(node.data)
         else:
             meaning[n] = math.prod(args, start=one)
     return [sign(root) * meaning[abs(root)] for root in roots]
@@ -58,7 +63,7 @@ class Discrepancy:
         self, program: Program, roots: Sequence[int], formulas: Sequence[ex.Expr], middles: Mapping[int, float]
     ) -> None:
         self._format: Format = program.format
-        read = {program[n].data for n in program.ancestors(roots) if program[n].op == "input"}
+        read = {program[n].data for n in program.ancestors(roots) if program[n].op is Op.INPUT}
         self._leaves = sorted(read.union(*(formula.variables for formula in formulas)))
         constants = irrational_constants(formulas)
         context = ring(len(self._leaves) + len(constants))

@@ -8,9 +8,9 @@ import numpy as np
 from qnetc.core.check.rules import Rules
 from qnetc.core.check.schedule import Group, Schedule
 from qnetc.core.check.values import Value, interleave
+from qnetc.core.program.operators import Overflow
 
 MAX_FORKS = 4
-_ARITHMETIC = ("add", "mul", "dot", "sigmoid")
 
 
 class Run:
@@ -30,18 +30,23 @@ class Run:
         values: dict[int, Value] = {}
         for g, group in enumerate(schedule.groups):
             operands = [operand.read(values) for operand in group.operands]
-            rule = getattr(self._rules, group.op, None) or getattr(self, "_" + group.op)
-            value = values[g] = rule(group, *operands)
-            if group.op in _ARITHMETIC:
-                self._require(np.isfinite(value.low) & np.isfinite(value.high))
-            elif group.op != "constant":
-                self._require(value.low <= value.high)
+            rule = getattr(self._rules, f"{group.row.rule}", None) or getattr(self, f"_{group.row.rule}")
+            values[g] = rule(group, *operands)
+            self._require_range(group, values[g])
             for done in group.last_read:
                 del values[done]
         self.roots = [root.read(values) for root in schedule.roots]
 
     def _require(self, holds: np.ndarray) -> None:
         self.valid &= holds.all(axis=0)
+
+    def _require_range(self, group: Group, value: Value) -> None:
+        if group.nodes[0].dtype.kind != "f":  # within 32 bits, every integer type is exact, and so is float64
+            self._require((value.low > -(2.0**31)) & (value.high < 2.0**31))
+        elif group.row.overflow is Overflow.NEVER:
+            self._require(value.low <= value.high)
+        elif group.row.overflow is not Overflow.STORED:
+            self._require(np.isfinite(value.low) & np.isfinite(value.high))
 
     def _input(self, group: Group) -> Value:
         parts = [(np.array([row]), self._inputs[node.data]) for row, node in enumerate(group.nodes)]
@@ -53,12 +58,7 @@ class Run:
 
     def _whole(self, group: Group) -> Value:
         values = np.array([[node.data] for node in group.nodes], float)
-        return self._integers(values, values)
-
-    def _integers(self, low: np.ndarray, high: np.ndarray) -> Value:
-        """Within 32 bits, every integer type is exact, and so is float64."""
-        self._require((low > -(2.0**31)) & (high < 2.0**31))
-        return Value(low, high, {})
+        return Value(values, values, {})
 
     def _forked(self, low: np.ndarray, high: np.ndarray) -> Value:
         fork = np.broadcast_to(high == low + 1, (len(low), len(self.forks)))
@@ -68,26 +68,26 @@ class Run:
             chosen = low + ((self._choice >> np.clip(position, 0, MAX_FORKS)) & 1)
             low, high = np.where(fork, chosen, low), np.where(fork, chosen, high)
             self.forks = self.forks + fork.sum(axis=0)
-        return self._integers(low, high)
+        return Value(low, high, {})
 
     def _less(self, group: Group, a: Value, b: Value) -> Value:
         return self._forked((a.high < b.low).astype(float), (a.low < b.high).astype(float))
 
-    def _round(self, group: Group, a: Value) -> Value:
+    def _to_integer(self, group: Group, a: Value) -> Value:
         rounding = group.nodes[0].data
         return self._forked(rounding(a.low).astype(float), rounding(a.high).astype(float))
 
-    def _iadd(self, group: Group, a: Value, b: Value) -> Value:
-        return self._integers(a.low + b.low, a.high + b.high)
+    def _int_add(self, group: Group, a: Value, b: Value) -> Value:
+        return Value(a.low + b.low, a.high + b.high, {})
 
-    def _imul(self, group: Group, a: Value, b: Value) -> Value:
+    def _int_mul(self, group: Group, a: Value, b: Value) -> Value:
         corners = np.array([a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high])
-        return self._integers(corners.min(axis=0), corners.max(axis=0))
+        return Value(corners.min(axis=0), corners.max(axis=0), {})
 
-    def _imax(self, group: Group, a: Value, b: Value) -> Value:
+    def _int_max(self, group: Group, a: Value, b: Value) -> Value:
         return Value(np.maximum(a.low, b.low), np.maximum(a.high, b.high), {})
 
-    def _float(self, group: Group, a: Value) -> Value:
+    def _to_real(self, group: Group, a: Value) -> Value:
         dtype = self._schedule.format.dtype
         return self._rules.between(a.low.astype(dtype), a.high.astype(dtype))
 
@@ -108,4 +108,4 @@ class Run:
             highs.append(high)
         if lows[0].dtype.kind == "f":
             return self._rules.between(np.array(lows), np.array(highs))
-        return self._integers(np.array(lows, float), np.array(highs, float))
+        return Value(np.array(lows, float), np.array(highs, float), {})

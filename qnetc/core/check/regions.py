@@ -9,7 +9,8 @@ from qnetc.core.check.interpret import Run
 from qnetc.core.check.schedule import Schedule
 from qnetc.core.check.values import Value
 from qnetc.core.numerics.taylor import Boxes
-from qnetc.core.program.program import Node, Program
+from qnetc.core.program.operators import Op
+from qnetc.core.program.program import Program
 
 _SMALL_PROGRAM = 500
 
@@ -53,7 +54,7 @@ def _without_idle_units(program: Program, roots: Sequence[int], boxes: Boxes) ->
     Adding w·0 is exact. What fed those terms is dropped too, so intervals must show that nothing overflows there.
     """
     order = program.ancestors(roots)
-    units = [n for n in order if program[n].op == "max"]
+    units = [n for n in order if program[n].op is Op.MAX]
     inputs = {
         k: Value(low[None], high[None], {}, np.zeros((1, len(boxes))))
         for k, (low, high) in enumerate(zip(boxes.low, boxes.high, strict=True))
@@ -66,9 +67,9 @@ def _without_idle_units(program: Program, roots: Sequence[int], boxes: Boxes) ->
     programs = []
     for k in range(len(boxes)):
         nodes = list(program.nodes)
-        for n in (n for n in order if program[n].op == "dot"):
+        for n in (n for n in order if program[n].op is Op.DOT):
             terms = zip(program[n].args, program[n].data, strict=True)
             live = [(a, w) for a, w in terms if abs(a) not in is_zero or not is_zero[abs(a)][k]]
-            nodes[n] = Node("dot", *zip(*live, strict=True)) if live else Node("constant", (), 0.0)
+            nodes[n] = program.node(Op.DOT, *zip(*live, strict=True)) if live else program.node(Op.CONSTANT, (), 0.0)
         programs.append(replace(program, nodes=nodes))
     return programs

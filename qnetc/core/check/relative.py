@@ -13,6 +13,7 @@ import numpy as np
 
 from qnetc.core.check.values import Value
 from qnetc.core.numerics.formats import UP, Format
+from qnetc.core.program.operators import Form, Op
 from qnetc.core.program.program import Program
 from qnetc.core.targets import Allowance
 from qnetc.core.targets.envelope import Envelope, RangeMaximum
@@ -66,17 +67,17 @@ def through_program(program: Program, values: Mapping[int, Value], leaves: Mappi
     for n, value in values.items():
         node = program[n]
         args = [mixed[abs(a)] for a in node.args]
-        if node.op == "input":
+        if node.op is Op.INPUT:
             mixed[n] = leaves[node.data]
             continue
-        if node.op == "mul":
+        if node.op is Op.MUL:
             found = _product(args, [values[abs(a)] for a in node.args], format)
-        elif node.op in ("add", "dot") and not program.moved_scale:
+        elif node.row.form is Form.SUM and not program.moved_scale:
             weights = [w * np.sign(a) for w, a in zip(node.data or (1, 1), node.args, strict=True)]
             found = _sum(
-                weights, args, [values[abs(a)] for a in node.args], format, 1 if node.op == "add" else 2 * len(args)
+                weights, args, [values[abs(a)] for a in node.args], format, 1 if node.op is Op.ADD else 2 * len(args)
             )
-        elif node.op in ("flush", "pair"):
+        elif node.row.form is Form.IDENTITY:
             found = Mixed(args[0].absolute + format.tiny, args[0].relative)
         else:
             found = Mixed(np.inf, np.inf)

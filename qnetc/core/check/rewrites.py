@@ -4,7 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from qnetc.core.program.program import Node, OutOfReachError, Program, Term, sign
+from qnetc.core.program.operators import Form, Op
+from qnetc.core.program.program import Node, Program, Term, sign
+from qnetc.core.program.refusal import OutOfReachError
 
 _LONG_SUM = 24  # activations
 
@@ -28,7 +30,7 @@ def _terms(node: Node) -> list[Term]:
 
 
 def _dot(program: Program, terms: Sequence[Term]) -> int:
-    return program.append("dot", [abs(ref) for _, ref in terms], tuple(w * sign(ref) for w, ref in terms))
+    return program.append(Op.DOT, [abs(ref) for _, ref in terms], tuple(w * sign(ref) for w, ref in terms))
 
 
 def merge_pairs(program: Program, roots: Sequence[int]) -> tuple[Program, list[int]]:
@@ -47,14 +49,14 @@ def merge_pairs(program: Program, roots: Sequence[int]) -> tuple[Program, list[i
 
     def register(result: Program, ref: int) -> int:
         node, flip, key = result[ref], 1, object()
-        if node.op in ("add", "dot"):
+        if node.row.form is Form.SUM:
             terms = sorted((abs(form(a)), w * sign(form(a))) for w, a in _terms(node))
             flip = 1 if terms[0][1] > 0 else -1
             key = node.op, tuple((a, flip * w) for a, w in terms)
-        elif node.op == "mul":
+        elif node.op is Op.MUL:
             flip = sign(form(node.args[0])) * sign(form(node.args[1]))
-            key = "mul", node.args[0] == node.args[1], *sorted(abs(form(a)) for a in node.args)
-        elif node.op == "constant":
+            key = Op.MUL, node.args[0] == node.args[1], *sorted(abs(form(a)) for a in node.args)
+        elif node.op is Op.CONSTANT:
             key = node
         form_of[ref] = flip * forms.setdefault(key, len(forms) + 1)
         return ref
@@ -62,11 +64,11 @@ def merge_pairs(program: Program, roots: Sequence[int]) -> tuple[Program, list[i
     def rectified(result: Program, ref: int) -> int | None:
         node = result[ref]
         others = [a for a in node.args if result.value(a) != 0]
-        return others[0] if node.op == "max" and len(others) == 1 else None
+        return others[0] if node.op is Op.MAX and len(others) == 1 else None
 
     def rule(result: Program, node: Node) -> int:
-        if node.op not in ("add", "dot"):
-            return register(result, result.append(*node))
+        if node.row.form is not Form.SUM:
+            return register(result, result.put(node))
         terms: list[Term] = []
         waiting: dict[tuple[float, int], list[tuple[int, int]]] = defaultdict(list)
         for w, ref in _terms(node):
@@ -75,17 +77,17 @@ def merge_pairs(program: Program, roots: Sequence[int]) -> tuple[Program, list[i
             if p is not None and waiting[-w, -form(p)]:
                 position, q = waiting[-w, -form(p)].pop()
                 if q != -p and abs(q) not in pairs:
-                    pairs[abs(q)] = register(result, result.append("pair", [abs(q)]))
+                    pairs[abs(q)] = register(result, result.append(Op.PAIR, [abs(q)]))
                 terms[position] = -w, q if q == -p else sign(q) * pairs[abs(q)]
             else:
                 if p is not None:
                     waiting[w, form(p)].append((len(terms), p))
                 terms.append((w, ref))
         if len(terms) == len(node.args):
-            return register(result, result.append(*node))
-        is_plain = all(abs(w) == 1 and result[ref].op != "pair" for w, ref in terms) and not result.moved_scale
+            return register(result, result.put(node))
+        is_plain = all(abs(w) == 1 and result[ref].op is not Op.PAIR for w, ref in terms) and not result.moved_scale
         if len(terms) == 2 and is_plain:  # one rounding, which the rule for `add` can show to be exact
-            return register(result, result.append("add", [int(w) * ref for w, ref in terms]))
+            return register(result, result.append(Op.ADD, [int(w) * ref for w, ref in terms]))
         return register(result, _dot(result, terms))
 
     return _rewritten(program, roots, rule)
@@ -96,24 +98,24 @@ def to_squared_norm(program: Program, roots: Sequence[int], dimension: int) -> t
 
     def rule(result: Program, node: Node) -> int:
         if len(result.nodes) == 1:
-            result.append("squares", [result.append("input", data=0)], dimension)
+            result.append(Op.SQUARES, [result.append(Op.INPUT, data=0)], dimension)
         kinds = [result[a].op for a in node.args]
-        if node.op == "input":
-            return result.append("coordinate", data=node.data)
-        if node.op == "flush" and kinds == ["coordinate"]:
+        if node.op is Op.INPUT:
+            return result.append(Op.COORDINATE, data=node.data)
+        if node.op is Op.FLUSH and kinds == [Op.COORDINATE]:
             return node.args[0]
-        if node.op == "mul" and kinds[0] == "coordinate" and node.args[0] == node.args[1]:
-            return result.append("square", data=result[node.args[0]].data) if dimension > 1 else 2
-        if node.op in ("add", "dot") and "square" in kinds:
-            squares = sorted((result[a].data, w * sign(a)) for w, a in _terms(node) if result[a].op == "square")
+        if node.op is Op.MUL and kinds[0] == Op.COORDINATE and node.args[0] == node.args[1]:
+            return result.append(Op.SQUARE, data=result[node.args[0]].data) if dimension > 1 else 2
+        if node.row.form is Form.SUM and Op.SQUARE in kinds:
+            squares = sorted((result[a].data, w * sign(a)) for w, a in _terms(node) if result[a].op is Op.SQUARE)
             if squares == [(k, squares[0][1]) for k in range(dimension)]:
                 return _dot(
-                    result, [(squares[0][1], 2), *((w, a) for w, a in _terms(node) if result[a].op != "square")]
+                    result, [(squares[0][1], 2), *((w, a) for w, a in _terms(node) if result[a].op is not Op.SQUARE)]
                 )
-        return result.append(*node)
+        return result.put(node)
 
     result, roots = _rewritten(program, roots, rule)
-    if any(result[n].op in ("coordinate", "square") for n in result.ancestors(roots)):
+    if any(result[n].op in (Op.COORDINATE, Op.SQUARE) for n in result.ancestors(roots)):
         raise OutOfReachError("the graph reads its input other than through the sum of squares")
     return result, roots
 
@@ -125,26 +127,26 @@ def with_long_sums_as_dots(program: Program, roots: Sequence[int]) -> Program:
     """
     order = program.ancestors(roots)
     reads = Counter(abs(a) for a in [*roots, *(a for n in order for a in program[n].args)])
-    inner = {abs(a) for n in order if program[n].op == "add" for a in program[n].args if reads[abs(a)] == 1}
+    inner = {abs(a) for n in order if program[n].op is Op.ADD for a in program[n].args if reads[abs(a)] == 1}
     nodes = list(program.nodes)
     for n in order:
-        if program[n].op == "add" and n not in inner:
+        if program[n].op is Op.ADD and n not in inner:
             terms, pending = [], list(program[n].args)
             while pending:
                 ref = pending.pop()
-                if abs(ref) in inner and program[ref].op == "add":
+                if abs(ref) in inner and program[ref].op is Op.ADD:
                     pending += [sign(ref) * a for a in program[ref].args]
                 else:
                     terms.append(_weighted(program, ref))
-            if sum(program[a].op in ("max", "sigmoid") for _, a in terms) >= _LONG_SUM:
-                nodes[n] = Node("dot", tuple(abs(a) for _, a in terms), tuple(w * sign(a) for w, a in terms))
+            if sum(program[a].row.form is Form.ACTIVATION for _, a in terms) >= _LONG_SUM:
+                nodes[n] = program.node(Op.DOT, [abs(a) for _, a in terms], tuple(w * sign(a) for w, a in terms))
     return replace(program, nodes=nodes)
 
 
 def _weighted(program: Program, ref: int) -> tuple[float, int]:
     """A product with a normal constant as that weight and the other factor; anything else with the weight 1."""
     node, format = program[ref], program.format
-    for constant, other in (node.args, node.args[::-1]) if node.op == "mul" else ():
+    for constant, other in (node.args, node.args[::-1]) if node.op is Op.MUL else ():
         if format.tiny <= abs(weight := program.value(constant) or 0) <= format.largest:
             return sign(ref) * weight, other
     return 1.0, ref

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from qnetc.core.check.values import Value, interleave
+from qnetc.core.program.operators import Form, Op, Operator
 from qnetc.core.program.program import Node, Program, is_power_of_two
+from qnetc.core.program.refusal import OutOfReachError
 
 
 class Operand:
@@ -50,18 +52,22 @@ class Weights:
         self.signed, self.magnitudes, self.pattern = matrix(weights), matrix(np.abs(weights)), matrix(weights != 0)
         self.positive, self.negative = matrix(np.maximum(weights, 0)), matrix(np.maximum(-weights, 0))
         self.inexact = matrix(np.abs(weights) * (np.abs(np.frexp(weights)[0]) != 0.5))
-        self.is_pair = np.array([[program[ref].op == "pair"] for ref in refs])
-        self.copies = np.array([[program[ref].data if program[ref].op == "squares" else 1] for ref in refs])
+        self.is_pair = np.array([[program[ref].op is Op.PAIR] for ref in refs])
+        self.copies = np.array([[program[ref].data if program[ref].op is Op.SQUARES else 1] for ref in refs])
 
 
 @dataclass
 class Group:
-    op: str
+    op: Op
     nodes: list[Node]
     operands: list[Operand]
     traits: tuple[bool, ...]  # of a product: whether it is a square, by a power of two, fusable
     weights: Weights | None = None
     last_read: list[int] = field(default_factory=list)  # groups that nothing needs after this one
+
+    @property
+    def row(self) -> Operator:
+        return self.nodes[0].row
 
 
 class Schedule:
@@ -74,10 +80,10 @@ class Schedule:
             node = program.nodes[n]
             below = [degree[abs(a)] for a in node.args]
             level[n] = 1 + max((level[abs(a)] for a in node.args), default=0)
-            flat = program.is_whole(n) or node.op in ("constant", "lookup", "float")
-            degree[n] = 0 if flat else min(sum(below) if node.op == "mul" else max(below, default=1), 16)
-            typed = node.args[0] if node.op == "less" else n
-            kind = node.data.__name__ if node.op == "round" else str(program.is_whole(typed))
+            flat = program.is_whole(n) or node.row.form in (Form.NUMBER, Form.STEP)
+            degree[n] = 0 if flat else min(sum(below) if node.op is Op.MUL else max(below, default=1), 16)
+            types = "".join(program[a].dtype.char for a in (n, *node.args[:1]))
+            kind = types, node.data.__name__ if node.op is Op.TO_INTEGER else ""
             members[level[n], node.op, kind, degree[n].bit_length(), self._traits(n)].append(n)
         self._summaries: dict[int, tuple[np.ndarray, Any, Any]] = {}
         self.groups: list[Group] = []
@@ -87,7 +93,7 @@ class Schedule:
             self.groups.append(self._group(key[1], [program.nodes[n] for n in numbers], key[-1]))
             self._home.update((n, (len(self._sizes), row)) for row, n in enumerate(numbers))
             self._sizes.append(len(numbers))
-        self.has_pairs = any(group.op == "pair" for group in self.groups)
+        self.has_pairs = any(group.op is Op.PAIR for group in self.groups)
         self.roots = [Operand([root], self._home, self._sizes) for root in roots]
         last = {g: k for k, group in enumerate(self.groups) for operand in group.operands for g in operand.sources}
         for g in last.keys() - {g for root in self.roots for g in root.sources}:
@@ -95,13 +101,15 @@ class Schedule:
 
     def _traits(self, n: int) -> tuple[bool, ...]:
         node = self.program.nodes[n]
-        if node.op != "mul":
+        if node.op is not Op.MUL:
             return ()
         exact = any(is_power_of_two(self.program.value(a) or 0) for a in node.args)
         return node.args[0] == node.args[1], exact, n in self.program.fusable
 
-    def _group(self, op: str, nodes: list[Node], traits: tuple[bool, ...]) -> Group:
-        if op == "dot":
+    def _group(self, op: Op, nodes: list[Node], traits: tuple[bool, ...]) -> Group:
+        if nodes[0].row.rule is None:
+            raise OutOfReachError(f"no rule bounds the operator {op}")
+        if op is Op.DOT:
             refs = sorted({a for node in nodes for a in node.args})
             return Group(op, nodes, [Operand(refs, self._home, self._sizes)], (), Weights(self.program, nodes, refs))
         columns = zip(*(node.args for node in nodes), strict=True)
@@ -110,7 +118,7 @@ class Schedule:
     @cached_property
     def size(self) -> int:
         """The work of one box, in nodes."""
-        busy = (g for g in self.groups if g.op not in ("constant", "whole"))
+        busy = (g for g in self.groups if g.row.form is not Form.NUMBER)
         return max(sum(len(g.nodes) + (g.weights.signed.nnz // 16 if g.weights else 0) for g in busy), 1)
 
     @cached_property
@@ -118,9 +126,9 @@ class Schedule:
         """The most nodes that are held at once."""
         held = most = 0
         for group, size in zip(self.groups, self._sizes, strict=True):
-            held += size * (group.op != "constant")
+            held += size * (group.op is not Op.CONSTANT)
             most = max(most, held + sum(operand.count for operand in group.operands))
-            held -= sum(self._sizes[g] for g in group.last_read if self.groups[g].op != "constant")
+            held -= sum(self._sizes[g] for g in group.last_read if self.groups[g].op is not Op.CONSTANT)
         return most
 
     def summary(self, table: int) -> tuple[np.ndarray, Any, Any]:

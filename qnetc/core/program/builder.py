@@ -8,34 +8,47 @@ from typing import Any
 import numpy as np
 
 from qnetc.core.numerics.formats import Format
-from qnetc.core.program.program import Node, OutOfReachError, Program, Term, sign
+from qnetc.core.program.operators import Exactness, Op, Overflow, Sharing
+from qnetc.core.program.program import Node, Program, Term, sign
+from qnetc.core.program.refusal import OutOfReachError
 
 
 class Builder:
     """Appends nodes, but for those whose result is known exactly."""
 
-    def __init__(self, format: Format) -> None:
-        self.program = Program(format)
+    def __init__(self, format: Format, tables: list[np.ndarray]) -> None:
+        self.program = Program(format, tables=tables)
         self._format = format
         self._known: dict[Node, int] = {}
         self._ranges: dict[int, tuple[float, float]] = {}
         self._never_subnormal: set[int] = set()  # or already charged for being flushed
         self._maybe_infinite: set[int] = set()  # stored infinities and what selects them; overflow is refused anyway
 
-    def _node(self, op: str, args: Iterable[int] = (), data: Any = None) -> int:
+    def _node(self, op: Op, args: Iterable[int] = (), data: Any = None) -> int:
         """Equal nodes are shared only where every run gives them equal values."""
-        node = Node(op, tuple(args), data)
-        fused = op == "add" and any(self.program[a].op == "mul" for a in node.args)
-        if op in ("dot", "sigmoid", "mul") or fused or node not in self._known:
-            self._known[node] = self.program.append(*node)
-        ref, selected = self._known[node], node.args[-2:]
-        if op in ("add", "mul", "dot", "flush", "float", "sigmoid") or (
-            op in ("max", "where") and self._never_subnormal.issuperset(map(abs, selected))
+        node = self.program.node(op, args, data)
+        if not self._may_be_shared(node):
+            ref = self.program.put(node)
+        elif (ref := self._known.get(node, 0)) == 0:
+            ref = self._known[node] = self.program.put(node)
+        if self.program.is_whole(ref):
+            return ref
+        row = node.row
+        if row.exactness in (Exactness.ROUNDED, Exactness.ASSUMED) or (
+            row.exactness is Exactness.SELECTED and self._never_subnormal.issuperset(self._reals(node))
         ):
             self._never_subnormal.add(ref)
-        if op in ("max", "where", "flush") and not self._maybe_infinite.isdisjoint(map(abs, selected)):
+        if row.overflow is not Overflow.POSSIBLE and not self._maybe_infinite.isdisjoint(self._reals(node)):
             self._maybe_infinite.add(ref)
         return ref
+
+    def _may_be_shared(self, node: Node) -> bool:
+        if node.row.sharing is Sharing.UNLESS_FUSED:
+            return not any(self.program[a].op is Op.MUL for a in node.args)
+        return node.row.sharing is Sharing.ALWAYS
+
+    def _reals(self, node: Node) -> list[int]:
+        return [abs(a) for a in node.args if not self.program.is_whole(a)]
 
     def require_finite(self, ref: int) -> None:
         """For an operand that may meet a zero weight: it leaves no term, but zero times infinity is NaN."""
@@ -43,12 +56,12 @@ class Builder:
             raise OutOfReachError("it reads a constant that is not finite")
 
     def input(self, k: int, low: float, high: float) -> int:
-        ref = self._node("input", data=k)
+        ref = self._node(Op.INPUT, data=k)
         self._ranges[ref] = low, high
         return ref
 
     def constant(self, value: float) -> int:
-        ref = self._node("constant", data=abs(value))
+        ref = self._node(Op.CONSTANT, data=abs(value))
         if not 0 < abs(value) < self._format.tiny:
             self._never_subnormal.add(ref)
             self._ranges[ref] = abs(value), abs(value)
@@ -58,13 +71,13 @@ class Builder:
 
     def unshared(self, constant: int) -> int:
         """A copy of a constant that nothing else refers to."""
-        copy = self.program.append(*self.program[constant])
+        copy = self.program.put(self.program[constant])
         self._never_subnormal.add(copy)
         self._ranges[copy] = self._range(abs(constant))
         return sign(constant) * copy
 
     def whole(self, value: int) -> int:
-        return self._node("whole", data=value)
+        return self._node(Op.WHOLE, data=value)
 
     def _range(self, ref: int) -> tuple[float, float]:
         low, high = self._ranges.get(abs(ref), (math.nan, math.nan))
@@ -72,13 +85,13 @@ class Builder:
 
     def _read(self, ref: int) -> int:
         """An operand as arithmetic sees it."""
-        return ref if abs(ref) in self._never_subnormal else sign(ref) * self._node("flush", [abs(ref)])
+        return ref if abs(ref) in self._never_subnormal else sign(ref) * self._node(Op.FLUSH, [abs(ref)])
 
     def _compared(self, ref: int) -> int:
         """Selections see an input as it is, but a stored subnormal number may count as zero."""
         if (value := self.program.value(ref)) is not None and math.isnan(value):
             raise OutOfReachError("the graph compares with NaN")
-        return self._read(ref) if self.program[ref].op in ("constant", "lookup") else ref
+        return self._read(ref) if self.program[ref].op in (Op.CONSTANT, Op.LOOKUP) else ref
 
     def _exact(self, terms: Sequence[Term]) -> int | None:
         """A sum of constants is exact in any order if all terms, and Σ|terms|, fit the digits of one binade."""
@@ -97,8 +110,8 @@ class Builder:
             return exact
         if 0 in (self.program.value(a), self.program.value(b)):
             return b if self.program.value(a) == 0 else a
-        self.program.fusable.update(abs(ref) for ref in (a, b) if self.program[ref].op == "mul")
-        return sign(a) * self._node("add", [abs(a), sign(a) * b])
+        self.program.fusable.update(abs(ref) for ref in (a, b) if self.program[ref].op is Op.MUL)
+        return sign(a) * self._node(Op.ADD, [abs(a), sign(a) * b])
 
     def multiply(self, a: int, b: int) -> int:
         a, b = self._read(a), self._read(b)
@@ -108,7 +121,7 @@ class Builder:
                     return int(value) * other
                 if (exact := self._exact([(value, other)])) is not None:
                     return exact
-        return sign(a) * sign(b) * self._node("mul", sorted((abs(a), abs(b))))
+        return sign(a) * sign(b) * self._node(Op.MUL, sorted((abs(a), abs(b))))
 
     def dot(self, terms: Sequence[Term]) -> int:
         """The weights must be normal numbers."""
@@ -117,40 +130,45 @@ class Builder:
             return exact
         if not terms:
             return self.constant(0.0)
-        self.program.fusable.update(abs(ref) for _, ref in terms if self.program[ref].op == "mul")
+        self.program.fusable.update(abs(ref) for _, ref in terms if self.program[ref].op is Op.MUL)
         if len(terms) <= 2 and all(abs(w) == 1 for w, _ in terms) and not self.program.moved_scale:
             refs = [int(w) * ref for w, ref in terms]
             return self.add(*refs) if len(refs) == 2 else refs[0]
-        return self._node("dot", [abs(ref) for _, ref in terms], tuple(w * sign(ref) for w, ref in terms))
+        return self._node(Op.DOT, [abs(ref) for _, ref in terms], tuple(w * sign(ref) for w, ref in terms))
 
     def maximum(self, a: int, b: int) -> int:
         for first, second in ((a, b), (b, a)):
             if self._range(first)[0] >= self._range(second)[1] or self.program.value(second) == -math.inf:
                 return first
-        return self._node("max", sorted((self._compared(a), self._compared(b))))
+        return self._node(Op.MAX, sorted((self._compared(a), self._compared(b))))
 
     def less(self, a: int, b: int) -> int:
         if self._range(a)[1] < self._range(b)[0] or self._range(a)[0] >= self._range(b)[1]:
             return self.whole(int(self._range(a)[1] < self._range(b)[0]))
-        return self._node("less", [self._compared(a), self._compared(b)])
+        return self._node(Op.LESS, [self._compared(a), self._compared(b)])
 
     def where(self, condition: int, a: int, b: int) -> int:
         if (known := self.program.value(condition)) is not None:
             return a if known else b
-        return self._node("where", [condition, a, b])
+        return self._node(Op.WHERE, [condition, a, b])
 
-    def integer(self, op: str, a: int, b: int) -> int:
+    def integer(self, op: Op, a: int, b: int) -> int:
         x, y = self.program.value(a), self.program.value(b)
         if x is not None and y is not None and abs(x * y) + abs(x) + abs(y) < 2**31:
-            return self.whole(int({"iadd": x + y, "imul": x * y, "imax": max(x, y)}[op]))
+            return self.whole(int({Op.INT_ADD: x + y, Op.INT_MUL: x * y, Op.INT_MAX: max(x, y)}[op]))
         return self._node(op, [a, b])
 
-    def unary(self, op: str, a: int, data: Any = None) -> int:
-        return self._node(op, [a if op == "float" else self._read(a)], data)
+    def arithmetic(self, op: Op, operands: Iterable[int], data: Any = None) -> int:
+        return self._node(op, [self._read(a) for a in operands], data)
 
-    def lookup(self, table: np.ndarray, index: int) -> int:
-        self.program.tables.append(table)
-        ref = self._node("lookup", [index], len(self.program.tables) - 1)
+    def to_integer(self, a: int, rounding: np.ufunc) -> int:
+        return self.arithmetic(Op.TO_INTEGER, [a], rounding)
+
+    def to_real(self, a: int) -> int:
+        return self._node(Op.TO_REAL, [a])
+
+    def lookup(self, number: int, index: int) -> int:
+        ref, table = self._node(Op.LOOKUP, [index], number), self.program.tables[number]
         if table.dtype.kind != "f" or not ((np.abs(table) < self._format.tiny) & (table != 0)).any():
             self._never_subnormal.add(ref)
         if np.isinf(table).any():

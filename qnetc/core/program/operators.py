@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -122,6 +123,10 @@ class Operator:
     form: Form
     copy: str | None  # the method of `Specialiser` that expresses it, or None if no graph imports as it
     rule: str | None  # the method of `Rules` or `Run` that bounds it, or None if no copy that is run holds it
+
+    @cached_property
+    def gives_real(self) -> bool:
+        return any(signature[-1] is Kind.REAL for signature in self.signatures)
 
 
 R, I, T = Kind.REAL, Kind.INTEGER, Kind.TRUTH  # noqa: E741
@@ -246,10 +251,11 @@ OPERATORS: dict[Op, Operator] = {
 # fmt: on
 
 
-def row_of(op: Op) -> Operator:
-    if (row := OPERATORS.get(op)) is None:
-        raise OutOfReachError(f"the operator {op} has no row in the table")
-    return row
+def row_of(op: Op | str) -> Operator:
+    try:
+        return OPERATORS[Op(op)]
+    except (KeyError, ValueError):
+        raise OutOfReachError(f"the operator {op} has no row in the table") from None
 
 
 def result_kinds(op: Op, operands: Signature) -> list[Kind]:

@@ -1,21 +1,8 @@
-"""One row of a graph as a straight-line program of scalar operations.
+"""The checker's copy of a scalar program, which computes the same on one domain.
 
-A reference is a node's number, negated for the node's negative: negation is exact, so it needs no node.
-
-| `op`                   | Computes                                                                          |
-|------------------------|-----------------------------------------------------------------------------------|
-| `input`, `constant`    | input number `data`; the float `data`                                             |
-| `add`, `mul`           | one rounded operation; a product that an `add` reads may be fused, so unrounded   |
-| `dot`                  | Σ weight·argument with the weights `data`, rounded in any order                   |
-| `max`, `where`         | a selection, exactly                                                              |
-| `flush`                | its argument as arithmetic reads it: a subnormal number may count as zero         |
-| `sigmoid`              | the logistic function, within a stated error                                      |
-| `whole`                | the integer or truth value `data`                                                 |
-| `iadd`, `imul`, `imax` | exact operations on integers                                                      |
-| `less`, `round`        | 1 if a < b and else 0; the integer next to a float, by the NumPy function `data`  |
-| `float`                | an integer as a float                                                             |
-| `lookup`               | the entry of table number `data` at an integer                                    |
-| `pair`, `squares`      | two terms, or `data` terms, of a `dot`, held as their exact sum (see `rewrites`)  |
+A reference is a node's number, negated for the node's negative: negation is exact, so it needs no node. A node stands
+for every way in which a runtime may compute it: a DOT is rounded in any order, and a product that a sum reads may be
+fused, so unrounded. Integers and truth values have one type, since every one is shown to stay within 32 bits.
 """
 
 import math
@@ -26,15 +13,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qnetc.core.numerics.formats import Format
+from qnetc.core.program.operators import OPERATORS, Form, Op, Operator, row_of
 from qnetc.core.program.refusal import OutOfReachError as OutOfReachError
 
 
 class Node(NamedTuple):
-    op: str
-    args: tuple[int, ...] = ()
-    data: Any = None
+    op: Op
+    args: tuple[int, ...]
+    data: Any
+    dtype: np.dtype
+
+    @property
+    def row(self) -> Operator:
+        return OPERATORS[self.op]
 
 
+_WHOLE = np.dtype(np.int64)
+_NUMBERS = frozenset(op for op, row in OPERATORS.items() if row.form is Form.NUMBER)
+_UNUSED = Node(Op.WHOLE, (), 0, _WHOLE)  # no reference is 0, which has no sign
 Term = tuple[float, int]  # a weight and a reference
 
 
@@ -45,28 +41,33 @@ def sign(ref: int) -> int:
 @dataclass
 class Program:
     format: Format
-    nodes: list[Node] = field(default_factory=lambda: [Node("unused")])
+    nodes: list[Node] = field(default_factory=lambda: [_UNUSED])
     tables: list[np.ndarray] = field(default_factory=list)
-    fusable: set[int] = field(default_factory=set)  # products that some `add` reads
-    moved_scale: float = 0.0  # if a runtime may move scalar factors across a `dot`, how far from 1 they are in all
+    fusable: set[int] = field(default_factory=set)  # products that some sum reads
+    moved_scale: float = 0.0  # if a runtime may move scalar factors across a DOT, how far from 1 they are in all
 
     def __getitem__(self, ref: int) -> Node:
         return self.nodes[abs(ref)]
 
-    def append(self, op: str, args: Iterable[int] = (), data: Any = None) -> int:
-        self.nodes.append(Node(op, tuple(args), data))
+    def node(self, op: Op | str, args: Iterable[int] = (), data: Any = None) -> Node:
+        """A node of the type that its row gives in this format. Raises OutOfReachError if there is no row."""
+        real = row_of(op).gives_real and (op is not Op.LOOKUP or self.tables[data].dtype.kind == "f")
+        return Node(Op(op), tuple(args), data, np.dtype(self.format.dtype) if real else _WHOLE)
+
+    def append(self, op: Op | str, args: Iterable[int] = (), data: Any = None) -> int:
+        return self.put(self.node(op, args, data))
+
+    def put(self, node: Node) -> int:
+        self.nodes.append(node)
         return len(self.nodes) - 1
 
     def value(self, ref: int) -> float | None:
         """The value of a constant."""
         node = self[ref]
-        return sign(ref) * node.data if node.op in ("constant", "whole") else None
+        return sign(ref) * node.data if node.op in _NUMBERS else None
 
     def is_whole(self, ref: int) -> bool:
-        node = self[ref]
-        if node.op == "lookup":
-            return self.tables[node.data].dtype.kind != "f"
-        return node.op in ("whole", "iadd", "imul", "imax", "less", "round")
+        return self[ref].dtype.kind != "f"
 
     def ancestors(self, roots: Iterable[int], leaves: Any = ()) -> list[int]:
         """The numbers of all nodes that the roots need, down to the leaves, in order."""
@@ -85,13 +86,13 @@ class Program:
         for n in self.ancestors(roots, inputs):
             node = self.nodes[n]
             if n in inputs:
-                if node.op == "dot" and self.moved_scale:
+                if node.op is Op.DOT and self.moved_scale:
                     raise OutOfReachError("the graph is cut at a matrix product that onnxruntime may never form")
-                new[n] = inputs[n][0] * part.append("input", data=inputs[n][1])
-            elif node.op == "input":
+                new[n] = inputs[n][0] * part.append(Op.INPUT, data=inputs[n][1])
+            elif node.op is Op.INPUT:
                 raise OutOfReachError("a hinted part of the graph reads more than its one argument")
             else:
-                new[n] = part.append(node.op, (sign(a) * new[abs(a)] for a in node.args), node.data)
+                new[n] = part.put(node._replace(args=tuple(sign(a) * new[abs(a)] for a in node.args)))
                 if n in self.fusable:
                     part.fusable.add(new[n])
         return part, [sign(root) * new[abs(root)] for root in roots]

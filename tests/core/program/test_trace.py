@@ -141,7 +141,7 @@ def test_a_sum_that_doubles_its_terms_meets_a_limit(monkeypatch):
             y = g.Add(y, y)
         return y
 
-    monkeypatch.setattr("qnetc.core.program.elementwise._MOST_TERMS", 1000)
+    monkeypatch.setattr("qnetc.core.program.specialise._MOST_TERMS", 1000)
     with pytest.raises(OutOfReachError, match="limit"):
         trace(draw)
 

@@ -91,7 +91,7 @@ GROUPS = [
     ]),
     ("core/check/interpret.py", f"{TRACE} spoil or edge", [
         ("self._require(value.low <= value.high)", "pass"),
-        ("(low > -(2.0**31)) & (high < 2.0**31)", "low <= high"),
+        ("(value.low > -(2.0**31)) & (value.high < 2.0**31)", "value.low <= value.high"),
         ("(first >= 0) & (last < len(table))", "last < len(table)"),
         ("(first >= 0) & (last < len(table))", "first >= 0"),
         ("(a.high < b.low).astype", "(a.high <= b.low).astype"),
@@ -105,19 +105,19 @@ GROUPS = [
         ("quantum >= self._format.tiny and ", ""),
         ("if not 0 < abs(value) < self._format.tiny:", "if True:"),
         ("((np.abs(table) < self._format.tiny) & (table != 0)).any()", "False"),
-        ("self._never_subnormal.issuperset(map(abs, selected))", "True"),
+        ("self._never_subnormal.issuperset(self._reals(node))", "True"),
         ("if np.isinf(table).any():", "if False:"),
     ]),
     ("core/program/builder.py", f"{RULES} fma or mirror_image", [
         ("self.program.fusable.update(abs(ref) for ref in (a, b)", "set(abs(ref) for ref in (a, b)"),
-        ('op in ("dot", "sigmoid", "mul") or fused or node', "node"),
+        ("not self._may_be_shared(node)", "False"),
     ]),
-    ("core/program/elementwise.py", f"{TRACE} bias", [
+    ("core/program/specialise.py", f"{TRACE} bias", [
         ("if abs(a) in self._sums or abs(b) in self._sums:", "if False:"),
     ]),
-    ("core/program/trace.py", f"{TRACE} spoil", [
-        ("self._must_hold.add(ref)", "pass"),
-        ("self._must_hold.update(refs)", "pass"),
+    ("core/program/specialise.py", f"{TRACE} spoil", [
+        ("self.must_hold.add(abs(refs[n]))", "pass"),
+        ("self.must_hold.add(ref)", "pass"),
     ]),
     ("core/check/rewrites.py", f"{RULES} mirror", [("q if q == -p else sign(q) * pairs[abs(q)]", "q")]),
     ("core/check/rewrites.py", f"{PROOFS} not_radial", [
