@@ -31,21 +31,21 @@ class Builder:
             ref = self.program.put(node)
         elif (ref := self._known.get(node, 0)) == 0:
             ref = self._known[node] = self.program.put(node)
-        if self.program.is_whole(ref):
-            return ref
-        row = node.row
-        if row.exactness in (Exactness.ROUNDED, Exactness.ASSUMED) or (
-            row.exactness is Exactness.SELECTED and self._never_subnormal.issuperset(self._reals(node))
-        ):
-            self._never_subnormal.add(ref)
-        if row.overflow is not Overflow.POSSIBLE and not self._maybe_infinite.isdisjoint(self._reals(node)):
-            self._maybe_infinite.add(ref)
+        if node.dtype.kind == "f":
+            self._classify(ref, node)
         return ref
 
     def _may_be_shared(self, node: Node) -> bool:
-        if node.row.sharing is Sharing.UNLESS_FUSED:
+        if (sharing := node.row.sharing) is Sharing.UNLESS_FUSED:
             return not any(self.program[a].op is Op.MUL for a in node.args)
-        return node.row.sharing is Sharing.ALWAYS
+        return sharing is Sharing.ALWAYS
+
+    def _classify(self, ref: int, node: Node) -> None:
+        row = node.row
+        if row.rounds or (row.exactness is Exactness.SELECTED and self._never_subnormal.issuperset(self._reals(node))):
+            self._never_subnormal.add(ref)
+        if row.overflow is not Overflow.POSSIBLE and not self._maybe_infinite.isdisjoint(map(abs, node.args)):
+            self._maybe_infinite.add(ref)
 
     def _reals(self, node: Node) -> list[int]:
         return [abs(a) for a in node.args if not self.program.is_whole(a)]

@@ -128,6 +128,10 @@ class Operator:
     def gives_real(self) -> bool:
         return any(signature[-1] is Kind.REAL for signature in self.signatures)
 
+    @cached_property
+    def rounds(self) -> bool:
+        return self.exactness in (Exactness.ROUNDED, Exactness.ASSUMED)
+
 
 R, I, T = Kind.REAL, Kind.INTEGER, Kind.TRUTH  # noqa: E741
 DIRECT, SWAPPED, CHAINED, SPECIAL = Reading
@@ -251,10 +255,10 @@ OPERATORS: dict[Op, Operator] = {
 # fmt: on
 
 
-def row_of(op: Op | str) -> Operator:
+def row_of(op: Op) -> Operator:
     try:
-        return OPERATORS[Op(op)]
-    except (KeyError, ValueError):
+        return OPERATORS[op]
+    except KeyError:
         raise OutOfReachError(f"the operator {op} has no row in the table") from None
 
 

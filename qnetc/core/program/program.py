@@ -46,16 +46,19 @@ class Program:
     fusable: set[int] = field(default_factory=set)  # products that some sum reads
     moved_scale: float = 0.0  # if a runtime may move scalar factors across a DOT, how far from 1 they are in all
 
+    def __post_init__(self) -> None:
+        self._real = np.dtype(self.format.dtype)
+
     def __getitem__(self, ref: int) -> Node:
         return self.nodes[abs(ref)]
 
-    def node(self, op: Op | str, args: Iterable[int] = (), data: Any = None) -> Node:
+    def node(self, op: Op, args: Iterable[int] = (), data: Any = None) -> Node:
         """A node of the type that its row gives in this format. Raises OutOfReachError if there is no row."""
         real = row_of(op).gives_real and (op is not Op.LOOKUP or self.tables[data].dtype.kind == "f")
-        return Node(Op(op), tuple(args), data, np.dtype(self.format.dtype) if real else _WHOLE)
+        return Node(op, tuple(args), data, self._real if real else _WHOLE)
 
     def append(self, op: Op | str, args: Iterable[int] = (), data: Any = None) -> int:
-        return self.put(self.node(op, args, data))
+        return self.put(self.node(Op(op), args, data))
 
     def put(self, node: Node) -> int:
         self.nodes.append(node)

@@ -115,7 +115,7 @@ def test_an_operator_with_no_row_or_no_rule_is_refused(monkeypatch):
     program = Program(SINGLE)
     x = program.append(Op.INPUT, data=0)
     with pytest.raises(OutOfReachError, match="no row"):
-        program.append("cube", [x])
+        program.node("cube", [x])
     with pytest.raises(OutOfReachError, match="no rule"):
         Schedule(program, [program.append(Op.ABS, [x])])
     monkeypatch.delitem(OPERATORS, Op.SIGMOID)
