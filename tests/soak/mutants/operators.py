@@ -2,6 +2,7 @@
 
 RULES = "core/check/test_rules"
 TRACE = "core/program/test_trace"
+TABLE = "core/program/test_operators"
 PROOFS = "core/check/test_proofs"
 RELATIVE = "core/check/test_relative"
 
@@ -107,10 +108,25 @@ GROUPS = [
         ("((np.abs(table) < self._format.tiny) & (table != 0)).any()", "False"),
         ("self._never_subnormal.issuperset(self._reals(node))", "True"),
         ("if np.isinf(table).any():", "if False:"),
+        ("not self._maybe_infinite.isdisjoint(map(abs, node.args))", "False"),
     ]),
     ("core/program/builder.py", f"{RULES} fma or mirror_image", [
         ("self.program.fusable.update(abs(ref) for ref in (a, b)", "set(abs(ref) for ref in (a, b)"),
         ("not self._may_be_shared(node)", "False"),
+    ]),
+    ("core/program/builder.py", f"{TABLE} shared", [
+        ("return not any(self.program[a].op is Op.MUL for a in node.args)", "return True"),
+        ("return sharing is Sharing.ALWAYS", "return True"),
+    ]),
+    ("core/program/operators.py", f"{TABLE} shared or overflow", [
+        ("Sharing.NEVER, Overflow.POSSIBLE, Form.PRODUCT", "Sharing.ALWAYS, Overflow.POSSIBLE, Form.PRODUCT"),
+        ("Sharing.NEVER, Overflow.POSSIBLE, Form.SUM", "Sharing.ALWAYS, Overflow.POSSIBLE, Form.SUM"),
+        ("Overflow.POSSIBLE, Form.ACTIVATION", "Overflow.NEVER, Form.ACTIVATION"),
+    ]),
+    ("core/program/importer.py", f"{TABLE} refused or keeps", [
+        ("len(set(dtypes)) > len(set(map(kind_of, dtypes)))", "False"),
+        ("operands[::-1] if reading is Reading.SWAPPED else operands", "operands"),
+        ("value.hex() if isinstance(value, float) else value", "value"),
     ]),
     ("core/program/specialise.py", f"{TRACE} bias", [
         ("if abs(a) in self._sums or abs(b) in self._sums:", "if False:"),
