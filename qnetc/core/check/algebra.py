@@ -11,11 +11,10 @@ from qnetc.core.formula import expr as ex
 from qnetc.core.formula.constants import enclose_constant
 from qnetc.core.formula.polynomials import expand, irrational_constants, ring
 from qnetc.core.numerics.formats import UP, Format
-from qnetc.core.numerics.rationals import rational
+from qnetc.core.numerics.rationals import in_work_format, rational
 from qnetc.core.program.operators import Form, Op
 from qnetc.core.program.program import Program, sign
 from qnetc.core.program.refusal import OutOfReachError
-from qnetc.core.targets.models import in_work_format
 
 _MOST_PRODUCTS = 20_000_000
 _MOST_FACTORS = 50_000
