@@ -8,7 +8,7 @@ WEB := examples/web/node_modules/onnxruntime-web/package.json
 export ORT_DISABLE_TELEMETRY ?= 1
 export OPENVINO_TELEMETRY_OPTOUT ?= 1
 
-.PHONY: demo test test-interop chromium gpu lint soak bench reproduce
+.PHONY: demo test test-interop debian-packages gpu lint soak bench reproduce
 
 demo: $(READY)
 	mkdir -p build
@@ -18,12 +18,15 @@ demo: $(READY)
 test: lint
 	$(BIN)/pytest -q -n auto --ignore=tests/interop
 
-test-interop: $(INTEROP)/.installed $(WEB) chromium
+test-interop: $(INTEROP)/.installed $(WEB) debian-packages
 	$(INTEROP)/bin/pytest -q -rs tests/interop
 
-chromium:
-	command -v "$${CHROMIUM:-chromium}" || { root=$$(test $$(id -u) = 0 || echo sudo); \
-		$$root apt-get update -qq && $$root apt-get install -y -qq chromium; }
+debian-packages:
+	missing=$$(command -v "$${CHROMIUM:-chromium}" >/dev/null || echo chromium; \
+		command -v qemu-aarch64 >/dev/null || echo qemu-user; test -d /usr/include/simde || echo libsimde-dev; \
+		test -f /usr/aarch64-linux-gnu/lib/libc.a || echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross); \
+	root=$$(test $$(id -u) = 0 || echo sudo); \
+	test -z "$$missing" || { $$root apt-get update -qq && $$root apt-get install -y -qq $$missing; }
 
 # The two packages own the same folder, so the old one must go first.
 gpu: $(READY)
@@ -41,8 +44,8 @@ soak: $(READY)
 	$(BIN)/python tests/soak/mutate.py
 	QNETC_FUZZ_EXAMPLES=5000 $(BIN)/pytest -q -n auto tests/readers/test_fuzz.py tests/artifact/test_record_fuzz.py
 
-bench: $(READY)
-	$(BIN)/python -m benchmarks $(ONLY)
+bench: $(INTEROP)/.installed
+	$(INTEROP)/bin/python -m benchmarks $(ONLY)
 
 reproduce: $(READY)
 	$(BIN)/python -m benchmarks.reproduce

@@ -3,7 +3,9 @@
 import sys
 from importlib import import_module
 
-SECTIONS = ("polynomials", "functions", "sollya", "tables", "formulas", "scale", "commands", "embedded", "operators")
+SECTIONS = (
+    "kernels", "polynomials", "functions", "sollya", "tables", "formulas", "scale", "commands", "embedded", "operators",
+)  # fmt: skip
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(SECTIONS):

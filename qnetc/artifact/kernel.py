@@ -35,7 +35,7 @@ class Kernel:
         if out is None and threads == 1 and len(arrays) == native.arguments and set(map(type, arrays)) == _FLOAT_ONLY:
             return np.array(native.point(*arrays), native.dtype)
         sources, shape = read_arrays(arrays, native.inputs, native.dtype)
-        sources = [x if x.flags.carray else np.require(x, requirements=["C", "A"]) for x in sources]
+        sources = [x if x.flags.c_contiguous and x.flags.aligned else x.copy() for x in sources]
         shape = shape if native.outputs == 1 else (*shape, native.outputs)
         y = out if out is not None and self._can_fill(out, shape, sources) else np.empty(shape, native.dtype)
         if threads != 1:

@@ -13,7 +13,8 @@ def read_arrays(arrays: Sequence[Any], width: int, dtype: np.dtype) -> tuple[lis
     try:
         typed = [np.asarray(array).astype(dtype, casting="same_kind", copy=False) for array in arrays]
         if len(typed) == width:
-            typed = typed if width == 1 else list(np.broadcast_arrays(*typed))
+            if width > 1 and len(shapes := {array.shape for array in typed}) > 1:
+                typed = [np.broadcast_to(array, np.broadcast_shapes(*shapes)) for array in typed]
             return typed, typed[0].shape
     except (TypeError, ValueError) as error:
         raise InputError(f"these are not arrays of real numbers that fit together: {error}") from None

@@ -48,7 +48,7 @@ def standalone(model, name, folder, compiler=SANITIZED, launcher=(), flags=None)
     source = source_of(model, own)
     (folder / "main.c").write_text(f"{source.text}\n#define STORED {source.storage.size}\n{_MAIN}")
     options = ["-ffp-contract=off", "-Wall", "-Werror", "-Wno-psabi", *(own.flags if flags is None else flags)]
-    subprocess.run([*compiler, *options, "main.c", "-o", "main"], cwd=folder, check=True)
+    subprocess.run([*compiler, *options, "main.c", "-o", "main", "-lm"], cwd=folder, check=True)
 
     def run(batches):
         twice, given = source.inputs > 1, source.storage.tobytes()

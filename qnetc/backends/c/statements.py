@@ -122,18 +122,18 @@ class Statements:
         read, position = divmod(column, self.tables.columns_at_once)
         offsets, columns = f"offsets{rows.start}_#", f"columns{rows.start}_{read}_#"
         if column == 0:
-            self.lines.append(f"int32_t {offsets}[@lanes]; @int_store({offsets}, {_offset(rows, index)});")
+            self.lines.append(f"uint32_t {offsets}[@lanes]; @int_store({offsets}, {_offset(rows, index)});")
         if position == 0:
             start = f"qnetc_storage + {rows.start + column}"
             self.lines.append(f"@real {columns}[COLUMNS]; @columns({start}, {offsets}, {columns});")
         return f"{columns}[{position}]"
 
     def _outputs(self) -> None:
-        """A DOT leaves out its zero weights, through which a matrix product passes NaN on."""
+        """A DOT leaves out its zero weights, which would turn an operand that is not finite into NaN."""
         outputs = list(map(self._name, self._program.outputs))
         if operands := list(map(self._name, self._program.matrix_operands)):
             self.lines.append("@truth sound_# = @int_equal(@int_splat(0), @int_splat(0));")
-            self.lines += [f"sound_# = @and(sound_#, @equal({a}, {a}));" for a in operands]
+            self.lines += [f"sound_# = @and(sound_#, @less(@abs({a}), {self._real(math.inf)}));" for a in operands]
             outputs = [f"@select(sound_#, {y}, {self._real(math.nan)})" for y in outputs]
         self.lines += [f"y[{k} * COPIES + #] = {y};" for k, y in enumerate(outputs)]
 

@@ -55,7 +55,8 @@ class Tables:
         """Columns stand in the order of their use. Padding at the end covers a read past the last row."""
         line, end = _LINE_BYTES // self._dtype.itemsize, 0
         for (_, count), lookups in together.items():
-            rows = Rows(-(-end // line) * line, count, len(lookups))
+            spare = -len(lookups) % self.columns_at_once if len(lookups) > 2 else 0  # so no read straddles two lines
+            rows = Rows(-(-end // line) * line, count, len(lookups) + spare)
             self.large.update((n, (rows, column)) for column, n in enumerate(lookups))
             end = rows.start + count * rows.width
         if end * self._dtype.itemsize >= 2**31 - 2**27:  # static data must lie within 2 GiB of the code

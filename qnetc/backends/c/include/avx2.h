@@ -23,9 +23,9 @@ PRIMITIVE v_real v_mul(v_real a, v_real b) { return ON_REALS(mul)(a, b); }
 PRIMITIVE v_real v_fma(v_real a, v_real b, v_real c) { return ON_REALS(fmadd)(a, b, c); }
 PRIMITIVE v_real v_neg(v_real a) { return -a; }
 PRIMITIVE v_real v_abs(v_real a) { return ON_REALS(andnot)(v_splat(-0.0), a); }
-PRIMITIVE v_real v_round(v_real a) { return ON_REALS(round)(a, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC); }
-PRIMITIVE v_real v_floor(v_real a) { return ON_REALS(round)(a, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC); }
-PRIMITIVE v_real v_ceil(v_real a) { return ON_REALS(round)(a, _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC); }
+PRIMITIVE v_real v_round(v_real a) { return ON_REALS(round)(a, QUIETLY(TO_NEAREST_INT)); }
+PRIMITIVE v_real v_floor(v_real a) { return ON_REALS(round)(a, QUIETLY(TO_NEG_INF)); }
+PRIMITIVE v_real v_ceil(v_real a) { return ON_REALS(round)(a, QUIETLY(TO_POS_INF)); }
 
 PRIMITIVE v_truth v_less(v_real a, v_real b) { return BITS_OF(ON_REALS(cmp)(a, b, _CMP_LT_OQ)); }
 PRIMITIVE v_truth v_less_equal(v_real a, v_real b) { return BITS_OF(ON_REALS(cmp)(a, b, _CMP_LE_OQ)); }
@@ -59,10 +59,10 @@ PRIMITIVE v_int v_int_of(v_truth a) { return v_int_sub(v_int_splat(0), a); }
 
 PRIMITIVE v_int v_truncate(v_real a) { return _mm256_cvttps_epi32(opaque(a)); }
 PRIMITIVE v_real v_convert(v_int a) { return _mm256_cvtepi32_ps(a); }
-PRIMITIVE void v_int_store(int32_t *to, v_int a) { _mm256_storeu_si256((__m256i *)to, a); }
+PRIMITIVE void v_int_store(uint32_t *to, v_int a) { _mm256_storeu_si256((__m256i *)to, a); }
 PRIMITIVE v_real v_permute(const real *table, v_int index) { return _mm256_permutevar8x32_ps(v_load(table), index); }
 
-PRIMITIVE void v_columns(const real *from, const int32_t *offsets, v_real *columns) {
+PRIMITIVE void v_columns(const real *from, const uint32_t *offsets, v_real *columns) {
 #define ROWS(k) _mm256_loadu2_m128(from + offsets[k + 4], from + offsets[k])
     const v_real a = ROWS(0), b = ROWS(1), c = ROWS(2), d = ROWS(3);
     const v_real ab01 = _mm256_shuffle_ps(a, b, 0x44), ab23 = _mm256_shuffle_ps(a, b, 0xee);
@@ -81,13 +81,13 @@ PRIMITIVE v_int v_truncate(v_real a) {
     return _mm256_permutevar8x32_epi32(whole, _mm256_setr_epi32(0, 0, 1, 1, 2, 2, 3, 3));
 }
 PRIMITIVE v_real v_convert(v_int a) { return _mm256_cvtepi32_pd(v_once_each(a)); }
-PRIMITIVE void v_int_store(int32_t *to, v_int a) { _mm_storeu_si128((__m128i *)to, v_once_each(a)); }
+PRIMITIVE void v_int_store(uint32_t *to, v_int a) { _mm_storeu_si128((__m128i *)to, v_once_each(a)); }
 PRIMITIVE v_real v_permute(const real *table, v_int index) {
     const v_int halves = v_or(v_int_add(index, index), _mm256_setr_epi32(0, 1, 0, 1, 0, 1, 0, 1));
     return _mm256_castps_pd(_mm256_permutevar8x32_ps(_mm256_castpd_ps(v_load(table)), halves));
 }
 
-PRIMITIVE void v_columns(const real *from, const int32_t *offsets, v_real *columns) {
+PRIMITIVE void v_columns(const real *from, const uint32_t *offsets, v_real *columns) {
 #define ROWS(k) _mm256_loadu2_m128d(from + offsets[k + 2], from + offsets[k])
     const v_real a = ROWS(0), b = ROWS(1);
     columns[0] = _mm256_unpacklo_pd(a, b), columns[1] = _mm256_unpackhi_pd(a, b);

@@ -26,9 +26,9 @@ PRIMITIVE v_real v_mul(v_real a, v_real b) { return ON_REALS(mul)(a, b); }
 PRIMITIVE v_real v_fma(v_real a, v_real b, v_real c) { return ON_REALS(fmadd)(a, b, c); }
 PRIMITIVE v_real v_neg(v_real a) { return -a; }
 PRIMITIVE v_real v_abs(v_real a) { return ON_REALS(andnot)(v_splat(-0.0), a); }
-PRIMITIVE v_real v_round(v_real a) { return ON_REALS(roundscale)(a, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC); }
-PRIMITIVE v_real v_floor(v_real a) { return ON_REALS(roundscale)(a, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC); }
-PRIMITIVE v_real v_ceil(v_real a) { return ON_REALS(roundscale)(a, _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC); }
+PRIMITIVE v_real v_round(v_real a) { return ON_REALS(roundscale)(a, QUIETLY(TO_NEAREST_INT)); }
+PRIMITIVE v_real v_floor(v_real a) { return ON_REALS(roundscale)(a, QUIETLY(TO_NEG_INF)); }
+PRIMITIVE v_real v_ceil(v_real a) { return ON_REALS(roundscale)(a, QUIETLY(TO_POS_INF)); }
 
 PRIMITIVE v_truth v_less(v_real a, v_real b) { return COMPARE(a, b, _CMP_LT_OQ); }
 PRIMITIVE v_truth v_less_equal(v_real a, v_real b) { return COMPARE(a, b, _CMP_LE_OQ); }
@@ -59,7 +59,7 @@ PRIMITIVE v_truth v_xor(v_truth a, v_truth b) { return a ^ b; }
 PRIMITIVE v_truth v_not(v_truth a) { return (v_truth)~a; }
 
 /* The 16 bytes at each of four offsets, `step` lanes apart. */
-PRIMITIVE __m512 v_rows(const real *from, const int32_t *offsets, int step) {
+PRIMITIVE __m512 v_rows(const real *from, const uint32_t *offsets, int step) {
 #define ROW(k) _mm_loadu_ps((const float *)(from + offsets[k * step]))
     const __m512 two = _mm512_insertf32x4(_mm512_castps128_ps512(ROW(0)), ROW(1), 1);
     return _mm512_insertf32x4(_mm512_insertf32x4(two, ROW(2), 2), ROW(3), 3);
@@ -69,10 +69,10 @@ PRIMITIVE __m512 v_rows(const real *from, const int32_t *offsets, int step) {
 
 PRIMITIVE v_int v_truncate(v_real a) { return _mm512_cvttps_epi32(opaque(a)); }
 PRIMITIVE v_real v_convert(v_int a) { return _mm512_cvtepi32_ps(a); }
-PRIMITIVE void v_int_store(int32_t *to, v_int a) { _mm512_storeu_si512(to, a); }
+PRIMITIVE void v_int_store(uint32_t *to, v_int a) { _mm512_storeu_si512(to, a); }
 PRIMITIVE __m512i v_lane_wide(v_int a) { return a; }
 
-PRIMITIVE void v_columns(const real *from, const int32_t *offsets, v_real *columns) {
+PRIMITIVE void v_columns(const real *from, const uint32_t *offsets, v_real *columns) {
     const v_real a = v_rows(from, offsets, 4), b = v_rows(from, offsets + 1, 4);
     const v_real c = v_rows(from, offsets + 2, 4), d = v_rows(from, offsets + 3, 4);
     const v_real ab01 = _mm512_shuffle_ps(a, b, 0x44), ab23 = _mm512_shuffle_ps(a, b, 0xee);
@@ -85,10 +85,10 @@ PRIMITIVE void v_columns(const real *from, const int32_t *offsets, v_real *colum
 
 PRIMITIVE v_int v_truncate(v_real a) { return _mm512_cvttpd_epi32(opaque(a)); }
 PRIMITIVE v_real v_convert(v_int a) { return _mm512_cvtepi32_pd(a); }
-PRIMITIVE void v_int_store(int32_t *to, v_int a) { _mm256_storeu_si256((__m256i *)to, a); }
+PRIMITIVE void v_int_store(uint32_t *to, v_int a) { _mm256_storeu_si256((__m256i *)to, a); }
 PRIMITIVE __m512i v_lane_wide(v_int a) { return _mm512_cvtepi32_epi64(a); }
 
-PRIMITIVE void v_columns(const real *from, const int32_t *offsets, v_real *columns) {
+PRIMITIVE void v_columns(const real *from, const uint32_t *offsets, v_real *columns) {
     const v_real a = _mm512_castps_pd(v_rows(from, offsets, 2)), b = _mm512_castps_pd(v_rows(from, offsets + 1, 2));
     columns[0] = _mm512_unpacklo_pd(a, b), columns[1] = _mm512_unpackhi_pd(a, b);
 }

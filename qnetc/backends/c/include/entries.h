@@ -21,7 +21,7 @@ PRIMITIVE void evaluate_to_rows(const v_real *inputs, real *y) {
 /* It reads each row up to a multiple of COLUMNS, which reaches at most into the next row. */
 #define SPARE_ROWS (INPUTS == 1 || INPUTS % COLUMNS == 0 ? 0 : 1)
 PRIMITIVE void load_rows(const real *x, v_real *inputs) {
-    int32_t offsets[v_lanes];
+    uint32_t offsets[v_lanes];
     EACH(i, v_lanes) offsets[i] = i * INPUTS;
     EACH(j, VECTORS) {
         const real *rows = x + j * v_lanes * INPUTS;

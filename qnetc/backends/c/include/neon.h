@@ -63,10 +63,10 @@ PRIMITIVE v_truth v_not(v_truth a) { return vmvnq_u32(a); }
 
 PRIMITIVE v_int v_saturate(v_real a) { return vcvtq_s32_f32(a); }
 PRIMITIVE v_real v_convert(v_int a) { return vcvtq_f32_s32(a); }
-PRIMITIVE void v_int_store(int32_t *to, v_int a) { vst1q_s32(to, a); }
+PRIMITIVE void v_int_store(uint32_t *to, v_int a) { vst1q_u32(to, (uint32x4_t)a); }
 #define BYTES_OF_ENTRY_0 ((v_int){0x03020100, 0x03020100, 0x03020100, 0x03020100})
 
-PRIMITIVE void v_columns(const real *from, const int32_t *offsets, v_real *columns) {
+PRIMITIVE void v_columns(const real *from, const uint32_t *offsets, v_real *columns) {
     const v_real a = v_load(from + offsets[0]), b = v_load(from + offsets[1]);
     const v_real c = v_load(from + offsets[2]), d = v_load(from + offsets[3]);
     const v_real ac01 = vzip1q_f32(a, c), ac23 = vzip2q_f32(a, c), bd01 = vzip1q_f32(b, d), bd23 = vzip2q_f32(b, d);
@@ -81,10 +81,10 @@ PRIMITIVE v_int v_saturate(v_real a) {
     return vtrn1q_s32(wide, wide);
 }
 PRIMITIVE v_real v_convert(v_int a) { return vcvtq_f64_s64(vshrq_n_s64((int64x2_t)a, 32)); }
-PRIMITIVE void v_int_store(int32_t *to, v_int a) { vst1_s32(to, vmovn_s64((int64x2_t)a)); }
+PRIMITIVE void v_int_store(uint32_t *to, v_int a) { vst1_u32(to, vmovn_u64((uint64x2_t)a)); }
 #define BYTES_OF_ENTRY_0 ((v_int){0x03020100, 0x07060504, 0x03020100, 0x07060504})
 
-PRIMITIVE void v_columns(const real *from, const int32_t *offsets, v_real *columns) {
+PRIMITIVE void v_columns(const real *from, const uint32_t *offsets, v_real *columns) {
     const v_real a = v_load(from + offsets[0]), b = v_load(from + offsets[1]);
     columns[0] = vzip1q_f64(a, b), columns[1] = vzip2q_f64(a, b);
 }

@@ -96,7 +96,7 @@ PRIMITIVE s_truth s_int_less(s_int a, s_int b) { return a < b; }
 PRIMITIVE s_truth s_int_equal(s_int a, s_int b) { return a == b; }
 PRIMITIVE s_int s_int_select(s_truth when, s_int a, s_int b) { return when ? a : b; }
 PRIMITIVE s_int s_int_of(s_truth a) { return a; }
-PRIMITIVE void s_int_store(int32_t *to, s_int a) { *to = a; }
+PRIMITIVE void s_int_store(uint32_t *to, s_int a) { *to = (uint32_t)a; }
 
 PRIMITIVE s_truth s_not(s_truth a) { return !a; }
 PRIMITIVE s_truth s_and(s_truth a, s_truth b) { return a & b; }
@@ -107,6 +107,6 @@ PRIMITIVE s_truth s_xor(s_truth a, s_truth b) { return a ^ b; }
 PRIMITIVE real s_pick(const real *table, int size, s_int index) { return table[index & (size - 1)]; }
 
 /* For each lane, the COLUMNS numbers from its own offset on. */
-PRIMITIVE void s_columns(const real *from, const int32_t *offsets, real *columns) {
+PRIMITIVE void s_columns(const real *from, const uint32_t *offsets, real *columns) {
     for (int k = 0; k < COLUMNS; k++) columns[k] = from[offsets[0] + k];
 }

@@ -6,3 +6,5 @@
 #ifndef opaque
 #define opaque(a) __extension__({ v_real hidden = (a); __asm__("" : "+v"(hidden)); hidden; })
 #endif
+
+#define QUIETLY(rounding) (_MM_FROUND_##rounding | _MM_FROUND_NO_EXC)
