@@ -7,7 +7,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from qnetc.commands.compare import Entry, attempt
+from qnetc.commands.compare import Contender, attempt
 from qnetc.commands.plotting import save_figure
 from qnetc.core.targets import Target
 from qnetc.readers import read_spec
@@ -16,7 +16,7 @@ DOCS = Path(__file__).resolve().parents[2] / "docs"
 SECONDS = 90
 
 
-def measure(method: str, **spec: Any) -> Entry:
+def measure(method: str, **spec: Any) -> Contender:
     return attempt(Target(read_spec(spec | {"outside": "extrapolate"})), method, "layers", SECONDS)
 
 

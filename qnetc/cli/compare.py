@@ -2,7 +2,7 @@
 
 from qnetc.artifact.report import Report, exit_status
 from qnetc.cli.output import say, say_json, showing_progress, upward
-from qnetc.commands.compare import Comparison, Entry, compare, plot_comparison
+from qnetc.commands.compare import Comparison, Contender, compare, plot_comparison
 from qnetc.commands.plotting import require_picture
 from qnetc.readers import read_spec
 from qnetc.synthesis.methods import CONVENTIONAL
@@ -39,7 +39,7 @@ def _say_comparison(comparison: Comparison) -> None:
         say(f"\n{conclusion}")
 
 
-def _cells(entry: Entry) -> tuple[str, ...]:
+def _cells(entry: Contender) -> tuple[str, ...]:
     counts = (f"{n:,}" for n in (entry.neurons, entry.depth, entry.width, entry.weights, entry.bytes))
     return entry.method, *counts, upward(entry.bound or 0), f"{entry.nanoseconds:,.1f}"
 

@@ -12,14 +12,14 @@ from threadpoolctl import threadpool_limits
 from qnetc.artifact.model import Model
 from qnetc.artifact.record import Record
 from qnetc.artifact.report import Report
-from qnetc.backends.onnx import LOWERINGS, Guard, simplify
+from qnetc.backends.onnx import LOWERINGS, Guard, costs_for, simplify
 from qnetc.commands import advice
+from qnetc.commands.known_values import require_known_values
 from qnetc.core.check import Graph, Hint, Proof
 from qnetc.core.progress import announce
 from qnetc.core.spec import Spec
 from qnetc.core.targets import Allowance, Target
-from qnetc.core.targets.blurred import summation_error
-from qnetc.core.targets.known_values import require_known_values
+from qnetc.core.targets.rounded_radial import summation_error
 from qnetc.errors import UndecidedError
 from qnetc.runtime.observe import observe
 from qnetc.runtime.sessions import onnxruntime_runner
@@ -45,7 +45,7 @@ def compile_spec(spec: Spec, lowering: str) -> Model:
 
 
 def compile_target(target: Target, method: str, lowering: str) -> Model:
-    networks = candidates(target, method, lowering)
+    networks = candidates(target, method, costs_for(lowering))
     advice.require_reachable(target)
     announce("constructing the network")
     with threadpool_limits(1):  # the fitters' linear algebra then gives the same bytes on any number of cores

@@ -10,11 +10,11 @@ from qnetc.artifact.files import PathLike
 from qnetc.artifact.model import Model
 from qnetc.commands.alarm import Alarm, alarm_after
 from qnetc.commands.build import compile_target
+from qnetc.commands.known_values import require_known_values
 from qnetc.commands.plotting import literal, new_figure, save_figure
 from qnetc.core.progress import OutOfTimeError, on_behalf_of, within
 from qnetc.core.spec import Spec
 from qnetc.core.targets import Target
-from qnetc.core.targets.known_values import require_known_values
 from qnetc.errors import QnetcError
 from qnetc.runtime.observe import inputs_at
 from qnetc.runtime.sessions import onnxruntime_runner
@@ -25,7 +25,7 @@ _TIMED_ROWS, _TIMED_NUMBERS, _TIMED_SECONDS = 4096, 2**22, 0.15
 
 
 @dataclass(frozen=True)
-class Entry:
+class Contender:
     """One method's result. Without a proof, `message` says why, and `bound` is the best reached, if any."""
 
     method: str
@@ -46,11 +46,11 @@ class Entry:
 class Comparison:
     name: str
     lowering: str
-    entries: tuple[Entry, ...]
+    entries: tuple[Contender, ...]
     inapplicable: dict[str, str]  # why each other method was not tried
 
     @property
-    def proved(self) -> list[Entry]:
+    def proved(self) -> list[Contender]:
         return [entry for entry in self.entries if entry.verdict == "proved"]
 
     @property
@@ -58,7 +58,7 @@ class Comparison:
         verdicts = {entry.verdict for entry in self.entries}
         return next((verdict for verdict in ("proved", "undecided") if verdict in verdicts), "unmet")
 
-    def smallest(self, conventional: bool) -> Entry | None:
+    def smallest(self, conventional: bool) -> Contender | None:
         """The proved network of the fewest neurons, among those without products or among those with."""
         own = [entry for entry in self.proved if (entry.method in CONVENTIONAL) == conventional]
         return min(own, key=lambda entry: entry.neurons or 0, default=None)
@@ -82,9 +82,9 @@ def compare(spec: Spec, lowering: str, seconds: float = SECONDS_A_METHOD) -> Com
     return Comparison(spec.name, lowering, entries, {method: why for method, why in objections.items() if why})
 
 
-def attempt(target: Target, method: str, lowering: str, seconds: float) -> Entry:
+def attempt(target: Target, method: str, lowering: str, seconds: float) -> Contender:
     deadline = time.monotonic() + seconds
-    late = Entry(method, "undecided", f"stopped at the time limit of {seconds:g} s")
+    late = Contender(method, "undecided", f"stopped at the time limit of {seconds:g} s")
     try:
         with on_behalf_of(method), within(seconds), alarm_after(seconds):
             model = compile_target(target, method, lowering)
@@ -96,10 +96,10 @@ def attempt(target: Target, method: str, lowering: str, seconds: float) -> Entry
         if error.verdict == "unmet" and time.monotonic() > deadline:
             return late
         reason = error.cause.removeprefix(f"method {method} ")
-        return Entry(method, "refused" if error.verdict == "error" else error.verdict, reason, bound)
+        return Contender(method, "refused" if error.verdict == "error" else error.verdict, reason, bound)
     keys = ("bound", "tolerance_used", "degree", "neurons", "depth", "width", "weights")
     figures = {key: getattr(model.report, key) for key in keys}
-    return Entry(method, "proved", bytes=model.onnx.ByteSize(), nanoseconds=_speed(model, target), **figures)
+    return Contender(method, "proved", bytes=model.onnx.ByteSize(), nanoseconds=_speed(model, target), **figures)
 
 
 def _speed(model: Model, target: Target) -> float:

@@ -21,15 +21,9 @@ from qnetc.commands.embed.verification import verify_pieces
 from qnetc.commands.embed.wiring import Wiring
 from qnetc.commands.verify import Options
 from qnetc.core.program.scopes import DOMAIN, STANDARD, splice, standard_opset
-from qnetc.errors import InputError, Place, UndecidedError, UnmetError
+from qnetc.errors import InputError, Place, RefutedError, UndecidedError
 
 OLDEST_OPSET, _OLDEST_IR = 14, 4  # for Reshape's allowzero, and for initializers that are not inputs
-
-
-class RefutedError(UnmetError):
-    """A model that was given as a piece, or one that the host holds, breaks its tolerance."""
-
-    verdict = "refuted"
 
 
 def embed_pieces(

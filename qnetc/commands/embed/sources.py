@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import onnx
 
-from qnetc.artifact.files import load_model, require_self_contained
+from qnetc.artifact.files import is_model_file, load_model, require_self_contained
 from qnetc.artifact.model import Model
 from qnetc.artifact.record import Record, require_record
 from qnetc.commands.build import compile_spec
@@ -21,7 +20,7 @@ class Source:
     def __init__(self, given: Any) -> None:
         self._given, self._model = given, given.onnx if isinstance(given, Model) else given
         self.label = os.fspath(given) if isinstance(given, str | os.PathLike) else "the piece"
-        if not isinstance(given, Mapping) and _is_model_file(given):
+        if not isinstance(given, Mapping) and is_model_file(given):
             self._model = load_model(given)
         if isinstance(self._model, onnx.ModelProto):
             require_self_contained(self._model, self.label)
@@ -41,12 +40,3 @@ class Source:
     def built(self, dtype: str) -> tuple[onnx.ModelProto, Record]:
         model = self._model or compile_spec(self.spec(dtype), "fast").onnx
         return model, require_record(model, self.label)
-
-
-def _is_model_file(given: Any) -> bool:
-    if not isinstance(given, str | os.PathLike):
-        return False
-    if Path(given).suffix.lower() == ".onnx" or not os.path.isfile(given) or not os.access(given, os.R_OK):
-        return Path(given).suffix.lower() == ".onnx"
-    with open(given, "rb") as file:
-        return file.read(1) == b"\x08"  # the tag of a model's first field, which no text starts with

@@ -22,8 +22,8 @@ from qnetc.core.numerics.taylor import Boxes, Polynomial
 from qnetc.core.program.program import Program
 from qnetc.core.targets import Allowance
 from qnetc.core.targets.atlas import Atlas
-from qnetc.core.targets.blurred import Blurred
-from qnetc.core.targets.superposed import Superposed
+from qnetc.core.targets.rounded_radial import RoundedRadial
+from qnetc.core.targets.superposition import Superposition
 
 _MOST_SIGNED_NODES = 2500
 _NUMBERS_AT_ONCE = 4_000_000
@@ -38,7 +38,7 @@ class DirectProblem:
         self,
         program: Program,
         roots: Sequence[int],
-        target: Atlas | Blurred | Superposed,
+        target: Atlas | RoundedRadial | Superposition,
         domain: Boxes,
         allowances: Sequence[Allowance],
         over_reals: bool = False,
@@ -51,7 +51,7 @@ class DirectProblem:
         self.cuts = find_cuts(program, roots, domain, Effort())
         self._whole = Region(program, roots, domain, self.cuts)
         variables, self._order, terms = len(domain.low), 2, 1
-        if not isinstance(target, Superposed):
+        if not isinstance(target, Superposition):
             self.cuts = [np.concatenate([cuts, target.cuts(k)]) for k, cuts in enumerate(self.cuts)]
             least = 3 if variables > 1 else 12 if domain.format.name == "float32" else 20
             self._order, terms = (

@@ -13,14 +13,14 @@ from qnetc.core.check.relative import Mixed, smallest_in
 from qnetc.core.check.search import Bounds
 from qnetc.core.check.stages import Clips, Functions, Leaf, Polynomials
 from qnetc.core.check.values import Value
+from qnetc.core.formula.decomposition import Stage
 from qnetc.core.formula.expr import Expr
-from qnetc.core.formula.parts import Stage
 from qnetc.core.numerics.formats import UP
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.program.program import OutOfReachError, Program
 from qnetc.core.program.trace import Trace
 from qnetc.core.targets import Allowance, Target
-from qnetc.core.targets.superposed import Bounded, Superposed
+from qnetc.core.targets.superposition import StageEnclosure, Superposition
 
 Column = tuple[str, int]  # a tensor's name and one of its columns
 _MOST_FIRST_BOXES = 1024
@@ -37,21 +37,21 @@ class Hint:
 
 class PartwiseProblem:
     def __init__(self, trace: Trace, target: Target, hints: Sequence[Hint]) -> None:
-        superposed = target.enclosure
-        assert isinstance(superposed, Superposed)
+        superposition = target.enclosure
+        assert isinstance(superposition, Superposition)
         self._trace, self._allowance = trace, target.allowance
         self.domain, self.over_reals, self.relative = target.domain, False, target.allowance.relative > 0
         self.ceiling = target.allowance.at(1.2 * target.largest.max())
-        self.cuts = _breaks(superposed)
+        self.cuts = _breaks(superposition)
         self.splittable = sorted(set().union(*(f.variables for f in target.formulas))) or [0]
         self._leaves = {ref: k for k, ref in enumerate(trace.inputs)}
         self._middles = {k: float(centre[0]) for k, centre in enumerate(target.domain.centre)}
         self._covered: set[int] = set()
-        stages = superposed.parts.stages
+        stages = superposition.decomposition.stages
         if [(len(h.results), len(h.aims)) for h in hints] != [(len(stage.functions),) * 2 for stage in stages]:
             raise OutOfReachError("the hints do not match the parts of the formula")
-        self._stages = list(map(self._stage, stages, superposed.bounded, hints))
-        self._last = self._polynomials(trace.outputs, superposed.parts.outputs)
+        self._stages = list(map(self._stage, stages, superposition.enclosures, hints))
+        self._last = self._polynomials(trace.outputs, superposition.decomposition.outputs)
         if trace.unread(self._covered):
             raise OutOfReachError("some neurons lie outside every hinted part")
         stretches, passes = [self._last, *(argument for _, argument, _ in self._stages)], 1 + self.relative
@@ -66,22 +66,22 @@ class PartwiseProblem:
     def _polynomials(self, roots: Sequence[int], formulas: Sequence[Expr]) -> Polynomials:
         return Polynomials(*self._cut(roots, self._leaves), formulas, self._middles, self.relative)
 
-    def _stage(self, stage: Stage, bounded: Bounded, hint: Hint) -> tuple[int, Polynomials, Functions | None]:
+    def _stage(self, stage: Stage, enclosed: StageEnclosure, hint: Hint) -> tuple[int, Polynomials, Functions | None]:
         program = self._trace.program
         argument, *results = map(self._column, (hint.argument, *hint.results))
         self._covered.update(program.ancestors([argument], set(map(abs, self._leaves))))
-        ends = np.array([[bounded.span.low], [bounded.span.high]])
+        ends = np.array([[enclosed.span.low], [enclosed.span.high]])
         if stage.is_identity:
             stretch, functions, results = self._polynomials([argument], [stage.argument]), None, [argument]
         else:
-            clips, (part, roots) = Clips(program, argument, bounded.span), self._cut(results, {argument: 0})
+            clips, (part, roots) = Clips(program, argument, enclosed.span), self._cut(results, {argument: 0})
             summed = (part[a].op for node in part.nodes if node.op in ("add", "dot") for a in node.args)
             if program[argument].op == "mul" and "input" in summed:
                 raise OutOfReachError("a hinted argument is a product that its readers may see unrounded")
             stretch = self._polynomials([clips.unclipped], [stage.argument])
             functions, ends = (
-                Functions(part, roots, clips, bounded, hint.aims),
-                np.array(bounded.envelope.range(*ends)),
+                Functions(part, roots, clips, enclosed, hint.aims),
+                np.array(enclosed.envelope.range(*ends)),
             )
         for leaf, (ref, middle) in enumerate(
             zip(results, (ends[0] / 2 + ends[1] / 2).ravel(), strict=True), stage.first_leaf
@@ -113,12 +113,12 @@ class PartwiseProblem:
         return Bounds(np.array(errors), np.array(allowed), np.array(errors))
 
 
-def _breaks(superposed: Superposed) -> list[np.ndarray]:
+def _breaks(superposition: Superposition) -> list[np.ndarray]:
     """Where a function of one input changes branch. Halving would reach such a place only float by float."""
-    cuts, boxes = [np.empty(0, superposed.format.dtype)] * len(superposed.names), 1
-    for stage, bounded in zip(superposed.parts.stages, superposed.bounded, strict=True):
-        if bounded.atlas and stage.argument.op == "var" and stage.argument.data < len(cuts):
-            boxes *= len(bounded.atlas.breaks) + 1
+    cuts, boxes = [np.empty(0, superposition.format.dtype)] * len(superposition.names), 1
+    for stage, enclosed in zip(superposition.decomposition.stages, superposition.enclosures, strict=True):
+        if enclosed.atlas and stage.argument.op == "var" and stage.argument.data < len(cuts):
+            boxes *= len(enclosed.atlas.breaks) + 1
             if boxes <= _MOST_FIRST_BOXES:
-                cuts[stage.argument.data] = bounded.atlas.breaks.astype(superposed.format.dtype)
+                cuts[stage.argument.data] = enclosed.atlas.breaks.astype(superposition.format.dtype)
     return cuts

@@ -18,9 +18,9 @@ from qnetc.core.program.trace import Trace
 from qnetc.core.progress import OutOfTimeError
 from qnetc.core.targets import Target
 from qnetc.core.targets.atlas import Atlas
-from qnetc.core.targets.blurred import Blurred
 from qnetc.core.targets.interpolants import noise_of
-from qnetc.core.targets.superposed import Superposed
+from qnetc.core.targets.rounded_radial import RoundedRadial
+from qnetc.core.targets.superposition import Superposition
 from qnetc.errors import OUT_OF_TIME
 
 _MOST_DIRECT_VARIABLES = 8
@@ -72,8 +72,8 @@ def _trace(graph: Graph, target: Target) -> Trace:
 def _problem(trace: Trace, target: Target, hints: Sequence[Hint]) -> Problem:
     program, enclosure = trace.program, target.enclosure
     unread = trace.unread(program.ancestors(trace.outputs))
-    if isinstance(enclosure, Superposed):
-        if hints or not (enclosure.bounded or unread) and is_polynomial(*merge_pairs(program, trace.outputs)):
+    if isinstance(enclosure, Superposition):
+        if hints or not (enclosure.enclosures or unread) and is_polynomial(*merge_pairs(program, trace.outputs)):
             return PartwiseProblem(trace, target, hints)
         if target.variables > _MOST_DIRECT_VARIABLES:
             raise OutOfReachError(
@@ -86,8 +86,8 @@ def _problem(trace: Trace, target: Target, hints: Sequence[Hint]) -> Problem:
         program, roots = to_squared_norm(program, roots, target.width)
         if target.spec.norm == "max" and (total := _only_sum_of_squares(program, roots)):
             assert isinstance(enclosure, Atlas)
-            blurred = Blurred(enclosure, target.width)
-            return DirectProblem(*program.extract(roots, {total: 0}), blurred, blurred.domain, allowances)
+            rounded = RoundedRadial(enclosure, target.width)
+            return DirectProblem(*program.extract(roots, {total: 0}), rounded, rounded.domain, allowances)
     return DirectProblem(program, roots, enclosure, target.domain, allowances, target.is_radial)
 
 

@@ -26,7 +26,7 @@ from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.program.program import Program, sign
 from qnetc.core.targets import Allowance
 from qnetc.core.targets.envelope import RangeMaximum
-from qnetc.core.targets.superposed import Bounded, Span
+from qnetc.core.targets.superposition import Span, StageEnclosure
 
 
 @dataclass
@@ -129,14 +129,14 @@ class Functions:
         program: Program,
         roots: list[int],
         clips: Clips,
-        bounded: Bounded,
+        enclosed: StageEnclosure,
         aims: Sequence[Allowance],
     ) -> None:
-        assert bounded.atlas
-        self._bounded, self._clips, self._format = bounded, clips, program.format
-        self._low, self._high = clips.apply(np.array(bounded.interval, program.format.dtype))
+        assert enclosed.atlas
+        self._enclosed, self._clips, self._format = enclosed, clips, program.format
+        self._low, self._high = clips.apply(np.array(enclosed.interval, program.format.dtype))
         domain = Boxes(np.array([[self._low]]), np.array([[self._high]]), program.format)
-        proof = largest_error(DirectProblem(program, roots, bounded.atlas, domain, aims), keep_boxes=True)
+        proof = largest_error(DirectProblem(program, roots, enclosed.atlas, domain, aims), keep_boxes=True)
         self._reached = [aim.scaled(proof.ratio * UP) for aim in aims]
         starts = np.concatenate([boxes.low[0] for boxes, _ in proof.settled])
         order = np.argsort(starts)
@@ -145,7 +145,7 @@ class Functions:
 
     def run(self, argument: Leaf, valid: np.ndarray) -> list[Leaf]:
         """|computed - g(true)| ≤ |computed - g(given)| + |g(given) - g(true)|."""
-        span, envelope, format = self._bounded.span, self._bounded.envelope, self._format
+        span, envelope, format = self._enclosed.span, self._enclosed.envelope, self._format
         error, dtype = argument.value.error[0], format.dtype
         true_low, true_high = np.fmax(argument.true[0], span.low), np.fmin(argument.true[1], span.high)
         low, high = widened(true_low, true_high, error, format.work_eps)
