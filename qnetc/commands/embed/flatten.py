@@ -11,8 +11,9 @@ import onnx
 from onnx import helper, numpy_helper
 
 from qnetc.artifact.record import Record
-from qnetc.commands.embed.naming import renamed, renamed_hint
+from qnetc.commands.embed.naming import renamed_hint
 from qnetc.core.check import Graph
+from qnetc.core.program.renaming import renamed
 from qnetc.runtime.sessions import fed_inputs
 
 _INT64 = onnx.TensorProto.INT64

@@ -39,7 +39,7 @@ def _verify_piece(cutter: Cutter, label: str, piece: Piece, options: Options) ->
     for use in piece.uses:
         try:
             announce(f"cutting out {spec.name}")
-            model, hints = cutter.cut(piece, use)
+            model, hints = piece.cut_out(cutter, use)
             if (key := (model.SerializeToString(), hints)) not in judged:
                 judged[key] = judge(model, label, spec, replace(piece.record, hints=hints), options)
             report = judged[key]

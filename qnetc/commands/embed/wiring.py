@@ -11,9 +11,9 @@ import onnx
 from onnx import helper, numpy_helper
 
 from qnetc.commands.embed.flatten import Body
-from qnetc.commands.embed.naming import renamed, renamed_tensor
 from qnetc.commands.embed.records import Piece, Use
 from qnetc.commands.embed.sites import Site
+from qnetc.core.program.renaming import renamed, renamed_tensor
 
 
 class Wiring:

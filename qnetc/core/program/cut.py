@@ -3,16 +3,15 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+import numpy as np
 import onnx
-from onnx import helper
+from onnx import external_data_helper, helper
 
-from qnetc.artifact.files import external_tensors
-from qnetc.commands.embed.naming import renamed, renamed_hint, renamed_tensor
-from qnetc.commands.embed.records import Piece, Use
-from qnetc.commands.verify import DTYPES
-from qnetc.core.check import Hint, OutOfReachError
 from qnetc.core.program.graph import array_of
-from qnetc.core.program.scopes import STANDARD, Scope, bodies, scopes, standard_opset, tensor_types
+from qnetc.core.program.refusal import OutOfReachError
+from qnetc.core.program.renaming import renamed, renamed_tensor
+from qnetc.core.program.scopes import STANDARD, GraphScope, bodies, scopes, standard_opset, tensor_types
+from qnetc.core.spec import Spec
 
 # Later opsets only add types to the operators that the checker reads, and runtimes are slow to accept them.
 _NEWEST_OPSET, _IR_VERSION = 21, 10
@@ -20,7 +19,7 @@ _NEWEST_OPSET, _IR_VERSION = 21, 10
 
 @dataclass(frozen=True)
 class _Definition:
-    scope: Scope
+    scope: GraphScope
     order: int
     maker: onnx.NodeProto | onnx.TensorProto | None  # None for what is fed from outside
 
@@ -45,15 +44,13 @@ class Cutter:
                 for name in node.input:
                     self._readers[name].append(node)
 
-    def cut(self, piece: Piece, use: Use) -> tuple[onnx.ModelProto, tuple[Hint, ...]]:
-        """Tensors are renamed by number, so equal uses give equal models. Raises OutOfReachError."""
+    def cut(self, inputs: list[str], outputs: list[str], spec: Spec) -> tuple[onnx.ModelProto, dict[str, str]]:
+        """The model, and each tensor's new name: a number, so equal uses give equal models. Raises OutOfReachError."""
         if any(function.domain in STANDARD for function in self._host.functions):
             raise OutOfReachError("the host redefines a standard operator")
-        inputs, outputs = ([use.prefix + name for name in names] for names in (piece.inputs, piece.outputs))
         scope = self._definition(outputs[0]).scope
         nodes, tables = self._between(inputs, outputs, scope)
-        spec = piece.record.spec
-        kind = next(kind for kind, name in DTYPES.items() if name == spec.dtype)
+        kind = helper.np_dtype_to_tensor_dtype(np.dtype(spec.dtype))
         trailing = [spec.dimension] if spec.dimension else []
         for name in inputs:
             self._require_entrance(name, scope, kind, trailing)
@@ -72,11 +69,11 @@ class Cutter:
         )
         opset = helper.make_opsetid("", min(standard_opset(self._host) or 0, _NEWEST_OPSET))
         model = helper.make_model(graph, opset_imports=[opset], ir_version=_IR_VERSION)
-        if external_tensors(model):
+        if any(map(external_data_helper.uses_external_data, external_data_helper._get_all_tensors(model))):
             raise OutOfReachError("a table is stored outside the model; save the model as one file")
-        return model, tuple(renamed_hint(h, lambda name: new.get(use.prefix + name, "")) for h in piece.record.hints)
+        return model, new
 
-    def _definition(self, name: str, scope: Scope | None = None) -> _Definition:
+    def _definition(self, name: str, scope: GraphScope | None = None) -> _Definition:
         """A name that is defined once in the whole model can be neither shadowed nor overridden."""
         found = self._definitions.get(name, [])
         if not found or scope and len(found) == 1 and not scope.sees(found[0].scope):
@@ -88,7 +85,7 @@ class Cutter:
         return found[0]
 
     def _between(
-        self, inputs: list[str], outputs: list[str], scope: Scope
+        self, inputs: list[str], outputs: list[str], scope: GraphScope
     ) -> tuple[list[onnx.NodeProto], list[onnx.TensorProto]]:
         nodes, tables, seen, wanted = {}, [], {"", *inputs}, list(outputs)
         while wanted:
@@ -105,7 +102,7 @@ class Cutter:
                 wanted += [*maker.input, *maker.output]
         return [nodes[order] for order in sorted(nodes)], tables
 
-    def _require_entrance(self, name: str, scope: Scope, kind: int, trailing: list[int]) -> None:
+    def _require_entrance(self, name: str, scope: GraphScope, kind: int, trailing: list[int]) -> None:
         node = self._definition(name, scope).maker
         if not isinstance(node, onnx.NodeProto) or not _is_reshape(node):
             raise OutOfReachError(f"no Reshape parts '{name}' from the host, so a runtime may fuse across it")
@@ -118,7 +115,7 @@ class Cutter:
             raise OutOfReachError(f"the tensor '{name}' does not have one row for each point")
         types = self._types[scope]
         if any(types[tensor].elem_type != kind for tensor in (node.input[0], name) if tensor in types):
-            raise OutOfReachError(f"the tensor '{name}' is not {DTYPES[kind]}")
+            raise OutOfReachError(f"the tensor '{name}' is not {helper.tensor_dtype_to_np_dtype(kind)}")
 
     def _require_exit(self, name: str, own: list[onnx.NodeProto]) -> None:
         inside = {output for node in own for output in node.output}

@@ -14,11 +14,11 @@ _MOST_BYTES_FOR_INFERENCE = 4096  # larger tensors are weights, whose values dec
 
 
 @dataclass(frozen=True, eq=False)
-class Scope:
+class GraphScope:
     graph: onnx.GraphProto
-    outer: "Scope | None" = None
+    outer: "GraphScope | None" = None
 
-    def sees(self, other: "Scope") -> bool:
+    def sees(self, other: "GraphScope") -> bool:
         return self is other or self.outer is not None and self.outer.sees(other)
 
 
@@ -27,9 +27,9 @@ def bodies(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
         yield from [attribute.g] if attribute.HasField("g") else attribute.graphs
 
 
-def scopes(graph: onnx.GraphProto, outer: Scope | None = None) -> list[Scope]:
+def scopes(graph: onnx.GraphProto, outer: GraphScope | None = None) -> list[GraphScope]:
     """Each comes before those inside it."""
-    own = Scope(graph, outer)
+    own = GraphScope(graph, outer)
     return [own, *(scope for node in graph.node for body in bodies(node) for scope in scopes(body, own))]
 
 
@@ -51,7 +51,7 @@ def tensor_types(model: onnx.ModelProto) -> list[Types]:
         outline = shape_inference.infer_shapes(outline)
     except (shape_inference.InferenceError, onnx.checker.ValidationError, ValueError, RuntimeError):
         outline = model  # what is declared may be enough
-    known: dict[Scope | None, ChainMap[str, onnx.TypeProto.Tensor]] = {None: ChainMap()}
+    known: dict[GraphScope | None, ChainMap[str, onnx.TypeProto.Tensor]] = {None: ChainMap()}
     for scope in scopes(outline.graph):
         graph = scope.graph
         own = {t.name: helper.make_tensor_type_proto(t.data_type, t.dims).tensor_type for t in graph.initializer}
