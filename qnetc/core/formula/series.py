@@ -9,7 +9,7 @@ from flint import arb, arb_poly, arb_series, ctx, fmpq, fmpq_poly
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.functions import FUNCTIONS
 from qnetc.core.numerics.power_series import coefficients
-from qnetc.core.numerics.precision import precision as precision  # TEMPORARY: the alias
+from qnetc.core.numerics.precision import precision
 
 
 @dataclass

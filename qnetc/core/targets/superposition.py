@@ -71,14 +71,6 @@ class Superposition:
             span = self._span(stage.argument)
             self.enclosures.append(StageEnclosure(span, None if stage.is_identity else self._atlas(stage, span)))
 
-    @property
-    def parts(self) -> Decomposition:  # TEMPORARY
-        return self.decomposition
-
-    @property
-    def bounded(self) -> list[StageEnclosure]:  # TEMPORARY
-        return self.enclosures
-
     def meaning(self, polynomial: Expr) -> Expr:
         """A polynomial in the leaves, as a formula in the variables."""
         return ex.substitute(
