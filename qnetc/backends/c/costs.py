@@ -9,8 +9,8 @@ import numpy as np
 from qnetc.backends.c.instruction_sets import InstructionSet
 from qnetc.synthesis.network import Costs, Locator, Mirror
 
-_COLUMNS_A_READ = 4
-_NEAR_BYTES, _FAR_BYTES = 24_000, 400_000  # what the first and second caches hold beside the points
+_READ_BYTES = 16
+_NEAR_BYTES, _FAR_BYTES = 16_000, 200_000  # what the first and second caches hold beside the points
 
 
 @dataclass(frozen=True)
@@ -18,13 +18,13 @@ class _Cycles:
     simple: float  # a comparison, a conversion, a sum, a minimum
     multiply_add: float
     permute: float
-    row: float  # for each lane: four columns, loaded and transposed
+    row: float  # for each lane: 16 bytes of its row, loaded and transposed
 
 
 _CYCLES = {
-    "avx512": _Cycles(0.5, 0.7, 0.8, 1.1),
-    "avx2": _Cycles(0.35, 0.5, 1.2, 0.9),
-    "neon": _Cycles(0.3, 0.4, 0.6, 1.0),
+    "avx512": _Cycles(0.5, 0.7, 0.8, 1.6),
+    "avx2": _Cycles(0.35, 0.5, 1.2, 1.75),
+    "neon": _Cycles(0.3, 0.4, 0.6, 1.6),
     "plain": _Cycles(0.5, 1.0, 0.0, 2.0),
 }
 
@@ -67,7 +67,7 @@ class KernelCosts(Costs):
             return columns * each.permute
         if cells * size <= 2 * held:
             return columns * (2 * each.permute + each.simple) + each.simple
-        reads, lanes = math.ceil(columns / _COLUMNS_A_READ), max(self._instructions.vector_bytes // size, 1)
-        table_bytes = reads * _COLUMNS_A_READ * cells * size
-        misses = 0.6 * max(1 - _NEAR_BYTES / table_bytes, 0) + table_bytes / _FAR_BYTES
-        return lanes * (each.row * (0.25 + reads * size / 4 * 0.75) + misses)
+        reads = 0.75 if columns * size <= _READ_BYTES / 2 else math.ceil(columns * size / _READ_BYTES)
+        table_bytes, lanes = columns * cells * size, max(self._instructions.vector_bytes // size, 1)
+        misses = 0.8 * max(1 - _NEAR_BYTES / table_bytes, 0) + table_bytes / _FAR_BYTES
+        return lanes * (each.row * (0.45 + 0.55 * reads) + misses)

@@ -9,12 +9,16 @@ from onnx import TensorProto
 from qnetc.backends.onnx.writer import Writer
 from qnetc.synthesis.network import Locator, Partition
 
+_LARGEST_INDEX = 2**30
+
 
 def locate(w: Writer, partition: Partition, x: str, is_bounded: bool, is_fused: bool) -> tuple[str | None, str]:
     """The cell (None if there is only one) and the local variable. The cell is in range for any x, NaN included."""
     locator = partition.locator
     if locator.anchored:
         scaled = _ramps(w, locator, x)
+        if math.frexp(locator.ramps[0].scale)[0] != 0.5:  # a clip keeps an inexact product from being fused into t
+            scaled = w.clip(scaled, -_LARGEST_INDEX, _LARGEST_INDEX)
         whole = w.op("Cast", scaled, to=TensorProto.INT32)
         if is_fused:  # the clamped cell gives the variable, so the last cell may include its upper end
             whole = _clamped(w, whole, -locator.offset, locator.buckets - 1 - locator.offset)

@@ -18,10 +18,13 @@ _MOST_STEPS = 12
 _MOST_UNCENTRED_DEGREE = 3
 
 
-def fit_cells(fitter: LocalFitter, costs: Costs) -> Cells | None:
-    """The cheapest cells that seem to meet the allowance; None if too many would be needed."""
+def fit_cells(fitter: LocalFitter, costs: Costs, ceiling: float = np.inf) -> Cells | None:
+    """The cheapest cells that seem to meet the allowance; None if too many would be needed.
+
+    Cells that cost more than the ceiling are of no use to the caller, and need not be looked for.
+    """
     if costs.is_fused:
-        return fit_fused(fitter, costs)
+        return fit_fused(fitter, costs, ceiling)
     with np.errstate(all="ignore"):
         for cost, leaves, locator in sorted(_plans(fitter, costs), key=lambda plan: plan[0]):
             if cells := _realize(fitter, leaves, locator, cost):

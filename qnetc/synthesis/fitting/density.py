@@ -32,6 +32,20 @@ class Density:
         inner = np.linspace(first, last, steps + 1)[1:-1]
         return np.concatenate([[low], np.clip(np.interp(inner, self.needed, self.edges), low, high), [high]])
 
+    def corrected(self, starts: np.ndarray, ratios: np.ndarray) -> "Density":
+        """Denser in those cells whose error is a ratio above 1 of what is allowed."""
+        points = np.append(starts.astype(float), self.edges[-1])
+        had = np.maximum(np.diff(np.interp(points, self.edges, self.needed)), 1e-9)
+        true = np.minimum(1.2 * ratios ** (1 / (self.degree + 1)), 4)
+        return self.scaled(points, np.where(ratios > 1, np.maximum(true / had, 1), 1))
+
+    def scaled(self, points: np.ndarray, factors: np.ndarray) -> "Density":
+        """By one factor for each step of the points."""
+        edges = np.union1d(points, self.edges)
+        step = np.clip(np.searchsorted(points, edges[:-1], "right") - 1, 0, len(factors) - 1)
+        shares = np.diff(np.interp(edges, self.edges, self.needed)) * factors[step]
+        return Density(self.degree, edges, np.append(0, np.cumsum(shares)))
+
     def starts(self, fitter: LocalFitter, load: float) -> np.ndarray:
         """The fewest cells that each take at most `load` of what one can, with one starting at every break."""
         ends = np.concatenate([[fitter.low], fitter.breaks, [fitter.high]])
@@ -65,7 +79,4 @@ def _refined(fitter: LocalFitter, density: Density) -> Density:
     loads = np.clip(ratios ** (1 / (density.degree + 1)), 0.5, 2) / (_WINDOWS * density.total / steps)
     window = np.ones(_WINDOWS)
     factors = np.exp(np.convolve(np.log(loads) * is_whole, window) / np.maximum(np.convolve(is_whole, window), 1))
-    edges = np.union1d(points, density.edges)
-    step = np.minimum(np.searchsorted(points, edges[:-1], "right") - 1, steps - 1)
-    shares = np.diff(np.interp(edges, density.edges, density.needed)) * factors[step]
-    return Density(density.degree, edges, np.append(0, np.cumsum(shares)))
+    return density.scaled(points, factors)

@@ -11,6 +11,7 @@ from qnetc.synthesis.network import Locator, Ramp
 
 _KNOTS, _MOST_STEPS_A_CELL, _MOST_RUNS = 160, 8, 12
 _MOST_BUCKETS = 2**16
+_NUDGE = 0.0037  # of a cell: a knot then lies clearly within one cell, whether or not a product is fused
 _MOST_OVERSHOOT = 2**24  # beyond the cells, the sum of the ramps must stay far within the integers
 
 
@@ -26,7 +27,7 @@ def fewest_cells(density: Density, load: float, format: Format) -> Iterator[Loca
     points = density.even_points(math.ceil(cells * each))
     if len(inner := points[each:-each]) < 2:
         return
-    knots, counts = _counts(inner, each)
+    knots, counts = _counts(inner, each, format)
     least, choices, before = counts[0], list[np.ndarray](), math.inf
     for _ in range(_MOST_RUNS):
         if least[-1] < min(before, _MOST_BUCKETS):
@@ -40,10 +41,10 @@ def fewest_cells(density: Density, load: float, format: Format) -> Iterator[Loca
         least = least[choices[-1]] + counts[choices[-1], np.arange(len(knots))]
 
 
-def _counts(points: np.ndarray, each: int) -> tuple[np.ndarray, np.ndarray]:
+def _counts(points: np.ndarray, each: int, format: Format) -> tuple[np.ndarray, np.ndarray]:
     """Knots, and how many even cells lead from one to another, if a cell may span `each` steps of the points."""
     chosen = np.append(np.arange(0, len(points) - 1, max(len(points) // _KNOTS, 1)), len(points) - 1)
-    knots, widths = points[chosen], points[each:] - points[:-each]
+    knots, widths = points[chosen].astype(format.dtype).astype(float), points[each:] - points[:-each]
     widths = np.minimum.reduceat(widths, chosen[:-1]) if each == 1 else widths
     first, last = np.ogrid[: len(knots), : len(knots)]
     narrowest = np.where(last - first >= each, np.append(np.full(each, np.inf), widths)[: len(knots)], np.inf)
@@ -55,7 +56,6 @@ def _counts(points: np.ndarray, each: int) -> tuple[np.ndarray, np.ndarray]:
 def _locator(knots: np.ndarray, counts: np.ndarray, low: float, high: float, format: Format) -> Locator | None:
     """The slope of the index is a staircase. Cut into level layers, it is a sum of rising ramps, so the sum is monotone
     in floats too; and a layer that reaches an end of the domain needs no clip on that side."""
-    knots = knots.astype(format.dtype).astype(float)
     slopes = counts / np.diff(knots)
     if not np.isfinite(slopes).all():
         return None
@@ -72,8 +72,8 @@ def _locator(knots: np.ndarray, counts: np.ndarray, low: float, high: float, for
             return None
         scale = 1.0 if abs(scale - 1) < 1e-7 else scale  # onnxruntime would delete the product
         ramps.append(Ramp(start, end, float(knots[first]) * bool(is_far), scale, min(-start, end) < math.inf))
-    shift = 1 - sum((min(max(knots[0], ramp.start), ramp.end) - ramp.origin) * ramp.scale for ramp in ramps)
-    return Locator(tuple(ramps), int(counts.sum()) + 2, shift=float(format.dtype(shift)) * bool(abs(shift) > 1e-6))
+    shift = 1 + _NUDGE - sum((min(max(knots[0], ramp.start), ramp.end) - ramp.origin) * ramp.scale for ramp in ramps)
+    return Locator(tuple(ramps), int(counts.sum()) + 2, shift=float(format.dtype(shift)))
 
 
 def _layers(slopes: np.ndarray, first: int, last: int, floor: float) -> Iterator[tuple[int, int, float]]:

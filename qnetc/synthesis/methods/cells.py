@@ -35,15 +35,17 @@ def _lookup(locator: Locator) -> str:
     )
 
 
-def _adaptive(target: Target, costs: Costs) -> Iterator[Cells]:
+def _adaptive(target: Target, costs: Costs, ceiling: float = math.inf) -> Iterator[Cells]:
     allowances = [target.allowance] * len(target.spec.outputs)
     blur = summation_error(target.format, target.width) if target.is_radial else 0.0
     for share in (0.7, 0.3) if costs.is_layered else (0.92, 0.6) if costs.fallback else (0.92, 0.6, 0.2):
         fitter = LocalFitter(target.atlas, *interval(target), allowances, blur, share)
         if target.is_radial:
             fitter.end_exactly_at_zero()
-        if cells := fit_cells(fitter, costs):
+        if cells := fit_cells(fitter, costs, ceiling):
             yield cells
+        elif costs.fallback:  # a smaller share would only cost more
+            return
 
 
 def _fits(target: Target, costs: Costs) -> Iterator[Cells]:
@@ -53,7 +55,7 @@ def _fits(target: Target, costs: Costs) -> Iterator[Cells]:
     own = fit_grid(target.atlas, target.domain, target.allowance, costs)
     first = [next(own)]
     if target.variables == 1:  # cells that ignore the knots may be found faster, or be fewer
-        free = next(_adaptive(target, costs), None)
+        free = next(_adaptive(target, costs, first[0].cost), None)
         most = math.inf if not (costs.is_layered or target.spec.smoothness) else len(first[0].partitions[0])
         first += [free] if free and len(free.partitions[0]) <= most else []
     yield from sorted(first, key=lambda cells: cells.coefficients.size if costs.is_layered else cells.cost)
