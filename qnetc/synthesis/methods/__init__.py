@@ -53,11 +53,7 @@ def applicable(target: Target) -> list[str]:
     return [name for name in METHODS if objection(name, target) is None]
 
 
-def candidates(target: Target, method: str, costs: Costs | str) -> Iterator[Candidate]:
-    if isinstance(costs, str):  # until the build passes the costs themselves
-        from qnetc.backends.onnx import costs_for
-
-        costs = costs_for(costs)
+def candidates(target: Target, method: str, costs: Costs) -> Iterator[Candidate]:
     names = _automatic(target) if method == "auto" else [method]
     if reason := objection(names[0], target):
         others = ", ".join(applicable(target))
