@@ -8,79 +8,57 @@ from functools import reduce
 
 import numpy as np
 
-from qnetc.core.check.cuts import find_cuts
-from qnetc.core.check.effort import Effort
+from qnetc.core.check.cover import Bounds, Search
 from qnetc.core.check.interpret import MAX_FORKS, Run
 from qnetc.core.check.regions import Region
 from qnetc.core.check.rewrites import merge_pairs, with_long_sums_as_dots
 from qnetc.core.check.schedule import Schedule
-from qnetc.core.check.search import Bounds
 from qnetc.core.check.values import Value
 from qnetc.core.numerics import taylor
 from qnetc.core.numerics.formats import UP
 from qnetc.core.numerics.taylor import Boxes, Polynomial
+from qnetc.core.program.operators import Op
 from qnetc.core.program.program import Program
-from qnetc.core.targets import Allowance
-from qnetc.core.targets.atlas import Atlas
-from qnetc.core.targets.rounded_radial import RoundedRadial
-from qnetc.core.targets.superposition import Superposition
+from qnetc.core.targets import Allowance, BoxEnclosure
 
 _MOST_SIGNED_NODES = 2500
-_NUMBERS_AT_ONCE = 4_000_000
 
 
 class DirectProblem:
     """The first roots are the outputs, one for each allowance. Any others need only be valid."""
 
-    ceiling = math.inf
-
     def __init__(
         self,
         program: Program,
         roots: Sequence[int],
-        target: Atlas | RoundedRadial | Superposition,
+        target: BoxEnclosure,
         domain: Boxes,
         allowances: Sequence[Allowance],
+        search: Search,
         over_reals: bool = False,
     ) -> None:
         program, roots = merge_pairs(program, roots)
         program = with_long_sums_as_dots(program, roots)
-        self._target, self._allowances = target, allowances
-        self.domain, self.over_reals, self.splittable = domain, over_reals, list(range(len(domain.low)))
-        self.relative = any(allowance.relative for allowance in allowances)
-        self.cuts = find_cuts(program, roots, domain, Effort())
-        self._whole = Region(program, roots, domain, self.cuts)
-        variables, self._order, terms = len(domain.low), 2, 1
-        if not isinstance(target, Superposition):
-            self.cuts = [np.concatenate([cuts, target.cuts(k)]) for k, cuts in enumerate(self.cuts)]
-            least = 3 if variables > 1 else 12 if domain.format.name == "float32" else 20
-            self._order, terms = (
-                max(sum(target.degrees) + variables - 1, least),
-                math.prod(n + 1 for n in target.degrees),
-            )
-        schedules = self._whole.smallest_schedules()
-        size, widest = max(own.size for own in schedules), max(own.widest for own in schedules)
-        self._signs = _is_recurrence(program, roots) and size <= _MOST_SIGNED_NODES
-        self.size = size * (1 + self._signs * size // 32) + terms // 2
-        self.steps = 1000 * sum(len(own.groups) for own in schedules)
-        numbers = min(math.comb(self._order + variables, variables), 16) + 8 + self._signs * size // 2
-        at_once = _NUMBERS_AT_ONCE * min(len(schedules), 4)  # the boxes of a chunk spread over the regions
-        self.chunk = max(16, min(2**14, at_once // (widest * numbers + 3 * terms)))
+        self.target, self.allowances, self.domain, self.over_reals = target, allowances, domain, over_reals
+        self.cuts = search.cuts(program, roots, domain)
+        self.whole = Region(program, roots, domain, self.cuts)
+        size = max(own.size for own in self.whole.smallest_schedules())
+        self._order, self.signs = target.order, _is_recurrence(program, roots) and size <= _MOST_SIGNED_NODES
 
     def bound(self, boxes: Boxes, mean: bool) -> Bounds:
-        groups = list(self._whole.assign(boxes, np.arange(len(boxes))))
+        groups = list(self.whole.assign(boxes, np.arange(len(boxes))))
         parts = [self._bound(schedule, boxes[which], mean) for schedule, which in groups]
         back = np.argsort(np.concatenate([which for _, which in groups]))
         return Bounds(*(np.hstack([getattr(part, f.name) for part in parts])[:, back] for f in fields(Bounds)))
 
     def _bound(self, schedule: Schedule, boxes: Boxes, mean: bool) -> Bounds:
         eps = boxes.format.work_eps
-        target = self._target.enclose(boxes)
+        target = self.target.enclose(boxes)
         least, most = np.array(
             [np.broadcast_arrays(*taylor.enclosure(p, r, eps), boxes.low[0])[:2] for p, r in target]
         ).swapaxes(0, 1)
         smallest = np.maximum(np.maximum(least, -most), 0)
-        allowed = np.array([a.at(f) for a, f in zip(self._allowances, smallest, strict=True)]) / UP
+        allowed = np.array([a.at(f) for a, f in zip(self.allowances, smallest, strict=True)]) / UP
         # Rounding the input moves each t by g ≤ 1/(128·order·d), which raises the mean of a term by under 5%.
         gap = np.maximum(-boxes.low, boxes.high) * 2 * boxes.format.unit + boxes.format.tiny
         averaged = (boxes.radius > 64 * self._order * len(boxes.low) * gap).all(axis=0) & (mean and not self.over_reals)
@@ -109,7 +87,7 @@ class DirectProblem:
         for k in range(len(boxes.low)):
             p = {key: c[None] for key, c in boxes.variable(k).items()}
             inputs[k] = Value(boxes.low[k, None], boxes.high[k, None], p, np.zeros_like(p[0]))
-        return Run(schedule, inputs, choice, self._order, self._signs)
+        return Run(schedule, inputs, choice, self._order, self.signs)
 
     def _distance(
         self, value: Value, negated_target: Polynomial, remainder: np.ndarray, averaged: np.ndarray
@@ -135,8 +113,8 @@ def _mean_magnitude(p: Polynomial) -> np.ndarray:
 def _is_recurrence(program: Program, roots: Sequence[int]) -> bool:
     """Whether sums are read more than once, time after time: their errors then cancel, which magnitudes miss."""
     nodes = [program[n] for n in program.ancestors(roots)]
-    readers = Counter(a for node in nodes if node.op in ("add", "mul") for a in {abs(a) for a in node.args})
+    readers = Counter(a for node in nodes if node.op in (Op.ADD, Op.MUL) for a in {abs(a) for a in node.args})
     depth: dict[int, int] = {}
     for n, node in zip(program.ancestors(roots), nodes, strict=True):
-        depth[n] = max((depth[abs(a)] for a in node.args), default=0) + (node.op == "add" and readers[n] > 1)
+        depth[n] = max((depth[abs(a)] for a in node.args), default=0) + (node.op == Op.ADD and readers[n] > 1)
     return max(depth.values()) > 3

@@ -7,20 +7,18 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from qnetc.core.check.algebra import is_polynomial
+from qnetc.core.check.cover import Cover, Problem, Search
 from qnetc.core.check.direct import DirectProblem
-from qnetc.core.check.partwise import Hint, PartwiseProblem
 from qnetc.core.check.rewrites import merge_pairs, to_squared_norm
 from qnetc.core.check.rules import SIGMOID_ERROR
-from qnetc.core.check.search import Problem, largest_error, mean_error
+from qnetc.core.check.stagewise import Hint, StagewiseProblem
 from qnetc.core.program.graph import Graph
+from qnetc.core.program.operators import Form, Op
 from qnetc.core.program.program import OutOfReachError, Program
 from qnetc.core.program.trace import Trace
 from qnetc.core.progress import OutOfTimeError
 from qnetc.core.targets import Target
-from qnetc.core.targets.atlas import Atlas
-from qnetc.core.targets.interpolants import noise_of
 from qnetc.core.targets.rounded_radial import RoundedRadial
-from qnetc.core.targets.superposition import Superposition
 from qnetc.errors import OUT_OF_TIME
 
 _MOST_DIRECT_VARIABLES = 8
@@ -41,21 +39,20 @@ class Proof:
         return self.ratio <= 1
 
 
-def prove(graph: Graph, target: Target, hints: Sequence[Hint] = ()) -> Proof:
+def prove_with(search: Search, graph: Graph, target: Target, hints: Sequence[Hint] = ()) -> Proof:
+    """Neither the search nor the hints are trusted."""
     try:
         with np.errstate(all="ignore"):
             trace = _trace(graph, target)
-            problem = _problem(trace, target, hints)
-            if target.spec.norm == "l1":
-                result = mean_error(problem, target.allowance.absolute)
-            else:
-                result = largest_error(problem)
+            mean_tolerance = target.allowance.absolute if target.spec.norm == "l1" else None
+            cover = Cover(_problem(trace, target, hints, search), mean_tolerance)
+            suspects = search.settle(cover)
+            result = cover.result()
     except OutOfReachError as error:
         return Proof(obstacle=str(error))
     except OutOfTimeError:
         return Proof(obstacle=OUT_OF_TIME)
     obstacle = "" if math.isfinite(result.bound) else "a value may overflow, or an index may leave its table"
-    suspects = np.hstack(result.suspects) if result.suspects else None
     return Proof(result.bound, result.ratio, _assumptions(trace, target), obstacle, suspects)
 
 
@@ -69,40 +66,39 @@ def _trace(graph: Graph, target: Target) -> Trace:
     return trace
 
 
-def _problem(trace: Trace, target: Target, hints: Sequence[Hint]) -> Problem:
-    program, enclosure = trace.program, target.enclosure
+def _problem(trace: Trace, target: Target, hints: Sequence[Hint], search: Search) -> Problem:
+    program = trace.program
     unread = trace.unread(program.ancestors(trace.outputs))
-    if isinstance(enclosure, Superposition):
-        if hints or not (enclosure.enclosures or unread) and is_polynomial(*merge_pairs(program, trace.outputs)):
-            return PartwiseProblem(trace, target, hints)
+    if superposition := target.superposition:
+        if hints or not (superposition.enclosures or unread) and is_polynomial(*merge_pairs(program, trace.outputs)):
+            return StagewiseProblem(trace, target, hints, search)
         if target.variables > _MOST_DIRECT_VARIABLES:
             raise OutOfReachError(
                 f"without hints, a graph in over {_MOST_DIRECT_VARIABLES} variables must be a polynomial"
             )
-    half = program.append("constant", data=0.5)  # arithmetic on an unread node shows whether it is finite
-    roots = [*trace.outputs, *(n if program.is_whole(n) else program.append("mul", [half, n]) for n in unread)]
+    half = program.append(Op.CONSTANT, data=0.5)  # arithmetic on an unread node shows whether it is finite
+    roots = [*trace.outputs, *(n if program.is_whole(n) else program.append(Op.MUL, [half, n]) for n in unread)]
     allowances = [target.allowance] * len(trace.outputs)
     if target.is_radial:
         program, roots = to_squared_norm(program, roots, target.width)
-        if target.spec.norm == "max" and (total := _only_sum_of_squares(program, roots)):
-            assert isinstance(enclosure, Atlas)
-            rounded = RoundedRadial(enclosure, target.width)
-            return DirectProblem(*program.extract(roots, {total: 0}), rounded, rounded.domain, allowances)
-    return DirectProblem(program, roots, enclosure, target.domain, allowances, target.is_radial)
+        if target.spec.norm == Op.MAX and (total := _only_sum_of_squares(program, roots)):
+            rounded = RoundedRadial(target.atlas, target.width)
+            return DirectProblem(*program.extract(roots, {total: 0}), rounded, rounded.domain, allowances, search)
+    return DirectProblem(program, roots, target.enclosure, target.domain, allowances, search, target.is_radial)
 
 
 def _only_sum_of_squares(program: Program, roots: Sequence[int]) -> int | None:
     """If the graph sums the squares just once, that one float is the variable of all the rest."""
-    readers = [n for n in program.ancestors(roots) if any(program[a].op == "squares" for a in program[n].args)]
-    squares = [n for n in program.ancestors(roots) if program[n].op == "squares" and program[n].data == 1]
-    if squares and not any(program[n].op in ("add", "dot") for n in readers):  # a lone square that no sum can fuse
+    readers = [n for n in program.ancestors(roots) if any(program[a].op == Op.SQUARES for a in program[n].args)]
+    squares = [n for n in program.ancestors(roots) if program[n].op == Op.SQUARES and program[n].data == 1]
+    if squares and not any(program[n].row.form is Form.SUM for n in readers):  # a lone square that no sum can fuse
         return squares[0]
-    alone = len(readers) == 1 and not any(program[root].op == "squares" for root in roots)
-    return readers[0] if alone and program[readers[0]].op == "dot" and program[readers[0]].data == (1.0,) else None
+    alone = len(readers) == 1 and not any(program[root].op == Op.SQUARES for root in roots)
+    return readers[0] if alone and program[readers[0]].op == Op.DOT and program[readers[0]].data == (1.0,) else None
 
 
 def _assumptions(trace: Trace, target: Target) -> tuple[str, ...]:
-    name, smoothness = target.format.name, target.spec.smoothness
+    name = target.format.name
     assumes = [
         f"IEEE 754 {name} arithmetic, rounded to nearest, in the graph's order, with or without fused multiply-add",
         "subnormal numbers are kept or flushed, but comparisons see a subnormal input as it is",
@@ -111,10 +107,4 @@ def _assumptions(trace: Trace, target: Target) -> tuple[str, ...]:
         assumes.append(f"matrix products sum in any order at full {name} precision: on CUDA, set use_tf32 to 0")
     if "Sigmoid" in trace.operators:
         assumes.append(f"Sigmoid is within {SIGMOID_ERROR[name]:g} of the logistic function")
-    if smoothness:
-        limits = ", ".join(
-            f"{float(m):g} along {x}" for m, x in zip(smoothness.bounds, target.spec.inputs, strict=True)
-        )
-        assumes.append(f"smoothness: the function's derivatives of order {smoothness.order} are at most {limits}")
-        assumes.append(f"each sample is within {noise_of(target.spec, target.spec.grid):.3g} of the function")  # type: ignore[arg-type]
-    return tuple(assumes)
+    return (*assumes, *target.assumptions)

@@ -1,4 +1,4 @@
-"""The two kinds of stretch between the cuts of a graph: a polynomial, and the functions of one quantity."""
+"""The two kinds of subgraph between hints: a polynomial, and the functions of one quantity."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,12 +10,12 @@ from flint import fmpq
 
 from qnetc.core.check import relative
 from qnetc.core.check.algebra import Discrepancy, Range, ideal_polynomials
+from qnetc.core.check.cover import Cover, Search
 from qnetc.core.check.direct import DirectProblem
 from qnetc.core.check.interpret import Run
 from qnetc.core.check.relative import Condition, Mixed
 from qnetc.core.check.rewrites import merge_pairs
 from qnetc.core.check.schedule import Schedule
-from qnetc.core.check.search import largest_error
 from qnetc.core.check.values import Value
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.constants import approximate
@@ -23,6 +23,7 @@ from qnetc.core.formula.polynomials import expand, irrational_constants, ring
 from qnetc.core.numerics.formats import UP
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.numerics.taylor import Boxes
+from qnetc.core.program.operators import Op
 from qnetc.core.program.program import Program, sign
 from qnetc.core.targets import Allowance
 from qnetc.core.targets.envelope import RangeMaximum
@@ -50,7 +51,7 @@ def _near(true: Range, mixed: Mixed) -> Range:
 
 
 class Polynomials:
-    """A polynomial stretch of the graph, from the leaves so far to some roots, each standing for a formula."""
+    """A polynomial subgraph of the graph, from the leaves so far to some roots, each standing for a formula."""
 
     def __init__(
         self, program: Program, roots: list[int], formulas: Sequence[ex.Expr], middles: Mapping[int, float], mixed: bool
@@ -106,7 +107,7 @@ class Clips:
 
     def __init__(self, program: Program, argument: int, span: Span) -> None:
         self.unclipped, self._limits = argument, list[tuple[int, float]]()
-        while (node := program[self.unclipped]).op == "max":
+        while (node := program[self.unclipped]).op == Op.MAX:
             side = sign(self.unclipped)  # the reference is side·max(side·inner, limit)
             constant, other = sorted(node.args, key=lambda ref: program.value(ref) is None)
             limit = program.value(constant)
@@ -122,7 +123,7 @@ class Clips:
 
 
 class Functions:
-    """The stretch of the graph that computes a stage's functions, proved over all the floats that it can be given."""
+    """The subgraph of the graph that computes a stage's functions, proved over all the floats that it can be given."""
 
     def __init__(
         self,
@@ -131,12 +132,15 @@ class Functions:
         clips: Clips,
         enclosed: StageEnclosure,
         aims: Sequence[Allowance],
+        search: Search,
     ) -> None:
         assert enclosed.atlas
         self._enclosed, self._clips, self._format = enclosed, clips, program.format
         self._low, self._high = clips.apply(np.array(enclosed.interval, program.format.dtype))
         domain = Boxes(np.array([[self._low]]), np.array([[self._high]]), program.format)
-        proof = largest_error(DirectProblem(program, roots, enclosed.atlas, domain, aims), keep_boxes=True)
+        cover = Cover(DirectProblem(program, roots, enclosed.atlas, domain, aims, search), keep=True)
+        search.settle(cover)
+        proof = cover.result()
         self._reached = [aim.scaled(proof.ratio * UP) for aim in aims]
         starts = np.concatenate([boxes.low[0] for boxes, _ in proof.settled])
         order = np.argsort(starts)

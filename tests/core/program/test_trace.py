@@ -8,9 +8,10 @@ from onnx import numpy_helper
 from oracles import cases, judge
 from oracles.sketch import Sketch
 
-from qnetc.core.check import Graph, OutOfReachError, prove
+from qnetc.core.check import Graph, OutOfReachError
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.program.trace import Trace
+from qnetc.search import prove
 
 WEIGHTS = [[0.3], [0.7]]
 SINGLE_SCALAR = float(np.float32(1.1))

@@ -12,10 +12,11 @@ from onnx import numpy_helper
 import qnetc
 from qnetc.artifact.record import require_record
 from qnetc.backends.onnx.costs import GraphCosts
-from qnetc.core.check import Graph, prove, regions
+from qnetc.core.check import Graph, regions
 from qnetc.core.targets import Target
 from qnetc.errors import InputError, UnmetError
 from qnetc.readers import read_spec
+from qnetc.search import prove
 from qnetc.synthesis.fitting.polyline import through_tube
 from qnetc.synthesis.methods import candidates
 from qnetc.synthesis.methods.halves import Halves

@@ -2,38 +2,37 @@
 
 import numpy as np
 
-from qnetc.core.check.effort import Effort
 from qnetc.core.check.interpret import Run
 from qnetc.core.check.schedule import Schedule
 from qnetc.core.check.values import Value
 from qnetc.core.numerics.taylor import Boxes
+from qnetc.core.program.operators import Op
 from qnetc.core.program.program import Program
+from qnetc.core.progress import announce
 
 _KINK_WORK = 60_000_000  # nodes times points; past it, kinks are left to bisection
 _CHUNK, _FEW_CUTS = 2**21, 2**16
 
 
-def find_cuts(program: Program, roots: list[int], domain: Boxes, effort: Effort) -> list[np.ndarray]:
+def find_cuts(program: Program, roots: list[int], domain: Boxes) -> list[np.ndarray]:
     """For each variable, the floats at which an index, a comparison or the side of a kink has just changed."""
     reads: dict[int, frozenset[int]] = {}
     decisions: list[set[int]] = [set() for _ in domain.low]
     kinks: list[list[int]] = [[] for _ in domain.low]
     for n in program.ancestors(roots):
         node = program[n]
-        reads[n] = frozenset([node.data] if node.op == "input" else ()).union(*(reads[abs(a)] for a in node.args))
+        reads[n] = frozenset([node.data] if node.op == Op.INPUT else ()).union(*(reads[abs(a)] for a in node.args))
         leaves_integers = not program.is_whole(n) or len(reads[n]) > 1
         watched = [abs(a) for a in node.args if leaves_integers and program.is_whole(a)]
-        for w in [*watched, n] if node.op in ("less", "lookup") and program.is_whole(n) else watched:
+        for w in [*watched, n] if node.op in (Op.LESS, Op.LOOKUP) and program.is_whole(n) else watched:
             if len(reads[w]) == 1:
                 decisions[min(reads[w])].add(w)
-        if node.op == "max" and len(reads[n]) == 1:
+        if node.op == Op.MAX and len(reads[n]) == 1:
             kinks[min(reads[n])] += node.args
-    return [_changes(program, k, sorted(decisions[k]), kinks[k], domain, effort) for k in range(len(domain.low))]
+    return [_changes(program, k, sorted(decisions[k]), kinks[k], domain) for k in range(len(domain.low))]
 
 
-def _changes(
-    program: Program, k: int, decisions: list[int], kinks: list[int], domain: Boxes, effort: Effort
-) -> np.ndarray:
+def _changes(program: Program, k: int, decisions: list[int], kinks: list[int], domain: Boxes) -> np.ndarray:
     format = domain.format
     if not decisions and not kinks:
         return np.empty(0, format.dtype)
@@ -44,7 +43,7 @@ def _changes(
     def signature(points: np.ndarray) -> np.ndarray:
         parts = []
         for start in range(0, len(points), step):
-            effort.report("finding where the graph changes course")
+            announce("finding where the graph changes course")
             x = points[None, start : start + step]
             run = Run(schedule, {k: Value(x, x, {}, np.zeros(x.shape))}, np.zeros(x.shape[1], int), 0)
             lows = [root.low[0] for root in run.roots]

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import qnetc
-from qnetc.core.check import workers
 from qnetc.core.progress import OutOfTimeError, heard_by
+from qnetc.search import workers
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only on Linux")
 
