@@ -18,7 +18,7 @@ from qnetc.core.program.refusal import OutOfReachError as OutOfReachError
 
 
 class Node(NamedTuple):
-    op: Any  # an Op
+    op: Op
     args: tuple[int, ...]
     data: Any
     dtype: np.dtype
