@@ -97,9 +97,9 @@ def check_random_program(seed, dtype, open_runner, fuses=True, steps=None):
     ordinary = np.vstack([numbers.normal(0, 6, (8, width)), numbers.integers(-6, 7, (6, width)) / 2]).astype(dtype)
     awkward = np.column_stack([numbers.permutation(awkward_numbers(dtype)) for _ in range(width)])
     x = np.vstack([ordinary, awkward])
-    twice, empty, *singles = open_runner(model)([np.vstack([x, x]), x[:0], *x[:, None]])
+    many, empty, *singles = open_runner(model)([np.vstack([x] * 6), x[:0], *x[:, None]])
     assert len(empty) == 0
-    np.testing.assert_array_equal(twice, np.vstack(singles * 2), f"seed {seed}")
+    np.testing.assert_array_equal(many, np.vstack(singles * 6), f"seed {seed}")
     emulator, machine = Emulator(model), OrderedMachine(dtype, rng, fuse=fuses)
-    for row, result in zip(ordinary, twice, strict=False):
+    for row, result in zip(ordinary, many, strict=False):
         assert list(map(exact, result.tolist())) == emulator.run(row, machine), f"seed {seed} at {row}"

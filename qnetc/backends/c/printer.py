@@ -8,6 +8,7 @@ import numpy as np
 
 from qnetc.backends.c.instruction_sets import InstructionSet
 from qnetc.backends.c.literals import real_literal
+from qnetc.backends.c.loops import SINGLE, Loops
 from qnetc.backends.c.statements import Statements
 from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.scalar import ScalarProgram
@@ -15,7 +16,6 @@ from qnetc.core.program.scalar import ScalarProgram
 MOST_STATEMENTS = 200_000
 MOST_ARGUMENTS = 127  # what every C compiler takes; a function of more takes a pointer to the row
 _MOST_VECTOR_INPUTS = 1024  # a vector of each is held on the stack
-_COPIES = ((4, 80), (2, 400), (1, MOST_STATEMENTS))  # how many vectors are interleaved, up to how many statements
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +36,9 @@ def print_program(program: ScalarProgram, own: InstructionSet) -> Source:
     if len(lines) > MOST_STATEMENTS:
         raise OutOfReachError(f"it takes {len(lines):,} operations a point, past the limit of {MOST_STATEMENTS:,}")
     has_vectors = bool(own.vector_bytes) and inputs <= _MOST_VECTOR_INPUTS
-    copies = next(copies for copies, most in _COPIES if len(lines) <= most) * has_vectors
-    settings = {"REAL_BITS": 8 * dtype.itemsize, "INPUTS": inputs, "OUTPUTS": outputs, "VECTORS": copies}
+    loops = Loops.fitting(lines, (inputs + outputs) * own.vector_bytes) if has_vectors else SINGLE
+    settings = {"REAL_BITS": 8 * dtype.itemsize, "INPUTS": inputs, "OUTPUTS": outputs}
+    settings |= {"BLOCK": loops.block, "COPIES": loops.copies} if has_vectors else {}
     parts = [f"#define {name} {value}" for name, value in settings.items()]
     parts += map(_header, ("plain.h", *own.headers * has_vectors))
     for number, table in tables.small.items():
@@ -46,19 +47,14 @@ def print_program(program: ScalarProgram, own: InstructionSet) -> Source:
     if tables.storage.size:  # the digest gives kernels with other tables another library, and so their own storage
         digest = hashlib.sha256(tables.storage.data).hexdigest()
         parts.append(f"real qnetc_storage[{tables.storage.size}] __attribute__((aligned(64))); /* {digest} */")
-    parts += [_function(lines, "s_", 1), *([_function(lines, "v_", copies)] if copies else ())]
+    for prefix, arranged in {"s_": SINGLE, **({"v_": loops} if has_vectors else {})}.items():
+        parts.append((_header("shared.h") + arranged.function(lines)).replace("@", prefix))
     parts += [_header("entries.h"), _scalar_entry(inputs, outputs)]
     return Source("\n".join(parts), tables.storage, inputs, outputs, len(lines))
 
 
 def _header(name: str) -> str:
     return files(__package__).joinpath("include", name).read_text("utf-8")
-
-
-def _function(lines: list[str], prefix: str, copies: int) -> str:
-    body = "".join(f"    {line.replace('#', str(copy))}\n" for line in lines for copy in range(copies))
-    text = f"static inline void @evaluate(const @real *x, @real *y) {{\n{body}}}\n"
-    return (_header("shared.h") + "\n" + text.replace("COPIES", str(copies))).replace("@", prefix)
 
 
 def _scalar_entry(inputs: int, outputs: int) -> str:
@@ -68,5 +64,5 @@ def _scalar_entry(inputs: int, outputs: int) -> str:
         names = [f"x{k}" for k in range(inputs)]
         parameters, row = ", ".join(f"real {name}" for name in names), f"const real x[] = {{{', '.join(names)}}}; "
     if outputs > 1:
-        return f"void qnetc_point({parameters}, real *y) {{ {row}s_evaluate(x, y); }}\n"
-    return f"real qnetc_point({parameters}) {{ {row}real y; s_evaluate(x, &y); return y; }}\n"
+        return f"void qnetc_point({parameters}, real *y) {{ {row}s_evaluate(1, x, y); }}\n"
+    return f"real qnetc_point({parameters}) {{ {row}real y; s_evaluate(1, x, &y); return y; }}\n"

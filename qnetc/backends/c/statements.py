@@ -3,17 +3,20 @@
 Each instruction becomes its row's text, on the same operands, so every rounding is the graph's own. There are just two
 departures, and the proof allows both: a product is fused into the one sum that reads it, and a DOT has an order.
 
-In a statement, `@` stands for the prefix of the primitives, and `#` for the number of one of the interleaved copies.
+In a statement, `@` stands for the prefix of the primitives, and `$name` for a variable. `COLUMN(x, k)` is the address of
+column k of the points at hand.
 """
 
 import math
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from qnetc.backends.c.instruction_sets import InstructionSet
 from qnetc.backends.c.literals import integer_literal, real_literal
+from qnetc.backends.c.ranges import integer_ranges
 from qnetc.backends.c.tables import Rows, Tables
 from qnetc.core.program.operators import Kind, Op, kind_of, row_of
 from qnetc.core.program.refusal import OutOfReachError
@@ -23,6 +26,12 @@ _TYPES = {Kind.REAL: "@real", Kind.INTEGER: "@int", Kind.TRUTH: "@truth"}
 _FROM_REAL = {Kind.REAL: "{}", Kind.INTEGER: "@truncate({})", Kind.TRUTH: "@less(@splat(0), {})"}
 _AGAINST_A_LIMIT = {Op.MAX: "@at_least", Op.MIN: "@at_most"}
 _LONG_ROW = 16  # from here on, the squares of a whole row are summed by a loop
+
+
+class Statement(NamedTuple):
+    text: str
+    defines: str = ""  # the declaration of a new variable, such as `@real $t4`
+    starts_reading: bool = False  # it is the first to read a row at offsets that were just stored
 
 
 class Statements:
@@ -35,11 +44,11 @@ class Statements:
         self._readers.update(a for n in self._order for a in self._operands(n))
         self._fused = {a for n in self._order for a in self._fused_into(n)}
         self.tables = Tables(program, (n for n in self._order if self._at[n].op is Op.LOOKUP), dtype, own)
-        self.lines: list[str] = []
+        self._ranges = integer_ranges(program, self._order)
+        self.lines: list[Statement] = []
         for n in self._order:
             if n not in self._fused and self._at[n].op not in (Op.CONSTANT, Op.INPUT):
-                value = self._expression(n)
-                self.lines.append(f"{_TYPES[kind_of(self._at[n].dtype)]} t{n}_# = {value};")
+                self._define(_TYPES[kind_of(self._at[n].dtype)], f"$t{n}", self._expression(n))
         self._outputs()
 
     def _depth_first(self, roots: list[int]) -> Iterator[int]:
@@ -69,12 +78,15 @@ class Statements:
             return []
         return [a for a in own.args if self._at[a].op is Op.MUL and self._readers[a] == 1][-1:]
 
+    def _define(self, kind: str, name: str, value: str) -> None:
+        self.lines.append(Statement(f"{name} = {value};", f"{kind} {name}"))
+
     def _name(self, n: int) -> str:
         own = self._at[n]
         if own.op is Op.INPUT:
-            return f"x[{own.data} * COPIES + #]"
+            return f"@load(COLUMN(x, {own.data}))"
         if own.op is not Op.CONSTANT:
-            return f"t{n}_#"
+            return f"$t{n}"
         if kind_of(own.dtype) is Kind.REAL:
             return self._real(own.data)
         whole = f"@int_splat({integer_literal(own.data)})"
@@ -88,7 +100,11 @@ class Statements:
         if own.op is Op.LOOKUP:
             return _FROM_REAL[kind_of(own.dtype)].format(self._entry(n))
         if own.op is Op.DOT:
-            return "@squared_norm(x, COPIES, #)" if self._is_squared_norm(own) else self._dot(n)
+            return (
+                "@squared_norm(COLUMN(x, 0), COLUMN(x, 1) - COLUMN(x, 0))"
+                if self._is_squared_norm(own)
+                else self._dot(n)
+            )
         if fused := self._fused_into(n):
             return self._fma(own, *fused)
         if own.op in _AGAINST_A_LIMIT and kind_of(own.dtype) is Kind.REAL:
@@ -109,35 +125,37 @@ class Statements:
 
     def _dot(self, n: int) -> str:
         (weight, first), *others = zip(self._at[n].data, map(self._name, self._at[n].args), strict=True)
-        self.lines.append(f"@real sum{n}_# = @mul({self._real(weight)}, {first});")
-        self.lines += [f"sum{n}_# = @fma({self._real(w)}, {term}, sum{n}_#);" for w, term in others]
-        return f"sum{n}_#"
+        self._define("@real", f"$sum{n}", f"@mul({self._real(weight)}, {first})")
+        self.lines += [Statement(f"$sum{n} = @fma({self._real(w)}, {term}, $sum{n});") for w, term in others]
+        return f"$sum{n}"
 
     def _entry(self, n: int) -> str:
-        """Whatever the index is, no read leaves the table: `pick` masks it, and a row's is clamped."""
+        """Whatever the index is, no read leaves the table: `pick` masks it, and a row's is clamped unless it is in range."""
         number, index = self._at[n].data, self._name(self._at[n].args[0])
         if number in self.tables.small:
             return f"@pick(table{number}, {len(self.tables.small[number])}, {index})"
         rows, column = self.tables.large[n]
         read, position = divmod(column, self.tables.columns_at_once)
-        offsets, columns = f"offsets{rows.start}_#", f"columns{rows.start}_{read}_#"
+        offsets, columns = f"$offsets{rows.start}", f"$columns{rows.start}_{read}"
         if column == 0:
-            self.lines.append(f"uint32_t {offsets}[@lanes]; @int_store({offsets}, {_offset(rows, index)});")
+            stored = f"@int_store({offsets}, {self._offset(rows, self._at[n].args[0])});"
+            self.lines.append(Statement(stored, f"uint32_t {offsets}[@lanes]"))
         if position == 0:
-            start = f"qnetc_storage + {rows.start + column}"
-            self.lines.append(f"@real {columns}[COLUMNS]; @columns({start}, {offsets}, {columns});")
+            fetched = f"@columns(qnetc_storage + {rows.start + column}, {offsets}, {columns});"
+            self.lines.append(Statement(fetched, f"@real {columns}[COLUMNS]", starts_reading=column == 0))
         return f"{columns}[{position}]"
+
+    def _offset(self, rows: Rows, index: int) -> str:
+        (low, high), row = self._ranges[index], self._name(index)
+        row = row if low >= 0 else f"@int_max({row}, @int_splat(0))"
+        row = row if high < rows.count else f"@int_min({row}, @int_splat({rows.count - 1}))"
+        return f"@int_mul({row}, @int_splat({rows.width}))"
 
     def _outputs(self) -> None:
         """A DOT leaves out its zero weights, which would turn an operand that is not finite into NaN."""
-        outputs = list(map(self._name, self._program.outputs))
+        outputs, infinity = list(map(self._name, self._program.outputs)), self._real(math.inf)
         if operands := list(map(self._name, self._program.matrix_operands)):
-            self.lines.append("@truth sound_# = @int_equal(@int_splat(0), @int_splat(0));")
-            self.lines += [f"sound_# = @and(sound_#, @less(@abs({a}), {self._real(math.inf)}));" for a in operands]
-            outputs = [f"@select(sound_#, {y}, {self._real(math.nan)})" for y in outputs]
-        self.lines += [f"y[{k} * COPIES + #] = {y};" for k, y in enumerate(outputs)]
-
-
-def _offset(rows: Rows, index: str) -> str:
-    clamped = f"@int_min(@int_max({index}, @int_splat(0)), @int_splat({rows.count - 1}))"
-    return f"@int_mul({clamped}, @int_splat({rows.width}))"
+            self._define("@truth", "$sound", "@int_equal(@int_splat(0), @int_splat(0))")
+            self.lines += [Statement(f"$sound = @and($sound, @less(@abs({a}), {infinity}));") for a in operands]
+            outputs = [f"@select($sound, {y}, {self._real(math.nan)})" for y in outputs]
+        self.lines += [Statement(f"@store(COLUMN(y, {k}), {y});") for k, y in enumerate(outputs)]

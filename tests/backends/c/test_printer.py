@@ -27,7 +27,7 @@ def test_random_programs_give_the_exact_bits_under_sanitizers(name, dtype, tmp_p
 
 
 @pytest.mark.parametrize(("seed", "steps"), [(1, 3), (2, 8)])
-def test_interleaved_vectors_give_the_exact_bits(seed, steps):
+def test_short_programs_give_the_exact_bits_in_long_blocks(seed, steps):
     def open_runner(model):
         return lambda batches: list(map(compile_model(model), batches))
 
@@ -51,12 +51,17 @@ def test_a_zero_weight_passes_nan_on():
     np.testing.assert_array_equal(y[:, 0], [np.nan, 2] * 40)
 
 
-def test_an_unguarded_index_never_leaves_its_table(tmp_path):
+def test_a_badly_guarded_index_never_leaves_its_table(tmp_path):
     g = Sketch()
-    index = g.to_int(g.Reshape("x", g.ints([-1])))
-    model = g.model(g.Reshape(g.Add(*(g.GatherElements(np.arange(n), index) for n in (5, 300))), g.ints([-1, 1])))
+    index, zero, last = g.to_int(g.Reshape("x", g.ints([-1]))), g.ints([0]), g.ints([299])
+    above, within = g.Max(index, zero), g.Max(g.Min(index, last), zero)
+    indices = [index, above, g.Min(index, last), g.Min(g.Abs(index), last), g.Min(g.Add(above, above), last)]
+    indices += [g.Add(within, g.to_int(g.Less(zero, index))), g.Sub(within, above), g.Mul(within, within)]
+    indices += [g.Where(g.Less(index, last), index, within), g.GatherElements(g.ints(np.arange(300) * 9), within)]
+    found = [g.GatherElements(np.arange(1, 1 + n), own) for own in indices for n in (5, 300)]
+    model = g.model(g.Concat(*(g.Reshape(own, g.ints([-1, 1])) for own in found), axis=1))
     (y,) = standalone(model, SETS[0], tmp_path)([np.append(np.float32(3), awkward_numbers("float32"))[:, None]])
-    assert y[0] == 6 and ((y >= 0) & (y <= 303)).all()
+    assert y[0, :2].tolist() == [4, 4] and ((y >= 1) & (y <= 300)).all()
 
 
 @pytest.mark.parametrize("width", [21, 1100])

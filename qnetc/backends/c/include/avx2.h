@@ -59,7 +59,7 @@ PRIMITIVE v_int v_int_of(v_truth a) { return v_int_sub(v_int_splat(0), a); }
 
 PRIMITIVE v_int v_truncate(v_real a) { return _mm256_cvttps_epi32(opaque(a)); }
 PRIMITIVE v_real v_convert(v_int a) { return _mm256_cvtepi32_ps(a); }
-PRIMITIVE void v_int_store(uint32_t *to, v_int a) { _mm256_storeu_si256((__m256i *)to, a); }
+PRIMITIVE void v_int_store(uint32_t *to, v_int a) { _mm256_storeu_si256((__m256i *)to, a); KEEP_IN_MEMORY(to); }
 PRIMITIVE v_real v_permute(const real *table, v_int index) { return _mm256_permutevar8x32_ps(v_load(table), index); }
 
 PRIMITIVE void v_columns(const real *from, const uint32_t *offsets, v_real *columns) {
@@ -81,7 +81,7 @@ PRIMITIVE v_int v_truncate(v_real a) {
     return _mm256_permutevar8x32_epi32(whole, _mm256_setr_epi32(0, 0, 1, 1, 2, 2, 3, 3));
 }
 PRIMITIVE v_real v_convert(v_int a) { return _mm256_cvtepi32_pd(v_once_each(a)); }
-PRIMITIVE void v_int_store(uint32_t *to, v_int a) { _mm_storeu_si128((__m128i *)to, v_once_each(a)); }
+PRIMITIVE void v_int_store(uint32_t *to, v_int a) { _mm_storeu_si128((__m128i *)to, v_once_each(a)); KEEP_IN_MEMORY(to); }
 PRIMITIVE v_real v_permute(const real *table, v_int index) {
     const v_int halves = v_or(v_int_add(index, index), _mm256_setr_epi32(0, 1, 0, 1, 0, 1, 0, 1));
     return _mm256_castps_pd(_mm256_permutevar8x32_ps(_mm256_castpd_ps(v_load(table)), halves));

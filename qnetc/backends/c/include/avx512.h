@@ -69,7 +69,7 @@ PRIMITIVE __m512 v_rows(const real *from, const uint32_t *offsets, int step) {
 
 PRIMITIVE v_int v_truncate(v_real a) { return _mm512_cvttps_epi32(opaque(a)); }
 PRIMITIVE v_real v_convert(v_int a) { return _mm512_cvtepi32_ps(a); }
-PRIMITIVE void v_int_store(uint32_t *to, v_int a) { _mm512_storeu_si512(to, a); }
+PRIMITIVE void v_int_store(uint32_t *to, v_int a) { _mm512_storeu_si512(to, a); KEEP_IN_MEMORY(to); }
 PRIMITIVE __m512i v_lane_wide(v_int a) { return a; }
 
 PRIMITIVE void v_columns(const real *from, const uint32_t *offsets, v_real *columns) {
@@ -85,7 +85,7 @@ PRIMITIVE void v_columns(const real *from, const uint32_t *offsets, v_real *colu
 
 PRIMITIVE v_int v_truncate(v_real a) { return _mm512_cvttpd_epi32(opaque(a)); }
 PRIMITIVE v_real v_convert(v_int a) { return _mm512_cvtepi32_pd(a); }
-PRIMITIVE void v_int_store(uint32_t *to, v_int a) { _mm256_storeu_si256((__m256i *)to, a); }
+PRIMITIVE void v_int_store(uint32_t *to, v_int a) { _mm256_storeu_si256((__m256i *)to, a); KEEP_IN_MEMORY(to); }
 PRIMITIVE __m512i v_lane_wide(v_int a) { return _mm512_cvtepi32_epi64(a); }
 
 PRIMITIVE void v_columns(const real *from, const uint32_t *offsets, v_real *columns) {

@@ -1,68 +1,67 @@
-/* The functions on arrays. `s_evaluate` takes one point. `v_evaluate` takes VECTORS vectors of points at once, so that
-   their chains of operations overlap; vector j of column k is at [k * VECTORS + j]. Both give the same numbers. */
+/* The functions on arrays. `v_evaluate` takes up to BLOCK vectors, in steps of COPIES, from columns that are STRIDE
+   numbers apart. `s_evaluate` takes the points that are left, one by one. Both give the same numbers. */
 
-#if VECTORS
-#define STEP (VECTORS * v_lanes)
+#ifdef BLOCK
+#define STRIDE (BLOCK * v_lanes)
+#define STEP (COPIES * v_lanes)
+#define BUFFER(name, columns) real name[(columns) * STRIDE] __attribute__((aligned(64)))
 
-PRIMITIVE void evaluate_to_rows(const v_real *inputs, real *y) {
-    v_real outputs[OUTPUTS * VECTORS];
-    v_evaluate(inputs, outputs);
-    if (OUTPUTS == 1) {
-        EACH(j, VECTORS) v_store(y + j * v_lanes, outputs[j]);
-        return;
-    }
-    for (int k = 0; k < OUTPUTS; k++) {
-        real column[STEP];
-        EACH(j, VECTORS) v_store(column + j * v_lanes, outputs[k * VECTORS + j]);
-        EACH(i, STEP) y[i * OUTPUTS + k] = column[i];
-    }
+PRIMITIVE int next_block(size_t points) { return points < STRIDE ? (int)points / STEP * STEP : STRIDE; }
+
+static void evaluate_to_rows(int points, const real *columns, real *y) {
+#if OUTPUTS == 1
+    v_evaluate(points / v_lanes, columns, y);
+#else
+    BUFFER(results, OUTPUTS);
+    v_evaluate(points / v_lanes, columns, results);
+    for (int i = 0; i < points; i++) EACH(k, OUTPUTS) y[i * OUTPUTS + k] = results[k * STRIDE + i];
+#endif
 }
 
 /* It reads each row up to a multiple of COLUMNS, which reaches at most into the next row. */
-#define SPARE_ROWS (INPUTS == 1 || INPUTS % COLUMNS == 0 ? 0 : 1)
-PRIMITIVE void load_rows(const real *x, v_real *inputs) {
+PRIMITIVE void transpose(int points, const real *x, real *columns) {
     uint32_t offsets[v_lanes];
     EACH(i, v_lanes) offsets[i] = i * INPUTS;
-    EACH(j, VECTORS) {
-        const real *rows = x + j * v_lanes * INPUTS;
-        if (INPUTS == 1) inputs[j] = v_load(rows);
-        else for (int first = 0; first < INPUTS; first += COLUMNS) {
-            v_real columns[COLUMNS];
-            v_columns(rows + first, offsets, columns);
-            EACH(k, COLUMNS) inputs[(first + k) * VECTORS + j] = columns[k];
+    for (int i = 0; i < points; i += v_lanes)
+        for (int first = 0; first < INPUTS; first += COLUMNS) {
+            v_real read[COLUMNS];
+            v_columns(x + i * INPUTS + first, offsets, read);
+            EACH(k, COLUMNS) if (k < INPUTS) v_store(columns + (first + k) * STRIDE + i, read[k]);
         }
-    }
 }
 #endif
 
 /* From [n, INPUTS] to [n, OUTPUTS]. */
 void qnetc_rows(size_t n, const real *x, real *y) {
     size_t i = 0;
-#if VECTORS
-    for (; n - i >= STEP + SPARE_ROWS; i += STEP) {
-        v_real inputs[(INPUTS == 1 ? 1 : INPUTS + COLUMNS) * VECTORS];
-        load_rows(x + i * INPUTS, inputs);
-        evaluate_to_rows(inputs, y + i * OUTPUTS);
+#if defined(BLOCK) && INPUTS == 1
+    for (int points; (points = next_block(n - i)); i += points) evaluate_to_rows(points, x + i, y + i * OUTPUTS);
+#elif defined(BLOCK)
+    BUFFER(columns, INPUTS + COLUMNS);
+    for (int points; i < n && (points = next_block(n - i - (INPUTS % COLUMNS != 0))); i += points) {
+        transpose(points, x + i * INPUTS, columns);
+        evaluate_to_rows(points, columns, y + i * OUTPUTS);
     }
 #endif
-    for (; i < n; i++) s_evaluate(x + i * INPUTS, y + i * OUTPUTS);
+    for (; i < n; i++) s_evaluate(1, x + i * INPUTS, y + i * OUTPUTS);
 }
 
 #if INPUTS > 1
 /* The same from one array for each input. */
 void qnetc_columns(size_t n, const real *const *x, real *y) {
     size_t i = 0;
-#if VECTORS
-    for (; n - i >= STEP; i += STEP) {
-        v_real inputs[INPUTS * VECTORS];
-        for (int k = 0; k < INPUTS; k++) EACH(j, VECTORS) inputs[k * VECTORS + j] = v_load(x[k] + i + j * v_lanes);
-        evaluate_to_rows(inputs, y + i * OUTPUTS);
+#ifdef BLOCK
+    BUFFER(columns, INPUTS);
+    for (int points; (points = next_block(n - i)); i += points) {
+        for (int k = 0; k < INPUTS; k++)
+            for (int j = 0; j < points; j += v_lanes) v_store(columns + k * STRIDE + j, v_load(x[k] + i + j));
+        evaluate_to_rows(points, columns, y + i * OUTPUTS);
     }
 #endif
     for (; i < n; i++) {
         real row[INPUTS];
         for (int k = 0; k < INPUTS; k++) row[k] = x[k][i];
-        s_evaluate(row, y + i * OUTPUTS);
+        s_evaluate(1, row, y + i * OUTPUTS);
     }
 }
 #endif

@@ -8,3 +8,6 @@
 #endif
 
 #define QUIETLY(rounding) (_MM_FROUND_##rounding | _MM_FROUND_NO_EXC)
+
+/* Left alone, the compiler takes a stored vector apart in registers, which is slower than loading its lanes. */
+#define KEEP_IN_MEMORY(lanes) __asm__("" : "+m"(*(uint32_t(*)[v_lanes])(lanes)))
