@@ -32,7 +32,7 @@ from qnetc.core.targets.superposition import Span, StageEnclosure
 
 @dataclass
 class Leaf:
-    """A variable or a part over some boxes: what the graph has for it, and the range of its true value."""
+    """A variable or a stage's result over some boxes: what the graph has for it, and the range of its true value."""
 
     value: Value
     true: Range
@@ -103,7 +103,7 @@ def _common_factors(
 
 
 class Clips:
-    """The clips in front of a part. Their limits lie beyond the true range, so they move no value from the truth."""
+    """The clips in front of a stage. Their limits lie beyond the true range, so they move no value from the truth."""
 
     def __init__(self, program: Program, argument: int, span: Span) -> None:
         self.unclipped, self._limits = argument, list[tuple[int, float]]()

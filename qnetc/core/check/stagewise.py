@@ -68,13 +68,13 @@ class StagewiseProblem:
         if stage.is_identity:
             subgraph, functions, results = self._polynomials([argument], [stage.argument]), None, [argument]
         else:
-            clips, (part, roots) = Clips(program, argument, enclosed.span), self._extract(results, {argument: 0})
-            summed = (part[a].op for node in part.nodes if node.row.form is Form.SUM for a in node.args)
+            clips, (inner, roots) = Clips(program, argument, enclosed.span), self._extract(results, {argument: 0})
+            summed = (inner[a].op for node in inner.nodes if node.row.form is Form.SUM for a in node.args)
             if program[argument].op == Op.MUL and Op.INPUT in summed:
                 raise OutOfReachError("a hinted argument is a product that its readers may see unrounded")
             subgraph = self._polynomials([clips.unclipped], [stage.argument])
             functions, ends = (
-                Functions(part, roots, clips, enclosed, hint.aims, self._search),
+                Functions(inner, roots, clips, enclosed, hint.aims, self._search),
                 np.array(enclosed.envelope.range(*ends)),
             )
         for leaf, (ref, middle) in enumerate(
