@@ -13,10 +13,11 @@ import numpy as np
 from qnetc.artifact.points import read_arrays
 from qnetc.artifact.report import Report
 from qnetc.backends.c.native import Native
+from qnetc.backends.c.printer import MOST_ARGUMENTS
 from qnetc.errors import InputError
 
 _WORK_A_THREAD = 2**22  # statements times points; less is done sooner than a thread wakes
-_FLOAT_ONLY = {float}
+_FLOATS = {float, np.float32, np.float64}
 
 
 class Kernel:
@@ -32,8 +33,8 @@ class Kernel:
         written to `out`, if that is given. Up to `threads` threads share large arrays; 0 is one for each core.
         """
         native = self._native
-        if out is None and threads == 1 and len(arrays) == native.arguments and set(map(type, arrays)) == _FLOAT_ONLY:
-            return np.array(native.point(*arrays), native.dtype)
+        if out is None and threads == 1 and (y := self._at_one_point(arrays)) is not None:
+            return y
         sources, shape = read_arrays(arrays, native.inputs, native.dtype)
         sources = [x if x.flags.c_contiguous and x.flags.aligned else x.copy() for x in sources]
         shape = shape if native.outputs == 1 else (*shape, native.outputs)
@@ -48,6 +49,29 @@ class Kernel:
             return y
         out[...] = y
         return out
+
+    def _at_one_point(self, arrays: tuple[Any, ...]) -> np.ndarray | None:
+        """Or None if there are more. The general way would cost many times what the point does."""
+        native, values, rank = self._native, [], 0
+        for x in arrays:
+            if type(x) in _FLOATS or type(x) is int and x.bit_length() < 64:
+                values.append(x)
+            elif type(x) is not np.ndarray or x.size > native.inputs or x.dtype.kind != "f":
+                return None
+            elif x.size == 1:
+                values.append(x.item())
+                rank = max(rank, x.ndim)
+            elif len(arrays) == 1 and x.shape[-1] == x.size:
+                values, rank = x.ravel().tolist(), x.ndim - 1
+            else:
+                return None
+        if not len(values) == native.inputs <= MOST_ARGUMENTS:
+            return None
+        if native.outputs == 1:
+            return np.array(native.point(*values), native.dtype, ndmin=rank)
+        y = np.empty((1,) * rank + (native.outputs,), native.dtype)
+        native.point(*values, native.real.from_buffer(y))
+        return y
 
     def _can_fill(self, out: np.ndarray, shape: tuple[int, ...], sources: list[np.ndarray]) -> bool:
         """Directly, that is. A result may replace its own point, but no other."""

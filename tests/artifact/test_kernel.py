@@ -47,7 +47,10 @@ def test_variables_come_apart_or_as_rows(pair):
     expected = np.stack([x + 2 * y, x * y], axis=-1)
     assert np.array_equal(pair(x, y), expected)
     assert np.array_equal(pair(np.stack(np.broadcast_arrays(x, y), axis=-1)), expected)
-    assert pair(2.0, 3.0).tolist() == [8, 6]
+    assert pair(2.0, 3).tolist() == pair(np.float32([2, 3])).tolist() == [8, 6]
+    assert pair(np.float32([[2, 3]])).tolist() == pair(np.float32([2]), 3.0).tolist() == [[8, 6]]
+    with pytest.raises(qnetc.QnetcError, match="takes 2 arrays"):
+        pair(np.float32([[2], [3]]))
 
 
 def test_out_may_be_strided_wider_or_overlap_the_input(erf, pair):

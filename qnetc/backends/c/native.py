@@ -23,14 +23,14 @@ class Native:
     def __init__(self, source: Source, library: ctypes.CDLL) -> None:
         self.inputs, self.outputs, self.dtype = source.inputs, source.outputs, source.storage.dtype
         self.statements = source.statements
-        self.arguments = self.inputs if self.inputs <= MOST_ARGUMENTS and self.outputs == 1 else None  # of a plain call
+        self.real: Any = np.ctypeslib.as_ctypes_type(self.dtype)
         if source.storage.size:
             storage = (ctypes.c_char * source.storage.nbytes).in_dll(library, "qnetc_storage")
             ctypes.memmove(storage, source.storage.ctypes.data, source.storage.nbytes)
         on_arrays = ctypes.CFUNCTYPE(None, ctypes.c_size_t, ctypes.c_void_p, ctypes.c_void_p)
         self.rows = on_arrays(("qnetc_rows", library))
         self.columns: Any = on_arrays(("qnetc_columns", library)) if self.inputs > 1 else None
-        real: Any = np.ctypeslib.as_ctypes_type(self.dtype)
+        real = self.real
         arguments = [real] * self.inputs if self.inputs <= MOST_ARGUMENTS else [ctypes.POINTER(real)]
         signature: Any = (real, *arguments) if self.outputs == 1 else (None, *arguments, ctypes.POINTER(real))
         self.point = ctypes.CFUNCTYPE(*signature)(("qnetc_point", library))

@@ -3,8 +3,8 @@
 Each instruction becomes its row's text, on the same operands, so every rounding is the graph's own. There are just two
 departures, and the proof allows both: a product is fused into the one sum that reads it, and a DOT has an order.
 
-In a statement, `@` stands for the prefix of the primitives, and `$name` for a variable. `COLUMN(x, k)` is the address of
-column k of the points at hand.
+In a statement, `@` stands for the prefix of the primitives, and `$name` for a variable. `COLUMN(x, k)` is the address
+of column k of the points at hand.
 """
 
 import math
@@ -130,7 +130,7 @@ class Statements:
         return f"$sum{n}"
 
     def _entry(self, n: int) -> str:
-        """Whatever the index is, no read leaves the table: `pick` masks it, and a row's is clamped unless it is in range."""
+        """No read leaves the table: `pick` masks its index, and a row's is clamped unless it is always in range."""
         number, index = self._at[n].data, self._name(self._at[n].args[0])
         if number in self.tables.small:
             return f"@pick(table{number}, {len(self.tables.small[number])}, {index})"
