@@ -21,10 +21,11 @@ class _Cycles:
     row: float  # for each lane: 16 bytes of its row, loaded and transposed
 
 
+# The row of AVX2 is fitted to timings on Zen 3. The others are estimates from counts of instructions.
 _CYCLES = {
-    "avx512": _Cycles(0.5, 0.7, 0.8, 1.6),
-    "avx2": _Cycles(0.35, 0.5, 1.2, 1.75),
-    "neon": _Cycles(0.3, 0.4, 0.6, 1.6),
+    "avx512": _Cycles(0.5, 0.7, 0.8, 1.1),
+    "avx2": _Cycles(0.35, 0.5, 1.2, 1.0),
+    "neon": _Cycles(0.3, 0.4, 0.6, 1.0),
     "plain": _Cycles(0.5, 1.0, 0.0, 2.0),
 }
 
@@ -67,7 +68,7 @@ class KernelCosts(Costs):
             return columns * each.permute
         if cells * size <= 2 * held:
             return columns * (2 * each.permute + each.simple) + each.simple
-        reads = 0.75 if columns * size <= _READ_BYTES / 2 else math.ceil(columns * size / _READ_BYTES)
+        reads = math.ceil(columns * size / _READ_BYTES)
         table_bytes, lanes = columns * cells * size, max(self._instructions.vector_bytes // size, 1)
         misses = 0.8 * max(1 - _NEAR_BYTES / table_bytes, 0) + table_bytes / _FAR_BYTES
-        return lanes * (each.row * (0.45 + 0.55 * reads) + misses)
+        return lanes * (each.row * (0.3 + 0.7 * reads) + misses)

@@ -23,8 +23,11 @@ _MOST_DEGREE = {"float32": 12, "float64": 18}
 _MOST_DEGREE_OF_ONE_CELL = 24
 _MOST_UNCENTRED_DEGREE = 3
 _LOADS = (0.99, 0.92, 0.8)  # the share of its estimated width that a cell is given
+_HALVED, _LONE = 0.0, 1.0  # the loads of the cells that halving found, which are known to fit, and of a lone cell
 _MOST_CELLS, _MOST_STEPS = 2**14, 16
-_MOST_WASTED_TERMS, _TERMS_A_TRIAL, _FAR_OFF, _REPAIRS = 200_000, 1000, 6, 2
+_MOST_WASTED_TERMS, _TERMS_A_TRIAL = 200_000, 1000  # about half a second; each trial counts for some terms more
+_FAR_OFF = 6  # an error of this many allowances, which no smaller load would mend
+_REPAIRS = 2  # of the density of one degree
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +37,7 @@ class Plan:
     locator: Locator
     starts: np.ndarray | None  # None where the locator decides them
     centred: bool
-    load: float  # 0 for the cells that halving found, which are known to fit; 1 for a lone cell
+    load: float  # one of the loads above
 
 
 def fit_fused(fitter: LocalFitter, costs: Costs, ceiling: float) -> Cells | None:
@@ -76,7 +79,7 @@ class _Planner:
             elif cells := self._realized(plan):
                 return cells
 
-    def _plan(self, degree: int, locator: Locator, cells: int, centred: bool = True, load: float = 1) -> Plan:
+    def _plan(self, degree: int, locator: Locator, cells: int, centred: bool = True, load: float = _LONE) -> Plan:
         terms = (degree + 1 + self._fitter.needs_gains) * len(self._fitter.atlas.coefficients)
         cost = self._costs.bank([(locator, cells)], terms, self._dtype, centred)
         return Plan(cost, degree, locator, None, centred, load)
@@ -85,7 +88,7 @@ class _Planner:
         """A hopeful guess. Since error ∝ cells^-(degree + 1), log(cells) is about linear in 1/(degree + 1)."""
         a, b = sorted(self.totals, key=lambda known: abs(known - degree))[:2]
         share = (1 / (degree + 1) - 1 / (a + 1)) / (1 / (b + 1) - 1 / (a + 1))
-        cells = self.totals[a] * (self.totals[b] / self.totals[a]) ** share
+        cells = self.totals[a] * np.power(self.totals[b] / self.totals[a], share)
         if cells > _MOST_CELLS:
             return math.inf
         scaling = Locator((Ramp(0, 1, 0, 1),)) if cells > 4 else Locator()
@@ -109,7 +112,7 @@ class _Planner:
         self.totals[degree] = max(density.total, 1)
         self._densities[degree] = [density]
         self._waiting += [plan for load in _LOADS for plan in self._plans(density, load)]
-        self._waiting.append(self._search(degree, leaves.starts, load=0))
+        self._waiting.append(self._search(degree, leaves.starts, _HALVED))
         return True
 
     def _search(self, degree: int, starts: np.ndarray, load: float) -> Plan:
@@ -137,21 +140,27 @@ class _Planner:
         if starts is None:
             starts = locators.cell_starts(plan.locator, fitter.low, fitter.high, fitter.format)
         fit = fit_on(fitter, starts, plan.degree, plan.locator, plan.centred)
-        if plan.load == 0 or fit.ratios.max() <= 1:
+        if plan.load == _HALVED or fit.ratios.max() <= 1:
             return stored_cells(fitter, starts, fit, plan.locator, plan.cost)
         self._wasted += len(starts) * (plan.degree + 1) + _TERMS_A_TRIAL
         self._learn(plan, starts, fit.ratios)
         if self._wasted > _MOST_WASTED_TERMS:  # the estimates do not suit this target, as at kinks
-            self._waiting, self._degrees = [other for other in self._waiting if other.load == 0], []
+            self._waiting, self._degrees = [other for other in self._waiting if other.load == _HALVED], []
         return None
 
     def _learn(self, failed: Plan, starts: np.ndarray, ratios: np.ndarray) -> None:
         """If just a few cells are far off, the density was wrong there, and the degree is planned again."""
         is_local = ratios.max() > 1.5 and (ratios > 1).sum() <= 2 + len(starts) // 16
         known = self._densities.get(failed.degree, [])
-        if is_local and failed.centred and failed.load < 1 and not failed.locator.anchored and len(known) <= _REPAIRS:
+        if (
+            is_local
+            and failed.centred
+            and failed.load != _LONE
+            and not failed.locator.anchored
+            and len(known) <= _REPAIRS
+        ):
             known.append(known[-1].corrected(starts, ratios))
-            self._waiting = [plan for plan in self._waiting if plan.degree != failed.degree or plan.load in (0, 1)]
+            self._waiting = [plan for plan in self._waiting if plan.degree != failed.degree or plan.load not in _LOADS]
             self._waiting += [plan for load in _LOADS for plan in self._plans(known[-1], load)]
         else:
             self._waiting = [plan for plan in self._waiting if not _is_refuted(plan, failed, float(ratios.max()))]
@@ -161,8 +170,8 @@ def _is_refuted(plan: Plan, failed: Plan, ratio: float) -> bool:
     """A failure tells against plans of its kind: those as bold or, if it was far off, all of them."""
 
     def kind(plan: Plan) -> tuple[int, bool, bool, bool, bool]:
-        return plan.degree, plan.centred, plan.locator.anchored, plan.starts is None, plan.load == 1
+        return plan.degree, plan.centred, plan.locator.anchored, plan.starts is None, plan.load == _LONE
 
-    is_alike = kind(plan) == kind(failed) and plan.load > 0
+    is_alike = kind(plan) == kind(failed) and plan.load != _HALVED
     has_as_few_ramps = len(plan.locator.ramps) <= len(failed.locator.ramps)
     return is_alike and (ratio > _FAR_OFF or plan.load >= failed.load and (has_as_few_ramps or not plan.centred))
