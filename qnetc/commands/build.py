@@ -22,7 +22,7 @@ from qnetc.core.targets import Allowance, Target
 from qnetc.core.targets.rounded_radial import summation_error
 from qnetc.errors import UndecidedError
 from qnetc.runtime.observe import observe
-from qnetc.runtime.sessions import onnxruntime_runner
+from qnetc.runtime.others import open_runner
 from qnetc.search import prove
 from qnetc.synthesis.methods import Candidate, candidates
 from qnetc.synthesis.network import Layered, Network, evaluate
@@ -37,14 +37,15 @@ class _Attempt:
     proof: Proof
 
 
-def compile_spec(spec: Spec, lowering: str) -> Model:
+def compile_spec(spec: Spec, lowering: str, runtime: str = "onnxruntime") -> Model:
+    """The proved model is also run, in `runtime`."""
     announce("enclosing the target")
     target = Target(spec)
     require_known_values(target)
-    return compile_target(target, spec.method, lowering)
+    return compile_target(target, spec.method, lowering, runtime)
 
 
-def compile_target(target: Target, method: str, lowering: str) -> Model:
+def compile_target(target: Target, method: str, lowering: str, runtime: str = "onnxruntime") -> Model:
     networks = candidates(target, method, costs_for(lowering))
     advice.require_reachable(target)
     announce("constructing the network")
@@ -55,7 +56,7 @@ def compile_target(target: Target, method: str, lowering: str) -> Model:
         best = _attempt(best.candidate, target, lowering)
     if best is None or not best.proof.holds:
         raise advice.unmet(target, method, best.proof if best else None)
-    return _certified(best, target, lowering)
+    return _certified(best, target, lowering, runtime)
 
 
 def _first_proved(networks: Iterable[Candidate], target: Target, lowering: str) -> _Attempt | None:
@@ -87,13 +88,11 @@ def _attempt(candidate: Candidate, target: Target, lowering: str) -> _Attempt:
     return _Attempt(candidate, network, lowered.model, hints, prove(Graph.of(lowered.model), target, hints))
 
 
-def _certified(attempt: _Attempt, target: Target, lowering: str) -> Model:
+def _certified(attempt: _Attempt, target: Target, lowering: str, runtime: str) -> Model:
     proof, candidate = attempt.proof, attempt.candidate
-    seen = observe(onnxruntime_runner(attempt.model, threads=1), target, 4096)
+    seen = observe(open_runner(attempt.model, runtime, threads=1), target, 4096)
     if seen.certain > proof.bound or seen.witness:
-        cause = (
-            f"onnxruntime is {seen.error:.3g} off at {seen.worst_input}, beyond the proved bound of {proof.bound:.3g}"
-        )
+        cause = f"{runtime} is {seen.error:.3g} off at {seen.worst_input}, beyond the proved bound of {proof.bound:.3g}"
         raise UndecidedError(cause, hint="this machine's arithmetic breaks the proof's assumptions, or qnetc has a bug")
     with np.errstate(all="ignore"):
         counts = Layered(attempt.network).counts()

@@ -1,8 +1,11 @@
 """The stages of `kernel`: build or prove the model, compile its graph, and hold a run of the code against the proof."""
 
+from dataclasses import replace
+
 import onnx
 
 from qnetc.artifact.kernel import Kernel
+from qnetc.artifact.report import Report
 from qnetc.backends.c.native import compile_model
 from qnetc.commands.verify import Options, verify_model
 from qnetc.core.spec import Spec
@@ -12,8 +15,8 @@ from qnetc.errors import Place, RefutedError, UndecidedError
 def kernel_of_spec(spec: Spec) -> Kernel:
     from qnetc.commands.build import compile_spec  # so that a model's kernel does not load the constructions
 
-    model = compile_spec(spec, "kernel")
-    return Kernel(compile_model(model.onnx), model.report)
+    model = compile_spec(spec, "kernel", runtime="native")
+    return _compiled(model.onnx, model.report)
 
 
 def kernel_of_model(model: onnx.ModelProto, label: str) -> Kernel:
@@ -22,4 +25,9 @@ def kernel_of_model(model: onnx.ModelProto, label: str) -> Kernel:
         failure = RefutedError if report.verdict == "refuted" else UndecidedError
         cause = f"the model is not proved, so it gets no kernel: {report.message}"
         raise failure(cause, Place(label), "build it again from its spec", witness=report.witness)
-    return Kernel(compile_model(model), report)
+    return _compiled(model, report)
+
+
+def _compiled(model: onnx.ModelProto, report: Report) -> Kernel:
+    assumes = (*report.assumes, "the C compiler and the processor carry out the printed operations as they are written")
+    return Kernel(compile_model(model), replace(report, assumes=assumes))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import onnx
 
@@ -50,8 +51,10 @@ def verify_model(model: onnx.ModelProto, label: str, spec: object, options: Opti
 
 
 def judge(model: onnx.ModelProto, label: str, spec: Spec, record: Record | None, options: Options) -> Report:
-    run = open_runner(model, options.runtime, options.provider)
-    target = Target(spec)
+    try:
+        run, target = open_runner(model, options.runtime, options.provider), Target(spec)
+    except OutOfTimeError:
+        return Report("undecided", spec.name, **_stored_counts(record), message=OUT_OF_TIME)
     if record and spec.tolerance is None and spec.document == record.spec.document:
         target = target.with_allowance(record.allowance)
     _require_interface(model, label, target)
@@ -110,14 +113,14 @@ def _report(
         )
     if breach := RUNTIMES[options.runtime].breach:
         notes.append(f"the proof does not cover {options.runtime}, which {breach}; there the error is only measured")
-    stored = (
-        {key: record.certificate[key] for key in ("method", "degree", "depth", "width", "neurons", "weights")}
-        if record
-        else {}
-    )
     bound, ratio = (figure if math.isfinite(figure) else None for figure in (proof.bound, proof.ratio))
     figures = (bound, ratio, advice.against(target), proof.assumes, seen.error, seen.worst_input, seen.witness)
-    return Report(verdict, target.spec.name, *figures, **stored, message="; ".join(notes) or None)
+    return Report(verdict, target.spec.name, *figures, **_stored_counts(record), message="; ".join(notes) or None)
+
+
+def _stored_counts(record: Record | None) -> dict[str, Any]:
+    keys = ("method", "degree", "depth", "width", "neurons", "weights")
+    return {key: record.certificate[key] for key in keys} if record else {}
 
 
 def _interface(model: onnx.ModelProto, label: str) -> tuple[str, int]:

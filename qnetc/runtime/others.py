@@ -85,10 +85,10 @@ def require_runtime(name: str, provider: str) -> None:
         raise InputError(f"{name} is not installed", hint=f"pip install {RUNTIMES[name].module}")
 
 
-def open_runner(model: onnx.ModelProto, name: str, provider: str = "cpu") -> Runner:
+def open_runner(model: onnx.ModelProto, name: str, provider: str = "cpu", threads: int = 0) -> Runner:
     require_runtime(name, provider)
     if (load := RUNTIMES[name].load) is None:
-        return onnxruntime_runner(model, provider)
+        return onnxruntime_runner(model, provider, threads)
     try:
         return load(model)
     except (InputError, MemoryError, OutOfTimeError):
