@@ -1,4 +1,4 @@
-"""What single operators cost in onnxruntime: the measurements behind the cost model in qnetc/approx/locators.py."""
+"""What single operators cost in onnxruntime: the measurements behind the costs in qnetc/backends/onnx/costs.py."""
 
 from functools import partial
 
