@@ -82,8 +82,8 @@ def _attempt(candidate: Candidate, target: Target, lowering: str) -> _Attempt:
         lowered = LOWERINGS[lowering](network, guard)
     where = lowered.marked
     hints = tuple(
-        Hint(where[mark.argument], tuple(where[s] for s in mark.results), tuple(Allowance(*aim) for aim in mark.aims))
-        for mark in network.marks
+        Hint(where[hint.argument], tuple(where[s] for s in hint.results), tuple(Allowance(*aim) for aim in hint.aims))
+        for hint in network.hints
     )
     return _Attempt(candidate, network, lowered.model, hints, prove(Graph.of(lowered.model), target, hints))
 

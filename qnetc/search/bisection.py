@@ -7,14 +7,14 @@ import numpy as np
 from qnetc.core.check.cover import Bounds, Cover, joined, shares
 from qnetc.core.numerics.formats import UP, float_above
 from qnetc.core.numerics.taylor import Boxes
-from qnetc.search.plans import Plan
+from qnetc.search.plans import SearchPlan
 from qnetc.search.strategy import FEW_BOXES, MOST_WORK, TIGHTENING_WORK, Strategy, steps_across
 from qnetc.search.workers import map_on_all_cores
 
 _SLAB, _PROBES = 2**19, 96
 
 
-def settle_largest(cover: Cover, plan: Plan) -> np.ndarray:
+def settle_largest(cover: Cover, plan: SearchPlan) -> np.ndarray:
     """Returns points, [variables, n], at which the error may be largest."""
     suspects, strategy = [], Strategy(plan)
     while cover.waiting:
@@ -37,7 +37,7 @@ def settle_largest(cover: Cover, plan: Plan) -> np.ndarray:
     return np.hstack(suspects)
 
 
-def settle_mean(cover: Cover, plan: Plan, tolerance: float) -> None:
+def settle_mean(cover: Cover, plan: SearchPlan, tolerance: float) -> None:
     """Boxes whose bound is furthest above a guess are split first. All must fit in memory at once."""
     if cover.waiting > _SLAB:
         return None
@@ -61,27 +61,27 @@ def settle_mean(cover: Cover, plan: Plan, tolerance: float) -> None:
         _refine(cover, plan, boxes, chosen)
 
 
-def _bound(cover: Cover, plan: Plan, count: int, probed: np.ndarray) -> Bounds:
+def _bound(cover: Cover, plan: SearchPlan, count: int, probed: np.ndarray) -> Bounds:
     return cover.bound(probed, plan.chunk, partial(map_on_all_cores, text=f"proving {count + len(probed):,} boxes"))
 
 
-def _refine(cover: Cover, plan: Plan, bounded: Boxes, which: np.ndarray) -> None:
+def _refine(cover: Cover, plan: SearchPlan, bounded: Boxes, which: np.ndarray) -> None:
     cover.reopen(which)
     cover.split(np.ones(which.sum(), bool), *_halving(plan, bounded[which]))
 
 
-def _multiplied(cover: Cover, plan: Plan) -> Boxes:
+def _multiplied(cover: Cover, plan: SearchPlan) -> Boxes:
     """The open boxes. A call costs much the same for a few as for one, so a few are first split again."""
     while len(boxes := cover.open) < min(FEW_BOXES, plan.steps // plan.size) and (can := _can_split(plan, boxes)).any():
         cover.split(can, *_halving(plan, boxes[can]))
     return boxes
 
 
-def _can_split(plan: Plan, boxes: Boxes) -> np.ndarray:
+def _can_split(plan: SearchPlan, boxes: Boxes) -> np.ndarray:
     return steps_across(boxes)[plan.splittable].max(axis=0) > plan.over_reals
 
 
-def _halving(plan: Plan, boxes: Boxes) -> tuple[np.ndarray, np.ndarray]:
+def _halving(plan: SearchPlan, boxes: Boxes) -> tuple[np.ndarray, np.ndarray]:
     """Each box's widest variable and its middle. Width is a share of the domain or, if more, of the distance from 0."""
     format, domain = boxes.format, plan.domain
     axis = np.zeros(len(boxes), int)

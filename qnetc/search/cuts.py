@@ -7,7 +7,7 @@ from qnetc.core.check.schedule import Schedule
 from qnetc.core.check.values import Value
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.program.operators import Op
-from qnetc.core.program.program import Program
+from qnetc.core.program.specialised import Program
 from qnetc.core.progress import announce
 
 _KINK_WORK = 60_000_000  # nodes times points; past it, kinks are left to bisection

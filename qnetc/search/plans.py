@@ -17,7 +17,7 @@ _MOST_FIRST_BOXES = 1024
 
 
 @dataclass(frozen=True)
-class Plan:
+class SearchPlan:
     domain: Boxes
     over_reals: bool
     relative: bool  # the allowance shrinks with the target
@@ -30,17 +30,17 @@ class Plan:
 
 
 @singledispatch
-def plan_for(problem: Problem) -> Plan:
+def plan_for(problem: Problem) -> SearchPlan:
     raise TypeError(f"there is no plan for a {type(problem).__name__}")
 
 
 @plan_for.register
-def _direct(problem: DirectProblem) -> Plan:
+def _direct(problem: DirectProblem) -> SearchPlan:
     target, variables, schedules = problem.target, len(problem.domain.low), problem.whole.smallest_schedules()
     size, widest = max(own.size for own in schedules), max(own.widest for own in schedules)
     numbers = min(math.comb(target.order + variables, variables), 16) + 8 + problem.signs * size // 2
     at_once = _NUMBERS_AT_ONCE * min(len(schedules), 4)  # the boxes of a chunk spread over the regions
-    return Plan(
+    return SearchPlan(
         problem.domain,
         problem.over_reals,
         relative=any(allowance.relative for allowance in problem.allowances),
@@ -54,11 +54,11 @@ def _direct(problem: DirectProblem) -> Plan:
 
 
 @plan_for.register
-def _stagewise(problem: StagewiseProblem) -> Plan:
+def _stagewise(problem: StagewiseProblem) -> SearchPlan:
     target, passes = problem.target, 1 + problem.relative
     subgraphs = [problem.last, *(argument for _, argument, _ in problem.stages)]
     size = sum(s.schedule.size + s.discrepancy.size // 16 for s in subgraphs) + 40 * len(problem.stages)
-    return Plan(
+    return SearchPlan(
         problem.domain,
         problem.over_reals,
         relative=problem.relative,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from qnetc.core.numerics.taylor import Boxes
-from qnetc.search.plans import Plan
+from qnetc.search.plans import SearchPlan
 
 TIGHTENING_WORK = 1_200_000  # nodes times boxes to spend on a bound that already holds, or cannot
 MOST_WORK = 400_000_000
@@ -18,7 +18,7 @@ def steps_across(boxes: Boxes) -> np.ndarray:
 class Strategy:
     """Which boxes to settle. No split brings a box below the bound at one of its points, so probes set a floor."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: SearchPlan) -> None:
         self._plan, self._floor, self.hopeless = plan, 0.0, False
         self._tightened = self._loose = self._work_left = self._most_open = 0
 

@@ -67,7 +67,7 @@ def enclosure(seed, seconds=None):
 
 def _built(families, rng, seconds):
     case = cases.FAMILIES[rng.choice(families)](rng, rng.choice(DTYPES))
-    lowering, target = rng.choice(["fast", "fast", "layers"]), judge.target_of(case)
+    lowering, target = rng.choice(["fast", "kernel", "layers"]), judge.target_of(case)
     try:
         with within(seconds):
             model = compile_target(target, target.spec.method, lowering).onnx

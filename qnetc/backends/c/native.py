@@ -9,7 +9,7 @@ import onnx
 from qnetc.backends.c import instruction_sets
 from qnetc.backends.c.cache import library_of
 from qnetc.backends.c.compiler import FLAGS
-from qnetc.backends.c.printer import MOST_ARGUMENTS, Source, print_program
+from qnetc.backends.c.printer import MOST_ARGUMENTS, Printed, print_program
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.program.graph import Graph
 from qnetc.core.program.importer import import_graph
@@ -20,7 +20,7 @@ from qnetc.errors import InputError
 class Native:
     """`rows`, `columns` and `point` are the C functions that the printer writes. A call releases the GIL."""
 
-    def __init__(self, source: Source, library: ctypes.CDLL) -> None:
+    def __init__(self, source: Printed, library: ctypes.CDLL) -> None:
         self.inputs, self.outputs, self.dtype = source.inputs, source.outputs, source.storage.dtype
         self.statements = source.statements
         self.real: Any = np.ctypeslib.as_ctypes_type(self.dtype)
@@ -43,7 +43,7 @@ class Native:
         return y
 
 
-def source_of(model: onnx.ModelProto, own: instruction_sets.InstructionSet) -> Source:
+def source_of(model: onnx.ModelProto, own: instruction_sets.InstructionSet) -> Printed:
     try:
         graph = Graph.of(model)
         kinds = {value.type.tensor_type.elem_type for value in model.graph.input if value.name in graph.inputs}

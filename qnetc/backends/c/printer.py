@@ -19,7 +19,7 @@ _MOST_VECTOR_INPUTS = 1024  # a vector of each is held on the stack
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class Printed:
     """Large tables would be slow to compile, so whoever loads the code copies `storage` into `qnetc_storage`."""
 
     text: str
@@ -29,7 +29,7 @@ class Source:
     statements: int
 
 
-def print_program(program: ScalarProgram, own: InstructionSet) -> Source:
+def print_program(program: ScalarProgram, own: InstructionSet) -> Printed:
     inputs, outputs, dtype = len(program.inputs), len(program.outputs), program.instructions[program.inputs[0]].dtype
     statements = Statements(program, dtype, own)
     lines, tables = statements.lines, statements.tables
@@ -50,7 +50,7 @@ def print_program(program: ScalarProgram, own: InstructionSet) -> Source:
     for prefix, arranged in {"s_": SINGLE, **({"v_": loops} if has_vectors else {})}.items():
         parts.append((_header("shared.h") + arranged.function(lines)).replace("@", prefix))
     parts += [_header("entries.h"), _scalar_entry(inputs, outputs)]
-    return Source("\n".join(parts), tables.storage, inputs, outputs, len(lines))
+    return Printed("\n".join(parts), tables.storage, inputs, outputs, len(lines))
 
 
 def _header(name: str) -> str:

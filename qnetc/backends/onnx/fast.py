@@ -45,7 +45,7 @@ class _Fast:
             result = w.reshape(outputs[0], -1, 1)
         else:
             result = w.op("Transpose", w.op("Concat", *(w.reshape(y, 1, -1) for y in outputs), axis=0), perm=[1, 0])
-        signals = {signal for mark in network.marks for signal in (mark.argument, *mark.results)}
+        signals = {signal for hint in network.hints for signal in (hint.argument, *hint.results)}
         marked = {signal: self.marked.get(signal, (self.tensors[signal], 0)) for signal in signals}
         return w.finish(result, network.inputs, len(outputs), marked)
 

@@ -54,7 +54,7 @@ class _Layers:
             (activation,) = kinds  # a construction may not mix activations in a layer
             self.tensors.append(self.w.op(activation.capitalize(), before[-1]))
         marked = {}
-        for signal in (signal for mark in net.network.marks for signal in (mark.argument, *mark.results)):
+        for signal in (signal for hint in net.network.hints for signal in (hint.argument, *hint.results)):
             (row,) = net.forms[signal][0]
             marked[signal] = (before if net.units[row] == 2 else self.tensors)[net.layer[row]], int(self.column[row])
         return self.w.finish(before[-1], net.network.inputs, len(net.network.outputs), marked)

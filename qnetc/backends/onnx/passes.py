@@ -9,7 +9,7 @@ from qnetc.synthesis.network import Bank, Linear, Network, NetworkHint, Neuron
 def drop_unread(network: Network) -> Network:
     """Leave out the nodes that no output depends on."""
     read = {signal for form in network.outputs for signal, _ in form.terms}
-    read.update(signal for mark in network.marks for signal in (mark.argument, *mark.results))
+    read.update(signal for hint in network.hints for signal in (hint.argument, *hint.results))
     kept: list[tuple[range, Neuron | Bank]] = []
     for first, node in reversed(list(network.numbered())):
         own = range(first, first + (len(node.coefficients) if isinstance(node, Bank) else 1))
@@ -28,11 +28,11 @@ def drop_unread(network: Network) -> Network:
             return replace(node, arguments=tuple(new[signal] for signal in node.arguments))
         return replace(node, r=form(node.r), g=node.g and form(node.g))
 
-    marks = tuple(
-        NetworkHint(new[m.argument], tuple(new[signal] for signal in m.results), m.aims) for m in network.marks
+    hints = tuple(
+        NetworkHint(new[m.argument], tuple(new[signal] for signal in m.results), m.aims) for m in network.hints
     )
     nodes = tuple(renumbered(node) for _, node in kept)
-    return replace(network, nodes=nodes, outputs=tuple(map(form, network.outputs)), marks=marks)
+    return replace(network, nodes=nodes, outputs=tuple(map(form, network.outputs)), hints=hints)
 
 
 def trim_banks(network: Network) -> Network:

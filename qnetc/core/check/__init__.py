@@ -3,6 +3,6 @@
 from qnetc.core.check.prove import Proof, prove_with
 from qnetc.core.check.stagewise import Hint
 from qnetc.core.program.graph import Graph
-from qnetc.core.program.program import OutOfReachError
+from qnetc.core.program.refusal import OutOfReachError
 
 __all__ = ["Graph", "Hint", "OutOfReachError", "Proof", "prove_with"]

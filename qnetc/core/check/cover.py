@@ -25,7 +25,8 @@ import numpy as np
 
 from qnetc.core.numerics.formats import UP, float_above
 from qnetc.core.numerics.taylor import Boxes
-from qnetc.core.program.program import OutOfReachError, Program
+from qnetc.core.program.refusal import OutOfReachError
+from qnetc.core.program.specialised import Program
 
 Sealed = tuple[bytes, bytes]  # a message and its signature
 Mapper = Callable[[Callable[[int], Sealed], Sequence[int]], Iterable[Sealed]]  # as `map`, in any process

@@ -18,7 +18,7 @@ from qnetc.core.numerics import taylor
 from qnetc.core.numerics.formats import UP
 from qnetc.core.numerics.taylor import Boxes, Polynomial
 from qnetc.core.program.operators import Op
-from qnetc.core.program.program import Program
+from qnetc.core.program.specialised import Program
 from qnetc.core.targets import Allowance, BoxEnclosure
 
 _MOST_SIGNED_NODES = 2500

@@ -13,8 +13,9 @@ from qnetc.core.check.rewrites import merge_pairs, to_squared_norm
 from qnetc.core.check.rules import SIGMOID_ERROR
 from qnetc.core.check.stagewise import Hint, StagewiseProblem
 from qnetc.core.program.graph import Graph
-from qnetc.core.program.operators import Form, Op
-from qnetc.core.program.program import OutOfReachError, Program
+from qnetc.core.program.operators import Algebra, Op
+from qnetc.core.program.refusal import OutOfReachError
+from qnetc.core.program.specialised import Program
 from qnetc.core.program.trace import Trace
 from qnetc.core.progress import OutOfTimeError
 from qnetc.core.targets import Target
@@ -91,7 +92,7 @@ def _only_sum_of_squares(program: Program, roots: Sequence[int]) -> int | None:
     """If the graph sums the squares just once, that one float is the variable of all the rest."""
     readers = [n for n in program.ancestors(roots) if any(program[a].op == Op.SQUARES for a in program[n].args)]
     squares = [n for n in program.ancestors(roots) if program[n].op == Op.SQUARES and program[n].data == 1]
-    if squares and not any(program[n].row.form is Form.SUM for n in readers):  # a lone square that no sum can fuse
+    if squares and not any(program[n].row.form is Algebra.SUM for n in readers):  # a lone square that no sum can fuse
         return squares[0]
     alone = len(readers) == 1 and not any(program[root].op == Op.SQUARES for root in roots)
     return readers[0] if alone and program[readers[0]].op == Op.DOT and program[readers[0]].data == (1.0,) else None

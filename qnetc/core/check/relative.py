@@ -13,8 +13,8 @@ import numpy as np
 
 from qnetc.core.check.values import Value
 from qnetc.core.numerics.formats import UP, Format
-from qnetc.core.program.operators import Form, Op
-from qnetc.core.program.program import Program
+from qnetc.core.program.operators import Algebra, Op
+from qnetc.core.program.specialised import Program
 from qnetc.core.targets import Allowance
 from qnetc.core.targets.envelope import Envelope, RangeMaximum
 
@@ -72,12 +72,12 @@ def through_program(program: Program, values: Mapping[int, Value], leaves: Mappi
             continue
         if node.op is Op.MUL:
             found = _product(args, [values[abs(a)] for a in node.args], format)
-        elif node.row.form is Form.SUM and not program.moved_scale:
+        elif node.row.form is Algebra.SUM and not program.moved_scale:
             weights = [w * np.sign(a) for w, a in zip(node.data or (1, 1), node.args, strict=True)]
             found = _sum(
                 weights, args, [values[abs(a)] for a in node.args], format, 1 if node.op is Op.ADD else 2 * len(args)
             )
-        elif node.row.form is Form.IDENTITY:
+        elif node.row.form is Algebra.IDENTITY:
             found = Mixed(args[0].absolute + format.tiny, args[0].relative)
         else:
             found = Mixed(np.inf, np.inf)

@@ -24,7 +24,7 @@ from qnetc.core.numerics.formats import UP
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.program.operators import Op
-from qnetc.core.program.program import Program, sign
+from qnetc.core.program.specialised import Program, sign
 from qnetc.core.targets import Allowance
 from qnetc.core.targets.envelope import RangeMaximum
 from qnetc.core.targets.superposition import Span, StageEnclosure

@@ -17,8 +17,9 @@ from qnetc.core.formula.decomposition import Stage
 from qnetc.core.formula.expr import Expr
 from qnetc.core.numerics.formats import UP
 from qnetc.core.numerics.taylor import Boxes
-from qnetc.core.program.operators import Form, Op
-from qnetc.core.program.program import OutOfReachError, Program
+from qnetc.core.program.operators import Algebra, Op
+from qnetc.core.program.refusal import OutOfReachError
+from qnetc.core.program.specialised import Program
 from qnetc.core.program.trace import Trace
 from qnetc.core.targets import Allowance, Target
 from qnetc.core.targets.superposition import StageEnclosure
@@ -69,7 +70,7 @@ class StagewiseProblem:
             subgraph, functions, results = self._polynomials([argument], [stage.argument]), None, [argument]
         else:
             clips, (inner, roots) = Clips(program, argument, enclosed.span), self._extract(results, {argument: 0})
-            summed = (inner[a].op for node in inner.nodes if node.row.form is Form.SUM for a in node.args)
+            summed = (inner[a].op for node in inner.nodes if node.row.form is Algebra.SUM for a in node.args)
             if program[argument].op == Op.MUL and Op.INPUT in summed:
                 raise OutOfReachError("a hinted argument is a product that its readers may see unrounded")
             subgraph = self._polynomials([clips.unclipped], [stage.argument])

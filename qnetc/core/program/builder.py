@@ -9,8 +9,8 @@ import numpy as np
 
 from qnetc.core.numerics.formats import Format
 from qnetc.core.program.operators import Exactness, Op, Overflow, Sharing
-from qnetc.core.program.program import Node, Program, Term, sign
 from qnetc.core.program.refusal import OutOfReachError
+from qnetc.core.program.specialised import Node, Program, Term, sign
 
 
 class Builder:

@@ -6,9 +6,9 @@ import numpy as np
 
 from qnetc.core.program.builder import Builder
 from qnetc.core.program.operators import Op, row_of
-from qnetc.core.program.program import Term, sign
 from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.scalar import MAX_NODES, Instruction, ScalarProgram
+from qnetc.core.program.specialised import Term, sign
 
 _MOST_TERMS = 2_000_000
 

@@ -21,7 +21,6 @@ class RoundedRadial:
     def __init__(self, atlas: Atlas, dimension: int) -> None:
         format, axis = atlas.format, atlas.axes[0]
         self._atlas, self._envelope, self.order, self.terms = atlas, Envelope(atlas), atlas.order, atlas.terms
-        self.degrees = atlas.degrees  # TEMPORARY
         self._relative, self._underflow = summation_error(format, dimension), 4 * dimension * format.tiny
         self._ends = np.array([axis.starts[0], axis.ends[-1]], format.dtype)
         first, last = (Fraction(float(end)) for end in self._ends)

@@ -58,7 +58,6 @@ class Target:
         except QnetcError as error:
             error.place = error.place or spec.place(spec.kind)
             raise
-        self.enclosure: Any  # TEMPORARY
         self.domain, self.enclosure = meaning.domain, meaning.enclosure
         self.reference, self.assumptions = meaning.reference, meaning.assumptions
         self.allowance = self._allowance()

@@ -50,12 +50,12 @@ class _Assembly:
 
     def candidate(self) -> Candidate:
         parts = self.superposition.decomposition
-        marks = tuple(map(self._stage, range(len(parts.stages)), parts.stages, self.superposition.enclosures))
+        hints = tuple(map(self._stage, range(len(parts.stages)), parts.stages, self.superposition.enclosures))
         outputs = [self._polynomial(y, allowed) for y, allowed in zip(parts.outputs, self.effects.allowed, strict=True)]
         self.notes += [
             f"{name} = {show(y, self.names)}" for name, y in zip(self.target.spec.outputs, parts.outputs, strict=True)
         ]
-        return Candidate("superposition", self.net.finish(outputs, marks), None, tuple(self.notes))
+        return Candidate("superposition", self.net.finish(outputs, hints), None, tuple(self.notes))
 
     def _polynomial(self, polynomial: Expr, allowed: np.ndarray) -> Linear:
         """In the cheapest form whose rounding is small beside what is allowed."""

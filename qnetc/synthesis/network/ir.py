@@ -103,7 +103,7 @@ class Network:
     dtype: str
     nodes: tuple[Neuron | Bank, ...]
     outputs: tuple[Linear, ...]
-    marks: tuple[NetworkHint, ...] = ()
+    hints: tuple[NetworkHint, ...] = ()
 
     def numbered(self) -> Iterator[tuple[int, Neuron | Bank]]:
         """Each node with the number of its first signal."""
@@ -169,5 +169,5 @@ class NetworkBuilder:
         self._signals += 1
         return Linear(((self._signals - 1, 1.0),))
 
-    def finish(self, outputs: list[Linear], marks: tuple[NetworkHint, ...] = ()) -> Network:
-        return Network(self._inputs, self.dtype, tuple(self._nodes), tuple(map(self._round, outputs)), marks)
+    def finish(self, outputs: list[Linear], hints: tuple[NetworkHint, ...] = ()) -> Network:
+        return Network(self._inputs, self.dtype, tuple(self._nodes), tuple(map(self._round, outputs)), hints)

@@ -90,9 +90,9 @@ class Layered:
         self.units = np.where(self.activation == 0, 2, 1) * live
 
     def _live(self) -> np.ndarray:
-        """The rows that an output or a mark depends on. A zero coefficient of a bank leaves its neuron unread."""
+        """The rows that an output or a hint depends on. A zero coefficient of a bank leaves its neuron unread."""
         live = (self.layer == 0) | (self.layer > self.depth)
-        for signal in (signal for mark in self.network.marks for signal in (mark.argument, *mark.results)):
+        for signal in (signal for hint in self.network.hints for signal in (hint.argument, *hint.results)):
             live[self.forms[signal][0]] = True
         groups = [(side, grouped(self.layer[side.rows], self.depth + 2)) for side in (self.r, self.g)]
         for k in range(self.depth + 1, 0, -1):

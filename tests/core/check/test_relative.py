@@ -12,7 +12,7 @@ from qnetc.core.check import Hint, relative
 from qnetc.core.check.relative import Condition, Mixed
 from qnetc.core.check.values import Value
 from qnetc.core.numerics.formats import FORMATS
-from qnetc.core.program.program import Program
+from qnetc.core.program.specialised import Program
 from qnetc.core.targets import Allowance
 from qnetc.core.targets.envelope import Envelope
 

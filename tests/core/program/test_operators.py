@@ -17,9 +17,9 @@ from qnetc.core.program.builder import Builder
 from qnetc.core.program.graph import Graph
 from qnetc.core.program.importer import import_graph
 from qnetc.core.program.operators import OPERATORS, Exactness, Kind, Op, Operator, Reading, Sharing
-from qnetc.core.program.program import Program
 from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.specialise import Specialiser
+from qnetc.core.program.specialised import Program
 from qnetc.core.program.trace import Trace
 
 SINGLE = FORMATS["float32"]

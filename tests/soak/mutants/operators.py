@@ -119,9 +119,9 @@ GROUPS = [
         ("return sharing is Sharing.ALWAYS", "return True"),
     ]),
     ("core/program/operators.py", f"{TABLE} shared or overflow", [
-        ("Sharing.NEVER, Overflow.POSSIBLE, Form.PRODUCT", "Sharing.ALWAYS, Overflow.POSSIBLE, Form.PRODUCT"),
-        ("Sharing.NEVER, Overflow.POSSIBLE, Form.SUM", "Sharing.ALWAYS, Overflow.POSSIBLE, Form.SUM"),
-        ("Overflow.POSSIBLE, Form.ACTIVATION", "Overflow.NEVER, Form.ACTIVATION"),
+        ("Sharing.NEVER, Overflow.POSSIBLE, Algebra.PRODUCT", "Sharing.ALWAYS, Overflow.POSSIBLE, Algebra.PRODUCT"),
+        ("Sharing.NEVER, Overflow.POSSIBLE, Algebra.SUM", "Sharing.ALWAYS, Overflow.POSSIBLE, Algebra.SUM"),
+        ("Overflow.POSSIBLE, Algebra.ACTIVATION", "Overflow.NEVER, Algebra.ACTIVATION"),
     ]),
     ("core/program/importer.py", f"{TABLE} refused or keeps", [
         ("len(set(dtypes)) > len(set(map(kind_of, dtypes)))", "False"),

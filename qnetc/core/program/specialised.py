@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qnetc.core.numerics.formats import Format
-from qnetc.core.program.operators import OPERATORS, Form, Op, Operator, row_of
-from qnetc.core.program.refusal import OutOfReachError as OutOfReachError
+from qnetc.core.program.operators import OPERATORS, Algebra, Op, Operator, row_of
+from qnetc.core.program.refusal import OutOfReachError
 
 
 class Node(NamedTuple):
@@ -29,7 +29,7 @@ class Node(NamedTuple):
 
 
 _WHOLE = np.dtype(np.int64)
-_NUMBERS = frozenset(op for op, row in OPERATORS.items() if row.form is Form.NUMBER)
+_NUMBERS = frozenset(op for op, row in OPERATORS.items() if row.form is Algebra.NUMBER)
 _UNUSED = Node(Op.WHOLE, (), 0, _WHOLE)  # no reference is 0, which has no sign
 Term = tuple[float, int]  # a weight and a reference
 
