@@ -9,11 +9,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from qnetc.backends.c.statements import Statement
+from qnetc.backends.c.statements import Line
 
 _VARIABLE = re.compile(r"\$(\w+)")
 _MOST_INTERLEAVED = 1000  # statements; a longer program has chains enough of its own
-_MOST_BLOCK, _BUFFER_BYTES = 32, 16_384  # a block's columns should stay in the first cache
+_MOST_BLOCK, _BUFFER_BYTES = 32, 4096  # while a larger block is worked on, the stream from memory stalls
 _MOST_LOOPS = 64  # each keeps a few arrays on the stack
 
 
@@ -23,11 +23,11 @@ class Loops:
     copies: int  # vectors that one turn of a loop takes
 
     @classmethod
-    def fitting(cls, lines: Sequence[Statement], bytes_of_a_row: int) -> "Loops":
+    def fitting(cls, lines: Sequence[Line], bytes_of_a_row: int) -> "Loops":
         copies = 2 if len(lines) <= _MOST_INTERLEAVED else 1
         return cls(max(min(_BUFFER_BYTES // bytes_of_a_row, _MOST_BLOCK) // copies, 1) * copies, copies)
 
-    def function(self, lines: Sequence[Statement]) -> str:
+    def function(self, lines: Sequence[Line]) -> str:
         """`count` is a multiple of `copies`. A variable that several loops use is an array over the block."""
         loops = _cut(lines) if self.block > self.copies else [list(lines)]
         uses = Counter(name for loop in loops for name in {n for s in loop for n in _VARIABLE.findall(s.text)})
@@ -41,7 +41,7 @@ class Loops:
         head = "static inline void @evaluate(int count, const real *x, real *y) {"
         return "\n".join([head, *(f"    {line}" for line in body), "}\n"])
 
-    def _copy(self, statement: Statement, k: int, shared: set[str]) -> str:
+    def _copy(self, statement: Line, k: int, shared: set[str]) -> str:
         text, vector = statement.text, f"i + {k}" if k else "i"
         if statement.defines and shared.isdisjoint(_VARIABLE.findall(statement.defines)):
             text = f"{statement.defines}; {text}"
@@ -54,8 +54,8 @@ class Loops:
 SINGLE = Loops(1, 1)
 
 
-def _cut(lines: Sequence[Statement]) -> list[list[Statement]]:
-    loops: list[list[Statement]] = [[]]
+def _cut(lines: Sequence[Line]) -> list[list[Line]]:
+    loops: list[list[Line]] = [[]]
     for statement in lines:
         if statement.starts_reading and len(loops) < _MOST_LOOPS:
             loops.append([])

@@ -28,7 +28,7 @@ _AGAINST_A_LIMIT = {Op.MAX: "@at_least", Op.MIN: "@at_most"}
 _LONG_ROW = 16  # from here on, the squares of a whole row are summed by a loop
 
 
-class Statement(NamedTuple):
+class Line(NamedTuple):
     text: str
     defines: str = ""  # the declaration of a new variable, such as `@real $t4`
     starts_reading: bool = False  # it is the first to read a row at offsets that were just stored
@@ -45,7 +45,7 @@ class Statements:
         self._fused = {a for n in self._order for a in self._fused_into(n)}
         self.tables = Tables(program, (n for n in self._order if self._at[n].op is Op.LOOKUP), dtype, own)
         self._ranges = integer_ranges(program, self._order)
-        self.lines: list[Statement] = []
+        self.lines: list[Line] = []
         for n in self._order:
             if n not in self._fused and self._at[n].op not in (Op.CONSTANT, Op.INPUT):
                 self._define(_TYPES[kind_of(self._at[n].dtype)], f"$t{n}", self._expression(n))
@@ -79,7 +79,7 @@ class Statements:
         return [a for a in own.args if self._at[a].op is Op.MUL and self._readers[a] == 1][-1:]
 
     def _define(self, kind: str, name: str, value: str) -> None:
-        self.lines.append(Statement(f"{name} = {value};", f"{kind} {name}"))
+        self.lines.append(Line(f"{name} = {value};", f"{kind} {name}"))
 
     def _name(self, n: int) -> str:
         own = self._at[n]
@@ -126,7 +126,7 @@ class Statements:
     def _dot(self, n: int) -> str:
         (weight, first), *others = zip(self._at[n].data, map(self._name, self._at[n].args), strict=True)
         self._define("@real", f"$sum{n}", f"@mul({self._real(weight)}, {first})")
-        self.lines += [Statement(f"$sum{n} = @fma({self._real(w)}, {term}, $sum{n});") for w, term in others]
+        self.lines += [Line(f"$sum{n} = @fma({self._real(w)}, {term}, $sum{n});") for w, term in others]
         return f"$sum{n}"
 
     def _entry(self, n: int) -> str:
@@ -139,10 +139,10 @@ class Statements:
         offsets, columns = f"$offsets{rows.start}", f"$columns{rows.start}_{read}"
         if column == 0:
             stored = f"@int_store({offsets}, {self._offset(rows, self._at[n].args[0])});"
-            self.lines.append(Statement(stored, f"uint32_t {offsets}[@lanes]"))
+            self.lines.append(Line(stored, f"uint32_t {offsets}[@lanes]"))
         if position == 0:
             fetched = f"@columns(qnetc_storage + {rows.start + column}, {offsets}, {columns});"
-            self.lines.append(Statement(fetched, f"@real {columns}[COLUMNS]", starts_reading=column == 0))
+            self.lines.append(Line(fetched, f"@real {columns}[COLUMNS]", starts_reading=column == 0))
         return f"{columns}[{position}]"
 
     def _offset(self, rows: Rows, index: int) -> str:
@@ -156,6 +156,6 @@ class Statements:
         outputs, infinity = list(map(self._name, self._program.outputs)), self._real(math.inf)
         if operands := list(map(self._name, self._program.matrix_operands)):
             self._define("@truth", "$sound", "@int_equal(@int_splat(0), @int_splat(0))")
-            self.lines += [Statement(f"$sound = @and($sound, @less(@abs({a}), {infinity}));") for a in operands]
+            self.lines += [Line(f"$sound = @and($sound, @less(@abs({a}), {infinity}));") for a in operands]
             outputs = [f"@select($sound, {y}, {self._real(math.nan)})" for y in outputs]
-        self.lines += [Statement(f"@store(COLUMN(y, {k}), {y});") for k, y in enumerate(outputs)]
+        self.lines += [Line(f"@store(COLUMN(y, {k}), {y});") for k, y in enumerate(outputs)]

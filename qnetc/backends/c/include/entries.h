@@ -24,6 +24,8 @@ PRIMITIVE void transpose(int points, const real *x, real *columns) {
     EACH(i, v_lanes) offsets[i] = i * INPUTS;
     for (int i = 0; i < points; i += v_lanes)
         for (int first = 0; first < INPUTS; first += COLUMNS) {
+            const uintptr_t ahead = (uintptr_t)(x + i * INPUTS + first * v_lanes) + 4096;
+            EACH(line, (v_lanes + 3) / 4) __builtin_prefetch((const void *)(ahead + 64 * line));
             v_real read[COLUMNS];
             v_columns(x + i * INPUTS + first, offsets, read);
             EACH(k, COLUMNS) if (k < INPUTS) v_store(columns + (first + k) * STRIDE + i, read[k]);
