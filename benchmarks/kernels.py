@@ -26,11 +26,11 @@ ELEMENTARY = {"erf": (-4, 4), "tanh": (-9, 9), "log": (0.01, 100), "sin": (-10, 
 TOLERANCES = {"float32": 1e-6, "float64": 1e-13}
 _SECONDS = 0.25
 _FRESH = """
-import resource, sys, time
+import re, resource, time
 start = time.perf_counter()
 import qnetc
 qnetc.kernel({spec})
-peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+peak = max(int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]), resource.getrusage(-1).ru_maxrss)
 print(f"{{time.perf_counter() - start:.1f}} s, {{peak / 1024:.0f}} MB")
 """
 

@@ -53,7 +53,7 @@ def peers_of(name: str, x: np.ndarray, threads: int) -> Iterator[Peer]:
 
 def _looped(loop: Callable[..., None], x: np.ndarray, vectors: int) -> np.ndarray:
     y = np.empty_like(x)
-    loop(ctypes.c_size_t(vectors), ctypes.c_char.from_buffer(x), ctypes.c_char.from_buffer(y))
+    loop(vectors, *(ctypes.byref(ctypes.c_char.from_buffer(array)) for array in (x, y)))
     return y
 
 
@@ -72,6 +72,6 @@ def _vector_loops(name: str, dtype: np.dtype, size: int) -> list[tuple[str, Call
             symbol = next(symbol for symbol in symbols if hasattr(library, symbol))
             text = _LOOP.format(real="float" if single else "double", size=size, symbol=symbol)
             loop = ctypes.CDLL(str(compile_library(text, FLAGS + own.flags, Path(folder)))).run
-            loop.argtypes, loop.restype = [ctypes.c_size_t, *[ctypes.POINTER(ctypes.c_char)] * 2], None
+            loop.argtypes, loop.restype = [ctypes.c_size_t, ctypes.c_void_p, ctypes.c_void_p], None
             loops.append((label, loop))
     return loops

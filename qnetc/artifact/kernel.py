@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from qnetc.backends.c.printer import MOST_ARGUMENTS
 from qnetc.errors import InputError
 
 _WORK_A_THREAD = 2**22  # statements times points; less is done sooner than a thread wakes
+_CORES = os.cpu_count() or 1
 _FLOATS = {float, np.float32, np.float64}
 
 
@@ -39,12 +39,12 @@ class Kernel:
         sources = [x if x.flags.c_contiguous and x.flags.aligned else x.copy() for x in sources]
         shape = shape if native.outputs == 1 else (*shape, native.outputs)
         y = out if out is not None and self._can_fill(out, shape, sources) else np.empty(shape, native.dtype)
-        if threads != 1:
-            self._run_in_threads(sources, y, threads)
+        if threads != 1 and (parts := self._parts(y.size // native.outputs, threads)) > 1:
+            self._run_in_threads(sources, y, parts)
         elif len(sources) == 1:
             native.rows(y.size // native.outputs, _address(sources[0]), _address(y))
         else:
-            self._part(sources, y)(0, y.size // native.outputs)
+            self._runner(sources, y)(0, y.size // native.outputs)
         if out is None or out is y:
             return y
         out[...] = y
@@ -83,7 +83,7 @@ class Kernel:
         overlaps = (np.may_share_memory(x, out) and not (is_in_place and _address(x) == _address(out)) for x in sources)
         return out.dtype == self._native.dtype and out.flags.carray and not any(overlaps)
 
-    def _part(self, sources: list[np.ndarray], y: np.ndarray) -> Callable[[int, int], None]:
+    def _runner(self, sources: list[np.ndarray], y: np.ndarray) -> Callable[[int, int], None]:
         """What computes the points from `start` up to `stop`."""
         native, size = self._native, y.itemsize
 
@@ -97,11 +97,13 @@ class Kernel:
 
         return run
 
-    def _run_in_threads(self, sources: list[np.ndarray], y: np.ndarray, threads: int) -> None:
-        if not isinstance(threads, Integral) or threads < 0:
+    def _parts(self, points: int, threads: int) -> int:
+        if not isinstance(threads, int | np.integer) or threads < 0:
             raise InputError(f"threads must be a whole number, or 0 for all cores, not {threads!r}")
-        count, run = y.size // self._native.outputs, self._part(sources, y)
-        parts = max(min(threads or os.cpu_count() or 1, count * self._native.statements // _WORK_A_THREAD), 1)
+        return min(int(threads) or _CORES, points * self._native.statements // _WORK_A_THREAD)
+
+    def _run_in_threads(self, sources: list[np.ndarray], y: np.ndarray, parts: int) -> None:
+        count, run = y.size // self._native.outputs, self._runner(sources, y)
         edges = [count * k // parts for k in range(parts + 1)]
         others = _pool(os.getpid()).map(run, edges[1:-1], edges[2:])
         run(edges[0], edges[1])
@@ -118,4 +120,4 @@ def _address(array: Any) -> int:
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One for each process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(os.cpu_count(), "qnetc")
+    return ThreadPoolExecutor(_CORES, "qnetc")

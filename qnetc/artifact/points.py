@@ -10,6 +10,8 @@ from qnetc.errors import InputError
 
 def read_arrays(arrays: Sequence[Any], width: int, dtype: np.dtype) -> tuple[list[np.ndarray], tuple[int, ...]]:
     """Either one array for each variable, all of one shape, or one array of rows; and the shape of the points."""
+    if len(arrays) == 1 == width and type(x := arrays[0]) is np.ndarray and x.dtype is dtype:  # the common call
+        return [x], x.shape
     try:
         typed = [np.asarray(array).astype(dtype, casting="same_kind", copy=False) for array in arrays]
         if len(typed) == width:
