@@ -10,6 +10,7 @@ import onnx
 
 from qnetc.core.numerics.formats import Format
 from qnetc.core.program import layout
+from qnetc.core.program.accuracy import Smooth, accuracy_of
 from qnetc.core.program.graph import Graph, array_of, attributes_of
 from qnetc.core.program.layout import Tensor
 from qnetc.core.program.operators import OPERATORS, Kind, Op, Reading, kind_of, result_kinds
@@ -21,8 +22,13 @@ _ATTRIBUTES = {
     "Reshape": "allowzero", "Flatten": "axis", "Transpose": "perm", "Squeeze": "axes", "Unsqueeze": "axes",
     "Concat": "axis", "Split": "axis split num_outputs", "Gather": "axis", "GatherElements": "axis",
     "Gemm": "alpha beta transA transB", "ReduceSum": "axes keepdims noop_with_empty_axes",
-    "ReduceSumSquare": "axes keepdims noop_with_empty_axes",
+    "ReduceSumSquare": "axes keepdims noop_with_empty_axes", "LeakyRelu": "alpha", "Gelu": "approximate",
+    "ai.onnx.ml.Scaler": "offset scale", "com.microsoft.QuickGelu": "alpha",
+    "com.microsoft.FusedMatMul": "alpha transA transB transBatchA transBatchB",
+    "com.microsoft.FusedGemm": "alpha beta transA transB activation activation_alpha",
 }  # fmt: skip
+_GELUS = {b"none": Smooth("Gelu"), b"tanh": Smooth("GeluTanh")}
+_LEAKY_SLOPE, _QUICK_GELU_SLOPE = float(np.float32(0.01)), float(np.float32(1.702))  # the defaults, which are float32
 
 
 def import_graph(graph: Graph, format: Format) -> ScalarProgram:
@@ -119,21 +125,23 @@ class _Importer:
             raise OutOfReachError(f"it casts to {stated}")
         return stated
 
-    def _each(self, op: Op, *tensors: Tensor, stated: np.dtype | None = None) -> Tensor:
+    def _each(self, op: Op, *tensors: Tensor, stated: np.dtype | None = None, data: Any = None) -> Tensor:
         operands = [self._references(tensor) for tensor in tensors]
         arrays, batch = layout.broadcast(operands)
         results = []
         if arrays[0].size:
             dtype = self._result_type(op, operands, stated)
-            results = [self._emit(op, args, dtype) for args in zip(*(a.ravel().tolist() for a in arrays), strict=True)]
+            elements = zip(*(a.ravel().tolist() for a in arrays), strict=True)
+            results = [self._emit(op, args, dtype, data) for args in elements]
         return Tensor(np.array(results, int).reshape(arrays[0].shape), batch)
 
     def _dot(self, args: Iterable[int], weights: Sequence[float], dtype: np.dtype) -> int:
         return self._emit(Op.DOT, tuple(args), dtype, tuple(weights)) if weights else self._number(dtype, 0.0)
 
     def _apply(self, node: onnx.NodeProto) -> list[Tensor]:
-        name = node.op_type
-        if node.domain not in ("", "ai.onnx"):
+        is_standard = node.domain in ("", "ai.onnx")
+        name = node.op_type if is_standard else f"{node.domain}.{node.op_type}"
+        if not is_standard and name not in self._readings:
             raise OutOfReachError(f"it is of the domain '{node.domain}'")
         if name not in self._readings and name not in layout.OPERATORS:
             raise OutOfReachError("ONNX does not fix its rounding, or qnetc does not model it")
@@ -143,16 +151,16 @@ class _Importer:
             return self._move(name, given, attributes, len(node.output))
         op, reading = self._readings[name]
         if reading is Reading.SPECIAL:
-            return [self._special(node, given, attributes)]
+            return [self._constant(node) if name == "Constant" else self._special(name, given, attributes)]
+        if reading is Reading.NAMED:
+            return [self._smooth(Smooth(name), *given)]
         operands = [self._references(tensor) for tensor in given]
         if reading is Reading.CHAINED:
             return [reduce(partial(self._each, op), operands)]
         return [self._each(op, *(operands[::-1] if reading is Reading.SWAPPED else operands))]
 
-    def _special(self, node: onnx.NodeProto, given: list[Any], attributes: dict[str, Any]) -> Tensor:
-        match name := node.op_type:
-            case "Constant":
-                return self._constant(node)
+    def _special(self, name: str, given: list[Any], attributes: dict[str, Any]) -> Tensor:
+        match name:
             case "Cast":
                 return self._cast(given[0], onnx.helper.tensor_dtype_to_np_dtype(attributes["to"]))
             case "Relu":
@@ -168,7 +176,77 @@ class _Importer:
                 return self._sum(given)
             case "ReduceSum" | "ReduceSumSquare":
                 return self._reduce(name, *given, **attributes)
+            case "Reciprocal":
+                return self._each(Op.DIV, self._reals(1), *given)
+            case "LeakyRelu":
+                return self._leaky_relu(*given, **attributes)
+            case "Pow":
+                return self._power(*given)
+            case "Gelu":
+                return self._smooth(_GELUS[attributes.get("approximate", b"none")], *given)
+            case "ai.onnx.ml.Scaler":
+                return self._scaler(*given, **attributes)
+        return self._fused(name.removeprefix("com.microsoft."), given, attributes)
+
+    def _fused(self, name: str, given: list[Any], attributes: dict[str, Any]) -> Tensor:
+        """What onnxruntime's optimizer makes of several standard operators."""
+        match name:
+            case "Gelu" | "BiasGelu" | "FastGelu":
+                x = reduce(partial(self._each, Op.ADD), filter(None, given))
+                return self._smooth(_GELUS[b"tanh" if name == "FastGelu" else b"none"], x)
+            case "QuickGelu":
+                scaled = self._each(Op.MUL, self._reals(attributes.get("alpha", _QUICK_GELU_SLOPE)), *given)
+                return self._each(Op.MUL, *given, self._smooth(Smooth("Sigmoid"), scaled))
+            case "FusedMatMul":
+                is_transposed = any(
+                    attributes.get(f"trans{n}") and x.array.ndim != 2 for n, x in zip("AB", given, strict=True)
+                )
+                if is_transposed or attributes.get("transBatchA") or attributes.get("transBatchB"):
+                    raise OutOfReachError("only a matrix may be transposed")
+                return self._matrix_product(*given, **attributes)
+            case "FusedGemm":
+                product, activation = self._matrix_product(*given, **attributes), attributes["activation"].decode()
+                if activation == "LeakyRelu":
+                    return self._leaky_relu(product, attributes["activation_alpha"])
+                if activation == "Relu":
+                    return self._special(activation, [product], {})
+                if activation in ("Sigmoid", "Tanh", "Softplus"):
+                    return self._smooth(Smooth(activation), product)
+                raise OutOfReachError(f"its activation {activation} is not modelled")
         raise OutOfReachError("qnetc does not model it")
+
+    def _reals(self, values: Any) -> Tensor:
+        return Tensor(np.array(values, self._real), stored=True)
+
+    def _smooth(self, function: Smooth, *operands: Tensor) -> Tensor:
+        accuracy_of(function, self._format.name)
+        return self._each(Op.SIGMOID if function.name == "Sigmoid" else Op.SMOOTH, *operands, data=function)
+
+    def _leaky_relu(self, x: Tensor, alpha: float = _LEAKY_SLOPE) -> Tensor:
+        """Rounding keeps order, so fl(αx) lies on the same side of x as αx does."""
+        return self._each(Op.MAX if alpha <= 1 else Op.MIN, x, self._each(Op.MUL, self._reals(alpha), x))
+
+    def _power(self, x: Tensor, exponents: Tensor) -> Tensor:
+        """Not even a square is a plain product: onnxruntime calls `pow` when a batch has a single element."""
+        stated = exponents.array
+        if not exponents.stored or not np.isfinite(stated).all():
+            raise OutOfReachError("its exponent must be a finite constant")
+        if stated.dtype.kind not in "fi" or (stated.astype(self._real).astype(object) != stated.astype(object)).any():
+            raise OutOfReachError(f"its exponent is no {self._real} number")
+        x = self._references(x)
+        dtype = self._result_type(Op.SMOOTH, [x])
+        (bases, stated), batch = layout.broadcast([x, exponents])
+        pairs = zip(bases.ravel().tolist(), stated.ravel().tolist(), strict=True)
+        powers = [self._emit(Op.SMOOTH, (base,), dtype, Smooth("Pow", float(exponent))) for base, exponent in pairs]
+        return Tensor(np.array(powers, int).reshape(bases.shape), batch)
+
+    def _scaler(self, x: Tensor, offset: Sequence[float] = (), scale: Sequence[float] = ()) -> Tensor:
+        """(x - offset)·scale. The result is float32 whatever x is, and onnxruntime counts features along axis 1."""
+        if self._real != np.float32 or x.array.ndim != 2:
+            raise OutOfReachError("it must scale a float32 matrix")
+        if len(offset) != len(scale) or len(scale) not in (1, x.array.shape[1]):
+            raise OutOfReachError("it needs one offset and one scale, or one of each for every column")
+        return self._each(Op.MUL, self._each(Op.SUB, x, self._reals(offset)), self._reals(scale))
 
     def _move(self, op: str, given: list[Any], attributes: dict[str, Any], count: int) -> list[Tensor]:
         x = given[0]
@@ -224,8 +302,9 @@ class _Importer:
         return Tensor(np.array(entries, int).reshape(*index.array.shape, *data.array.shape[1:]), index.batch)
 
     def _matrix_product(self, a: Tensor, b: Tensor, bias: Tensor | None = None, **attributes: Any) -> Tensor:
-        if attributes.get("alpha", 1) != 1 or attributes.get("beta", 1) != 1:
-            raise OutOfReachError("alpha and beta must be 1")
+        alpha, beta = attributes.get("alpha", 1), attributes.get("beta", 1)
+        if alpha != 1 and (not 2**-30 < abs(alpha) < 2**30 or a.batch is b.batch is None):
+            raise OutOfReachError("its alpha is extreme, or scales a product of constants")
         a, b = (layout.transpose(x, None) if attributes.get(f"trans{n}") else x for x, n in ((a, "A"), (b, "B")))
         flipped = a.stored and not b.stored and a.array.ndim == b.array.ndim == 2
         if flipped:
@@ -235,7 +314,9 @@ class _Importer:
         a, weights = self._references(a), b.array.reshape(len(b.array), -1)
         a.other_axis(-1)
         dtype = self._result_type(Op.DOT, [a])
-        if not np.isfinite(weights).all() or (np.abs(weights[weights != 0]) < self._format.tiny).any():
+        with np.errstate(all="ignore"):
+            present, stated, weights = weights != 0, weights, weights * weights.dtype.type(alpha)
+        if not all(np.isfinite(w).all() and (np.abs(w[present]) >= self._format.tiny).all() for w in (stated, weights)):
             raise OutOfReachError("a matrix holds a subnormal or non-finite weight")
         self.program.matrix_operands.update(dict.fromkeys(a.array.ravel().tolist(), self._origin))
         results = []
@@ -243,6 +324,10 @@ class _Importer:
             for column in weights.T:
                 used = np.flatnonzero(column)
                 results.append(self._dot(row[used], column[used].tolist(), dtype))
+        if alpha != 1:
+            self.program.scaled_dots.update(dict.fromkeys(results, alpha))
+        if bias is not None and beta != 1:
+            bias = self._each(Op.MUL, self._reals(beta), bias)
         product = Tensor(np.array(results, int).reshape(*a.array.shape[:-1], *b.array.shape[1:]), a.batch)
         product = layout.transpose(product, None) if flipped else product
         return product if bias is None else self._each(Op.ADD, product, bias)

@@ -19,6 +19,8 @@ class Op(StrEnum):
     ADD = auto()
     SUB = auto()
     MUL = auto()
+    DIV = auto()
+    SQRT = auto()
     NEG = auto()
     ABS = auto()
     MAX = auto()
@@ -35,7 +37,8 @@ class Op(StrEnum):
     FLOOR = auto()
     CEIL = auto()
     ROUND = auto()  # ties go to the even neighbour
-    SIGMOID = auto()
+    SMOOTH = auto()  # the function `data`, a `Smooth`
+    SIGMOID = auto()  # likewise, and the only one that a kernel computes
 
     # Only in the checker's copy, where a truth value is the integer 0 or 1:
     WHOLE = auto()  # the integer `data`
@@ -69,6 +72,7 @@ class Reading(Enum):
     DIRECT = auto()  # one for each element
     SWAPPED = auto()  # likewise, with its two operands exchanged
     CHAINED = auto()  # any number of operands, from the left
+    NAMED = auto()  # one for each element, with the operator's name as its function
     SPECIAL = auto()  # by a method of the importer
 
 
@@ -113,7 +117,10 @@ Signature = tuple[Kind, ...]  # the kinds of the operands, then of the result. O
 
 @dataclass(frozen=True)
 class Operator:
-    """In C text, `{0}` is an operand and `@` the prefix of the primitives; None leaves it to the printer."""
+    """In C text, `{0}` is an operand and `@` the prefix of the primitives; None leaves it to the printer.
+
+    An ONNX operator of another domain than the standard one is named after it: `ai.onnx.ml.Scaler`.
+    """
 
     imports: Mapping[str, Reading]
     signatures: Mapping[Signature, str | None]
@@ -134,7 +141,7 @@ class Operator:
 
 
 R, I, T = Kind.REAL, Kind.INTEGER, Kind.TRUTH  # noqa: E741
-DIRECT, SWAPPED, CHAINED, SPECIAL = Reading
+DIRECT, SWAPPED, CHAINED, NAMED, SPECIAL = Reading
 
 # fmt: off
 OPERATORS: dict[Op, Operator] = {
@@ -148,7 +155,8 @@ OPERATORS: dict[Op, Operator] = {
         {"Gather": SPECIAL, "GatherElements": SPECIAL}, {(I, R): None, (I, I): None, (I, T): None},
         Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Algebra.STEP, copy="lookup", rule="lookup"),
     Op.DOT: Operator(
-        dict.fromkeys(["MatMul", "Gemm", "Sum", "ReduceSum", "ReduceSumSquare"], SPECIAL), {(R, R): None},
+        dict.fromkeys(["MatMul", "Gemm", "com.microsoft.FusedMatMul", "com.microsoft.FusedGemm", "Sum", "ReduceSum",
+                       "ReduceSumSquare"], SPECIAL), {(R, R): None},
         Exactness.ROUNDED, Sharing.NEVER, Overflow.POSSIBLE, Algebra.SUM, copy="dot", rule="dot"),
     Op.ADD: Operator(
         {"Add": DIRECT}, {(R, R, R): "@add({0}, {1})", (I, I, I): "@int_add({0}, {1})"},
@@ -157,8 +165,15 @@ OPERATORS: dict[Op, Operator] = {
         {"Sub": DIRECT}, {(R, R, R): "@sub({0}, {1})", (I, I, I): "@int_sub({0}, {1})"},
         Exactness.ROUNDED, Sharing.UNLESS_FUSED, Overflow.POSSIBLE, Algebra.OTHER, copy="subtract", rule=None),
     Op.MUL: Operator(
-        {"Mul": DIRECT}, {(R, R, R): "@mul({0}, {1})", (I, I, I): "@int_mul({0}, {1})"},
+        {"Mul": DIRECT, "ai.onnx.ml.Scaler": SPECIAL},
+        {(R, R, R): "@mul({0}, {1})", (I, I, I): "@int_mul({0}, {1})"},
         Exactness.ROUNDED, Sharing.NEVER, Overflow.POSSIBLE, Algebra.PRODUCT, copy="multiply", rule="mul"),
+    Op.DIV: Operator(
+        {"Div": DIRECT, "Reciprocal": SPECIAL}, {(R, R, R): "@div({0}, {1})"},
+        Exactness.ROUNDED, Sharing.NEVER, Overflow.POSSIBLE, Algebra.OTHER, copy="unchanged", rule=None),
+    Op.SQRT: Operator(
+        {"Sqrt": DIRECT}, {(R, R): "@sqrt({0})"},
+        Exactness.ROUNDED, Sharing.ALWAYS, Overflow.POSSIBLE, Algebra.OTHER, copy="unchanged", rule=None),
     Op.NEG: Operator(
         {"Neg": DIRECT}, {(R, R): "@neg({0})", (I, I): "@int_sub(@int_splat(0), {0})"},
         Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Algebra.OTHER, copy="negative", rule=None),
@@ -166,7 +181,7 @@ OPERATORS: dict[Op, Operator] = {
         {"Abs": DIRECT}, {(R, R): "@abs({0})", (I, I): "@int_abs({0})"},
         Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Algebra.ACTIVATION, copy="absolute", rule=None),
     Op.MAX: Operator(
-        {"Max": CHAINED, "Relu": SPECIAL, "Clip": SPECIAL},
+        {"Max": CHAINED, "Relu": SPECIAL, "LeakyRelu": SPECIAL, "Clip": SPECIAL},
         {(R, R, R): "@max({0}, {1})", (I, I, I): "@int_max({0}, {1})"},
         Exactness.SELECTED, Sharing.ALWAYS, Overflow.NEVER, Algebra.ACTIVATION, copy="maximum", rule="max"),
     Op.MIN: Operator(
@@ -214,8 +229,13 @@ OPERATORS: dict[Op, Operator] = {
     Op.ROUND: Operator(
         {"Round": DIRECT}, {(R, R): "@round({0})"},
         Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Algebra.STEP, copy="round", rule=None),
+    Op.SMOOTH: Operator(
+        dict.fromkeys(["Tanh", "Exp", "Log", "Erf", "Softplus", "Sin", "Cos"], NAMED)
+        | dict.fromkeys(["Pow", "Gelu", "com.microsoft.Gelu", "com.microsoft.BiasGelu", "com.microsoft.FastGelu"],
+                        SPECIAL), {(R, R): None},
+        Exactness.ASSUMED, Sharing.NEVER, Overflow.POSSIBLE, Algebra.ACTIVATION, copy="unchanged", rule=None),
     Op.SIGMOID: Operator(
-        {"Sigmoid": DIRECT}, {(R, R): "@sigmoid({0})"},
+        {"Sigmoid": NAMED, "com.microsoft.QuickGelu": SPECIAL}, {(R, R): "@sigmoid({0})"},
         Exactness.ASSUMED, Sharing.NEVER, Overflow.POSSIBLE, Algebra.ACTIVATION, copy="unchanged", rule="sigmoid"),
 
     Op.WHOLE: Operator(

@@ -36,3 +36,4 @@ class ScalarProgram:
     matrix_operands: dict[int, str] = field(default_factory=dict)  # with their operator; a zero weight leaves no term
     tensors: dict[str, Tensor] = field(default_factory=dict)
     first_varying: int = 0
+    scaled_dots: dict[int, float] = field(default_factory=dict)  # with the factor that was rounded into their weights

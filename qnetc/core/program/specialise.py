@@ -32,6 +32,8 @@ class Specialiser:
         try:
             for n in range(len(refs), end):
                 instruction, self._origin = original.instructions[n], original.origins[n]
+                if n in original.scaled_dots:
+                    self._allow_for_scale(abs(original.scaled_dots[n]))
                 refs.append(self._copy(instruction, [refs[a] for a in instruction.args]))
                 if n in original.matrix_operands:
                     self._origin = original.matrix_operands[n]
@@ -41,6 +43,11 @@ class Specialiser:
                     raise OutOfReachError(f"the graph is past the limit of {MAX_NODES:,} operations a row")
         except OutOfReachError as error:
             raise OutOfReachError(f"cannot bound the operator {self._origin}: {error}") from None
+
+    def _allow_for_scale(self, alpha: float) -> None:
+        """A runtime multiplies by alpha anywhere in the product, and the importer did so in the weights. Each term
+        meets those two roundings, which is no more than it is charged for scalars that are moved into a product."""
+        self._program.moved_scale = max(self._program.moved_scale, alpha, 1 / alpha)
 
     def _copy(self, instruction: Instruction, operands: list[int]) -> int:
         if (method := row_of(instruction.op).copy) is None:
