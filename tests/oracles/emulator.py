@@ -1,23 +1,27 @@
 """ONNX graphs in exact rational arithmetic, with every freedom that a proof allows a runtime.
 
-It shares no code with the checker. Finite floats are fractions; infinities and NaN stay Python floats.
+It shares only the table of assumed accuracies with the checker.
+Finite floats are fractions; infinities and NaN stay Python floats.
 """
 
 import math
 import operator
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 
 import mpmath
 import numpy as np
 from onnx import helper, numpy_helper
+from oracles.smooth import FUNCTIONS
+
+from qnetc.core.program.accuracy import ACCURACIES
 
 _COMPARISONS = {
     "Less": operator.lt, "Greater": operator.gt, "LessOrEqual": operator.le, "GreaterOrEqual": operator.ge,
     "Equal": operator.eq, "And": operator.and_, "Or": operator.or_, "Xor": operator.ne, "Not": operator.not_,
 }  # fmt: skip
 _ROUNDINGS = {"Floor": math.floor, "Ceil": math.ceil, "Round": round}
-_SIGMOID_ERROR = {"float32": Fraction(9, 10**7), "float64": Fraction(8, 10**16)}  # before its last rounding
+_LEAKY_SLOPE = float(np.float32(0.01))
 
 
 def exact(number):
@@ -50,13 +54,18 @@ class Machine:
         return Fraction(0) if self.flush and abs(v) < self._tiny else v
 
     def round(self, v):
-        """The denominator must be a power of two."""
         if isinstance(v := self.read(v), float):
             return v
-        exponent = max(v.numerator.bit_length() - v.denominator.bit_length(), self._least_exponent)
-        step = Fraction(2) ** (exponent - self._fraction_bits)
+        step = self._step(v)
         v = round(v / step) * step
         return v if abs(v) <= self._largest else math.inf * (1 if v > 0 else -1)
+
+    def _step(self, v):
+        """The spacing of the floats around v."""
+        exponent = v.numerator.bit_length() - v.denominator.bit_length() if v else self._least_exponent
+        if v.denominator.bit_count() > 1 and abs(v) < Fraction(2) ** exponent:
+            exponent -= 1
+        return Fraction(2) ** (max(exponent, self._least_exponent) - self._fraction_bits)
 
     def _fusable(self, value, terms):
         if isinstance(value, float):
@@ -90,13 +99,46 @@ class Machine:
             terms.append(self.round(self.round(a) + (b if self.rng.random() < self.fuse else self.round(b))))
         return self.round(terms[0])
 
-    def sigmoid(self, z):
-        if z != z:
-            return z
-        with mpmath.workprec(100):
-            value = exact(mpmath.sigmoid(float(min(max(z, -200), 200))))
-        value += self.rng.choice([-1, 0, 1]) * _SIGMOID_ERROR[self.dtype]
-        return self.round(Fraction(round(value * 2**100), 2**100))
+    def divide(self, a, b):
+        a, b = self.read(a), self.read(b)
+        return math.nan if b == 0 else self.round(a / b)  # a fraction has no sign at zero, so no infinity is right
+
+    def root(self, v):
+        if (v := self.read(v)) < 0 or isinstance(v, float):
+            return math.nan if v < 0 else v
+        with mpmath.workprec(200):
+            return self.round(exact(mpmath.sqrt(float(v))))
+
+    def smooth(self, name, x, exponent=None):
+        """The nearest float, or the farthest that the assumed accuracy allows. Where nothing is assumed, NaN."""
+        absolute, relative, of_argument, low, high = ACCURACIES[name][self.dtype]
+        if not low <= (x := self.read(x)) <= high:
+            return math.nan
+        with mpmath.workprec(150):
+            at = mpmath.mpf(float(x))
+            if name != "Pow":
+                value = FUNCTIONS[name].precisely(at)
+            else:
+                value = mpmath.nan if x == 0 and exponent < 0 else at ** float(exponent)
+            if not isinstance(value, mpmath.mpf) or not abs(value) <= float(self._largest):
+                return math.nan
+            value = exact(value) if abs(value) > mpmath.ldexp(1, -1200) else Fraction(0)
+        if isinstance(x, float) or not (side := self.rng.choice([-1, 0, 1])):
+            return self.round(value)
+        end = value + side * (exact(absolute) + exact(relative) * abs(value) + exact(of_argument) * abs(x))
+        step = self._step(end)
+        return self.round(side * math.floor(side * end / step) * step)
+
+    def gemm(self, weights, values, bias, alpha, beta):
+        """Alpha joins the weights, the values, or the sums of two blocks of terms."""
+        place, cut = self.rng.randrange(3), self.rng.randint(1, len(weights))
+        if place == 0:
+            blocks = [self.dot([self.round(alpha * w) for w in weights], values)]
+        elif place == 1:
+            blocks = [self.dot(weights, [self.multiply(alpha, v) for v in values])]
+        else:
+            blocks = [self.multiply(alpha, self.dot(weights[k], values[k])) for k in (slice(cut), slice(cut, None))]
+        return reduce(self.add, blocks, self.multiply(beta, bias))
 
 
 class Emulator:
@@ -136,6 +178,8 @@ def _elementwise(op, attributes, machine):
 
     if op in _ROUNDINGS:
         return lambda v: v if isinstance(v, float) else Fraction(whole(_ROUNDINGS[op], v))
+    if op in FUNCTIONS or op == "Pow":
+        return partial(machine.smooth, "GeluTanh" if attributes.get("approximate") == b"tanh" else op)
     if op == "Cast":
         if helper.tensor_dtype_to_np_dtype(attributes["to"]).kind == "f":
             return typed(lambda n: machine.round(Fraction(n)), lambda v: v)
@@ -152,7 +196,10 @@ def _elementwise(op, attributes, machine):
         "Min": select(min),
         "Relu": lambda v: v * 0 if -math.inf < v < 0 else Fraction(0) if v < 0 else +v,
         "Clip": lambda v, low, high: select(min)(select(max)(v, low), high),
-        "Sigmoid": machine.sigmoid,
+        "LeakyRelu": lambda v: +machine.multiply(exact(attributes.get("alpha", _LEAKY_SLOPE)), v) if v < 0 else +v,
+        "Div": machine.divide,
+        "Reciprocal": partial(machine.divide, Fraction(1)),
+        "Sqrt": machine.root,
         "Where": lambda condition, a, b: +(a if condition else b),
     }.get(op)
 
@@ -185,6 +232,9 @@ def _on_tensors(node, attributes, machine, x, *rest):
             return x.take(rest[0].astype(int), axis)
         case "MatMul" | "Gemm":
             a, b = (m.T if attributes.get(f"trans{name}") else m for m, name in ((x, "A"), (rest[0], "B")))
+            if (scales := [exact(attributes.get(name, 1.0)) for name in ("alpha", "beta")]) != [1, 1]:
+                (row,), biases = a, np.broadcast_to(rest[1] if rest[1:] else Fraction(0), (1, b.shape[1]))[0]
+                return np.array([[machine.gemm(w, row, c, *scales) for w, c in zip(b.T, biases, strict=True)]], object)
             product = np.array([[machine.dot(column, row) for column in b.T] for row in a], object)
             return reduce(np.frompyfunc(machine.add, 2, 1), [product, *rest[1:]])
         case "ReduceSum" | "ReduceSumSquare":

@@ -51,6 +51,9 @@ class RandomProgram:
         def on(op, *operands):
             return lambda: g.node(op, *(operand() for operand in operands))
 
+        def divisor():
+            return g.Sub([-0.3], g.Abs(r()))
+
         def three():
             return g.Concat(*(self._as_column(r()) for _ in range(3)), axis=1)
 
@@ -66,6 +69,7 @@ class RandomProgram:
         reals = [on(op, r, b) for op in ("Add", "Sub", "Mul", "Max", "Min") for b in (r, number)]
         reals += [on(op, r) for op in ("Neg", "Abs", "Relu", "Floor", "Ceil", "Round")]
         reals += [on(op, *pair) for op in ("Add", "Sub") for pair in ((product, r), (r, product))]
+        reals += [on("Div", r, divisor), on("Reciprocal", divisor), on("Sqrt", on("Abs", r)), on("LeakyRelu", r)]
         reals += [on("Where", t, r, r), on("Sum", r, r, r), lambda: g.to_float(i())]
         reals += [lambda: g.Reshape(g.MatMul(three(), [number(), [0], number()]), g.ints([-1]))]
         reals += [lambda: g.ReduceSumSquare(three(), axes=[1], keepdims=0)]

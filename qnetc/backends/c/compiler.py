@@ -10,7 +10,7 @@ from pathlib import Path
 from qnetc.errors import InputError
 
 # The printer fuses what it may, and the compiler must fuse nothing more.
-FLAGS = ("-std=gnu99", "-O2", "-ffp-contract=off", "-fPIC", "-shared")
+FLAGS = ("-std=gnu99", "-O2", "-ffp-contract=off", "-fno-math-errno", "-fPIC", "-shared")
 _HINT = "install gcc or clang, or: pip install ziglang"
 
 

@@ -113,7 +113,7 @@ class Statements:
                     return f"{_AGAINST_A_LIMIT[own.op]}({self._name(a)}, {self._name(limit)})"
         text = row_of(own.op).signatures.get(tuple(kind_of(self._at[a].dtype) for a in (*own.args, n)))
         if text is None:
-            raise OutOfReachError(f"the operator {own.op} has no C text")
+            raise OutOfReachError(f"a kernel cannot compute the operator {self._program.origins[n]}")
         return text.format(*map(self._name, own.args))
 
     def _fma(self, total: Instruction, product: int) -> str:

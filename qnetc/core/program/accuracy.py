@@ -43,7 +43,7 @@ ACCURACIES: dict[str, dict[str, Accuracy]] = {
     "Erf": {"float32": Accuracy(1e-6)},
     "Gelu": {"float32": Accuracy(3e-38, 0, 1e-6)},
     "GeluTanh": {"float32": Accuracy(3e-38, 0, 1e-6)},
-    "Softplus": {"float32": Accuracy(5e-7, 5e-7), "float64": Accuracy(1e-15, 1e-15)},
+    "Softplus": {"float32": Accuracy(5e-7, 5e-7)},
     "Sin": {"float32": Accuracy(5e-7, low=-1e4, high=1e4), "float64": Accuracy(1e-15, low=-1e4, high=1e4)},
     "Cos": {"float32": Accuracy(5e-7, low=-1e4, high=1e4), "float64": Accuracy(1e-15, low=-1e4, high=1e4)},
     "Pow": {"float32": Accuracy(3e-38, 5e-7), "float64": Accuracy(1e-307, 1e-15)},

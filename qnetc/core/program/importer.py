@@ -18,9 +18,9 @@ from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.scalar import MAX_NODES, Instruction, ScalarProgram
 
 _ATTRIBUTES = {
-    "Constant": "value value_float value_floats value_int value_ints", "Cast": "to saturate", "Clip": "min max",
-    "Reshape": "allowzero", "Flatten": "axis", "Transpose": "perm", "Squeeze": "axes", "Unsqueeze": "axes",
-    "Concat": "axis", "Split": "axis split num_outputs", "Gather": "axis", "GatherElements": "axis",
+    "Constant": "value value_float value_floats value_int value_ints", "Cast": "to saturate round_mode",
+    "Clip": "min max", "Reshape": "allowzero", "Flatten": "axis", "Transpose": "perm", "Squeeze": "axes",
+    "Unsqueeze": "axes", "Concat": "axis", "Split": "axis split num_outputs", "Gather": "axis", "GatherElements": "axis",
     "Gemm": "alpha beta transA transB", "ReduceSum": "axes keepdims noop_with_empty_axes",
     "ReduceSumSquare": "axes keepdims noop_with_empty_axes", "LeakyRelu": "alpha", "Gelu": "approximate",
     "ai.onnx.ml.Scaler": "offset scale", "com.microsoft.QuickGelu": "alpha",

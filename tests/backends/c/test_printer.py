@@ -39,6 +39,7 @@ def test_nan_and_infinity_go_where_onnxruntime_takes_them(dtype):
     g = Sketch(dtype, 2)
     a, b = g.column(0), g.column(1)
     results = [g.Max(a, b), g.Min(a, b), g.Max([1], a), g.Clip(a, -1, 1), g.Relu(a), g.Abs(a), g.Round(a), g.Floor(a)]
+    results += [g.Div(a, b), g.Reciprocal(a), g.Sqrt(a)]
     results += [g.Ceil(a), *(g.to_float(g.node(op, a, b)) for op in ("Less", "GreaterOrEqual", "Equal"))]
     model, numbers = g.model(g.Concat(*results, axis=1)), awkward_numbers(dtype, 4)
     x = np.stack(np.meshgrid(numbers, numbers), axis=-1).reshape(-1, 2)
@@ -91,6 +92,9 @@ def test_what_has_no_c_text_or_is_too_long_is_refused(monkeypatch):
     g = Sketch()
     with pytest.raises(InputError, match="cannot be compiled.*Tan"):
         compile_model(g.model(g.Tan("x")))
+    g = Sketch()
+    with pytest.raises(InputError, match="a kernel cannot compute the operator Tanh"):
+        compile_model(g.model(g.Tanh("x")))
     g = Sketch()
     monkeypatch.setattr(printer, "MOST_STATEMENTS", 2)
     with pytest.raises(InputError, match="past the limit of 2"):

@@ -4,8 +4,8 @@ import string
 from dataclasses import MISSING, fields, replace
 
 import numpy as np
-import onnx
 import pytest
+from onnxruntime.capi.onnxruntime_pybind11_state import get_all_operator_schema
 from oracles.sketch import Sketch
 
 from qnetc.core.check.interpret import Run
@@ -24,6 +24,7 @@ from qnetc.core.program.trace import Trace
 
 SINGLE = FORMATS["float32"]
 PRINTED_APART = {Op.INPUT, Op.CONSTANT, Op.LOOKUP, Op.DOT}
+NOT_PRINTED = {Op.SMOOTH}
 IMPORTS = [(name, op, how) for op, row in OPERATORS.items() for name, how in row.imports.items()]
 
 
@@ -64,16 +65,17 @@ def test_a_row_names_what_exists_and_prints_every_operand(op):
     assert row.copy != "unchanged" or row.rule is not None
     assert row.exactness is not Exactness.ASSUMED or row.sharing is Sharing.NEVER
     for signature, text in row.signatures.items():
-        assert (text is None) == (row.copy is None or op in PRINTED_APART)
+        assert (text is None) == (row.copy is None or op in PRINTED_APART | NOT_PRINTED)
         if text is not None:
             used = {int(name) for _, name, _, _ in string.Formatter().parse(text) if name}
             assert used == set(range(len(signature) - 1))
 
 
-def test_an_onnx_operator_is_standard_and_has_one_reading():
+def test_an_onnx_operator_exists_and_has_one_reading():
     plain = [name for name, _, how in IMPORTS if how is not Reading.SPECIAL]
     assert all([name for name, _, _ in IMPORTS].count(name) == 1 for name in plain)
-    assert all(onnx.defs.has(name) for name, _, _ in IMPORTS)
+    known = {f"{schema.domain}.{schema.name}".lstrip(".") for schema in get_all_operator_schema()}
+    assert {name for name, _, _ in IMPORTS} <= known
 
 
 @pytest.mark.parametrize(("name", "op"), [(name, op) for name, op, how in IMPORTS if how is not Reading.SPECIAL])

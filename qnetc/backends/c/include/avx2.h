@@ -20,6 +20,8 @@ PRIMITIVE v_real v_splat(real a) { return ON_REALS(set1)(a); }
 PRIMITIVE v_real v_add(v_real a, v_real b) { return ON_REALS(add)(a, b); }
 PRIMITIVE v_real v_sub(v_real a, v_real b) { return ON_REALS(sub)(a, b); }
 PRIMITIVE v_real v_mul(v_real a, v_real b) { return ON_REALS(mul)(a, b); }
+PRIMITIVE v_real v_div(v_real a, v_real b) { return ON_REALS(div)(a, b); }
+PRIMITIVE v_real v_sqrt(v_real a) { return ON_REALS(sqrt)(a); }
 PRIMITIVE v_real v_fma(v_real a, v_real b, v_real c) { return ON_REALS(fmadd)(a, b, c); }
 PRIMITIVE v_real v_neg(v_real a) { return -a; }
 PRIMITIVE v_real v_abs(v_real a) { return ON_REALS(andnot)(v_splat(-0.0), a); }

@@ -22,6 +22,8 @@ PRIMITIVE v_real v_splat(real a) { return ON_REALS(vdupq_n)(a); }
 PRIMITIVE v_real v_add(v_real a, v_real b) { return ON_REALS(vaddq)(a, b); }
 PRIMITIVE v_real v_sub(v_real a, v_real b) { return ON_REALS(vsubq)(a, b); }
 PRIMITIVE v_real v_mul(v_real a, v_real b) { return ON_REALS(vmulq)(a, b); }
+PRIMITIVE v_real v_div(v_real a, v_real b) { return ON_REALS(vdivq)(a, b); }
+PRIMITIVE v_real v_sqrt(v_real a) { return ON_REALS(vsqrtq)(a); }
 PRIMITIVE v_real v_fma(v_real a, v_real b, v_real c) { return ON_REALS(vfmaq)(c, a, b); }
 PRIMITIVE v_real v_neg(v_real a) { return ON_REALS(vnegq)(a); }
 PRIMITIVE v_real v_abs(v_real a) { return ON_REALS(vabsq)(a); }

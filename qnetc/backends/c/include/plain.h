@@ -35,7 +35,11 @@ PRIMITIVE real s_splat(real a) { return a; }
 PRIMITIVE real s_add(real a, real b) { return a + b; }
 PRIMITIVE real s_sub(real a, real b) { return a - b; }
 PRIMITIVE real s_mul(real a, real b) { return a * b; }
+PRIMITIVE real s_div(real a, real b) { return a / b; }
 PRIMITIVE real s_neg(real a) { return -a; }
+
+/* One instruction under -fno-math-errno. Without that flag, a kernel that takes a root needs -lm. */
+PRIMITIVE real s_sqrt(real a) { return REAL_BITS == 32 ? __builtin_sqrtf((float)a) : (real)__builtin_sqrt(a); }
 
 /* a*b + c, with one rounding where the processor has that. The proof allows both. */
 PRIMITIVE real s_fma(real a, real b, real c) {
