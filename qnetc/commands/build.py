@@ -23,6 +23,7 @@ from qnetc.core.targets.rounded_radial import summation_error
 from qnetc.errors import UndecidedError
 from qnetc.runtime.observe import observe
 from qnetc.runtime.others import open_runner
+from qnetc.runtime.sessions import optimized_model
 from qnetc.search import prove
 from qnetc.synthesis.methods import Candidate, candidates
 from qnetc.synthesis.network import Layered, Network, evaluate
@@ -85,7 +86,8 @@ def _attempt(candidate: Candidate, target: Target, lowering: str) -> _Attempt:
         Hint(where[hint.argument], tuple(where[s] for s in hint.results), tuple(Allowance(*aim) for aim in hint.aims))
         for hint in network.hints
     )
-    return _Attempt(candidate, network, lowered.model, hints, prove(Graph.of(lowered.model), target, hints))
+    graph = Graph.of(lowered.model, optimized_model(lowered.model))
+    return _Attempt(candidate, network, lowered.model, hints, prove(graph, target, hints))
 
 
 def _certified(attempt: _Attempt, target: Target, lowering: str, runtime: str) -> Model:

@@ -20,7 +20,7 @@ from qnetc.readers import read_spec
 from qnetc.runtime.exhaustive import observe_everything, require_enumerable
 from qnetc.runtime.observe import around, observe, observe_at
 from qnetc.runtime.others import RUNTIMES, open_runner
-from qnetc.runtime.sessions import fed_inputs
+from qnetc.runtime.sessions import fed_inputs, optimized_model
 from qnetc.runtime.trials import Trials
 from qnetc.search import prove
 
@@ -61,12 +61,10 @@ def judge(model: onnx.ModelProto, label: str, spec: Spec, record: Record | None,
     if options.exhaustive:
         require_enumerable(target)
     trials = Trials(run, label, announce, passing=OutOfTimeError)
-    proof, notes = Proof(), []
+    proof, notes = Proof(), list[str]()
     try:
         trials.add(lambda run: observe(run, target, _SAMPLES))
-        # On another runtime, the proof tells a wrong graph from wrong arithmetic.
-        if not trials.seen.witness or (options.runtime, options.provider) != ("onnxruntime", "cpu"):
-            proof = _prove(model, target, record.hints if record else ())
+        proof = _prove(model, target, record.hints if record else (), options, notes)  # a refuted model has a bound too
         if (suspects := proof.suspects) is not None and spec.norm == "max":
             trials.add(lambda run: observe_at(run, target, around(target, suspects)))
         if options.exhaustive and not trials.seen.witness:
@@ -85,9 +83,17 @@ def judge(model: onnx.ModelProto, label: str, spec: Spec, record: Record | None,
     return report
 
 
-def _prove(model: onnx.ModelProto, target: Target, hints: Sequence[Hint]) -> Proof:
+def _prove(model: onnx.ModelProto, target: Target, hints: Sequence[Hint], options: Options, notes: list[str]) -> Proof:
+    """Of the file and of the graph that onnxruntime makes of it, whichever runtime is tried."""
     try:
-        return prove(Graph.of(model), target, hints)
+        optimized = optimized_model(model, options.provider)
+    except InputError:
+        if options.runtime == "onnxruntime":
+            raise
+        optimized = None
+        notes.append("the model does not load in onnxruntime")
+    try:
+        return prove(Graph.of(model, optimized), target, hints)
     except OutOfReachError as error:
         return Proof(obstacle=str(error))
 
@@ -99,6 +105,8 @@ def _report(
     verdict = "refuted" if seen.witness else "proved" if proof.holds and seen.certain <= proof.bound else "undecided"
     if proof.holds and verdict != "proved":
         notes.append(f"the graph is proved, but {options.runtime} exceeds the bound: it breaks the proof's assumptions")
+    elif seen.certain > proof.bound:
+        notes.append(f"{options.runtime} exceeds the bound: it breaks the proof's assumptions")
     if trials.failure:
         notes.append(f"at the witness, the model fails to run: {trials.failure}")
     elif verdict == "refuted":

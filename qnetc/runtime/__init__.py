@@ -1,4 +1,4 @@
-"""Running a model for real. Nothing here proves anything: a run can only refute."""
+"""Running a model for real. Nothing here proves anything: a run can only refute, or show another graph to prove."""
 
 import os
 

@@ -2,8 +2,10 @@
 
 import math
 import sys
+import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -15,11 +17,15 @@ Runner = Callable[[np.ndarray], np.ndarray]  # from [batch, inputs] to [batch, o
 Call = Callable[[dict[str, np.ndarray]], Sequence[np.ndarray]]  # from named inputs to the outputs in order
 PROVIDERS = ("cpu", "cuda")
 _CUDA = "CUDAExecutionProvider"
-_GPU_HINT = "with an NVIDIA GPU: pip uninstall -y onnxruntime && pip install 'onnxruntime-gpu[cuda,cudnn]'"
+_NO_CUDA = "the CUDA provider did not start, and qnetc will not run on the CPU instead"
+_GPU_HINT = (
+    "with an NVIDIA GPU and a driver for the wheel's CUDA (580 or later for CUDA 13): "
+    "pip uninstall -y onnxruntime && pip install 'onnxruntime-gpu[cuda,cudnn]'"
+)
 
 
 def open_session(
-    model: onnx.ModelProto, provider: str = "cpu", threads: int = 0, optimize: bool = True
+    model: onnx.ModelProto, provider: str = "cpu", threads: int = 0, optimize: bool = True, save_to: Path | None = None
 ) -> ort.InferenceSession:
     """With onnxruntime's defaults, as users load a model. `threads` of 0 leaves the number to onnxruntime."""
     if provider not in PROVIDERS:
@@ -28,22 +34,48 @@ def open_session(
     options.intra_op_num_threads, options.log_severity_level = threads, 4
     if not optimize:
         options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if save_to:
+        options.optimized_model_filepath = str(save_to)
     providers: list[object] = ["CPUExecutionProvider"]
     if provider == "cuda":
         if _CUDA not in ort.get_available_providers():
             raise InputError("this onnxruntime has no CUDA provider", hint=_GPU_HINT)
         with redirect_stdout(sys.stderr):  # it prints what it misses
             ort.preload_dlls()  # finds the CUDA libraries that pip installed
-        options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
         providers = [(_CUDA, {"use_tf32": "0"})]
+        _require_cuda(providers)
+        options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
     try:
         session = ort.InferenceSession(model.SerializeToString(), options, providers, enable_fallback=False)
     except Exception as error:  # onnxruntime's exceptions share no base of their own
         where = "with the CUDA provider alone" if provider == "cuda" else "in onnxruntime"
         raise InputError(f"the model does not load {where}: {error}") from None
     if provider == "cuda" and _CUDA not in session.get_providers():
-        raise InputError("the CUDA provider did not start, and qnetc will not run on the CPU instead", hint=_GPU_HINT)
+        raise InputError(_NO_CUDA, hint=_GPU_HINT)
     return session
+
+
+def _require_cuda(providers: list[object]) -> None:
+    """Tried on a graph of one node, since without CUDA's libraries onnxruntime blames the nodes of the real one."""
+    x, y = (onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1]) for name in "xy")
+    graph = onnx.helper.make_graph([onnx.helper.make_node("Neg", ["x"], ["y"])], "probe", [x], [y])
+    probe = onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 17)], ir_version=8)
+    try:
+        started = ort.InferenceSession(
+            probe.SerializeToString(), None, providers, enable_fallback=False
+        ).get_providers()
+    except Exception as error:
+        raise InputError(f"{_NO_CUDA}: {error}", hint=_GPU_HINT) from None
+    if _CUDA not in started:
+        raise InputError(_NO_CUDA, hint=_GPU_HINT)
+
+
+def optimized_model(model: onnx.ModelProto, provider: str = "cpu") -> onnx.ModelProto:
+    """The graph that a default session really runs."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "optimized.onnx")
+        open_session(model, provider, threads=1, save_to=path)
+        return onnx.load(path, load_external_data=False)
 
 
 def onnxruntime_runner(

@@ -10,11 +10,13 @@ from qnetc.core.check.algebra import is_polynomial
 from qnetc.core.check.cover import Cover, Problem, Search
 from qnetc.core.check.direct import DirectProblem
 from qnetc.core.check.rewrites import merge_pairs, to_squared_norm
-from qnetc.core.check.rules import SIGMOID_ERROR
 from qnetc.core.check.stagewise import Hint, StagewiseProblem
+from qnetc.core.program import accuracy
 from qnetc.core.program.graph import Graph
+from qnetc.core.program.matching import Matching
 from qnetc.core.program.operators import Algebra, Op
 from qnetc.core.program.refusal import OutOfReachError
+from qnetc.core.program.runtime_rewrites import MATRIX_PRODUCTS
 from qnetc.core.program.specialised import Program
 from qnetc.core.program.trace import Trace
 from qnetc.core.progress import OutOfTimeError
@@ -23,6 +25,7 @@ from qnetc.core.targets.rounded_radial import RoundedRadial
 from qnetc.errors import OUT_OF_TIME
 
 _MOST_DIRECT_VARIABLES = 8
+_OPTIMIZED = "in the graph as onnxruntime rewrites it, "
 
 
 @dataclass(frozen=True)
@@ -41,20 +44,50 @@ class Proof:
 
 
 def prove_with(search: Search, graph: Graph, target: Target, hints: Sequence[Hint] = ()) -> Proof:
-    """Neither the search nor the hints are trusted."""
+    """For the graph and for its optimized form, if it has one. Neither the search nor the hints are trusted."""
+    where = ""
     try:
         with np.errstate(all="ignore"):
             trace = _trace(graph, target)
-            mean_tolerance = target.allowance.absolute if target.spec.norm == "l1" else None
-            cover = Cover(_problem(trace, target, hints, search), mean_tolerance)
-            suspects = search.settle(cover)
-            result = cover.result()
+            where = _OPTIMIZED
+            second = graph.optimized and _second_task(trace, _trace(graph.optimized, target), hints)
+            where = ""
+            proof = _prove(trace, hints, target, search)
+            where = _OPTIMIZED
+            return _both(proof, _prove(*second, target, search)) if second and not proof.obstacle else proof
     except OutOfReachError as error:
-        return Proof(obstacle=str(error))
+        return Proof(obstacle=f"{where}{error}")
     except OutOfTimeError:
         return Proof(obstacle=OUT_OF_TIME)
+
+
+def _prove(trace: Trace, hints: Sequence[Hint], target: Target, search: Search) -> Proof:
+    mean_tolerance = target.allowance.absolute if target.spec.norm == "l1" else None
+    cover = Cover(_problem(trace, target, hints, search), mean_tolerance)
+    suspects = search.settle(cover)
+    result = cover.result()
     obstacle = "" if math.isfinite(result.bound) else "a value may overflow, or an index may leave its table"
     return Proof(result.bound, result.ratio, _assumptions(trace, target), obstacle, suspects)
+
+
+def _second_task(trace: Trace, optimized: Trace, hints: Sequence[Hint]) -> tuple[Trace, list[Hint]] | None:
+    """None if the first proof holds for the optimized graph too."""
+    matching = Matching(trace, optimized)
+    if matching.first_covers_second():
+        return None
+    moved = matching.column
+    return optimized, [Hint(moved(*h.argument), tuple(moved(*r) for r in h.results), h.aims) for h in hints]
+
+
+def _both(written: Proof, optimized: Proof) -> Proof:
+    suspects = [proof.suspects for proof in (written, optimized) if proof.suspects is not None]
+    return Proof(
+        float(np.maximum(written.bound, optimized.bound)),
+        float(np.maximum(written.ratio, optimized.ratio)),
+        tuple(dict.fromkeys(written.assumes + optimized.assumes)),
+        optimized.obstacle and _OPTIMIZED + optimized.obstacle,
+        np.hstack(suspects) if suspects else None,
+    )
 
 
 def _trace(graph: Graph, target: Target) -> Trace:
@@ -104,8 +137,6 @@ def _assumptions(trace: Trace, target: Target) -> tuple[str, ...]:
         f"IEEE 754 {name} arithmetic, rounded to nearest, in the graph's order, with or without fused multiply-add",
         "subnormal numbers are kept or flushed, but comparisons see a subnormal input as it is",
     ]
-    if trace.operators & {"MatMul", "Gemm"}:
+    if trace.operators.intersection(MATRIX_PRODUCTS):
         assumes.append(f"matrix products sum in any order at full {name} precision: on CUDA, set use_tf32 to 0")
-    if "Sigmoid" in trace.operators:
-        assumes.append(f"Sigmoid is within {SIGMOID_ERROR[name]:g} of the logistic function")
-    return (*assumes, *target.assumptions)
+    return (*assumes, *accuracy.assumptions(trace.original.instructions, name), *target.assumptions)

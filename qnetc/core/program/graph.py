@@ -1,14 +1,25 @@
 """The part of an ONNX model that a proof reads."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import onnx
-from onnx import external_data_helper, helper, numpy_helper
+from onnx import helper
 
 from qnetc.core.program.refusal import OutOfReachError
+from qnetc.core.program.well_formed import array_of, require_well_formed
+
+__all__ = ["Graph", "array_of", "attributes_of"]
+
+# Given one operand, these run for every value and every size of batch.
+_NEVER_FAIL = frozenset({
+    "Abs", "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Ceil", "Celu", "Cos", "Cosh", "Elu", "Erf", "Exp",
+    "Flatten", "Floor", "Gelu", "HardSigmoid", "HardSwish", "Identity", "IsInf", "IsNaN", "LeakyRelu", "Log",
+    "LogSoftmax", "Mish", "Neg", "Not", "Reciprocal", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceSum", "Relu",
+    "Round", "Selu", "Shape", "Sigmoid", "Sign", "Sin", "Sinh", "Size", "Softmax", "Softplus", "Softsign", "Sqrt",
+    "Tan", "Tanh", "Transpose",
+})  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -20,17 +31,17 @@ class Graph:
     inputs: Mapping[str, tuple[int, ...]]
     outputs: Sequence[str]
     fixed_batch: int | None = None
+    unread: Sequence[str] = ()  # tensors that are computed although no output needs them
+    optimized: "Graph | None" = None  # what onnxruntime runs in its place
 
     @classmethod
-    def of(cls, model: onnx.ModelProto) -> "Graph":
-        standard = [entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")]
-        if min(standard, default=0) < 10 or any(f.domain in ("", "ai.onnx") for f in model.functions):
-            raise OutOfReachError("the model needs opset 10 or later, with no standard operator redefined")
-        names = [tensor.name for tensor in model.graph.initializer]
-        names += [tensor.values.name for tensor in model.graph.sparse_initializer]
-        names += [name for node in model.graph.node for name in node.output if name]
-        if len(set(names)) < len(names):
-            raise OutOfReachError("two tensors of the model have the same name")
+    def of(cls, model: onnx.ModelProto, optimized: onnx.ModelProto | None = None) -> "Graph":
+        require_well_formed(model)
+        return replace(cls.unchecked(model), optimized=None if optimized is None else cls.unchecked(optimized))
+
+    @classmethod
+    def unchecked(cls, model: onnx.ModelProto) -> "Graph":
+        """For a model that is known to be well formed."""
         initializers = {tensor.name: tensor for tensor in model.graph.initializer}
         shapes = {
             value.name: [dim.dim_value for dim in value.type.tensor_type.shape.dim]
@@ -41,9 +52,19 @@ class Graph:
         batch = next((shape[0] for shape in shapes.values() if shape and shape[0]), None)
         return cls(model.graph.node, initializers, inputs, [value.name for value in model.graph.output], batch)
 
+    def with_dead_nodes(self) -> "Graph":
+        """onnxruntime also runs the nodes that no output needs, and one that fails stops the run."""
+        unread: list[str] = []
+        for node in self.nodes:
+            if node.domain or node.op_type not in _NEVER_FAIL or len(node.input) > 1:
+                if not any(node.output):
+                    raise OutOfReachError(f"cannot bound the operator {node.op_type}: it has no output")
+                unread += filter(None, node.output if node.op_type != "Constant" else ())
+        return replace(self, unread=unread)
+
     def needed(self) -> list[onnx.NodeProto]:
         """The nodes between the inputs and the outputs, in order."""
-        wanted, kept = set(self.outputs) - set(self.inputs), []
+        wanted, kept = {*self.outputs, *self.unread} - set(self.inputs), []
         for node in reversed(self.nodes):
             if wanted.intersection(node.output):
                 kept.append(node)
@@ -60,12 +81,6 @@ class Graph:
                 varying.append(node)
                 reached.update(name for name in node.output if name)
         return fixed, varying
-
-
-def array_of(tensor: onnx.TensorProto) -> np.ndarray:
-    if external_data_helper.uses_external_data(tensor):
-        raise OutOfReachError(f"the tensor '{tensor.name}' is stored outside the model")
-    return numpy_helper.to_array(tensor)
 
 
 def attributes_of(node: onnx.NodeProto, understood: Iterable[str]) -> dict[str, Any]:

@@ -47,6 +47,8 @@ def broadcast(tensors: Sequence[Tensor]) -> tuple[list[np.ndarray], int | None]:
 
 
 def reshape(x: Tensor, shape: Sequence[int], allow_zero: bool, fixed_batch: int | None) -> Tensor:
+    if min(shape, default=0) < -1:
+        raise OutOfReachError("its shape has a size below -1")
     copied = [k for k, n in enumerate(shape) if n == 0 and not allow_zero]
     sizes = [x.array.shape[k] if k in copied else n for k, n in enumerate(shape)]
     if x.batch is None:
@@ -65,6 +67,8 @@ def reshape(x: Tensor, shape: Sequence[int], allow_zero: bool, fixed_batch: int 
 
 def flatten(x: Tensor, axis: int) -> Tensor:
     """The axes before `axis` become one, and so do the rest. The batch must be alone in its group."""
+    if abs(axis) > x.array.ndim:
+        raise OutOfReachError("its axis does not exist")
     before, after = x.array.shape[:axis], x.array.shape[axis:]
     array = x.array.reshape(math.prod(before), math.prod(after))
     batch = None if x.batch is None else int(x.batch >= len(before))
@@ -74,7 +78,9 @@ def flatten(x: Tensor, axis: int) -> Tensor:
 
 
 def transpose(x: Tensor, order: Sequence[int] | None) -> Tensor:
-    order = list(order or reversed(range(x.array.ndim)))
+    order = list(reversed(range(x.array.ndim)) if order is None else order)
+    if sorted(order) != list(range(x.array.ndim)):
+        raise OutOfReachError("its order is no permutation of the axes")
     return replace(x, array=x.array.transpose(order), batch=None if x.batch is None else order.index(x.batch))
 
 
@@ -99,15 +105,20 @@ def concatenate(parts: Sequence[Tensor], axis: int) -> Tensor:
 
 def sliced(x: Tensor, starts: Sequence[int], ends: Sequence[int], axes: Any = None, steps: Any = None) -> Tensor:
     index = [slice(None)] * x.array.ndim
-    for start, end, axis, step in zip(starts, ends, axes or range(len(starts)), steps or [1] * len(ends), strict=True):
+    axes = [x.other_axis(axis) for axis in (range(len(starts)) if axes is None else axes)]
+    if len(set(axes)) < len(axes):
+        raise OutOfReachError("it names an axis twice")
+    for start, end, axis, step in zip(starts, ends, axes, [1] * len(ends) if steps is None else steps, strict=True):
         if step < 0:
             raise OutOfReachError("it steps backwards")
-        index[x.other_axis(axis)] = slice(start, end, step)
+        index[axis] = slice(start, end, step)
     return replace(x, array=x.array[tuple(index)])
 
 
 def split(x: Tensor, axis: int, sizes: Sequence[int] | None, count: int) -> list[Tensor]:
     axis = x.other_axis(axis)
+    if sizes and (min(sizes) < 0 or sum(sizes) != x.array.shape[axis]):
+        raise OutOfReachError("its sizes do not add up to the axis")
     parts = np.split(x.array, np.cumsum(sizes)[:-1] if sizes else count, axis)
     return [replace(x, array=part) for part in parts]
 

@@ -1,4 +1,7 @@
-"""The rewrites of scalars by which onnxruntime changes results. Each is allowed for, or the graph is refused."""
+"""The rewrites of scalars by which onnxruntime changes results. Each is allowed for, or the graph is refused.
+
+The graph that the installed release makes is proved as well. These rules also cover other releases and a piece's host.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -16,13 +19,14 @@ Scalar = Callable[[str], float | None]
 Factors = tuple[float, ...]
 
 MOST_MOVED_SCALARS = 3
+MATRIX_PRODUCTS = ("MatMul", "Gemm", "FusedMatMul", "FusedGemm")
 
 
 def refuse_deleted(nodes: Sequence[onnx.NodeProto], scalar: Scalar, format: Format) -> None:
     """A float64 operation is deleted if its one constant would be neutral in float32."""
     for node in nodes if format.name == "float64" else ():
-        neutral = {"Add": 0, "Sub": 0, "Mul": 1}.get(node.op_type)
-        for name in node.input[node.op_type == "Sub" :] if neutral is not None else ():
+        neutral = {"Add": 0, "Sub": 0, "Mul": 1, "Div": 1}.get(node.op_type)
+        for name in node.input[node.op_type in ("Sub", "Div") :] if neutral is not None else ():
             value = scalar(name)
             if value is not None and value != neutral and (math.isnan(value) or _in_float32(value) == neutral):
                 raise OutOfReachError(
@@ -38,8 +42,11 @@ def moved_scale(nodes: Sequence[onnx.NodeProto], scalar: Scalar, format: Format)
     pending: dict[str, Factors] = {}  # the factors just before a tensor
     absorbed: dict[str, Factors] = {}  # for a tensor just after a product: all that the product may take in so far
     for node in nodes:
-        if node.op_type in ("MatMul", "Gemm"):
-            absorbed[node.output[0]] = sum((pending.get(name, ()) for name in node.input[:2]), ())
+        if node.op_type in MATRIX_PRODUCTS:
+            # Its own alpha is rounded twice: in the run, and into the weights that the importer makes.
+            own = next(((abs(a.f), 1.0) for a in node.attribute if a.name == "alpha" and a.f != 1), ())
+            beside = sum((pending.get(name, ()) for name in node.input[:2]), ())
+            absorbed[node.output[0]] = (*own, *beside) if node.op_type == "FusedMatMul" else beside
         elif passed := _passed_through(node, scalar):
             source, factors = passed
             for trail in (pending, absorbed) if source in absorbed else (pending,):
@@ -51,6 +58,8 @@ def _passed_through(node: onnx.NodeProto, scalar: Scalar) -> tuple[str, Factors]
     """The input and the factor of a node that only scales, moves or copies it."""
     if node.op_type in (*OPERATORS, "Cast"):
         return node.input[0], ()
+    if node.op_type == "Div" and (divisor := scalar(node.input[1])) is not None:
+        return node.input[0], (1 / abs(divisor) if divisor else math.inf, 1.0)  # taking the reciprocal rounds too
     if node.op_type in ("Add", "Sub", "Mul"):
         for source, other in zip(node.input, reversed(node.input), strict=True):
             value = scalar(other)

@@ -51,11 +51,16 @@ def test_rows_may_not_mix(name):
 @pytest.mark.parametrize(
     ("draw", "cause"),
     [
-        (lambda g: g.Exp("x"), "does not fix its rounding"),
-        (lambda g: g.Div("x", 3.0), "does not fix its rounding"),
-        (lambda g: g.Relu("x", alpha=0.1), "attribute alpha"),
-        (lambda g: g.Relu("x", domain="other"), "domain 'other'"),
-        (lambda g: g.Gemm("x", WEIGHTS, alpha=2.0), "alpha and beta"),
+        (lambda g: g.Tan("x"), "does not fix its rounding"),
+        (lambda g: g.Atan("x"), "does not fix its rounding"),
+        (lambda g: g.Relu("x", alpha=0.1), "attribute: alpha"),
+        (lambda g: g.Relu("x", domain="other"), "domain.*other"),
+        (lambda g: g.Gemm("x", WEIGHTS, alpha=2.0**40), "alpha is extreme"),
+        (lambda g: g.Transpose("x", perm=[0, -1]), "no permutation"),
+        (lambda g: g.Flatten("x", axis=3), "does not exist"),
+        (lambda g: g.Reshape("x", g.ints([-2, 2])), "below -1"),
+        (lambda g: g.Slice("x", g.ints([0, 1]), g.ints([1, 2]), g.ints([1, -1])), "axis twice"),
+        (lambda g: g.Split("x", g.ints([1, 2]), axis=1, outputs=2)[0], "add up"),
         (lambda g: g.to_float(g.Cast("x", to=10)), "works in float16"),
         (lambda g: g.to_float(g.Cast("x", to=9)), "casts to bool"),
         (lambda g: g.Squeeze("x"), "without axes"),
@@ -81,6 +86,8 @@ def test_what_cannot_be_bounded_is_refused(draw, cause):
     [
         lambda g: g.Mul("x", [1 + 5e-8]),
         lambda g: g.Sub("x", [1e-50]),
+        lambda g: g.Div("x", [1 + 5e-8]),
+        lambda g: g.MatMul(g.Div("x", 3), WEIGHTS),
         lambda g: g.Add(1e-50, "x"),
         lambda g: g.Mul("x", g.Neg([-1 - 5e-8])),
         lambda g: g.Mul("x", g.Add([1.0], [5e-8])),
@@ -105,6 +112,8 @@ def test_float64_scalars_that_onnxruntime_may_change_are_refused(draw):
         (lambda g: g.Mul(g.Relu(g.MatMul("x", WEIGHTS)), 1.1), 0),
         (lambda g: g.MatMul(g.Mul("x", [1.1, 1.1]), WEIGHTS), 0),
         (lambda g: g.Sub([1e-50], "x"), 0),
+        (lambda g: g.Div(g.MatMul("x", WEIGHTS), 4), 4),
+        (lambda g: g.Div(3, g.MatMul("x", WEIGHTS)), 0),
     ],
 )
 def test_other_scalars_are_allowed_for(draw, scale):
