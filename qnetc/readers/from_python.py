@@ -13,6 +13,8 @@ from qnetc.core.spec import limits
 from qnetc.errors import InputError, Place
 from qnetc.readers.entries import Budget, Data, Entry, add_field
 
+_LABEL_KEYS = ("name", "inputs", "outputs")
+
 
 def entries_from_python(spec: Mapping[Any, Any], label: str) -> Entry:
     declared = {
@@ -28,6 +30,11 @@ def integer_text(number: int, place: Place) -> str:
     if number.bit_length() > 4 * limits.DIGITS:
         raise InputError(f"a number passes the limit of {limits.DIGITS:,} digits", place)
     return str(Decimal(number))  # unlike str(int), this takes any number of digits
+
+
+def _as_label(value: Any) -> Any:
+    """A SymPy symbol that names something is no formula, and need not be declared."""
+    return value.name if "sympy" in sys.modules and isinstance(value, sys.modules["sympy"].Symbol) else value
 
 
 def _has_header(rows: Any) -> bool:
@@ -54,12 +61,12 @@ class _Converter:
         if isinstance(value, Mapping):
             fields: dict[str, Entry] = {}
             for key, item in value.items():
-                name = self._scalar(key, place, len(keys))
+                name = self._scalar(_as_label(key), place, len(keys))
                 add_field(fields, name, self.entry(item, (*keys, name.text("a key"))))
             return Entry(fields, place)
         if isinstance(value, list | tuple | range | np.ndarray):
             return Entry([self.entry(item, (*keys, "")) for item in value], place)
-        return self._scalar(value, place, len(keys))
+        return self._scalar(_as_label(value) if keys and keys[0] in _LABEL_KEYS else value, place, len(keys))
 
     def _scalar(self, value: Any, place: Place, depth: int) -> Entry:
         text = self._text(value, place)

@@ -5,18 +5,33 @@ from collections.abc import Collection
 from decimal import Decimal
 from typing import Any
 
+import sympy
 from sympy.printing.str import StrPrinter
 
 from qnetc.core.spec import limits
-from qnetc.core.spec.tokens import NAME
+from qnetc.core.spec.tokens import NAME, NUMBER
 from qnetc.core.spec.wording import quoted
 from qnetc.errors import InputError, Place
 from qnetc.readers.from_python import integer_text
 
+_SYMBOL_MARK = "\0"
+_WORD = re.compile(rf"{NUMBER}|{_SYMBOL_MARK}?{NAME}")
+_BUILT_IN = re.compile("pi|Pi|PI|E|e|True|true|and|or|not|(?i:inf|infinity|oo)")
+
 
 def sympy_text(expression: Any, declared: Collection[str], place: Place) -> str:
+    def unmistakable(match: re.Match[str]) -> str:
+        """A symbol is the user's name, and any other word is SymPy's, even where the two are spelled alike."""
+        name = match[0].removeprefix(_SYMBOL_MARK)
+        if name == match[0]:
+            return f"sympy.{name}" if name in declared else name
+        if name not in declared and _BUILT_IN.fullmatch(name):
+            hint = "add it to domain or let, or use one of SymPy's constants, such as sympy.E"
+            raise InputError(f"the symbol {quoted(name)} is not declared", place, hint)
+        return name
+
     try:
-        return _Printer(declared, place).doprint(expression)
+        return _WORD.sub(unmistakable, _Printer(declared, place).doprint(expression))
     except RecursionError:
         raise InputError(
             "the expression passes the nesting limit of SymPy's printer", place, "give it as text"
@@ -31,7 +46,7 @@ class _Printer(StrPrinter):
     def _print_Symbol(self, symbol: Any) -> str:
         if not re.fullmatch(NAME, symbol.name):
             raise InputError(f"the symbol {quoted(symbol.name)} is not a plain name", self.place, "rename it")
-        return symbol.name
+        return _SYMBOL_MARK + symbol.name
 
     _print_Dummy = _print_Symbol
 
@@ -48,19 +63,30 @@ class _Printer(StrPrinter):
         text = repr(float(number)) if is_double else str(number)
         return format(Decimal(text), "f") if "e" in self.declared else text  # 1e-6 could be 1*e - 6
 
-    def _print_Exp1(self, _: Any) -> str:
-        return "sympy.E" if "E" in self.declared else "E"
-
     def _print_ImaginaryUnit(self, _: Any) -> str:
         raise InputError("the expression holds the imaginary unit, but targets are real", self.place)
 
     def _print_Function(self, call: Any) -> str:
         name = call.func.__name__
+        if not (call.func.__module__ or "").startswith("sympy."):  # Function("psi") is not the digamma function
+            hint = "substitute its formula, or give the whole formula as text"
+            raise InputError(f"the function {quoted(name)} is not one of SymPy's own", self.place, hint)
+        if name in ("jn", "yn"):
+            return f"({self._print(self._spherical_bessel(call))})"
         if name == "sinc":  # SymPy's convention is known, where that of text is not
             argument = self._print(call.args[0])
             return f"(sin({argument})/({argument}))"
-        prefix = "sympy." if name in self.declared else ""  # a declared name would multiply the bracket
-        return f"{prefix}{name}({self.stringify(call.args, ', ')})"
+        return f"{name}({self.stringify(call.args, ', ')})"
+
+    def _spherical_bessel(self, call: Any) -> Any:
+        """In text, jn and yn are SciPy's cylindrical functions. Only the form in sines holds at and below 0."""
+        order, argument = call.args
+        if not order.is_Integer:
+            cylindrical = sympy.besselj if call.func is sympy.jn else sympy.bessely
+            return sympy.sqrt(sympy.pi / (2 * argument)) * cylindrical(order + sympy.S.Half, argument)
+        if abs(order) > limits.ORDER:
+            raise InputError(f"the order of {call.func.__name__} passes the limit of {limits.ORDER}", self.place)
+        return sympy.expand_func(call.func(order, z := sympy.Dummy())).xreplace({z: argument})
 
     def _print_Derivative(self, derivative: Any) -> str:
         text = self._print(derivative.expr)

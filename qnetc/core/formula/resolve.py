@@ -10,7 +10,7 @@ from qnetc.core.formula import expr as ex
 from qnetc.core.formula.derivative import differentiate
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.functions import FUNCTIONS, SPELLED_OUT
-from qnetc.core.spec import Syntax, parse_formula
+from qnetc.core.spec import Syntax, limits, parse_formula
 from qnetc.errors import InputError, Place
 
 _TABLE = {name: function for function in FUNCTIONS.values() for name in (function.name, *function.aliases)}
@@ -30,7 +30,6 @@ _OWN = ("abs", "relu", "Max", "Min", "Piecewise", "diff", "pow")
 _CONDITIONS = ("<", "<=", "==", "and", "not")
 _E = ex.call("exp", ex.ONE)
 _CONSTANTS = {"pi": ex.PI, "Pi": ex.PI, "PI": ex.PI, "E": _E, "e": _E, "True": ex.TRUE, "true": ex.TRUE}
-_MAX_ORDER = 256
 
 
 class Scope:
@@ -82,6 +81,8 @@ class Scope:
                 return ex.number(syntax.value)
             if syntax.op == "name":
                 return self._name(syntax.name)
+            if syntax.op == "builtin":
+                return _builtin(syntax.name)
             if syntax.op == "call":
                 return self._call(syntax.name, syntax.args)
             if syntax.op == "tuple":
@@ -113,8 +114,6 @@ class Scope:
                 raise InputError(f"{written} takes {count} argument{'s' * (count > 1)}, not {len(args)}")
             return list(map(self.value, args))
 
-        if written in _CONSTANTS:
-            return _CONSTANTS[written] * values(1)[0]
         if name == "piecewise":
             return self._piecewise(args)
         if name == "diff":
@@ -163,6 +162,12 @@ class Scope:
         return result
 
 
+def _builtin(name: str) -> Expr:
+    if name not in _CONSTANTS:
+        raise InputError(f"no module has a constant '{name}'", hint="write your own name without a prefix")
+    return _CONSTANTS[name]
+
+
 def _operate(op: str, args: list[Expr]) -> Expr:
     match op:
         case "+":
@@ -196,9 +201,9 @@ def _power(base: Expr, exponent: Expr) -> Expr:
 
 def _table_call(name: str, argument: Expr, order: list[Expr]) -> Expr:
     if name == "polygamma":
-        _whole(order[0], _MAX_ORDER)
-    if order and (order[0].op != "num" or abs(order[0].data) > _MAX_ORDER):
-        raise InputError(f"the order of {name} must be a rational number, within the limit of {_MAX_ORDER:,}")
+        _whole(order[0], limits.ORDER)
+    if order and (order[0].op != "num" or abs(order[0].data) > limits.ORDER):
+        raise InputError(f"the order of {name} must be a rational number, within the limit of {limits.ORDER:,}")
     start, end = FUNCTIONS[name].domain(*(n.data for n in order))
     if start > end:
         raise InputError(f"{name} is not supported at the order {order[0].data}")

@@ -6,7 +6,6 @@ So deep nesting takes no Python stack.
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
-from fractions import Fraction
 from typing import NamedTuple
 
 from qnetc.core.spec import limits
@@ -19,6 +18,7 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 _NAMED_COMPARISONS = {"Lt": "<", "Le": "<=", "Gt": ">", "Ge": ">=", "Eq": "==", "Ne": "!="}
 _OPERANDS = ("number", "name", "qualified", "group")
+_CONSTANTS = ("pi", "Pi", "PI", "E", "e")
 _DECIMAL_COMMA = "decimals take a point, as in 1.5, and no thousands separator"
 
 
@@ -28,6 +28,7 @@ class _Group(NamedTuple):
     syntax: Syntax
     place: Place
     depth: int
+    is_call: bool
     kind: str = "group"
     text: str = "(...)"
 
@@ -97,7 +98,7 @@ def _take_function(items: list[_Item], opener: Token, variables: Collection[str]
     last = items[-1] if items else None
     if not isinstance(last, Token) or last.kind not in ("name", "qualified"):
         return None
-    if last.text == "pi":
+    if last.text in _CONSTANTS:
         return None
     if last.kind == "name" and last.text in variables:
         if opener.text == "[":
@@ -133,7 +134,7 @@ def _close(bracket: _Bracket, closer: Token, variables: Collection[str]) -> _Gro
     else:
         syntax = _joined("tuple", list(arguments), place)
     _check_nesting(bracket.depth + 1, place)
-    return _Group(syntax, place, bracket.depth + 1)
+    return _Group(syntax, place, bracket.depth + 1, bracket.function is not None)
 
 
 def _misplaced_commas(place: Place) -> InputError:
@@ -256,6 +257,12 @@ class _FlatParser:
                 after.place,
                 "add brackets, or write the *",
             )
+        is_constant = before.kind == "qualified" or (before.kind == "name" and before.text not in self.variables)
+        in_exponent = (left.args[0] if left.op == "neg" else left).op == "^"
+        is_bracket = isinstance(after, _Group) and not after.is_call
+        if in_exponent and is_bracket and is_constant and before.text != "pi":
+            cause = "a product without * in an exponent is ambiguous: 2^E(x) could be 2^(E*x) or (2^E)*x"
+            raise InputError(cause, after.place, "add brackets, or write the *")
         touching = after.place.column == before.place.column + len(before.text)
         if left.op == "^" and before.kind == "number" and before.text.isascii() and touching and after.kind != "group":
             base = left.args[0]
@@ -295,6 +302,6 @@ class _FlatParser:
             return Syntax("number", item.place, value=item.value)
         if item.text == "√":
             raise InputError("the reach of √ is ambiguous", item.place, "write √(...) or sqrt(...)")
-        if item.kind == "qualified" and item.text in ("e", "E"):  # still the constant where E is a variable
-            return Syntax("call", item.place, (Syntax("number", item.place, value=Fraction(1)),), "exp")
+        if item.kind == "qualified" and item.text in self.variables:
+            return Syntax("builtin", item.place, name=item.text)
         return Syntax("name", item.place, name=item.text)

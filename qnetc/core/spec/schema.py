@@ -23,6 +23,7 @@ class Syntax:
     |-----------------------|---------------------------------------------------------------------|
     | `number`              | `value`, exactly                                                    |
     | `name`                | a variable, a `let`, a constant such as `pi` or `inf`, or `True`    |
+    | `builtin`             | the constant `name`, where a declared name hides it: `np.pi`        |
     | `+`, `*`              | the sum or product of two or more `args`                            |
     | `neg`, `inv`          | minus, or one over, the one argument: `a/b` is `a * inv(b)`         |
     | `^`                   | `args[0]` to the power `args[1]`                                    |

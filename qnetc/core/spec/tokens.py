@@ -14,7 +14,11 @@ _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _FROM_SUPERSCRIPT = str.maketrans(_SUPERSCRIPTS + "⁻⁺", "0123456789-+")
 _NOT_IN_NAMES = _SUPERSCRIPTS + "π¼½¾⅐-⅞"
 _INTEGER = "[0-9]+(?:_[0-9]+)*"
-NUMBER = rf"(?:{_INTEGER}(?:\.(?:{_INTEGER})?)?|\.{_INTEGER})(?:[eE][-+−]?[0-9]+)?"
+_MINUS_SIGNS = "-−–‐‑‒—﹣－"
+_UNSEEN = "\u200b\u2061\ufeff"
+_TO_PLAIN = str.maketrans(_MINUS_SIGNS, "-" * len(_MINUS_SIGNS), "_" + _UNSEEN)
+_EXPONENT = rf"[{_UNSEEN}]*[eE][{_UNSEEN}]*(?:[{_MINUS_SIGNS}+][{_UNSEEN}]*)?[0-9]+"
+NUMBER = rf"(?:{_INTEGER}(?:\.(?:{_INTEGER})?)?|\.{_INTEGER})(?:{_EXPONENT})?"
 NAME = rf"[^\W\d{_NOT_IN_NAMES}][^\W{_NOT_IN_NAMES}]*"
 _MODULES = "numpy|np|jnp|math|mpmath|mp|sympy|sym|sp|sc|scipy|torch|special|nn|functional|F"
 _TOKEN = re.compile(
@@ -22,7 +26,7 @@ _TOKEN = re.compile(
     rf"|(?P<superscript>[⁻⁺]?[{_SUPERSCRIPTS}]+)|(?P<symbol>\*\*|[<>=!]=|&&|\|\||[^\s\u200b\u2061\ufeff])"
 )
 _SPELLINGS = {
-    "^": "^ **", "*": "* · × ⋅ ∙ ∗ \u2062", "/": "/ ÷ ∕ ⁄", "+": "+", "-": "- − – ‐ ‑", ",": ",",
+    "^": "^ **", "*": "* · × ⋅ ∙ ∗ \u2062", "/": "/ ÷ ∕ ⁄", "+": "+", "-": " ".join(_MINUS_SIGNS), ",": ",",
     "<": "<", "<=": "<= ≤ ⩽", ">": ">", ">=": ">= ≥ ⩾", "==": "==", "!=": "!= ≠",
     "and": "and & && ∧", "or": "or | || ∨", "not": "not ~ ¬", "open": "( [ {", "close": ") ] }",
 }  # fmt: skip
@@ -98,6 +102,7 @@ def tokenize(text: str, variables: Collection[str], place: Place, source: str) -
         elif kind == "name":
             yield Token("name", _SYMBOL_NAMES.get(word, word), here)
         elif kind == "qualified":
+            _refuse_spherical_bessel(word, here)
             yield Token("qualified", word.rpartition(".")[2], here)
         elif kind == "superscript":
             exponent = word.translate(_FROM_SUPERSCRIPT)
@@ -111,7 +116,7 @@ def tokenize(text: str, variables: Collection[str], place: Place, source: str) -
 
 def decimal_value(text: str, place: Place) -> Fraction:
     """The exact value of text that matches NUMBER."""
-    plain = text.replace("_", "").replace("−", "-").lower()
+    plain = text.translate(_TO_PLAIN).lower()
     digits, _, exponent = plain.partition("e")
     size = exponent.lstrip("+-").lstrip("0")
     if len(digits) - ("." in digits) > limits.DIGITS or len(size) > 6 or int(size or 0) > limits.DIGITS:
@@ -119,8 +124,17 @@ def decimal_value(text: str, place: Place) -> Fraction:
     return Fraction(Decimal(plain))  # unlike int(), Decimal takes any number of digits
 
 
+def _refuse_spherical_bessel(word: str, place: Place) -> None:
+    """SciPy's jn and yn are cylindrical, and SymPy's are spherical. `sp` is short for either."""
+    if match := re.fullmatch(r"(?:sympy|sym|sp)\.([jy])n", word):
+        name = f"bessel{match[1]}"
+        hint = f"write {name}(n, x), or sqrt(pi/(2*x))*{name}(n + 1/2, x) for the spherical function"
+        raise InputError(f"{word} has two conventions", place, hint)
+
+
 def _refuse_variable_as_exponent(word: str, variables: Collection[str], place: Place) -> None:
-    match = re.search("([eE])([-+−]?)([0-9]+)", word)
+    word = word.translate(_TO_PLAIN)
+    match = re.search("([eE])([-+]?)([0-9]+)", word)
     if not match:
         return
     letter, sign, digits = match.groups()

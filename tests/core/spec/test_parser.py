@@ -35,7 +35,7 @@ def prefix(node: Syntax) -> str:
         ("2exp(x)", "(* 2 (exp x))"),
         ("x^{2} + [x + 1]y", "(+ (^ x 2) (* (+ x 1) y))"),
         ("√(x)", "(sqrt x)"),
-        ("torch.special.i0e(x) + np.pi + math.e", "(+ (i0e x) pi (exp 1))"),
+        ("torch.special.i0e(x) + np.pi + math.e", "(+ (i0e x) pi e)"),
         ("Max(0,1-x)", "(Max 0 (+ 1 (neg x)))"),
         ("Piecewise((1, 0 < x ≤ 1), (0, True),)", "(Piecewise (tuple 1 (and (< 0 x) (<= x 1))) (tuple 0 True))"),
         ("(x > 0) & (y >= 1) | ~(x != 2)", "(or (and (< 0 x) (<= 1 y)) (not (not (== x 2))))"),
@@ -108,3 +108,24 @@ def test_long_numbers_are_exact_up_to_the_limit():
 def test_long_sums_and_runs_of_signs_stay_flat():
     assert len(parse(" + ".join(f"{k}.5x^{k}" for k in range(4_097))).args) == 4_097
     assert prefix(parse("-" * 5_001 + "x")) == "(neg x)"
+
+
+@pytest.mark.parametrize("minus", [*"-−–‐‑‒—﹣－", "\u200b-", "-\ufeff"])
+def test_any_minus_sign_belongs_to_its_exponent(minus):
+    assert prefix(parse(f"1.5e{minus}3*x {minus} y")) == "(+ (* 3/2000 x) (neg y))"
+    with pytest.raises(InputError, match="ambiguous"):
+        parse(f"2E{minus}1", "E")
+
+
+@pytest.mark.parametrize("constant", ["E", "e", "Pi", "PI", "np.e"])
+def test_a_constant_before_a_bracket_is_a_factor(constant):
+    assert prefix(parse(f"{constant}(x + 1)^2")) == f"(* {constant.removeprefix('np.')} (^ (+ x 1) 2))"
+    for text in ("1/{}(x)", "2^{}(x)", "y*-2^-{}(x)"):
+        with pytest.raises(InputError, match="ambiguous"):
+            parse(text.format(constant))
+
+
+@pytest.mark.parametrize("name", ["sympy.jn", "sym.yn", "sp.jn"])
+def test_a_spherical_bessel_function_is_not_taken_for_a_cylindrical_one(name):
+    with pytest.raises(InputError, match="two conventions"):
+        parse(f"{name}(1, x)")
