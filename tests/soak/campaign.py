@@ -1,4 +1,4 @@
-"""A seeded campaign against the checker: no run, real or emulated, may exceed a proved bound."""
+"""A seeded campaign in which no run may exceed a proved bound, and no target may differ from mpmath."""
 
 import argparse
 import sys
@@ -11,17 +11,20 @@ from pathlib import Path
 sys.path[0] = str(Path(__file__).parents[1])
 
 from oracles.judge import BoundExceededError  # noqa: E402
-from soak.trials import KINDS  # noqa: E402
+from soak import differential  # noqa: E402
+from soak.trials import KINDS as PROOF_KINDS  # noqa: E402
 
 from qnetc.core.progress import OutOfTimeError  # noqa: E402
 from qnetc.errors import QnetcError  # noqa: E402
 
+KINDS = PROOF_KINDS | differential.KINDS
 SHARES = {
     "boxes": 6500, "graph": 1000, "enclosure": 1200, "damaged": 600, "false_hints": 300, "polynomial": 100,
     "function": 80, "radial": 50, "many_polynomial": 50, "many_function": 50, "many_relative": 50, "table": 60,
-    "smooth_table": 40,
+    "smooth_table": 40, "formula": 1600, "formula_many": 450, "formula_radial": 400, "formula_l1": 100, "spelling": 450,
 }  # fmt: skip
 _SEEDS_APART = 10**6
+_SECONDS_A_FORMULA = 1
 _SECONDS_A_TRIAL = 5  # a proof that takes longer claims nothing
 
 
@@ -30,7 +33,7 @@ def run_trial(trial):
     kind, seed = trial
     start, report = time.process_time(), None
     try:
-        outcome = KINDS[kind](seed, _SECONDS_A_TRIAL)
+        outcome = KINDS[kind](seed, _SECONDS_A_FORMULA if kind in differential.KINDS else _SECONDS_A_TRIAL)
     except OutOfTimeError:
         outcome = "undecided"
     except QnetcError as error:

@@ -1,0 +1,178 @@
+"""Formulas as trees, and what docs/spec.md says that they mean, in mpmath alone.
+
+A tree is a tuple: ("number", fraction), ("variable", k), ("pi",), ("E",), ("undeclared", name), (operator, a, b),
+("call", name, *order, argument), ("if", condition, a, b) or ("diff", a, k).
+"""
+
+import operator
+from fractions import Fraction
+
+from mpmath import mp
+from mpmath.libmp import NoConvergence
+from oracles.functions import BY_NAME
+
+COMPARISONS = {
+    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne,
+}  # fmt: skip
+STRETCH, POLE = "undefined on a stretch", "unbounded"
+_GUARD_BITS = 24  # what is left of a cancellation, below which it counts as exact
+_LARGEST_ARGUMENT = 2**400
+
+
+class UndefinedError(Exception):
+    pass
+
+
+class UnsureError(Exception):
+    """mpmath cannot tell."""
+
+
+def real(x):
+    return mp.mpf(x.numerator) / x.denominator if isinstance(x, Fraction) else mp.mpf(x)
+
+
+def _is_noise(x, size):
+    return abs(x) <= mp.ldexp(size, _GUARD_BITS - mp.prec)
+
+
+def _sum(a, b):
+    return mp.zero if _is_noise(a + b, abs(a)) else a + b
+
+
+def _apply(function, *args):
+    if abs(args[-1]) > _LARGEST_ARGUMENT and function not in (mp.atan, mp.log, mp.tanh, mp.exp):
+        raise UnsureError
+    if abs(args[-1]) > 2**20000:
+        raise UnsureError
+    try:
+        y = mp.mpmathify(function(*args))
+    except (ZeroDivisionError, ValueError) as error:
+        raise (
+            UndefinedError if not str(error) or "pole" in str(error) or "real" in str(error) else UnsureError
+        ) from None
+    except (NoConvergence, OverflowError):
+        raise UnsureError from None
+    if y.imag or not mp.isfinite(y):
+        raise UndefinedError
+    return y.real
+
+
+def _call(name, *args):
+    x = args[-1]
+    if abs(x) < 100 and _is_noise(x - mp.nint(x), abs(x)):
+        x = mp.nint(x)
+    y = _apply(BY_NAME[name].value, *args[:-1], x)
+    return mp.zero if name in ("sin", "cos", "tan") and _is_noise(y, min(abs(x), 100)) else y
+
+
+def _step(x, bits):
+    """Small beside x, and so beside its distance from a break at 0."""
+    return mp.ldexp(min(abs(x), 1) or 1, -bits)
+
+
+def _moved(point, k, by):
+    return [x + by * (i == k) for i, x in enumerate(point)]
+
+
+def evaluate(tree, point, side):
+    """With no limits taken. `diff` is the slope on the given side, 1 or -1."""
+
+    def of(part):
+        return evaluate(part, point, side)
+
+    match tree:
+        case ("number", value):
+            return real(value)
+        case ("variable", k):
+            return point[k]
+        case ("pi",):
+            return +mp.pi
+        case ("E",):
+            return +mp.e
+        case ("undeclared", _):
+            raise UndefinedError
+        case ("+", a, b):
+            return _sum(of(a), of(b))
+        case ("-", a, b):
+            return _sum(of(a), -of(b))
+        case ("*", a, b):
+            return of(a) * of(b)
+        case ("/", a, b):
+            return of(a) * _apply(lambda x: 1 / x, mp.sign(divisor := of(b))) / abs(divisor)
+        case ("^", a, ("number", n)):
+            return _apply(lambda x: x ** (int(n) if n.denominator == 1 else real(n)), of(a))
+        case ("^", a, b):
+            return _apply(mp.exp, of(b) * _apply(mp.log, of(a)))
+        case ("Max" | "Min" as op, a, b):
+            return (max if op == "Max" else min)(of(a), of(b))
+        case ("call", name, *args):
+            return _call(name, *map(of, args))
+        case ("if", condition, a, b):
+            return of(a if of(condition) else b)
+        case ("and" | "or" as op, a, b):
+            return (all if op == "and" else any)(map(of, (a, b)))
+        case ("not", a):
+            return not of(a)
+        case ("diff", a, k):
+            h = side * _step(point[k], mp.prec // 2)
+            with mp.workprec(mp.prec * 3 // 2):
+                near, far = (evaluate(a, _moved(point, k, n * h), side) for n in (1, 2))
+                return (far - near) / h
+    return COMPARISONS[tree[0]](_sum(of(tree[1]), -of(tree[2])), 0)
+
+
+def _defined(tree, point, side):
+    try:
+        return evaluate(tree, point, side)
+    except UndefinedError:
+        return None
+
+
+def _branches_taken(tree, point, side):
+    """The tree with each Piecewise cut down to its branch at the point: it is that branch whose limit counts."""
+    if tree[0] == "if" and (holds := _defined(tree[1], point, side)) is not None:
+        return _branches_taken(tree[2 if holds else 3], point, side)
+    if tree[0] == "diff":
+        return tree
+    return tuple(_branches_taken(part, point, side) if isinstance(part, tuple) else part for part in tree)
+
+
+def _approach(tree, point, direction, side):
+    """Values at two points, of which the second is far nearer. None stands for no value."""
+    steps = (min(_step(x, mp.prec // n) for x in point) for n in (8, 4))
+    return [_defined(tree, [x + d * h for x, d in zip(point, direction, strict=True)], side) for h in steps]
+
+
+def _inward(point, box):
+    """Directions that stay in the box. They are askew, so as not to follow a line on which a formula breaks."""
+    directions = [()]
+    for k, (x, (low, high)) in enumerate(zip(point, box, strict=True)):
+        signs = [-1] * (x > low) + [1] * (x < high)
+        directions = [(*d, sign / mp.cbrt(1 + k)) for d in directions for sign in signs]
+    return directions
+
+
+def _has_slope(tree):
+    return tree[0] == "diff" or any(_has_slope(part) for part in tree if isinstance(part, tuple))
+
+
+def meaning(tree, point, box):
+    """The values that the formula may have at a point of a box, or STRETCH, or POLE.
+
+    There are two values at a kink under `diff`. There is none at a jump that is itself undefined.
+    """
+    sides = (1, -1) if _has_slope(tree) else (1,)
+    values = [y for side in sides if (y := _defined(tree, point, side)) is not None]
+    if values:
+        return values
+    directions, taken, limits = _inward(point, box), _branches_taken(tree, point, 1), []
+    if any(_approach(tree, point, direction, 1) == [None, None] for direction in directions):
+        return STRETCH
+    for direction in directions:
+        far, near = _approach(taken, point, direction, 1)
+        if far is None or near is None:
+            continue
+        if abs(near) > 1.5 * abs(far) > 1:
+            return POLE
+        limits += [far, near]
+    return limits[1:2] if limits and max(limits) - min(limits) < mp.ldexp(1, -mp.prec // 32) else []
