@@ -16,7 +16,7 @@ from qnetc.core.numerics.formats import UP, Format
 from qnetc.core.program.operators import Algebra, Op
 from qnetc.core.program.specialised import Program
 from qnetc.core.targets import Allowance
-from qnetc.core.targets.envelope import Envelope, RangeMaximum
+from qnetc.core.targets.envelope import EdgeSum, Envelope, RangeMaximum
 
 
 @dataclass
@@ -111,14 +111,19 @@ def _true_sign(error: Mixed, value: Value) -> np.ndarray:
 
 
 class Condition:
-    """How much a part's functions magnify errors: bounds on |g'/g| and |z·g'/g|, infinite at a zero or kink."""
+    """How a part's functions magnify errors: bounds on |g'/g| and |z·g'/g|, infinite at a zero or rough slice."""
 
     def __init__(self, envelope: Envelope) -> None:
         self._edges, low, high = envelope.edges, envelope.edges[:-1], envelope.edges[1:]
-        (least, most), (flattest, steepest, swing) = envelope.range(low, high), envelope.slopes(low, high)
-        smallest = smallest_in((least, most))
+        flattest, steepest, swing = envelope.slopes_between_jumps(low, high)
+        smallest = smallest_in(envelope.range(low, high))
         rate = np.where((swing == 0) & (smallest > 0), np.maximum(-flattest, steepest) / smallest * UP, np.inf)
         self._rates = RangeMaximum(np.stack([rate, rate * np.maximum(-low, high)]))
+        # A jump of j moves log|g| by at most j/|g|, for the least |g| on either side of it.
+        seams = envelope.seams
+        beside = np.pad(smallest, ((0, 0), (1, 1)), constant_values=np.inf)
+        floor = np.minimum(np.minimum(beside[:, :-1], beside[:, 1:]), smallest_in((seams.low, seams.high)))
+        self._jumps = EdgeSum(self._edges, np.where(seams.jump > 0, seams.jump / floor * UP, 0))
 
     def drift(self, low: np.ndarray, high: np.ndarray, argument: Mixed, error: np.ndarray) -> np.ndarray:
         """|g(given)/g(true) - 1|, where both lie in [low, high]. It is at most L + L² if log|g| moves by L ≤ 1."""
@@ -127,6 +132,7 @@ class Condition:
         by_step, by_ratio = self._rates.over(first, last)
         in_logarithm = np.where(argument.relative < 1, argument.relative / (1 - argument.relative), np.inf)
         moved = np.fmin(by_step * error, by_step * argument.absolute + by_ratio * in_logarithm)
+        moved = moved + self._jumps.over(low, high)
         return np.where(error == 0, 0, np.where(moved <= 1, moved + moved * moved, np.inf)) * UP
 
 

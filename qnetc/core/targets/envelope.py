@@ -5,6 +5,7 @@ import numpy as np
 from qnetc.core.numerics.formats import UP
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets.atlas import Atlas
+from qnetc.core.targets.seams import Seams
 
 
 class RangeMaximum:
@@ -25,10 +26,28 @@ class RangeMaximum:
         return np.where(empty, -np.inf, found)
 
 
+def _edges_in(edges: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first and the last edge in each closed interval."""
+    return np.searchsorted(edges, low, "left"), np.searchsorted(edges, high, "right") - 1
+
+
+class EdgeSum:
+    """Bounds on sums of sizes [outputs, edges], few of them positive, over the edges in closed intervals."""
+
+    def __init__(self, edges: np.ndarray, sizes: np.ndarray) -> None:
+        used = (sizes != 0).any(axis=0)
+        self._edges, self._largest = edges[used], RangeMaximum(np.pad(sizes[:, used], ((0, 0), (0, 1))))
+
+    def over(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        first, last = _edges_in(self._edges, low, high)
+        return np.maximum(self._largest.over(first, last), 0) * np.maximum(last + 1 - first, 0) * UP
+
+
 class _Modulus:
     """How far a function can move over a distance, even beside a root's infinite slope.
 
     For any n, the n steepest slices add their oscillation, and the others their steepest slope times the distance.
+    A jump counts as a slice that is infinitely steep.
     """
 
     def __init__(self, steepness: np.ndarray, oscillation: np.ndarray) -> None:
@@ -63,7 +82,25 @@ class Envelope:
         self._swing = RangeMaximum(np.where(smooth, 0, (high - low) * UP))
         self._rough_before = np.concatenate([[0], np.cumsum(~smooth)])
         steepness = np.where(smooth & np.isfinite(doubt + slope), doubt + np.abs(slope), np.inf)
-        self._moduli = [_Modulus(*own) for own in zip(steepness, (high - low) * UP, strict=True)]
+        self.seams = seams = Seams(atlas, self.edges, smooth, (low, high), self._limits(dense, remainder))
+        self._at_edges = RangeMaximum(np.stack([-seams.low, seams.high]))
+        self._jumps = EdgeSum(self.edges, seams.jump)
+        self._moduli = [
+            _Modulus(np.append(steep, np.full((jump > 0).sum(), np.inf)), np.append(oscillation, jump[jump > 0]))
+            for steep, oscillation, jump in zip(steepness, (high - low) * UP, seams.jump, strict=True)
+        ]
+
+    def _limits(self, dense: np.ndarray, remainder: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """At each slice's start and end, by Horner's rule: a term of degree n meets at most 4n + 2 roundings."""
+        slices, limits = Boxes(self.edges[None, :-1], self.edges[None, 1:], self.atlas.format), []
+        powers = np.arange(dense.shape[1])[:, None]
+        reach = (remainder + self.atlas.format.work_eps * (np.abs(dense) * (2 * powers + len(powers))).sum(axis=1)) * UP
+        for end in (slices.low[0], slices.high[0]):
+            t, value = (end - slices.centre[0]) / slices.radius[0], dense[:, -1]
+            for n in reversed(range(len(powers) - 1)):
+                value = value * t + dense[:, n]
+            limits.append((value - reach, value + reach))
+        return limits
 
     def _ends(self, dense: np.ndarray, remainder: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         reach = (np.abs(dense[:, 1:]).sum(axis=1) + remainder) * UP + self.atlas.format.work_eps * np.abs(dense[:, 0])
@@ -73,10 +110,18 @@ class Envelope:
         first = np.clip(np.searchsorted(self.edges, low, "right") - 1, 0, len(self.edges) - 2)
         return first, np.clip(np.searchsorted(self.edges, high, "left") - 1, first, len(self.edges) - 2)
 
+    def is_open_at(self, x: float) -> bool:
+        """Whether some function has two limits there, and no value."""
+        return bool(self.seams.is_open[:, self.edges == x].any())
+
     def range(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         low, high = (np.clip(end, self.edges[0], self.edges[-1]) for end in (low, high))
         first, last = self._slices(low, high)
-        negated_least, most = self._values.over(first + 1, last - 1)
+        within, at_edges = (
+            self._values.over(first + 1, last - 1),
+            self._at_edges.over(*_edges_in(self.edges, low, high)),
+        )
+        negated_least, most = np.maximum(within, at_edges)
         least = -negated_least
         for a, b in ((low, np.minimum(high, self.edges[first + 1])), (np.maximum(low, self.edges[last]), high)):
             ends = self._ends(*self.atlas.dense(Boxes(a[None], b[None], self.atlas.format)))
@@ -84,10 +129,12 @@ class Envelope:
         return least, most
 
     def slopes(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """(least, most, swing): within the interval, g(b) - g(a) lies in [least, most]·(b - a) ± swing.
+        """(least, most, swing): within the interval, g(b) - g(a) lies in [least, most]·(b - a) ± swing."""
+        least, most, swing = self.slopes_between_jumps(low, high)
+        return least, most, (swing + self._jumps.over(low, high)) * UP
 
-        Slices with no series count with slope 0, and add their whole oscillation to the swing.
-        """
+    def slopes_between_jumps(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Slices with no series count with slope 0, and add their whole oscillation to the swing."""
         first, last = self._slices(low, high)
         negated_least, most = self._slopes.over(first, last)
         rough = self._rough_before[last + 1] - self._rough_before[first]

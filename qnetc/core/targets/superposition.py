@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -12,15 +13,18 @@ from qnetc.core.formula import expr as ex
 from qnetc.core.formula.decomposition import Decomposition, Stage, decompose
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.printing import show
+from qnetc.core.numerics.formats import float_above
 from qnetc.core.numerics.taylor import Boxes, Polynomial
 from qnetc.core.numerics.taylor_models import TaylorArithmetic, TaylorModel
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.composition import of_functions, of_polynomials
 from qnetc.core.targets.envelope import Envelope
+from qnetc.core.targets.plateaus import undefined_plateau
 from qnetc.core.targets.univariate import UnivariateFormulas
 from qnetc.errors import InputError
 
 _RANGE_BOXES = 20_000
+_DIG_BOXES, _DIG_ROUNDS = 128, 100
 
 
 @dataclass
@@ -62,6 +66,7 @@ class Superposition:
         self.names, self.domain, self.format, self._relative = names, domain, domain.format, relative
         self.decomposition: Decomposition = decompose(roots, names)
         self.enclosures: list[StageEnclosure] = []
+        self.assumptions: list[str] = []
         self._stage_of = {
             stage.first_leaf + j: k
             for k, stage in enumerate(self.decomposition.stages)
@@ -70,6 +75,7 @@ class Superposition:
         for stage in self.decomposition.stages:
             span = self._span(stage.argument)
             self.enclosures.append(StageEnclosure(span, None if stage.is_identity else self._atlas(stage, span)))
+            self._require_no_undefined_plateau(stage)
 
     def meaning(self, polynomial: Expr) -> Expr:
         """A polynomial in the leaves, as a formula in the variables."""
@@ -118,7 +124,7 @@ class Superposition:
         uses = Counter(arg for node in ex.walk([meaning]) for arg in node.args if arg.variables)
         exact_by_intervals = max(uses.values(), default=1) == 1 and quantity.op != "poly"
         order = 2 if len(used) <= 4 and not exact_by_intervals else 0
-        boxes, widths = self.domain, (self.domain.high / 2 - self.domain.low / 2)[used]
+        boxes = self.domain
         span = Span(np.inf, -np.inf, np.inf, -np.inf, boxes.low[:, 0], boxes.low[:, 0])
         corners, spent = np.random.default_rng(0), 0
         while len(boxes):
@@ -133,13 +139,34 @@ class Superposition:
             done = (low >= floor) & (high <= ceiling) | (spent > _RANGE_BOXES) | exact_by_intervals
             span.low = np.minimum(span.low, low[done].min(initial=np.inf))
             span.high = np.maximum(span.high, high[done].max(initial=-np.inf))
-            boxes = boxes[~done]
-            axis = np.array(used)[((boxes.high / 2 - boxes.low / 2)[used] / widths).argmax(axis=0)]
-            middle = boxes.middle().low[axis, np.arange(len(boxes))]
-            boxes = boxes.divided(axis, middle, middle)
+            boxes = self._halved(boxes[~done], used)
         if not np.maximum(-span.low, span.high) <= self.format.largest:
             raise InputError(f"{show(meaning, self.names)} may pass the range of {self.format.name} in the domain")
         return span
+
+    def _halved(self, boxes: Boxes, used: list[int]) -> Boxes:
+        widths = (self.domain.high / 2 - self.domain.low / 2)[used]
+        axis = np.array(used)[((boxes.high / 2 - boxes.low / 2)[used] / widths).argmax(axis=0)]
+        middle = boxes.middle().low[axis, np.arange(len(boxes))]
+        return boxes.divided(axis, middle, middle)
+
+    def _dig(self, span: Span, quantity: Expr) -> tuple[float, float]:
+        """Closer bounds than the span's, and points nearer to them: only the most promising boxes are divided."""
+        used, boxes, least, most = sorted(self.meaning(quantity).variables), self.domain, np.inf, -np.inf
+        for left in reversed(range(_DIG_ROUNDS)):
+            self._attain(span, quantity, boxes.middle().low)
+            (model,) = self.models([quantity], boxes, 2 if len(used) <= 4 else 0)
+            low, high = (np.broadcast_to(end, len(boxes)) for end in (model.low, model.high))
+            kept = np.zeros(len(boxes), bool)
+            for excess, end in ((span.least - low, span.least), (high - span.most, span.most)):
+                best = np.argsort(-excess, kind="stable")[: _DIG_BOXES if left else 0]
+                kept[best[excess[best] > self.format.unit * abs(end)]] = True
+            least = np.minimum(least, low[~kept].min(initial=np.inf))
+            most = np.maximum(most, high[~kept].max(initial=-np.inf))
+            if not kept.any():
+                break
+            boxes = self._halved(boxes[kept], used)
+        return np.fmax(least, span.low), np.fmin(most, span.high)
 
     def _attain(self, span: Span, quantity: Expr, points: np.ndarray) -> None:
         (value,), (error,) = self.values(points, [quantity])
@@ -150,12 +177,13 @@ class Superposition:
             span.most, span.at_most = value[j] - error[j], points[:, j]
 
     def _climb(self, span: Span, quantity: Expr) -> None:
-        """Look harder for the extremes, one variable at a time."""
+        """Look harder for the extremes, one variable at a time, on ever shorter lines."""
         used, line = sorted(self.meaning(quantity).variables), np.linspace(0, 1, 17)
-        for k in used * 2:
+        for share, k in product((1, 1, 2**-4, 2**-7, 2**-10, 2**-13), used):
             points = np.repeat(np.array([span.at_least, span.at_most]).T, len(line), axis=1)
             low, high = self.domain.low[k], self.domain.high[k]
-            points[k] = np.tile(np.clip(low * (1 - line) + high * line, low, high), 2)
+            across = np.tile(low * (1 - line) + high * line, 2)
+            points[k] = np.clip(points[k] * (1 - share) + across * share, low, high)
             self._attain(span, quantity, points)
 
     def _atlas(self, stage: Stage, span: Span) -> Atlas:
@@ -183,21 +211,33 @@ class Superposition:
         )
         for ends in dict.fromkeys((across, padded)):
             try:
-                return atlas(*ends, continued=False)
+                found = atlas(*ends, continued=False)
             except InputError as error:
                 trouble = error
+            else:  # a jump at the end of the span, as atan(1/u) has, is no part of the formula
+                if ends == padded or not Envelope(found).is_open_at(0.0):
+                    return found
         if is_input:
             raise trouble
         self._climb(span, stage.argument)
+        proved = self._dig(span, stage.argument)
         attained = [
             format.up(Fraction(*span.least.as_integer_ratio())),
             format.down(Fraction(*span.most.as_integer_ratio())),
         ]
         try:
-            if attained[0] < attained[1]:
-                atlas(attained[0], attained[1], continued=False)
-        except InputError as error:
-            raise self._located(error, stage.argument, span) from None
+            atlas(*proved, continued=False)
+        except InputError:
+            try:
+                if attained[0] < attained[1]:
+                    atlas(attained[0], attained[1], continued=False)
+            except InputError as error:
+                raise self._located(error, stage.argument, span) from None
+            low, high = 0 - float_above(-proved[0]), float_above(proved[1])
+            self.assumptions.append(
+                f"the formula is defined on the whole domain: {quantity} is proved only to lie in [{low}, {high}], "
+                "and a function of it is taken as constant past the end of its own domain"
+            )
         for ends in (padded, (span.low, span.high)):
             try:
                 return atlas(*ends, continued=True)
@@ -205,6 +245,19 @@ class Superposition:
                 trouble = error
         trouble.cause += f", and {quantity} could not be shown to stay away from there"
         raise self._located(trouble, stage.argument, span)
+
+    def _require_no_undefined_plateau(self, stage: Stage) -> None:
+        if stage.is_identity or stage.argument.op == "var" and stage.argument.data < len(self.names):
+            return
+        parts = self.decomposition.meanings[stage.first_leaf : stage.first_leaf + len(stage.functions)]
+        point = undefined_plateau(parts, self.domain, lambda points: self.values(points, [stage.argument]))
+        if point is not None:
+            quantity = self.meaning(stage.argument)
+            cause = f"a function of {show(quantity, self.names)} is undefined on a region where that is constant"
+            raise InputError(cause + self._as_at(point, quantity), hint="narrow the domain to leave that out")
+
+    def _as_at(self, point: np.ndarray, quantity: Expr) -> str:
+        return ", as at " + ", ".join(f"{self.names[k]} = {point[k]:.6g}" for k in sorted(quantity.variables))
 
     def _located(self, error: InputError, quantity: Expr, span: Span) -> InputError:
         """Add a point at which the quantity takes the troublesome value, or comes nearest to it."""
@@ -214,6 +267,5 @@ class Superposition:
                 middle = (below + above) / 2
                 reached = self.values(middle[:, None], [quantity])[0][0, 0] > error.figures["at"]
                 below, above = (below, middle) if reached else (middle, above)
-            used = sorted(self.meaning(quantity).variables)
-            error.cause += ", as at " + ", ".join(f"{self.names[k]} = {below[k]:.6g}" for k in used)
+            error.cause += self._as_at(below, self.meaning(quantity))
         return error

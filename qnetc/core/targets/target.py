@@ -21,6 +21,7 @@ from qnetc.core.spec import Coefficients, Spec
 from qnetc.core.targets import domain as domains
 from qnetc.core.targets import sampling
 from qnetc.core.targets.atlas import Atlas
+from qnetc.core.targets.conventions import conventions
 from qnetc.core.targets.kinds import Statement, meaning_of
 from qnetc.core.targets.superposition import Superposition
 from qnetc.errors import InputError, QnetcError
@@ -59,7 +60,7 @@ class Target:
             error.place = error.place or spec.place(spec.kind)
             raise
         self.domain, self.enclosure = meaning.domain, meaning.enclosure
-        self.reference, self.assumptions = meaning.reference, meaning.assumptions
+        self.reference, self.assumptions = meaning.reference, (*meaning.assumptions, *conventions(spec, self.intervals))
         self.allowance = self._allowance()
 
     @property

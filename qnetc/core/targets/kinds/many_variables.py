@@ -1,6 +1,7 @@
 """Formulas in several variables, as a superposition of functions of one."""
 
 from qnetc.core.formula.decomposition import decompose
+from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets.domain import defined_box, float_box
 from qnetc.core.targets.kinds.kind import Meaning, Statement
 from qnetc.core.targets.superposition import Superposition
@@ -10,16 +11,22 @@ from qnetc.errors import InputError
 
 def meaning(statement: Statement) -> Meaning:
     """Each end of the domain goes to its nearest float, or all go inward if the formulas are undefined there."""
-    spec, nearest = statement.spec, float_box(statement.intervals, statement.format)
-    relative = bool(spec.tolerance and spec.tolerance.relative)
+    nearest = float_box(statement.intervals, statement.format)
     try:
-        return Meaning(nearest, Superposition(statement.formulas, spec.inputs, nearest, relative))
+        return _on(nearest, statement)
     except InputError:
         inward = float_box(statement.intervals, statement.format, inward=True)
         if (nearest.low >= inward.low).all() and (nearest.high <= inward.high).all():
             raise
         _require_bounded_to_the_real_ends(statement)
-        return Meaning(inward, Superposition(statement.formulas, spec.inputs, inward, relative))
+        return _on(inward, statement)
+
+
+def _on(domain: Boxes, statement: Statement) -> Meaning:
+    spec = statement.spec
+    relative = bool(spec.tolerance and spec.tolerance.relative)
+    superposition = Superposition(statement.formulas, spec.inputs, domain, relative)
+    return Meaning(domain, superposition, assumptions=tuple(superposition.assumptions))
 
 
 def _require_bounded_to_the_real_ends(statement: Statement) -> None:

@@ -1,0 +1,28 @@
+"""What a spec's words are taken to mean, where a reader of the bound might expect more. A proof lists these."""
+
+from collections.abc import Sequence
+
+from qnetc.core.spec import Spec, Syntax
+from qnetc.core.targets.domain import RealInterval
+
+
+def conventions(spec: Spec, intervals: Sequence[RealInterval]) -> tuple[str, ...]:
+    reaches = [
+        abs(end)
+        for name, ends in zip(spec.inputs, intervals, strict=True)
+        for syntax, end in zip(spec.domain.get(name, ()), ends, strict=False)
+        if _is_infinity(syntax)
+    ]
+    lines = []
+    if reaches and spec.kind == "radial":
+        lines.append(f"inf in the domain means {spec.inputs[0]} = {float(reaches[0]):.3g}: longer inputs have no bound")
+    elif reaches:
+        lines.append(f"inf in the domain means the largest {spec.dtype}, {float(reaches[0]):.3g}, and not infinity")
+    if spec.kind == "radial" and spec.norm == "l1":
+        lines.append(f"l1 is the mean over {spec.inputs[0]}, uniform in its interval, and not over the ball's volume")
+    return tuple(lines)
+
+
+def _is_infinity(syntax: Syntax) -> bool:
+    bare = syntax.args[0] if syntax.op == "neg" else syntax
+    return bare.op == "name" and bare.name == "inf"
