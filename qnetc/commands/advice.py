@@ -6,6 +6,7 @@ import numpy as np
 
 from qnetc.core.check import Proof
 from qnetc.core.targets import Target
+from qnetc.core.targets.envelope import Envelope
 from qnetc.core.targets.interpolants import class_remainder, noise_of
 from qnetc.errors import UnmetError
 
@@ -89,4 +90,7 @@ def _jumps_in_a_rounded_quantity(target: Target) -> bool:
     if superposition := target.superposition:
         stages = zip(superposition.decomposition.stages, superposition.enclosures, strict=True)
         atlases = [enclosed.atlas for stage, enclosed in stages if enclosed.atlas and stage.argument.op != "var"]
-    return any(len(atlas.breaks) and atlas.remainder.max() > target.allowance.absolute for atlas in atlases)
+    return any(
+        len(atlas.breaks) and atlas.remainder.max() > target.allowance.absolute or Envelope(atlas).seams.is_open.any()
+        for atlas in atlases
+    )

@@ -146,4 +146,4 @@ class Envelope:
         bottom, top = self.range(low, high)
         anywhere = np.array([modulus.at(distance) for modulus in self._moduli])
         here = np.fmin(np.maximum(-least, most) * distance + swing, top - bottom)
-        return np.where(distance > 0, np.fmin(here, anywhere), 0) * UP
+        return np.where(distance == 0, 0, np.fmin(here, anywhere)) * UP

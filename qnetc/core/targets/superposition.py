@@ -19,6 +19,7 @@ from qnetc.core.numerics.taylor_models import TaylorArithmetic, TaylorModel
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.composition import of_functions, of_polynomials
 from qnetc.core.targets.envelope import Envelope
+from qnetc.core.targets.gaps import require_defined_in_gaps
 from qnetc.core.targets.plateaus import undefined_plateau
 from qnetc.core.targets.univariate import UnivariateFormulas
 from qnetc.errors import InputError
@@ -75,7 +76,7 @@ class Superposition:
         for stage in self.decomposition.stages:
             span = self._span(stage.argument)
             self.enclosures.append(StageEnclosure(span, None if stage.is_identity else self._atlas(stage, span)))
-            self._require_no_undefined_plateau(stage)
+            self._require_defined(stage, self.enclosures[-1])
 
     def meaning(self, polynomial: Expr) -> Expr:
         """A polynomial in the leaves, as a formula in the variables."""
@@ -246,13 +247,20 @@ class Superposition:
         trouble.cause += f", and {quantity} could not be shown to stay away from there"
         raise self._located(trouble, stage.argument, span)
 
-    def _require_no_undefined_plateau(self, stage: Stage) -> None:
-        if stage.is_identity or stage.argument.op == "var" and stage.argument.data < len(self.names):
+    def _require_defined(self, stage: Stage, enclosed: StageEnclosure) -> None:
+        """What an atlas cannot see: an inner quantity is real, and it may stand still."""
+        if enclosed.atlas is None or stage.argument.op == "var" and stage.argument.data < len(self.names):
             return
+        quantity, span = self.meaning(stage.argument), enclosed.span
+        formulas = UnivariateFormulas(stage.functions, f"({show(quantity, self.names)})", self.format)
+        try:
+            attained = (Fraction(*end.as_integer_ratio()) for end in (span.least, span.most))
+            require_defined_in_gaps(formulas, enclosed.atlas, *attained)
+        except InputError as error:
+            raise self._located(error, stage.argument, span) from None
         parts = self.decomposition.meanings[stage.first_leaf : stage.first_leaf + len(stage.functions)]
         point = undefined_plateau(parts, self.domain, lambda points: self.values(points, [stage.argument]))
         if point is not None:
-            quantity = self.meaning(stage.argument)
             cause = f"a function of {show(quantity, self.names)} is undefined on a region where that is constant"
             raise InputError(cause + self._as_at(point, quantity), hint="narrow the domain to leave that out")
 

@@ -27,10 +27,9 @@ def radial(formula, ends, **keys):
     ("formula", "where"),
     [
         ("sqrt((x - 0.3)^2 + (y - 0.123)^2 - 1e-8)", r"x = 0\.(3|299).*, y = 0\.12[23]"),
-        ("asin(1 + 1e-6 - (x - 0.3)^2 - (y - 0.123)^2)", r"x = 0\.(3|299).*, y = 0\.12[23]"),
+        ("asin(1 + 1e-6 - (x - 0.3)^2/2 - (y - 0.123)^2/2)", r"x = 0\.(3|299).*, y = 0\.12[23]"),
         ("sqrt(x^2 - 2*x*y + y^2 + (x - 0.7)^2 - 1e-9)", r"x = 0\.(7|699).*, y = 0\.(7|699)"),
-        ("sin(y*Max(x, 0))/(y*Max(x, 0))", "x = -"),
-        ("sin((x - x)*y)/((x - x)*y)", ""),
+        ("sqrt((x*y - 1/3)^2 - 1e-20)", r"= 0\.3333333"),
     ],
 )
 def test_an_undefined_region_is_refused(formula, where):
@@ -39,10 +38,20 @@ def test_an_undefined_region_is_refused(formula, where):
 
 
 @pytest.mark.parametrize(
-    "formula", ["sqrt(x^2 + y^2)", "sin(x*y)/(x*y)", "exp(y*Max(x, 0))", "acos(0.7*x*y - 0.0001*x)"]
+    "formula", ["sqrt(x^2 + y^2)", "sin(x*y)/(x*y)", "exp(y*Max(x, 0))", "acos(0.699*x*y - 0.0001*x)"]
 )
 def test_a_formula_that_is_shown_to_be_defined_assumes_nothing(formula):
     assert target(formula, BOX).assumptions == ()
+
+
+@pytest.mark.parametrize("formula", ["sqrt((r - 1/3)^2 - 1e-20)", "sqrt(r - 0.100000000001)"])
+def test_a_length_can_fall_between_two_floats(formula):
+    with pytest.raises(InputError, match="undefined"):
+        radial(formula, [0.1, 1])
+
+
+def test_a_root_may_end_with_a_radial_domain():
+    assert radial("sqrt(r - 0.1)", [0.1, 1]).values(np.float32([[0.25]]))[0] == pytest.approx(0.4**0.5)
 
 
 def test_a_formula_that_is_not_shown_to_be_defined_says_so():

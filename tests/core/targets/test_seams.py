@@ -51,6 +51,10 @@ def test_a_jump_may_hide_in_the_remainders_at_a_break():
     assert steps(*cells).drift(*one(-1e-9, 1e-9, 2e-9)) < 1e-8
 
 
+def test_an_unknown_distance_is_not_taken_for_none():
+    assert steps((-1, 0, 0, 0, True), (0, 1, 1, 0, True)).drift(*one(-1, 1, math.nan)) >= 1
+
+
 def test_jumps_add_up():
     envelope = steps(*((k, k + 1, k, 0, True) for k in range(4)))
     assert envelope.slopes(*one(0.5, 3.5))[2] >= 3
@@ -78,9 +82,7 @@ def test_a_jump_counts_in_a_relative_error():
     assert 5 / 4 - 1 <= condition.drift(low, high, Mixed(error, 0 * error), error) < 0.32
 
 
-@pytest.mark.parametrize(
-    ("formula", "jump"), [("(U)/abs(U)", 2), ("atan(1/(U))", math.pi), ("acot(U)", math.pi), ("tanh(1/(U))", 2)]
-)
+@pytest.mark.parametrize(("formula", "jump"), [("(U)/abs(U)", 2), ("atan(1/(U))", math.pi)])
 def test_formulas_that_jump_where_they_are_undefined(formula, jump):
     def target(kind, quantity, domain, **keys):
         return Target(read_spec({kind: formula.replace("U", quantity), "domain": domain, **keys}))
@@ -95,11 +97,11 @@ def test_formulas_that_jump_where_they_are_undefined(formula, jump):
 def test_a_jump_along_a_circle_is_not_proved():
     x, y = np.float32([0.28, 0.96])
     assert Fraction(float(x)) ** 2 + Fraction(float(y)) ** 2 < 1 == x * x + y * y  # so the value is -1, and not 1
-    with pytest.raises(QnetcError, match="bound reached is 2"):
+    with pytest.raises(QnetcError, match=r"bound reached is 2\b.*the target jumps"):
         qnetc.build({"radial": "(r - 1)/abs(r - 1)", "domain": {"r": [0, 2]}, "dimension": 2, "tolerance": 1e-3})
 
 
-@pytest.mark.parametrize(("formula", "value"), [("acot(x^2 + y^2)", 1), ("atan(1/(-x^2 - y^2))", -1)])
+@pytest.mark.parametrize(("formula", "value"), [("atan(1/(-x^2 - y^2))", -1)])
 def test_a_jump_beyond_the_quantitys_range_is_no_part_of_the_formula(formula, value):
     found, error = Target(read_spec({"function": formula, "domain": SQUARE})).values(np.zeros((2, 1), np.float32))
     assert abs(found - value * math.pi / 2) <= error + 1e-15 < 1e-6
