@@ -81,7 +81,8 @@ def test_the_covering_of_a_domain(ends, dtype):
     for box, reach in ((in_squares.domain, 0), (rounded.domain, share)):
         assert Fraction(float(box.low[0, 0])) <= low**2 * (1 - reach)
         assert Fraction(float(box.high[0, 0])) >= high**2 * (1 + reach)
-    assert np.isinf(rounded.enclose(Boxes(rounded.domain.low, rounded.domain.high, format))[0][1]).all()
+    past_the_end = Boxes(format.before(in_squares.domain.high), rounded.domain.high, format)
+    assert np.isinf(rounded.enclose(past_the_end)[0][1]).all()
 
 
 @pytest.mark.parametrize("domain", [{"x": [0.7, 1.1]}, {"x": [0.7, 1.1], "y": [0, 1]}])

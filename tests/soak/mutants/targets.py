@@ -3,6 +3,8 @@
 ARITHMETIC = "core/numerics/test_arithmetic"
 ENCLOSURES = "core/targets/test_enclosures"
 LIMITS = "core/formula/test_leading_order"
+SEAMS = "core/targets/test_seams not formula and not circle"
+DOMAINS = "core/targets/test_domains"
 TABLES = "core/targets/test_interpolants"
 
 # fmt: off
@@ -71,6 +73,47 @@ GROUPS = [
         ("np.argsort(-steepness", "np.argsort(steepness"),
         (" * rough * UP", " * (rough > 0) * UP"),
     ]),
+    ("core/targets/envelope.py", SEAMS, [
+        ("swing + self._jumps.over(low, high)", "swing"),
+        ("np.maximum(last + 1 - first, 0)", "(last >= first)"),
+        ('np.searchsorted(edges, low, "left")', 'np.searchsorted(edges, low, "right")'),
+        ('np.searchsorted(edges, high, "right") - 1', 'np.searchsorted(edges, high, "left") - 1'),
+        ("np.maximum(within, at_edges)", "within"),
+        ("np.append(oscillation, jump[jump > 0])", "np.append(oscillation, jump[jump > 0] / 2)"),
+        ("(value - reach, value + reach)", "(value, value)"),
+        ("distance == 0", "~(distance > 0)"),
+    ]),
+    ("core/targets/seams.py", SEAMS, [
+        (" & ~np.isin(edges[1:-1], atlas.breaks)", ""),
+        ("same & ~parted", "same"),
+        ("np.maximum(into, out_of)", "into"),
+        ("np.maximum(into, out_of)", "out_of"),
+        ("np.where(smooth, b, ranges[0]), np.where(smooth, a, ranges[1])", "ranges[0], ranges[1]"),
+        ("np.minimum(self.low, left_low)", "self.low"),
+        ("np.maximum(self.high, left_high)", "self.high"),
+        ("np.maximum(a[0] - b[1], b[0] - a[1])", "a[0] - b[1]"),
+        ("np.maximum(a[0] - b[1], b[0] - a[1])", "b[0] - a[1]"),
+    ]),
+    ("core/check/relative.py", SEAMS, [
+        ("moved + self._jumps.over(low, high)", "moved"),
+        ("np.minimum(beside[:, :-1], beside[:, 1:]), smallest_in((seams.low, seams.high))", "6, 6"),
+    ]),
+    ("core/targets/domain.py", f"{DOMAINS} covering", [
+        ("format.down(interval[0] ** 2)", "format.nearest(interval[0] ** 2)"),
+        ("format.up(interval[1] ** 2)", "format.nearest(interval[1] ** 2)"),
+        ("(format.nearest(a), format.nearest(b))", "(format.up(a), format.nearest(b))"),
+        ("(format.nearest(a), format.nearest(b))", "(format.nearest(a), format.down(b))"),
+        ("inner = format.nearest(real)", "pass"),
+    ]),
+    ("core/targets/kinds/many_variables.py", f"{DOMAINS} covering", [
+        ("        _require_bounded_to_the_real_ends(statement)\n", ""),
+    ]),
+    ("core/targets/rounded_radial.py", f"{DOMAINS} covering", [
+        ("first * (1 - Fraction(self._relative))", "first"),
+        ("straddles[0] | self._overflows", "self._overflows"),
+    ]),
+    ("core/targets/kinds/radial.py", f"{DOMAINS} between_two_floats", [("low**2, high**2", "high**2, high**2")]),
+    ("core/targets/superposition.py", f"{DOMAINS} not_shown", [("atlas(*proved, continued=False)", "pass")]),
     ("core/targets/rounded_radial.py", f"{ENCLOSURES} rounded_radial", [
         ("return dimension * format.unit /", "return (dimension - 1) * format.unit /"),
         ("4 * dimension * format.tiny", "format.tiny / 2"),
