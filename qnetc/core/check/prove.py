@@ -50,11 +50,11 @@ def prove_with(search: Search, graph: Graph, target: Target, hints: Sequence[Hin
         with np.errstate(all="ignore"):
             trace = _trace(graph, target)
             where = _OPTIMIZED
-            second = graph.optimized and _second_task(trace, _trace(graph.optimized, target), hints)
+            second = graph.optimized and _uncovered(trace, _trace(graph.optimized, target), hints)
             where = ""
             proof = _prove(trace, hints, target, search)
             where = _OPTIMIZED
-            return _both(proof, _prove(*second, target, search)) if second and not proof.obstacle else proof
+            return _both(proof, _prove(second, hints, target, search)) if second and not proof.obstacle else proof
     except OutOfReachError as error:
         return Proof(obstacle=f"{where}{error}")
     except OutOfTimeError:
@@ -70,13 +70,13 @@ def _prove(trace: Trace, hints: Sequence[Hint], target: Target, search: Search) 
     return Proof(result.bound, result.ratio, _assumptions(trace, target), obstacle, suspects)
 
 
-def _second_task(trace: Trace, optimized: Trace, hints: Sequence[Hint]) -> tuple[Trace, list[Hint]] | None:
-    """None if the first proof holds for the optimized graph too."""
+def _uncovered(trace: Trace, optimized: Trace, hints: Sequence[Hint]) -> Trace | None:
+    """The optimized graph, unless a proof of the first holds for it too."""
     matching = Matching(trace, optimized)
     if matching.first_covers_second():
         return None
-    moved = matching.column
-    return optimized, [Hint(moved(*h.argument), tuple(moved(*r) for r in h.results), h.aims) for h in hints]
+    matching.restore_names(name for hint in hints for name, _ in (hint.argument, *hint.results))
+    return optimized
 
 
 def _both(written: Proof, optimized: Proof) -> Proof:

@@ -5,7 +5,7 @@ then every run of the second gives a run of the first with the same values. Two 
 alike is one of the things that they may do. One node may not have two, which could round apart.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 from qnetc.core.program.operators import Op
@@ -41,13 +41,14 @@ class Matching:
                 return False
         return True
 
-    def column(self, name: str, k: int) -> tuple[str, int]:
-        """Where the second graph has a column of the first. This only moves hints, so it need not be right."""
-        refs = self._first.columns(name)
-        if name in self._second.original.tensors or not 0 <= k < len(refs):
-            return name, k
-        wanted = self._ours.of(refs[k])
-        return next((column for column, ref in self._second.all_columns() if self._theirs.of(ref) == wanted), (name, k))
+    def restore_names(self, names: Iterable[str]) -> None:
+        """Finds the first graph's tensors in the second, where fusion took their names. Only hints rest on this."""
+        nodes = range(1, len(self._second.program.nodes))
+        found = {self._theirs.of(ref): ref for n in nodes for ref in (n, -n)}
+        for name in set(names).intersection(self._first.original.tensors).difference(self._second.original.tensors):
+            numbers = list(map(self._ours.of, self._first.columns(name)))
+            if all(number in found for number in numbers):
+                self._second.restored[name] = [found[number] for number in numbers]
 
 
 class _Expressions:

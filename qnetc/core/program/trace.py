@@ -1,7 +1,7 @@
 """A graph's scalar program, and the copy of it that the checker bounds on one domain."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import onnx
 
@@ -32,17 +32,12 @@ class Trace:
         for node in fixed + varying:
             if node.op_type == "Clip":
                 self._require_ends_unused(node, build)
+        self.restored: dict[str, list[int]] = {}  # the columns of tensors that the graph no longer names
         self.inputs = [self._refs[n] for n in self.original.inputs]
         self.outputs = [self._refs[n] for n in self.original.outputs]
 
     def columns(self, name: str) -> list[int]:
-        return [self._refs[n] for n in columns_of(self.original, name)]
-
-    def all_columns(self) -> Iterator[tuple[tuple[str, int], int]]:
-        """Each column that has a row for each input row, as a name and a number, with its reference."""
-        for name, tensor in self.original.tensors.items():
-            if tensor.batch == 0:
-                yield from (((name, k), self._refs[n]) for k, n in enumerate(tensor.array.ravel().tolist()))
+        return self.restored.get(name) or [self._refs[n] for n in columns_of(self.original, name)]
 
     def unread(self, covered: Iterable[int]) -> list[int]:
         """Nodes beyond `covered` that can spoil a row: zero times infinity is NaN, and a bad index stops the run."""

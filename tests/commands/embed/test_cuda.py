@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime as ort
 import pytest
 from commands.embed.hosts import BALL, EXP, PAIR, embedded, exp_piece, host, node
 
@@ -60,6 +61,24 @@ def test_other_graphs_have_kernels(spec, lowering, dtype):
 def test_the_wiring_of_a_piece_has_kernels():
     require_kernels(embedded(host(node("f", "x x", "y v")), PAIR).onnx)
     require_kernels(qnetc.embed(host(shape=None), BALL).onnx)
+
+
+@pytest.mark.parametrize("raises", [False, True], ids=["falls back", "raises"])
+def test_a_provider_that_does_not_start_is_named_as_the_cause(monkeypatch, raises):
+    """The GPU wheel lists CUDA even where its libraries are missing."""
+    real = ort.InferenceSession
+
+    def without_libraries(model, options, providers, **others):
+        if raises:
+            raise RuntimeError("libcublasLt.so is missing")
+        return real(model, options, ["CPUExecutionProvider"], **others)
+
+    monkeypatch.setattr(ort, "get_available_providers", lambda: ["CUDAExecutionProvider", "CPUExecutionProvider"])
+    monkeypatch.setattr(ort, "preload_dlls", lambda: None)
+    monkeypatch.setattr(ort, "InferenceSession", without_libraries)
+    with pytest.raises(InputError, match="CUDA provider did not start") as caught:
+        open_session(exp_piece().onnx, "cuda")
+    assert "driver" in caught.value.hint
 
 
 @pytest.fixture(scope="module")
