@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from qnetc.core.check import Graph, Hint, Proof, prove_with
 from qnetc.core.check.cover import Cover
@@ -10,6 +11,7 @@ from qnetc.core.targets import Target
 from qnetc.search.bisection import settle_largest, settle_mean
 from qnetc.search.cuts import find_cuts
 from qnetc.search.plans import plan_for
+from qnetc.search.worst_first import MOST_BOXES, settle_worst_first
 
 __all__ = ["prove"]
 
@@ -20,6 +22,8 @@ class BranchAndBound:
     def settle(self, cover: Cover) -> np.ndarray | None:
         plan = plan_for(cover.problem)
         cover.start(plan.cuts)
+        if cover.mean_tolerance is None and plan.is_deep and cover.waiting <= MOST_BOXES:
+            return settle_worst_first(cover, plan)
         if cover.mean_tolerance is None:
             return settle_largest(cover, plan)
         settle_mean(cover, plan, cover.mean_tolerance)
@@ -27,4 +31,5 @@ class BranchAndBound:
 
 
 def prove(graph: Graph, target: Target, hints: Sequence[Hint] = ()) -> Proof:
-    return prove_with(BranchAndBound(), graph, target, hints)
+    with threadpool_limits(1, "blas"):  # the cores are shared out by processes
+        return prove_with(BranchAndBound(), graph, target, hints)

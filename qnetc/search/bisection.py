@@ -20,13 +20,13 @@ def settle_largest(cover: Cover, plan: SearchPlan) -> np.ndarray:
     while cover.waiting:
         cover.take(_SLAB)
         strategy.start(cover.open)
-        while len(boxes := _multiplied(cover, plan)):
+        while len(boxes := multiplied(cover, plan)):
             count, probed = len(boxes), np.arange(0, len(boxes), -(-len(boxes) // _PROBES))
-            bounds = _bound(cover, plan, count, probed)
+            bounds = bound_open(cover, plan, count, probed)
             ratio, seen = np.split(bounds.ratio(bounds.error), [count])
             goal = strategy.goal(ratio, boxes[probed], ratio[probed], bounds.ratio(bounds.model_error)[count:])
             wanted = (ratio > goal) | strategy.is_loose(bounds.error[:, :count].max(axis=0))
-            done = ~(wanted & _can_split(plan, boxes))
+            done = ~(wanted & can_split(plan, boxes))
             if done.any():
                 strategy.hopeless |= bool(ratio[done].max() > 1)
                 worst = boxes[np.flatnonzero(done)[np.argsort(-ratio[done], kind="stable")[:32]]]
@@ -44,15 +44,15 @@ def settle_mean(cover: Cover, plan: SearchPlan, tolerance: float) -> None:
     cover.take(_SLAB)
     kept, spent = None, 0
     while True:
-        boxes = _multiplied(cover, plan)
+        boxes = multiplied(cover, plan)
         count, share = len(boxes), shares(cover.problem, boxes)
-        error = _bound(cover, plan, count, np.arange(count)).error
+        error = bound_open(cover, plan, count, np.arange(count)).error
         sums = np.stack([error[:, :count], np.fmin(error[:, count:], error[:, :count])]) * share
         if kept:
             boxes, sums = joined(kept[0], boxes), np.concatenate([kept[1], sums], axis=-1)
         spent += 2 * count * plan.size + plan.steps
         bound, guess = float_above(sums[0].sum(axis=-1).max() * UP), sums[1].sum(axis=-1).max()
-        gain = np.where(_can_split(plan, boxes), np.nan_to_num(sums[0] - sums[1], nan=np.inf).max(axis=0), 0)
+        gain = np.where(can_split(plan, boxes), np.nan_to_num(sums[0] - sums[1], nan=np.inf).max(axis=0), 0)
         decided = bound <= tolerance or guess > 1.1 * tolerance
         if not gain.any() or spent > MOST_WORK or (decided and (bound < 1.1 * guess or spent > TIGHTENING_WORK)):
             return cover.settle()
@@ -61,31 +61,34 @@ def settle_mean(cover: Cover, plan: SearchPlan, tolerance: float) -> None:
         _refine(cover, plan, boxes, chosen)
 
 
-def _bound(cover: Cover, plan: SearchPlan, count: int, probed: np.ndarray) -> Bounds:
+def bound_open(cover: Cover, plan: SearchPlan, count: int, probed: np.ndarray) -> Bounds:
     return cover.bound(probed, plan.chunk, partial(map_on_all_cores, text=f"proving {count + len(probed):,} boxes"))
 
 
 def _refine(cover: Cover, plan: SearchPlan, bounded: Boxes, which: np.ndarray) -> None:
     cover.reopen(which)
-    cover.split(np.ones(which.sum(), bool), *_halving(plan, bounded[which]))
+    cover.split(np.ones(which.sum(), bool), *halving(plan, bounded[which]))
 
 
-def _multiplied(cover: Cover, plan: SearchPlan) -> Boxes:
+def multiplied(cover: Cover, plan: SearchPlan) -> Boxes:
     """The open boxes. A call costs much the same for a few as for one, so a few are first split again."""
-    while len(boxes := cover.open) < min(FEW_BOXES, plan.steps // plan.size) and (can := _can_split(plan, boxes)).any():
-        cover.split(can, *_halving(plan, boxes[can]))
+    while len(boxes := cover.open) < min(FEW_BOXES, plan.steps // plan.size) and (can := can_split(plan, boxes)).any():
+        cover.split(can, *halving(plan, boxes[can]))
     return boxes
 
 
-def _can_split(plan: SearchPlan, boxes: Boxes) -> np.ndarray:
+def can_split(plan: SearchPlan, boxes: Boxes) -> np.ndarray:
     return steps_across(boxes)[plan.splittable].max(axis=0) > plan.over_reals
 
 
-def _halving(plan: SearchPlan, boxes: Boxes) -> tuple[np.ndarray, np.ndarray]:
-    """Each box's widest variable and its middle. Width is a share of the domain or, if more, of the distance from 0."""
+def halving(plan: SearchPlan, boxes: Boxes, given: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Each box's widest variable, or the one given, and its middle.
+
+    Width is a share of the domain or, if more, of the distance from 0.
+    """
     format, domain = boxes.format, plan.domain
-    axis = np.zeros(len(boxes), int)
-    if len(boxes.low) > 1:
+    axis = np.zeros(len(boxes), int) if given is None else given
+    if len(boxes.low) > 1 and given is None:
         share = boxes.radius / domain.radius
         if plan.relative:
             share = np.maximum(share, np.minimum(boxes.radius / np.abs(boxes.centre), 1) * share ** (1 / 16) / 2)

@@ -27,6 +27,7 @@ class SearchPlan:
     size: int  # the work of one box
     steps: int  # the work of one more call, in the same unit
     chunk: int  # how many boxes to bound at once
+    is_deep: bool = False  # a network with hidden layers that mix
 
 
 @singledispatch
@@ -50,6 +51,7 @@ def _direct(problem: DirectProblem) -> SearchPlan:
         size=size * (1 + problem.signs * size // 32) + target.terms // 2,
         steps=1000 * sum(len(own.groups) for own in schedules),
         chunk=max(16, min(2**14, at_once // (widest * numbers + 3 * target.terms))),
+        is_deep=problem.whole.schedule.is_deep,
     )
 
 

@@ -20,8 +20,11 @@ from qnetc.core.numerics.taylor import Boxes, Polynomial
 from qnetc.core.program.operators import Op
 from qnetc.core.program.specialised import Program
 from qnetc.core.targets import Allowance, BoxEnclosure
+from qnetc.core.targets.high_order import HighOrder
+from qnetc.core.targets.superposition import Superposition
 
 _MOST_SIGNED_NODES = 2500
+_ORDERS = {2: 4, 3: 3, 4: 3}  # by the number of variables: past these, terms cost more than the boxes that they save
 
 
 class DirectProblem:
@@ -39,11 +42,14 @@ class DirectProblem:
     ) -> None:
         program, roots = merge_pairs(program, roots)
         program = with_long_sums_as_dots(program, roots)
+        if isinstance(target, Superposition):
+            target = HighOrder(target, _ORDERS.get(len(domain.low), target.order))
         self.target, self.allowances, self.domain, self.over_reals = target, allowances, domain, over_reals
         self.cuts = search.cuts(program, roots, domain)
         self.whole = Region(program, roots, domain, self.cuts)
         size = max(own.size for own in self.whole.smallest_schedules())
-        self._order, self.signs = target.order, _is_recurrence(program, roots) and size <= _MOST_SIGNED_NODES
+        self._order = target.order
+        self.signs = _is_recurrence(program, roots) and size <= _MOST_SIGNED_NODES and not self.whole.schedule.is_deep
 
     def bound(self, boxes: Boxes, mean: bool) -> Bounds:
         groups = list(self.whole.assign(boxes, np.arange(len(boxes))))

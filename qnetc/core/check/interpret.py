@@ -1,13 +1,15 @@
 """Run a schedule over many boxes at once."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from qnetc.core.check import adjoint
 from qnetc.core.check.rules import Rules
 from qnetc.core.check.schedule import Group, Schedule
-from qnetc.core.check.values import Value, interleave
+from qnetc.core.check.values import Step, Value, interleave
 from qnetc.core.program.operators import Overflow
 
 MAX_FORKS = 4
@@ -25,17 +27,25 @@ class Run:
     ) -> None:
         self._schedule, self._inputs, self._choice = schedule, inputs, choice
         signs = signs and not schedule.has_pairs  # errors that cancel in a node need not cancel in its mirror image
-        self._rules = Rules(schedule.format, order, signs, schedule.program.moved_scale)
+        backward = schedule.is_deep and order > 0 and not signs
+        self._rules = Rules(schedule.format, order, signs, schedule.program.moved_scale, backward)
         self.valid, self.forks = np.ones(len(choice), bool), np.zeros(len(choice), int)
         values: dict[int, Value] = {}
+        steps = []
         for g, group in enumerate(schedule.groups):
             operands = [operand.read(values) for operand in group.operands]
             rule = getattr(self._rules, f"{group.row.rule}", None) or getattr(self, f"_{group.row.rule}")
             values[g] = rule(group, *operands)
             self._require_range(group, values[g])
+            if backward:
+                steps.append(values[g].step or Step((), 0, 0 if values[g].error is None else values[g].error))
             for done in group.last_read:
                 del values[done]
         self.roots = [root.read(values) for root in schedule.roots]
+        for k, value in enumerate(self.roots):
+            if backward and value.error is not None:
+                error = adjoint.error_of(schedule.roots[k], schedule, steps, len(choice))
+                self.roots[k] = replace(value, error=np.fmin(value.error, error))
 
     def _require(self, holds: np.ndarray) -> None:
         self.valid &= holds.all(axis=0)

@@ -11,22 +11,27 @@ from typing import Any
 
 import numpy as np
 
+from qnetc.core.check.expansion import expand
 from qnetc.core.check.schedule import Group
-from qnetc.core.check.values import Value
+from qnetc.core.check.values import Step, Value
 from qnetc.core.numerics import taylor
 from qnetc.core.numerics.formats import UP, Format
+from qnetc.core.numerics.smooth import Power, smooth_function
 from qnetc.core.numerics.taylor import Polynomial
+from qnetc.core.program.accuracy import Smooth, accuracy_of
 
-SIGMOID_ERROR = {"float32": 1e-6, "float64": 1e-15}  # assumed; twice the most that was measured in any runtime
 Carried = Sequence[tuple[Any, Value]]  # the operands' errors, each times a factor
 
 
 class Rules:
-    """`order` is where polynomials are cut; at 0 there are none. `signs` tracks the signed effect of each rounding."""
+    """`order` is where polynomials are cut; at 0 there are none. `signs` tracks the signed effect of each rounding.
 
-    def __init__(self, format: Format, order: int, signs: bool, moved_scale: float) -> None:
+    With `steps`, each result says how its error arose.
+    """
+
+    def __init__(self, format: Format, order: int, signs: bool, moved_scale: float, steps: bool = False) -> None:
         self.format, self.order, self.signs, self.moved_scale = format, order, signs, moved_scale
-        self.eps, self._symbols = format.work_eps, 0
+        self.eps, self._symbols, self.steps = format.work_eps, 0, steps
         self._tiny = format.dtype(format.tiny)
 
     def _wide(self, array: np.ndarray) -> np.ndarray:
@@ -50,20 +55,30 @@ class Rules:
 
     def between(self, low: np.ndarray, high: np.ndarray) -> Value:
         """A value of which only the interval is known."""
+        middle, radius = self._ball(low, high)
+        return Value(low, high, {0: middle} if self.order else {}, radius)
+
+    def _ball(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         a, b = self._wide(low), self._wide(high)
         middle = a / 2 + b / 2
-        return Value(low, high, {0: middle} if self.order else {}, np.maximum(b - middle, middle - a) * UP)
+        return middle, np.maximum(b - middle, middle - a) * UP
 
     def _result(self, p: Polynomial, carried: Carried, fresh: Any, low: Any, high: Any, named: bool = False) -> Value:
         """The error is Σ factor·(an operand's error) ± fresh. With `named`, what is loose gets a symbol of its own."""
         fresh = fresh + self.format.work_floor
         plain = sum(v.error if factor is None else np.abs(factor) * v.error for factor, v in carried)
         value = Value(low, high, p, (plain + fresh) * UP)
+        self._note(value, [factor for factor, _ in carried], fresh)
         if self.signs:
             self._track_signs(value, carried, fresh + 4 * self.eps * plain, named)
         if p:  # a float above a real bound is also above the float nearest to that bound
             least, most = taylor.enclosure(p, value.error, self.eps)
             value.low, value.high = np.maximum(low, least.astype(low.dtype)), np.minimum(high, most.astype(low.dtype))
+        return value
+
+    def _note(self, value: Value, factors: Sequence[Any], fresh: Any, private: Any = 0) -> Value:
+        if self.steps:
+            value.step = Step(factors, fresh, (UP - 1) * value.error + (private + self.format.tiny))
         return value
 
     def _track_signs(self, value: Value, carried: Carried, fresh: Any, named: bool) -> None:
@@ -85,7 +100,8 @@ class Rules:
 
     def flush(self, group: Group, a: Value) -> Value:
         low, high, cost = self._flushed(a.low, a.high)
-        return Value(low, high, a.polynomial, (a.error + cost) * UP if np.ndim(cost) else a.error)
+        value = Value(low, high, a.polynomial, (a.error + cost) * UP if np.ndim(cost) else a.error)
+        return self._note(value, [None], 0)
 
     def add(self, group: Group, a: Value, b: Value) -> Value:
         """A sum is exact if it is no larger than twice the binade of either term, since then it is on their grid.
@@ -119,7 +135,7 @@ class Rules:
         low, high, _ = self._flushed(low, high)
         p, lost = taylor.multiply(a.polynomial, b.polynomial, self.order, self.eps) if self.order else ({}, 0)
         inherited = lost + a.error * of_b + b.error * (of_a + a.error)
-        if self.signs:  # each error keeps its sign when multiplied by the middle of the other factor
+        if self.signs or self.steps:  # each error keeps its sign when multiplied by the middle of the other factor
             mid_a, mid_b = self.between(a.low, a.high), self.between(b.low, b.high)
             carried: Carried = [(mid_b.polynomial[0], a), (mid_a.polynomial[0], b)]
             fresh = lost + mid_b.error * a.error + (mid_a.error + a.error) * b.error
@@ -130,6 +146,7 @@ class Rules:
             magnitude = np.fmin(magnitude, self._reach(p, inherited))
         rounding = 0 if by_power_of_two else self._half_ulp(magnitude)
         value = self._result(p, carried, fresh + rounding + underflow, low, high)
+        self._note(value, [factor for factor, _ in carried], fresh, rounding)
         if fusable:  # unrounded, the product lies within one float of its rounded ends, unless it is exact
             exact = by_power_of_two | (a.low == a.high) & (of_a == 1) | (b.low == b.high) & (of_b == 1)
             step = self.format.dtype(2 * self.format.unit) * ~exact
@@ -165,7 +182,8 @@ class Rules:
         lost = self.eps * (w.pattern @ self._wide(weight > 0)) * (w.magnitudes @ weight)
         error = w.magnitudes @ v.error + lost + rounding
         magnitude = np.fmin(np.maximum(-least, most), self._reach(p, error)) if p else np.maximum(-least, most)
-        return self._result(p, [], error + (n > 1) * self._half_ulp(magnitude), least, most, named=True)
+        last = (n > 1) * self._half_ulp(magnitude)
+        return self._note(self._result(p, [], error + last, least, most, named=True), [], lost + rounding + last)
 
     def max(self, group: Group, a: Value, b: Value) -> Value:
         """For d = a - b in [l, u] around 0, max(d, 0) = λd + μ ± μ, where 2μ = max(-λl, (1 - λ)u) and 0 ≤ λ ≤ 1."""
@@ -196,26 +214,40 @@ class Rules:
         p = {key: np.where(may_a, x, y) + np.zeros_like(error) for key, (x, y) in pairs.items()}
         return Value(low, high, p, error)
 
-    def sigmoid(self, group: Group, a: Value) -> Value:
-        """σ(z) = σ(c) + σ'(c)(z - c) ± max|σ''|(z - c)²/2, where |σ''| ≤ min(σ', 0.0963) and σ' peaks at 0."""
-        low, high = self._wide(a.low), self._wide(a.high)
-        centre, reach = low / 2 + high / 2, (high - low) / 2 * UP + self.eps * np.abs(low)
-        allowed = SIGMOID_ERROR[self.format.name] + _LOGISTIC_ERROR
-        least, most, value = _logistic(low) - allowed, _logistic(high) + allowed, _logistic(centre)
-        nearest = _logistic(-np.maximum(np.maximum(low, -high), 0))
-        curved = np.minimum(nearest + _LOGISTIC_ERROR, 0.0963) * reach**2 / 2 + 2 * _LOGISTIC_ERROR * reach + allowed
-        flat = curved > (most - least) / 2
-        slope = np.where(flat, 0, value * (1 - value))
-        p, lost = taylor.scale(a.polynomial, slope), 0
-        if p:
-            p[0] = p[0] - slope * centre + np.where(flat, least / 2 + most / 2, value)
-            lost = 4 * self.eps * (slope * (taylor.norm(a.polynomial) + np.abs(centre)) + 1)
-        fresh = np.where(flat, (most - least) / 2, curved) + lost
-        return self._result(p, [(slope, a)], fresh, least.astype(a.low.dtype), most.astype(a.low.dtype))
+    def smooth(self, group: Group, a: Value) -> Value:
+        """The result is f(â) ± the assumed error, where the assumption holds; elsewhere there is no bound."""
+        named = group.nodes[0].data or Smooth("Sigmoid")
+        accuracy, low, high = accuracy_of(named, self.format.name), self._wide(a.low), self._wide(a.high)
+        f = expand(smooth_function(named.name, named.exponent), a, self.order, self.format)
+        assumed = accuracy.absolute + accuracy.relative * f.magnitude
+        assumed = (assumed + accuracy.of_argument * np.maximum(-low, high) if accuracy.of_argument else assumed) * UP
+        reach = np.where((low >= accuracy.low) & (high <= accuracy.high), assumed + self.eps * f.magnitude, np.nan)
+        least, most = ((end + side * reach).astype(a.low.dtype) for end, side in ((f.low, -1), (f.high, 1)))
+        return self._result(f.polynomial, [(f.slope, a)], f.fresh + assumed, least, most)
+
+    def sqrt(self, group: Group, a: Value) -> Value:
+        """It is rounded correctly, and never subnormal."""
+        f, low, high = expand(Power(0.5), a, self.order, self.format), np.sqrt(a.low), np.sqrt(a.high)
+        return self._result(f.polynomial, [(f.slope, a)], f.fresh + self._half_ulp(high), low, high)
+
+    def div(self, group: Group, a: Value, b: Value) -> Value:
+        """One rounding of â·ŵ for the real ŵ = 1/b̂, whose error is f = slope·(b's error) ± fresh. Then as for `mul`."""
+        corners = [a.low / b.low, a.low / b.high, a.high / b.low, a.high / b.high]
+        low = np.where((b.low > 0) | (b.high < 0), reduce(np.minimum, corners), np.nan)
+        high = reduce(np.maximum, corners)
+        underflow = (self._near_zero(low, high) & (a.magnitude > 0)) * self.format.work(self._tiny)
+        low, high, _ = self._flushed(low, high)
+        w = expand(Power(-1), b, self.order, self.format)
+        p, lost = taylor.multiply(a.polynomial, w.polynomial, self.order, self.eps) if self.order else ({}, 0)
+        (mid_a, off_a), (mid_w, off_w) = self._ball(a.low, a.high), self._ball(w.low, w.high)
+        of_w = np.abs(w.slope) * b.error + w.fresh
+        fresh = lost + off_w * a.error + (off_a + a.error) * of_w + np.abs(mid_a) * (w.fresh + self.eps * of_w)
+        rounding = self._half_ulp(np.maximum(-low, high)) + underflow
+        return self._result(p, [(mid_w, a), (mid_a * w.slope, b)], fresh + rounding, low, high)
 
     def pair(self, group: Group, a: Value) -> Value:
         """It lies between two runs of the same form, whose roundings are unrelated."""
-        return replace(a, noise=None, loose=None)
+        return replace(a, noise=None, loose=None, step=None)
 
     def squares(self, group: Group, s: Value) -> Value:
         """Σ fl(xₖ²) = s(1 ± unit) ± d·tiny. It is no float, so its interval is rounded outward."""
@@ -223,16 +255,3 @@ class Rules:
         error = (self._wide(s.high) * format.unit + underflow) * UP
         low = np.maximum(format.before((self._wide(s.low) * (1 - 2 * format.unit) - underflow).astype(s.low.dtype)), 0)
         return Value(low, format.after((s.high + error).astype(s.low.dtype)), s.polynomial, error)
-
-
-_LOGISTIC_ERROR = 1e-11
-
-
-def _logistic(z: np.ndarray) -> np.ndarray:
-    """Within 1e-11, from sums and products alone: exp(-|z|) is the 64th power of a Taylor polynomial of degree 16."""
-    x, power = np.minimum(np.abs(z), 40) / -64, np.ones_like(z)
-    for k in range(16, 0, -1):
-        power = 1 + power * x / k
-    for _ in range(6):
-        power = power * power
-    return np.where(z < 0, power, 1) / (1 + power)

@@ -13,30 +13,43 @@ from qnetc.core.program.operators import Algebra, Op, Operator
 from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.specialised import Node, Program, is_power_of_two
 
+_LAYER = 8
+
 
 class Operand:
     """Where the values of some references are found: in which groups, and in which of their rows."""
 
     def __init__(self, refs: Sequence[int], home: dict[int, tuple[int, int]], sizes: list[int]) -> None:
         self.count = len(refs)
-        self._signs = np.sign(refs).astype(np.int8)[:, None]
+        self.signs = np.sign(refs).astype(np.int8)[:, None]
         found: dict[int, list[tuple[int, int]]] = defaultdict(list)
         for position, ref in enumerate(refs):
             group, row = home[abs(ref)]
             found[group].append((position, row))
         self.sources = {group: tuple(np.array(pairs).T) for group, pairs in found.items()}
-        self._whole = {g for g, (_, rows) in self.sources.items() if np.array_equal(rows, np.arange(sizes[g]))}
+        self._sizes = sizes
+        self.whole = {g for g, (_, rows) in self.sources.items() if np.array_equal(rows, np.arange(sizes[g]))}
+
+    @cached_property
+    def scatter(self) -> dict[int, Any]:
+        """For each group, the matrix that sums numbers for the references onto its rows."""
+        from scipy.sparse import csr_array
+
+        return {
+            g: csr_array((np.ones(len(rows)), (rows, positions)), shape=(self._sizes[g], self.count))
+            for g, (positions, rows) in self.sources.items()
+        }
 
     def read(self, values: dict[int, Value]) -> Value:
         parts = [
-            (positions, values[g] if g in self._whole else values[g].mapped(lambda a, rows=rows: a.take(rows, -2)))  # type: ignore[misc]
+            (positions, values[g] if g in self.whole else values[g].mapped(lambda a, rows=rows: a.take(rows, -2)))  # type: ignore[misc]
             for g, (positions, rows) in self.sources.items()
         ]
-        return (parts[0][1] if len(parts) == 1 else interleave(parts, self.count)).signed(self._signs)
+        return (parts[0][1] if len(parts) == 1 else interleave(parts, self.count)).signed(self.signs)
 
 
 class Weights:
-    """The sparse matrix of a group of dots, over the distinct nodes that they read."""
+    """The matrix of a group of dots, over the distinct nodes that they read. It is sparse unless BLAS is faster."""
 
     def __init__(self, program: Program, nodes: list[Node], refs: list[int]) -> None:
         from scipy.sparse import csr_array  # slow to import, and only graphs with matrices need it
@@ -46,8 +59,13 @@ class Weights:
         weights = np.array([w for node in nodes for w in node.data], program.format.work)
         starts = np.cumsum([0, *(len(node.args) for node in nodes)])
 
+        self.terms = len(weights)
+        self.mixes = len(nodes) >= _LAYER and self.terms >= _LAYER * len(nodes)  # as a hidden layer does
+        is_dense = self.mixes and 8 * self.terms > len(nodes) * len(refs) and weights.dtype == np.float64
+
         def matrix(entries: np.ndarray) -> Any:
-            return csr_array((entries.astype(weights.dtype), columns, starts), shape=(len(nodes), len(refs)))
+            sparse = csr_array((entries.astype(weights.dtype), columns, starts), shape=(len(nodes), len(refs)))
+            return sparse.toarray() if is_dense else sparse
 
         self.signed, self.magnitudes, self.pattern = matrix(weights), matrix(np.abs(weights)), matrix(weights != 0)
         self.positive, self.negative = matrix(np.maximum(weights, 0)), matrix(np.maximum(-weights, 0))
@@ -84,6 +102,7 @@ class Schedule:
             degree[n] = 0 if flat else min(sum(below) if node.op is Op.MUL else max(below, default=1), 16)
             types = "".join(program[a].dtype.char for a in (n, *node.args[:1]))
             kind = types, node.data.__name__ if node.op is Op.TO_INTEGER else ""
+            kind = kind if node.op is not Op.SMOOTH else (types, repr(node.data))
             members[level[n], node.op, kind, degree[n].bit_length(), self._traits(n)].append(n)
         self._summaries: dict[int, tuple[np.ndarray, Any, Any]] = {}
         self.groups: list[Group] = []
@@ -94,6 +113,7 @@ class Schedule:
             self._home.update((n, (len(self._sizes), row)) for row, n in enumerate(numbers))
             self._sizes.append(len(numbers))
         self.has_pairs = any(group.op is Op.PAIR for group in self.groups)
+        self.is_deep = not self.has_pairs and any(group.weights and group.weights.mixes for group in self.groups)
         self.roots = [Operand([root], self._home, self._sizes) for root in roots]
         last = {g: k for k, group in enumerate(self.groups) for operand in group.operands for g in operand.sources}
         for g in last.keys() - {g for root in self.roots for g in root.sources}:
@@ -119,7 +139,7 @@ class Schedule:
     def size(self) -> int:
         """The work of one box, in nodes."""
         busy = (g for g in self.groups if g.row.form is not Algebra.NUMBER)
-        return max(sum(len(g.nodes) + (g.weights.signed.nnz // 16 if g.weights else 0) for g in busy), 1)
+        return max(sum(len(g.nodes) + (g.weights.terms // 16 if g.weights else 0) for g in busy), 1)
 
     @cached_property
     def widest(self) -> int:

@@ -10,6 +10,15 @@ from qnetc.core.numerics.taylor import Polynomial
 
 
 @dataclass
+class Step:
+    """How a node's error arises, as `adjoint` says. A factor of None is 1; a dot's are its weights."""
+
+    factors: Sequence[Any]
+    fresh: Any
+    private: Any
+
+
+@dataclass
 class Value:
     """Every run gives a value in [low, high], and within `error` of the polynomial.
 
@@ -24,6 +33,7 @@ class Value:
     error: Any = None
     noise: np.ndarray | None = None
     loose: Any = None
+    step: Step | None = None
 
     @property
     def magnitude(self) -> np.ndarray:
@@ -31,8 +41,8 @@ class Value:
 
     def mapped(self, move: Callable[[np.ndarray], np.ndarray]) -> "Value":
         polynomial = {key: move(c) for key, c in self.polynomial.items()}
-        rest = (None if array is None else move(array) for array in (self.error, self.noise, self.loose))
-        return Value(move(self.low), move(self.high), polynomial, *rest)
+        error, noise, loose = (None if own is None else move(own) for own in (self.error, self.noise, self.loose))
+        return Value(move(self.low), move(self.high), polynomial, error, noise, loose)
 
     def signed(self, signs: np.ndarray) -> "Value":
         """Each node times ±1."""

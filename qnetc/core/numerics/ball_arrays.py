@@ -1,4 +1,4 @@
-"""Arrays of midpoints with radii: interval arithmetic for the interpolants of a table."""
+"""Arrays of midpoints with radii: interval arithmetic for interpolants and for series."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -39,6 +39,10 @@ class Balls:
 
     def magnitude(self) -> np.ndarray:
         return (np.abs(self.middle) + self.radius) * UP
+
+    def doubled(self, times: int) -> "Balls":
+        """Exact, but for underflow."""
+        return Balls(self.middle * 2.0**times, self.radius * 2.0**times + np.finfo(self.middle.dtype).tiny)
 
     def _coerce(self, other: Any) -> "Balls":
         return other if isinstance(other, Balls) else Balls.exact(np.asarray(other, self.middle.dtype))

@@ -170,10 +170,10 @@ OPERATORS: dict[Op, Operator] = {
         Exactness.ROUNDED, Sharing.NEVER, Overflow.POSSIBLE, Algebra.PRODUCT, copy="multiply", rule="mul"),
     Op.DIV: Operator(
         {"Div": DIRECT, "Reciprocal": SPECIAL}, {(R, R, R): "@div({0}, {1})"},
-        Exactness.ROUNDED, Sharing.NEVER, Overflow.POSSIBLE, Algebra.OTHER, copy="unchanged", rule=None),
+        Exactness.ROUNDED, Sharing.NEVER, Overflow.POSSIBLE, Algebra.OTHER, copy="unchanged", rule="div"),
     Op.SQRT: Operator(
         {"Sqrt": DIRECT}, {(R, R): "@sqrt({0})"},
-        Exactness.ROUNDED, Sharing.ALWAYS, Overflow.POSSIBLE, Algebra.OTHER, copy="unchanged", rule=None),
+        Exactness.ROUNDED, Sharing.ALWAYS, Overflow.POSSIBLE, Algebra.OTHER, copy="unchanged", rule="sqrt"),
     Op.NEG: Operator(
         {"Neg": DIRECT}, {(R, R): "@neg({0})", (I, I): "@int_sub(@int_splat(0), {0})"},
         Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Algebra.OTHER, copy="negative", rule=None),
@@ -233,10 +233,10 @@ OPERATORS: dict[Op, Operator] = {
         dict.fromkeys(["Tanh", "Exp", "Log", "Erf", "Softplus", "Sin", "Cos"], NAMED)
         | dict.fromkeys(["Pow", "Gelu", "com.microsoft.Gelu", "com.microsoft.BiasGelu", "com.microsoft.FastGelu"],
                         SPECIAL), {(R, R): None},
-        Exactness.ASSUMED, Sharing.NEVER, Overflow.POSSIBLE, Algebra.ACTIVATION, copy="unchanged", rule=None),
+        Exactness.ASSUMED, Sharing.NEVER, Overflow.POSSIBLE, Algebra.ACTIVATION, copy="unchanged", rule="smooth"),
     Op.SIGMOID: Operator(
         {"Sigmoid": NAMED, "com.microsoft.QuickGelu": SPECIAL}, {(R, R): "@sigmoid({0})"},
-        Exactness.ASSUMED, Sharing.NEVER, Overflow.POSSIBLE, Algebra.ACTIVATION, copy="unchanged", rule="sigmoid"),
+        Exactness.ASSUMED, Sharing.NEVER, Overflow.POSSIBLE, Algebra.ACTIVATION, copy="unchanged", rule="smooth"),
 
     Op.WHOLE: Operator(
         {}, {(I,): None},
