@@ -30,7 +30,7 @@ IMPORTS = [(name, op, how) for op, row in OPERATORS.items() for name, how in row
 
 def graph(draw, dtype="float32"):
     g = Sketch(dtype, 2)
-    return Graph.of(g.model(draw(g)))
+    return Graph.unchecked(g.model(draw(g)))
 
 
 def trace(draw):

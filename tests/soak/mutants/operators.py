@@ -3,6 +3,7 @@
 RULES = "core/check/test_rules"
 TRACE = "core/program/test_trace"
 TABLE = "core/program/test_operators"
+COMPOSITES = "core/program/test_composites"
 PROOFS = "core/check/test_proofs"
 RELATIVE = "core/check/test_relative"
 
@@ -121,12 +122,30 @@ GROUPS = [
     ("core/program/operators.py", f"{TABLE} shared or overflow", [
         ("Sharing.NEVER, Overflow.POSSIBLE, Algebra.PRODUCT", "Sharing.ALWAYS, Overflow.POSSIBLE, Algebra.PRODUCT"),
         ("Sharing.NEVER, Overflow.POSSIBLE, Algebra.SUM", "Sharing.ALWAYS, Overflow.POSSIBLE, Algebra.SUM"),
-        ("Overflow.POSSIBLE, Algebra.ACTIVATION", "Overflow.NEVER, Algebra.ACTIVATION"),
+        ('"com.microsoft.QuickGelu": SPECIAL}, {(R, R): "@sigmoid({0})"},\n        Exactness.ASSUMED, Sharing.NEVER, '
+         "Overflow.POSSIBLE",
+         '"com.microsoft.QuickGelu": SPECIAL}, {(R, R): "@sigmoid({0})"},\n        Exactness.ASSUMED, Sharing.NEVER, '
+         "Overflow.NEVER"),
     ]),
-    ("core/program/importer.py", f"{TABLE} refused or keeps", [
-        ("len(set(dtypes)) > len(set(map(kind_of, dtypes)))", "False"),
+    ("core/program/importer.py", f"{TABLE} keeps", [
         ("operands[::-1] if reading is Reading.SWAPPED else operands", "operands"),
+    ]),
+    ("core/program/emitter.py", f"{TABLE} refused or keeps", [
+        ("len(set(dtypes)) > len(set(map(kind_of, dtypes)))", "False"),
         ("value.hex() if isinstance(value, float) else value", "value"),
+    ]),
+    ("core/program/composites.py", COMPOSITES, [
+        ("Op.MAX if alpha <= 1 else Op.MIN", "Op.MAX"),
+        ('b"tanh" if name == "FastGelu" else b"none"', 'b"none"'),
+        ("emitter.each(Op.SUB, x, emitter.reals(offset))", "emitter.each(Op.ADD, x, emitter.reals(offset))"),
+    ]),
+    ("core/program/matrices.py", COMPOSITES, [
+        ("bias is not None and beta != 1", "False"),
+        ("for w in (stated, weights)", "for w in (stated,)"),
+    ]),
+    ("core/program/specialise.py", f"{COMPOSITES} alpha", [
+        ("if n in original.scaled_dots:", "if False:"),
+        ("alpha, 1 / alpha)", "alpha)"),
     ]),
     ("core/program/specialise.py", f"{TRACE} bias", [
         ("if abs(a) in self._sums or abs(b) in self._sums:", "if False:"),
