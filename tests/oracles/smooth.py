@@ -39,6 +39,7 @@ FUNCTIONS = {
     "Sin": Function(np.sin, mpmath.sin, "sin({0})"),
     "Cos": Function(np.cos, mpmath.cos, "cos({0})"),
 }
+FUSED_FORMS = {"Gelu": ("Gelu", "BiasGelu"), "GeluTanh": ("FastGelu",)}
 
 
 def apply(g, name, x):
@@ -58,8 +59,23 @@ def model_of(name, dtype="float32"):
     return flat_model(lambda g: apply(g, name, "x"), dtype)
 
 
+def fused_model(op, length):
+    bias = [np.zeros(length)] * (op != "Gelu")
+    return flat_model(lambda g: g.node(op, "x", *bias, domain="com.microsoft"))
+
+
 def one_thread_runner(model):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
     return lambda x: session.run(None, {"x": x})[0]
+
+
+def arguments(accuracy, dtype, count):
+    """Within the assumed range: its ends, and `count` each of four kinds, up to floats of any size."""
+    rng, info = np.random.default_rng(0), np.finfo(dtype)
+    low, high = max(accuracy.low, float(info.min)), min(accuracy.high, float(info.max))
+    any_size = 2 ** rng.uniform(info.minexp - info.nmant, info.maxexp, count)
+    kinds = [rng.normal(0, 5, count), rng.normal(1, 0.2, count), 10 ** rng.uniform(-2, 4, count), any_size]
+    x = np.concatenate([[low, high, 0], *kinds, *map(np.negative, kinds[2:])]).astype(dtype)
+    return x[(low <= x.astype(float)) & (x.astype(float) <= high)]

@@ -34,21 +34,21 @@ class Accuracy(NamedTuple):
         return f"{text} for arguments in [{self.low:g}, {self.high:g}]" if is_limited else text
 
 
-# fmt: off
+# Each is at least three times the largest error in onnxruntime on x86-64, which tests/soak/accuracy.py measures.
+# onnxruntime computes the missing ones in float32, or not at all. Log may read a subnormal argument as zero.
 ACCURACIES: dict[str, dict[str, Accuracy]] = {
     "Sigmoid": {"float32": Accuracy(1e-6), "float64": Accuracy(1e-15)},
-    "Tanh": {"float32": Accuracy(1e-6), "float64": Accuracy(2e-15)},
+    "Tanh": {"float32": Accuracy(1e-6), "float64": Accuracy(3e-15)},
     "Exp": {"float32": Accuracy(3e-38, 5e-7, high=88), "float64": Accuracy(1e-307, 1e-15, high=709)},
-    "Log": {"float32": Accuracy(0, 5e-7, low=1.2e-38), "float64": Accuracy(0, 1e-15, low=2.3e-308)},
+    "Log": {"float32": Accuracy(0, 8e-7, low=1.2e-38), "float64": Accuracy(0, 1e-15, low=2.3e-308)},
     "Erf": {"float32": Accuracy(1e-6)},
-    "Gelu": {"float32": Accuracy(3e-38, 0, 1e-6)},
-    "GeluTanh": {"float32": Accuracy(3e-38, 0, 1e-6)},
+    "Gelu": {"float32": Accuracy(3e-38, 0, 1e-6, -1e12, 1e12)},
+    "GeluTanh": {"float32": Accuracy(3e-38, 0, 1e-6, -1e12, 1e12)},
     "Softplus": {"float32": Accuracy(5e-7, 5e-7)},
-    "Sin": {"float32": Accuracy(5e-7, low=-1e4, high=1e4), "float64": Accuracy(1e-15, low=-1e4, high=1e4)},
-    "Cos": {"float32": Accuracy(5e-7, low=-1e4, high=1e4), "float64": Accuracy(1e-15, low=-1e4, high=1e4)},
+    "Sin": {"float32": Accuracy(5e-7, low=-1e4, high=1e4), "float64": Accuracy(3e-15, low=-1e4, high=1e4)},
+    "Cos": {"float32": Accuracy(5e-7, low=-1e4, high=1e4), "float64": Accuracy(3e-15, low=-1e4, high=1e4)},
     "Pow": {"float32": Accuracy(3e-38, 5e-7), "float64": Accuracy(1e-307, 1e-15)},
 }
-# fmt: on
 
 
 def accuracy_of(function: Smooth, dtype: str) -> Accuracy:
