@@ -84,6 +84,11 @@ def test_envelopes_bound_values_and_differences(formula):
         assert abs(a - b) <= exact(drift[k])
 
 
+def test_envelopes_hold_a_peak_inside_a_slice():
+    least, most = Envelope(judge.target_of(case_of("sin(9*u)", [[0, 1]])).atlas).range(np.zeros(1), np.ones(1))
+    assert least <= -1 < 1 <= most
+
+
 @pytest.mark.parametrize("distance", [1e-12, 1e-8, 1e-4])
 def test_envelopes_bound_a_step_beside_an_infinite_slope(distance):
     envelope = Envelope(judge.target_of(case_of("sqrt(abs(u)) + 9*u", [[-1, 1]])).atlas)

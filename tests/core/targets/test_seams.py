@@ -101,6 +101,17 @@ def test_a_jump_along_a_circle_is_not_proved():
         qnetc.build({"radial": "(r - 1)/abs(r - 1)", "domain": {"r": [0, 2]}, "dimension": 2, "tolerance": 1e-3})
 
 
+def test_the_mean_error_along_a_jump_on_a_circle_is_counted():
+    """The quantity is -(i² + j²)·2^-46 where i + j = 16, which the sum of the squares rounds away."""
+    ends, quantity = [1, "1 + 2^-19"], "(2 + 2^-18 - x^2 - y^2)"
+    spec = {"function": f"{quantity}/abs{quantity}", "domain": {"x": ends, "y": ends}, "norm": "l1", "tolerance": 3}
+    model = qnetc.build(spec | {"method": "superposition"})
+    i, j = np.indices((17, 17)).reshape(2, -1)
+    share = np.where(i % 16, 1, 0.5) * np.where(j % 16, 1, 0.5) / 256
+    computed = model(np.float32(1 + np.stack([i, j], axis=1) * 2.0**-23)).ravel()
+    assert 0 < (np.abs(computed - np.where(i + j < 16, 1, -1)) * share).sum() <= model.report.bound
+
+
 @pytest.mark.parametrize(("formula", "value"), [("atan(1/(-x^2 - y^2))", -1)])
 def test_a_jump_beyond_the_quantitys_range_is_no_part_of_the_formula(formula, value):
     found, error = Target(read_spec({"function": formula, "domain": SQUARE})).values(np.zeros((2, 1), np.float32))
