@@ -101,6 +101,15 @@ def embed(
     return model
 
 
+def piece_nodes(model: ModelSource) -> list[str]:
+    """The names of the nodes of a host's pieces, for a converter's or a quantizer's list of exclusions."""
+    from qnetc.commands.embed.locating import Locator
+    from qnetc.commands.embed.records import read_pieces
+
+    host, label = _opened(model)
+    return [node.name for node in Locator(host, read_pieces(host, label)).nodes() if node.name]
+
+
 def kernel(source: SpecSource | ModelSource) -> Kernel:
     """Machine code for a spec or a model, called as a `Model` is, with optional `out=` and `threads=`.
 

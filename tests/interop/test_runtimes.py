@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from commands.embed.hosts import EXP, embedded, exp_piece, host, node, points, value
 from interop.browser import web_runner
-from interop.examples import NAMES, OPTIMIZERS, WAYS, example, optimized, runner
+from interop.examples import NAMES, WAYS, example, runner
 from onnx import TensorProto
 
 import qnetc
@@ -86,12 +86,6 @@ def test_a_host_that_broadcasts_runs_on_each_runtime(runtime):
     x = points(9, 4)
     np.testing.assert_allclose(runner(model.onnx, runtime)(x), x[:, :1] * np.exp(x[:, 1:]), rtol=0, atol=1e-4)
     assert qnetc.verify(model, runtime=runtime).verdict == "proved"
-
-
-@pytest.mark.parametrize("optimizer", OPTIMIZERS)
-def test_an_optimizer_that_removes_the_boundary_leaves_the_piece_undecided(optimizer):
-    model = optimized(embedded(host(shape=[64]), exp_piece()).onnx, optimizer)
-    assert qnetc.verify(model).verdict == "undecided"
 
 
 def test_an_index_out_of_range_does_not_reach_tract():

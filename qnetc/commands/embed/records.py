@@ -6,9 +6,6 @@ from typing import Any
 import onnx
 
 from qnetc.artifact.record import PIECE_KEY, Record, damaged, read_entries, require_format, typed, write_entry
-from qnetc.commands.embed.naming import renamed_hint
-from qnetc.core.check import Hint
-from qnetc.core.program.cut import Cutter
 
 FORMAT = 1
 
@@ -35,12 +32,6 @@ class Piece:
         uses = [{"node": use.node, "prefix": use.prefix} for use in self.uses]
         places = {"inputs": self.inputs, "outputs": self.outputs, "uses": uses}
         write_entry(model, PIECE_KEY, {"format": FORMAT, "record": self.record.to_json(), **places})
-
-    def cut_out(self, cutter: Cutter, use: Use) -> tuple[onnx.ModelProto, tuple[Hint, ...]]:
-        """One use as a model of its own, with the hints in that model's names. Raises OutOfReachError."""
-        inputs, outputs = ([use.prefix + name for name in names] for names in (self.inputs, self.outputs))
-        model, new = cutter.cut(inputs, outputs, self.record.spec)
-        return model, tuple(renamed_hint(h, lambda name: new.get(use.prefix + name, "")) for h in self.record.hints)
 
 
 def read_pieces(model: onnx.ModelProto, label: str) -> list[Piece]:

@@ -7,9 +7,9 @@ import onnx
 
 from qnetc.artifact.report import Report
 from qnetc.commands.embed.records import Piece
-from qnetc.commands.verify import Options, judge
+from qnetc.commands.embed.uses import UseJudge
+from qnetc.commands.verify import Options
 from qnetc.core.check import OutOfReachError
-from qnetc.core.program.cut import Cutter
 from qnetc.core.progress import OutOfTimeError, announce
 from qnetc.errors import OUT_OF_TIME, InputError, Place
 
@@ -21,8 +21,8 @@ def verify_pieces(host: onnx.ModelProto, label: str, pieces: Sequence[Piece], op
     """The figures are the largest among the pieces."""
     if options.plot is not None and len(pieces) > 1:
         raise InputError(f"a plot shows one function, but this model has {len(pieces)} pieces", Place(label))
-    cutter = Cutter(host)
-    reports = tuple(_verify_piece(cutter, label, piece, options) for piece in pieces)
+    judges = UseJudge(host, label, pieces, options)
+    reports = tuple(_verify_piece(judges, piece) for piece in pieces)
     worst = _worst(reports)
     notes = [] if worst.verdict == "proved" else [f"the piece {worst.name} is {worst.verdict}"]
     return replace(
@@ -33,16 +33,12 @@ def verify_pieces(host: onnx.ModelProto, label: str, pieces: Sequence[Piece], op
     )
 
 
-def _verify_piece(cutter: Cutter, label: str, piece: Piece, options: Options) -> Report:
-    """Uses whose nodes and tables are equal byte for byte share one proof."""
-    spec, judged, reports = piece.record.spec, dict[object, Report](), []
+def _verify_piece(judges: UseJudge, piece: Piece) -> Report:
+    spec, reports = piece.record.spec, []
     for use in piece.uses:
         try:
             announce(f"cutting out {spec.name}")
-            model, hints = piece.cut_out(cutter, use)
-            if (key := (model.SerializeToString(), hints)) not in judged:
-                judged[key] = judge(model, label, spec, replace(piece.record, hints=hints), options)
-            report = judged[key]
+            report = judges.report(piece, use)
         except (OutOfReachError, OutOfTimeError) as error:
             report = Report("undecided", spec.name, message=str(error) or OUT_OF_TIME)
         count = f"{len(piece.uses)} use{'s' * (len(piece.uses) > 1)} in {spec.dtype}"

@@ -11,6 +11,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from qnetc.commands.embed.flatten import Body
+from qnetc.commands.embed.locating import exit_name, wiring_name
 from qnetc.commands.embed.records import Piece, Use
 from qnetc.commands.embed.sites import Site
 from qnetc.core.program.renaming import renamed, renamed_tensor
@@ -36,8 +37,9 @@ class Wiring:
         outer, inner = f"{self._prefix}shape{len(self._uses)}/", f"{self._prefix}use{len(self._uses)}/"
         self._uses.append(Use(str(node.name or node.output[0]), inner))
 
-        def op(op_type: str, *inputs: str, to: str = "", **attributes: Any) -> str:
-            nodes.append(helper.make_node(op_type, inputs, [to or f"{outer}{len(nodes)}"], **attributes))
+        def op(op_type: str, *inputs: str, to: str = "", title: str = "", **attributes: Any) -> str:
+            title = inner + (title or f"node{len(nodes)}")
+            nodes.append(helper.make_node(op_type, inputs, [to or f"{outer}{len(nodes)}"], title, **attributes))
             return nodes[-1].output[0]
 
         first, *others = node.input
@@ -45,18 +47,17 @@ class Wiring:
             first = op("Expand", first, op("Shape", other))
         shape = op("Shape", first)
         for given, name in zip([first, *(op("Expand", x, shape) for x in others)], body.inputs, strict=True):
-            op("Reshape", given, self._flat, to=inner + name)
+            op("Reshape", given, self._flat, to=inner + name, title=wiring_name([name], "Reshape", []))
         for own in body.nodes:
             nodes.append(renamed(own, lambda name: (f"{self._prefix}table/" if name in body.tables else inner) + name))
+            nodes[-1].name = inner + wiring_name(own.output, own.op_type, own.input)
         if self._all_but_last:
             shape = op("Slice", shape, *self._all_but_last)
         if site.keeps_axis:
             self._one = self._one or self._constant("one", [1])
             shape = op("Concat", shape, self._one, axis=0)
-        for name, wanted in zip(body.outputs, node.output, strict=True):
-            op("Reshape", inner + name, shape, to=wanted, allowzero=1)
-        for k, new in enumerate(nodes):
-            new.name = f"{inner}node{k}"
+        for k, (name, wanted) in enumerate(zip(body.outputs, node.output, strict=True)):
+            op("Reshape", inner + name, shape, to=wanted, title=wiring_name([], "Reshape", [exit_name(k)]), allowzero=1)
         return nodes
 
     def _constant(self, name: str, value: list[int]) -> str:
