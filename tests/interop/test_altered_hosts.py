@@ -52,22 +52,34 @@ def torch_host(shape):
 
 
 def gamma(name):
-    return {"name": name, "function": f"{name}(x)", "domain": {"x": [1e-3, 1e3]}, "tolerance": {"abs": 1e-5, "rel": 1e-5}}
+    return {
+        "name": name,
+        "function": f"{name}(x)",
+        "domain": {"x": [1e-3, 1e3]},
+        "tolerance": {"abs": 1e-5, "rel": 1e-5},
+    }
 
 
 HOSTS = {
     "alone": lambda s: (host(shape=s), EXP),
-    "chain": lambda s: (host(node("Neg", "x", "m"), node("g", "m", "k"), node("f", "k", "l"), node("f", "l"), shape=s), EXP, SIN),
+    "chain": lambda s: (
+        host(node("Neg", "x", "m"), node("g", "m", "k"), node("f", "k", "l"), node("f", "l"), shape=s),
+        EXP,
+        SIN,
+    ),
     "side by side": lambda s: (host(node("f", "x", "k"), node("g", "x", "l"), node("Mul", "k l"), shape=s), EXP, SIN),
     "sums": lambda s: (host(node("Sigmoid", "x", "m"), node("f", "m", "k"), node("Add", "k x"), shape=s), EXP),
-    "products": lambda s: (host(node("MatMul", "x w", "m"), node("f", "m", "k"), node("MatMul", "k w"), shape=s, constants=WEIGHTS), EXP),
+    "products": lambda s: (
+        host(node("MatMul", "x w", "m"), node("f", "m", "k"), node("MatMul", "k w"), shape=s, constants=WEIGHTS),
+        EXP,
+    ),
     "pair": lambda s: (host(node("f", "p q", "y z"), inputs=values("q p", s), outputs=values("z y", s)), PAIR),
     "mixed": lambda s: (host(node("f", "p q"), inputs=values("q p", s), shape=s), MIXED),
     "many": lambda s: (host(node("f", "a b c d u"), inputs=values("a b c d u", s), shape=s), MANY),
     "ball": lambda s: (host(inputs=values("x", [*s, 3]), shape=s), BALL),
     "branches": lambda s: (branching([node("f", "x", "t")], [node("Neg", "x", "m"), node("f", "m", "e")]), EXP),
     "torch": lambda s: (torch_host(s), gamma("lgamma"), gamma("digamma")),
-}  # fmt: skip
+}
 ONLY = {"branches": ["flat-dynamic"], "torch": ["static", "dynamic"]}
 CASES = [(name, shape) for name in HOSTS for shape in ONLY.get(name, SHAPES)]
 SOME = [("alone", "flat"), *((name, "dynamic") for name in ("products", "pair", "many", "ball", "torch"))]

@@ -64,6 +64,9 @@ class Cutter:
             raise OutOfReachError("two of its variables have become one tensor")
         scope = self._definition(outputs[0]).scope
         nodes, tables = self._between(inputs, outputs, scope)
+        stored = {tensor.name for tensor in tables}
+        if any(min(self._new_shape(node, scope) or [0]) > 0 and node.input[0] not in stored for node in nodes):
+            raise OutOfReachError("a Reshape inside it is fixed to one number of points")
         trailing = [spec.dimension] if spec.dimension else []
         parted = [self._parts_entrance(name, nodes, scope, trailing) for name in inputs]
         parted += [self._parts_exit(name, nodes) for name in outputs]

@@ -77,6 +77,14 @@ def test_an_entrance_with_other_axes_is_not_proved():
     assert said == "undecided" and "one row for each point" in message
 
 
+def test_a_piece_that_is_fixed_to_the_hosts_size_is_not_refuted_for_failing_on_others():
+    model = embedded(host(shape=[6], constants={"six": np.array([6])}), exp_piece()).onnx
+    result, model.graph.node[-1].input[0] = model.graph.node[-1].input[0], "sized"
+    model.graph.node.append(helper.make_node("Reshape", [result, "six"], ["sized"]))
+    said, message = verdict(model)
+    assert said == "undecided" and "one number of points" in message
+
+
 def test_two_variables_cannot_be_one_tensor():
     model = embedded(host(node("f", "x x", "y z"), outputs=[value("y", ["n"]), value("z", ["n"])]), PAIR).onnx
     with pytest.raises(OutOfReachError, match="one tensor"):

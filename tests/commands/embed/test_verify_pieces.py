@@ -113,6 +113,11 @@ def bypassed(model):
     last_branch(model).node[-1].input[0] = "x"
 
 
+def unread(model):
+    last = last_branch(model).node[-1]
+    last.CopyFrom(node("Identity", "x", last.output[0]))
+
+
 def other_dtype(model):
     model.graph.input[0].type.tensor_type.elem_type = TensorProto.FLOAT16
 
@@ -124,13 +129,14 @@ EDITS = {
     shadowed_by_a_sparse_tensor: "fed from outside",
     external: "stored outside",
     reads_the_host: "fed from outside",
-    foreign_operator: "cannot bound",
+    foreign_operator: "does not load",
     redefined_operator: "redefines",
     renamed: "is gone",
     no_reshape_before: "may fuse",
     no_reshape_after: "may fuse",
-    bypassed: "no node of the host reads",
-    other_dtype: "is not float32",
+    bypassed: "fed from outside",
+    unread: "no node of the host reads",
+    other_dtype: "does not load",
 }
 
 
