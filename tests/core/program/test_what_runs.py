@@ -141,7 +141,7 @@ def test_a_bool_is_one_byte_of_0_or_1():
         needle("d = Clip(zero, zero)"),
         needle("d = Cast<to=1>(h)", "float16 h = {0}"),
         needle("d = Identity(zero)", "float w = {0}", inputs=", float w"),
-        needle("k = Cast<to=7>(hit)  d = Gather(two, k)", "float[2] two = {0, 0}", opset=24),
+        needle("k = Cast<to=7>(hit)  d = Gather(two, k)", "float[2] two = {0, 0}", opset=23),
     ],
     ids=["dead but safe", "dead lookup in range", "finite Clip", "half constant", "unread default", "late opset"],
 )
