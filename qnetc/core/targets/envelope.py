@@ -110,9 +110,13 @@ class Envelope:
         first = np.clip(np.searchsorted(self.edges, low, "right") - 1, 0, len(self.edges) - 2)
         return first, np.clip(np.searchsorted(self.edges, high, "left") - 1, first, len(self.edges) - 2)
 
-    def is_open_at(self, x: float) -> bool:
-        """Whether some function has two limits there, and no value."""
-        return bool(self.seams.is_open[:, self.edges == x].any())
+    def jumps_at_zero(self) -> bool:
+        """Whether some function has two limits there, or has a break that its cells cannot show to be a kink."""
+        step = float(self.atlas.format.after(0.0))
+        least, most = self.range(np.array([-step, self.edges[0]]), np.array([step, self.edges[-1]]))
+        moves = (most - least)[:, 0] > self.atlas.format.unit / 8 * np.maximum(-least, most)[:, 1]
+        is_break = np.isin(self.atlas.breaks, (0, step)).any()
+        return bool(is_break and moves.any() or self.seams.is_open[:, self.edges == 0].any())
 
     def range(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         low, high = (np.clip(end, self.edges[0], self.edges[-1]) for end in (low, high))

@@ -216,7 +216,7 @@ class Superposition:
             except InputError as error:
                 trouble = error
             else:  # a jump at the end of the span, as atan(1/u) has, is no part of the formula
-                if ends == padded or not Envelope(found).is_open_at(0.0):
+                if ends == padded or not Envelope(found).jumps_at_zero():
                     return found
         if is_input:
             raise trouble
