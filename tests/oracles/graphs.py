@@ -4,7 +4,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
+from onnx import helper
 from oracles.sketch import Sketch
+from oracles.smooth import FUNCTIONS, apply
+
+from qnetc.core.program.accuracy import ACCURACIES
 
 NAMES = "uvw"
 
@@ -28,8 +32,8 @@ class RandomGraph:
             for k, ends in enumerate(domain)
         ]
         moves = [self._add, self._add, self._multiply, self._scale, self._shift, self._cancel, self._matrix]
-        moves += [self._sum, self._moved, self._mirrored, self._recurrence]
-        moves += [] if polynomial else [self._kink, self._sigmoid]
+        moves += [self._sum, self._moved, self._mirrored, self._recurrence, self._scaled_matrix, self._divided]
+        moves += [] if polynomial else [self._kink, self._smooth, self._smooth, self._quotient, self._power]
         moves += [self._select, self._lookup, self._round, self._underflow] if wild else []
         with np.errstate(all="ignore"):
             for _ in range(steps):
@@ -48,7 +52,14 @@ class RandomGraph:
                 kept.append(node)
                 wanted.update(node.input)
         self.g.nodes = kept[::-1]
-        return self.g.model(y)
+        if not any(node.op_type == "Gelu" for node in kept):
+            return self.g.model(y)
+        for node in kept:  # since opset 18, axes are an operand, and an even split states its count
+            if node.op_type == "ReduceSumSquare":
+                node.input.append(self.g.ints(node.attribute.pop().ints))
+            elif node.op_type == "Split":
+                node.attribute.append(helper.make_attribute("num_outputs", 2))
+        return self.g.model(y, opset=20)
 
     def _pick(self):
         return self.signals[-1] if self.rng.random() < 0.5 else self.rng.choice(self.signals)
@@ -75,6 +86,10 @@ class RandomGraph:
     def _scale(self, a, _):
         c, text = self._number()
         return Signal(self.g.Mul(a.tensor, self._constant(c)), f"{text} * {a.formula}", c * a.samples)
+
+    def _divided(self, a, _):
+        c, text = self._number()
+        return Signal(self.g.Div(a.tensor, self._constant(c)), f"{a.formula} / {text}", a.samples / c)
 
     def _shift(self, a, _, near=None):
         c, text = self._number(near)
@@ -112,6 +127,16 @@ class RandomGraph:
     def _matrix(self, a, b):
         return self._affine([a, b, self._pick(), self._pick()][: self.rng.randint(1, 4)], [1])
 
+    def _scaled_matrix(self, a, b):
+        (v, first), (w, second), (bias, third) = (self._number() for _ in range(3))
+        alpha, beta = self._attribute(), self._attribute()
+        tensor = self.g.Gemm(self.g.Concat(a.tensor, b.tensor, axis=1), [[v], [w]], [bias], alpha=alpha, beta=beta)
+        formula = f"({Fraction(alpha)}) * ({first} * {a.formula} + {second} * {b.formula}) + ({Fraction(beta)})*{third}"
+        return Signal(tensor, formula, alpha * (v * a.samples + w * b.samples) + beta * bias)
+
+    def _attribute(self):
+        return float(np.float32(self._number()[0]))
+
     def _mirrored(self, a, b):
         h, (c, text) = self._affine([a, b], [1, -1]), self._number()
         return Signal(self.g.MatMul(self.g.Relu(h.tensor), [[c], [-c]]), f"{text} * ({h.formula})", c * h.samples)
@@ -144,7 +169,11 @@ class RandomGraph:
         return Signal(self.rng.choice(routes)(), a.formula, a.samples)
 
     def _kink(self, a, b):
-        g, kind = self.g, self.rng.randrange(5)
+        g, kind = self.g, self.rng.randrange(6 if self.g.dtype == "float32" else 5)
+        if kind == 5:
+            alpha = self._attribute()
+            formula = f"Max({a.formula}, 0) + ({Fraction(alpha)}) * Min({a.formula}, 0)"
+            return Signal(g.LeakyRelu(a.tensor, alpha=alpha), formula, np.where(a.samples < 0, alpha, 1) * a.samples)
         if kind < 2:
             op, rule = ("Max", np.maximum) if kind else ("Min", np.minimum)
             return Signal(g.node(op, a.tensor, b.tensor), f"{op}({a.formula}, {b.formula})", rule(a.samples, b.samples))
@@ -156,8 +185,31 @@ class RandomGraph:
         formula = f"Min(Max({a.formula}, {first}), {last})"
         return Signal(g.Clip(a.tensor, low, high), formula, np.minimum(np.maximum(a.samples, low), high))
 
-    def _sigmoid(self, a, _):
-        return Signal(self.g.Sigmoid(a.tensor), f"sigmoid({a.formula})", 1 / (1 + np.exp(-a.samples)))
+    def _positive(self, a):
+        """A wild graph may leave an operator's domain, which must give no bound there."""
+        if self.wild and self.rng.random() < 0.6:
+            return a
+        c = self.rng.choice([2**-10, 0.5, 3])
+        return Signal(self.g.Add(self.g.Abs(a.tensor), [c]), f"(abs({a.formula}) + {c})", np.abs(a.samples) + c)
+
+    def _smooth(self, a, _):
+        name = self.rng.choice([name for name in FUNCTIONS if self.g.dtype in ACCURACIES[name]])
+        a, function = self._positive(a) if name == "Log" else a, FUNCTIONS[name]
+        return Signal(apply(self.g, name, a.tensor), function.formula.format(a.formula), function.in_float64(a.samples))
+
+    def _quotient(self, a, b):
+        g, b, kind = self.g, self._positive(b), self.rng.randrange(4)
+        if kind == 0:
+            return Signal(g.Sqrt(b.tensor), f"sqrt({b.formula})", np.sqrt(b.samples))
+        if kind == 1:
+            return Signal(g.Reciprocal(g.Neg(b.tensor)), f"-1 / {b.formula}", -1 / b.samples)
+        tensor = g.Div(a.tensor, b.tensor) if kind == 2 else g.Mul(g.Div(1, b.tensor), a.tensor)
+        return Signal(tensor, f"{a.formula} / {b.formula}", a.samples / b.samples)
+
+    def _power(self, a, _):
+        p = self.rng.choice([0, 1, 2, 2, 3, 4, 7, -1, -2, 0.5, -0.5, 0.375, 2.25])
+        a = a if p > 0 and p % 1 == 0 else self._positive(a)
+        return Signal(self.g.Pow(a.tensor, self._constant(p)), f"{a.formula}**({Fraction(p)})", a.samples**p)
 
     def _condition(self, depth=1):
         g, rng, a = self.g, self.rng, self._pick()
