@@ -77,16 +77,6 @@ GROUPS = [
         ("np.where(may_b, b.low, a.low)", "a.low"),
         ("np.where(may_b, b.high, a.high)", "a.high"),
     ]),
-    ("core/check/rules.py", f"{RULES} sigmoid", [
-        ("SIGMOID_ERROR[self.format.name] + _LOGISTIC", "SIGMOID_ERROR[self.format.name] / 2 + _LOGISTIC"),
-        ("0.0963) * reach**2 / 2", "0.08) * reach**2 / 2"),
-        ("np.minimum(nearest + _LOGISTIC_ERROR", "np.minimum(nearest / 2 + _LOGISTIC_ERROR"),
-        ("_LOGISTIC_ERROR * reach + allowed", "_LOGISTIC_ERROR * reach"),
-        ("np.where(flat, (most - least) / 2, curved) + lost", "np.where(flat, (most - least) / 3, curved) + lost"),
-        ("curved) + lost", "curved)"),
-        ("self._result(p, [(slope, a)]", "self._result(p, [(slope / 2, a)]"),
-        ("range(16, 0, -1)", "range(2, 0, -1)"),
-    ]),
     ("core/check/interpret.py", f"{RULES} mirror or overflow", [
         ("signs and not schedule.has_pairs", "signs"),
         ("np.isfinite(value.low) & np.isfinite(value.high)", "np.isfinite(value.low) | True"),
@@ -194,6 +184,5 @@ UNKILLABLE = [
     ("core/check/rules.py", "fresh + self.format.work_floor", "it is at most 1e-154; any underflow is charged more"),
     ("core/check/rules.py", "4 * self.eps * plain", "UP on the same error is 2^18 times larger"),
     ("core/check/rules.py", "self.eps * (n + 2) * total", "the charge for the model's own rounding has room for it"),
-    ("core/check/rules.py", "2 * _LOGISTIC_ERROR * reach", "the logistic function is in fact within 1e-14"),
 ]
 # fmt: on
