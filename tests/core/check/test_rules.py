@@ -8,6 +8,7 @@ import pytest
 from oracles.emulator import Emulator, Machine, exact
 from oracles.judge import pick, value_at
 from oracles.sketch import Sketch
+from oracles.smooth import FUNCTIONS, apply
 from soak.trials import PLAIN_DOUBLE
 
 from qnetc.core.check import Graph
@@ -36,6 +37,12 @@ def cancelling(g, a, b, c):
     return g.Sub(g.Mul(s, c), s)
 
 
+def opposed(g, a, b, c):
+    """Two sums read one product, and only one of them need take it unrounded."""
+    product = g.Mul(a, b)
+    return g.Sub(g.Add(product, c), g.Add(product, g.Mul(c, 1 + 2**-20)))
+
+
 GRAPHS = {
     "add": lambda g, a, b, c: g.Add(a, b),
     "mul": lambda g, a, b, c: g.Mul(a, b),
@@ -50,6 +57,7 @@ GRAPHS = {
     "max": lambda g, a, b, c: g.Max(a, b),
     "sigmoid": lambda g, a, b, c: g.Sigmoid(a),
     "cancelling": cancelling,
+    "opposed": opposed,
     "chain": lambda g, a, b, c: g.Add(g.Max(g.Mul(g.Sub(a, b), g.Add(b, c)), c), g.Sigmoid(g.Add(a, c))),
 }
 
@@ -98,14 +106,16 @@ def operand(rng, format, numbers, ts, styles):
 
 def traced(format, draw, width=3):
     g = Sketch(format.name, width)
-    model = g.model(draw(g, *map(g.column, range(width))))
+    model = g.model(draw(g, *map(g.column, range(width))), opset=20)
     return model, Trace(Graph.of(model), format, [(-np.inf, np.inf)] * width)
 
 
-def interpreted(program, roots, inputs, order=2, signs=False):
+def interpreted(program, roots, inputs, order=2, signs=False, backward=False):
     with np.errstate(all="ignore"):
         choice = np.zeros(inputs[0].low.shape[1], int)
-        return Run(Schedule(*merge_pairs(program, roots)), dict(enumerate(inputs)), choice, order, signs)
+        schedule = Schedule(*merge_pairs(program, roots))
+        schedule.is_deep = backward and not schedule.has_pairs
+        return Run(schedule, dict(enumerate(inputs)), choice, order, signs)
 
 
 def points(format, *columns):
@@ -136,11 +146,66 @@ def test_every_run_is_within_the_bound(attained, name):
         [interpreted(trace.program, trace.outputs, inputs, signs=s) for s in (False, True)],
         Emulator(model),
     )
+    runs.append(interpreted(trace.program, trace.outputs, inputs, backward=True))
     assert all(run.valid.all() for run in runs)
     for k, (row, t) in enumerate(zip(rows, ts, strict=True)):
         for y in {emulator.run(row, Machine(format.name, rng, flush=flush))[0] for flush in (False, True)}:
             for run in runs:
                 assert_inside(run.roots[0], k, y, t)
+
+
+def assert_runs_inside(format, draw, rows, ts, inputs, order=2):
+    """Gives the share of the rows that have a bound."""
+    (model, trace), rng = traced(format, draw), random.Random(2)
+    runs = [interpreted(trace.program, trace.outputs, inputs, order, backward=b) for b in (False, True)]
+    emulator = Emulator(model)
+    for k in np.flatnonzero(runs[0].valid):
+        for y in {emulator.run(rows[k], Machine(format.name, rng, flush=flush))[0] for flush in (False, True)}:
+            for run in runs:
+                assert_inside(run.roots[0], k, y, ts[k])
+    return runs[0].valid.mean()
+
+
+@pytest.mark.parametrize("draw", [lambda g, a, b, c: g.Div(a, b), lambda g, a, b, c: g.Sqrt(a)], ids=["div", "sqrt"])
+def test_quotients_and_roots_are_within_the_bound(attained, draw):
+    assert assert_runs_inside(attained[0], draw, *attained[1:]) > 0.3
+
+
+@pytest.mark.parametrize("name", [*FUNCTIONS, "Pow", "Reciprocal"])
+def test_smooth_operators_are_within_the_bound_at_the_ends_of_their_intervals(name):
+    """There Lagrange's remainder is attained, and so is the operand's error, on either side of its polynomial."""
+    rng, count = np.random.default_rng(0), 60
+    centre, radius = rng.uniform(-2, 3, count), rng.choice([0, 1e-3, 0.03, 0.2, 4], count)
+    ts, off = rng.choice([-1, 1], count), rng.choice([0, 0, 0.5, -0.5], count) * radius
+    x, mirror = (np.float32(centre + side * ts * radius) for side in (1, -1))
+    centre, slope = x.astype(float) / 2 + mirror / 2, (x.astype(float) - mirror) / 2 * ts
+    p = {0: centre[None], taylor.monomial([1]): (slope + off)[None]}
+    given = Value(np.minimum(x, mirror)[None], np.maximum(x, mirror)[None], p, np.abs(off)[None] + 1e-15)
+    rows = np.stack([x] * 3, axis=1)
+
+    def draw(g, a, b, c):
+        return g.Pow(a, -1.5) if name == "Pow" else apply(g, name, a)
+
+    assert assert_runs_inside(SINGLE, draw, rows, ts.tolist(), [given], order=1 + len(name) % 3) > 0.3
+
+
+@pytest.mark.parametrize(
+    ("draw", "low", "high"),
+    [
+        (lambda g, a, b, c: g.Div(1, a), -1, 1),
+        (lambda g, a, b, c: g.Div(0, a), 1e-40, 1),
+        (lambda g, a, b, c: g.Sqrt(a), -1e-9, 1),
+        (lambda g, a, b, c: g.Pow(a, -1), -1, 1),
+        (lambda g, a, b, c: g.Log(a), 0, 1),
+        (lambda g, a, b, c: g.Exp(a), 0, 89),
+        (lambda g, a, b, c: g.Sin(a), -1e30, 0),
+    ],
+)
+def test_no_bound_where_an_operator_is_undefined_or_its_accuracy_unknown(draw, low, high):
+    _, trace = traced(SINGLE, draw)
+    ends = np.float32([[low, 1]]), np.float32([[high, 2]])
+    given = Value(*ends, {0: ends[0].astype(float)}, ends[1].astype(float) - ends[0])
+    assert interpreted(trace.program, trace.outputs, [given]).valid.tolist() == [False, True]
 
 
 @pytest.mark.parametrize("name", ["max", "sigmoid"])

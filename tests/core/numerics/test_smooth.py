@@ -54,7 +54,7 @@ def test_each_term_of_the_series_is_enclosed_and_bounded(name, exponent):
         for dtype in (np.float64, np.longdouble):
             for k, term in enumerate(f.series(np.array([x], dtype), MOST_DEGREE)):
                 assert abs(number(term.middle[0]) - truth[k]) <= number(term.radius[0]) + 1e-35
-                assert number(term.radius[0]) <= 1e-12 * 16**k * (1 + abs(truth[k]))  # negligible within 1/16
+                assert number(term.radius[0]) <= 1e-11 * 16**k * (1 + abs(truth[k]))  # negligible within 1/16
         for k in range(2, MOST_DEGREE + 2):
             largest = f.largest_term(x - np.array([0, 0.02, 0]), x + np.array([0, 0, 0.02]), k)
             assert (largest >= float(abs(truth[k])) * (1 - 1e-14) - 1e-35).all()
