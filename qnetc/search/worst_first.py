@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from qnetc.core.check.cover import Cover, joined
+from qnetc.core.check.cover import Cover, Problem, joined
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.search.bisection import bound_open, can_split, halving, multiplied
 from qnetc.search.plans import SearchPlan
@@ -17,15 +17,15 @@ MOST_BOXES = 2**21
 _AT_ONCE, _PROBES, _TRIED = 2**13, 16, 8
 _MOST_SKEW = 64
 # (slack, work): boxes above the slack times the largest ratio at a point are split until that work is spent.
-_AIMS = ((1.1, MOST_WORK // 64), (1.4, MOST_WORK), (2.5, 2 * MOST_WORK))
+_AIMS = ((1.1, MOST_WORK // 64), (1.4, MOST_WORK // 2), (2.5, 2 * MOST_WORK))
 _WORK_FOR_A_VERDICT = 4 * MOST_WORK
 
 
 def settle_worst_first(cover: Cover, plan: SearchPlan) -> np.ndarray:
     """Returns points, [variables, n], at which the error may be largest."""
     cover.take(MOST_BOXES)
-    axes, floor, spent = _Axes(cover, plan), 0.0, 0
-    boxes, ratios, suspects = plan.domain[:0], np.empty(0), []
+    axes, (peak, floor), spent = _Axes(cover, plan), _climbed(cover.problem), 0
+    boxes, ratios, suspects = plan.domain[:0], np.empty(0), [peak]
     while True:
         new = multiplied(cover, plan)
         probed = np.arange(min(len(new), _PROBES))  # halves of the worst boxes
@@ -52,9 +52,22 @@ def settle_worst_first(cover: Cover, plan: SearchPlan) -> np.ndarray:
         boxes, ratios = boxes[rest], ratios[rest]
 
 
+def _climbed(problem: Problem) -> tuple[np.ndarray, float]:
+    """A point with a large ratio, and that ratio. Networks are worst at the boundary, so many points are put there."""
+    domain, rng = problem.domain, np.random.default_rng(0)
+    best = domain.middle().low, 0.0
+    for reach, count in ((2, 64), (0.4, 16), (0.1, 16)):
+        moves = rng.uniform(-reach, reach, (len(domain.low), count * len(domain.low))) * domain.radius
+        points = np.clip((best[0] + moves).astype(domain.low.dtype), domain.low, domain.high)
+        bounds = problem.bound(Boxes(points, points, domain.format), False)
+        if (ratio := bounds.ratio(bounds.error)).max() > best[1]:
+            best = points[:, [ratio.argmax()]], ratio.max()
+    return best
+
+
 def _goal(floor: float, spent: int) -> float:
     slack = next((slack for slack, work in _AIMS if spent < work), math.inf)
-    goal = floor * slack if slack < math.inf else math.inf
+    goal = floor * slack if slack < math.inf else slack
     return min(goal, 1) if floor < 1 and spent < _WORK_FOR_A_VERDICT else goal
 
 

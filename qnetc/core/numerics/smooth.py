@@ -136,7 +136,7 @@ class Tanh(SmoothFunction):
     """With T = tanh x, T' = 1 - T² gives the series. So T⁽ᵏ⁾ = (1 - T²)·Q(T) for a polynomial Q, and 1 - T² ≤ 4e⁻²ˣ."""
 
     # For k from 1, the maxima over [-1, 1] of |Q|, and of (1 - T²)·|Q|.
-    _FACTOR, _PEAK = (1, 2, 4, 8, 16, 32), (1, 0.7699, 2, 4.086, 16, 52.27)
+    _FACTOR, _PEAK = (1, 2, 4, 8, 16, 58.1), (1, 0.7699, 2, 4.086, 16, 52.27)
 
     def series(self, x: np.ndarray, degree: int) -> list[Balls]:
         """t = (1 - e)/(1 + e) moves by at most twice as much as e = exp(-2|x|), and meets three roundings."""

@@ -1,5 +1,7 @@
 """A formula in a few variables, enclosed to a higher order than its envelopes give, for a direct proof."""
 
+import math
+
 import numpy as np
 
 from qnetc.core.numerics import taylor
@@ -16,10 +18,9 @@ _MOST_CELLS = 16
 class HighOrder:
     """A `BoxEnclosure`. Each stage is replaced, over its argument's range in the box, by a polynomial that fits it."""
 
-    terms = 1
-
     def __init__(self, superposition: Superposition, order: int) -> None:
         self._whole, self.order = superposition, order
+        self.terms = math.comb(order + len(superposition.names), order) * max(len(superposition.enclosures), 1)
 
     def cuts(self, k: int) -> np.ndarray:
         return self._whole.cuts(k)

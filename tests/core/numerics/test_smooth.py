@@ -61,6 +61,13 @@ def test_each_term_of_the_series_is_enclosed_and_bounded(name, exponent):
 
 
 @EVERY_FUNCTION
+def test_no_term_of_a_series_passes_its_bound_anywhere(name, exponent):
+    f, x = smooth_function(name, exponent), np.linspace(-16, 16, 16000)
+    for k, term in list(enumerate(f.series(x, MOST_DEGREE + 1)))[2:]:
+        assert not (np.abs(term.middle) - term.radius > np.abs(f.largest_term(x, x, k)) * (1 + 1e-14)).any()
+
+
+@EVERY_FUNCTION
 def test_a_range_holds_every_value_and_none_exists_where_the_function_is_undefined(name, exponent):
     f, precisely = smooth_function(name, exponent), reference(name, exponent)
     for low, high in [(-1, -0.5), (-0.5, 0.5), (0, 2), (1.4, 1.7), (3, 3.3), (-9, -2), (30, 300)]:
