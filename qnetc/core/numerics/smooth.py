@@ -239,11 +239,12 @@ class GeluTanh(SmoothFunction):
     """x·σ(w), for w = √(8/π)·(x + 0.044715x³). It falls to -0.17005 at -0.7525, and rises from there."""
 
     def series(self, x: np.ndarray, degree: int) -> list[Balls]:
-        """No term of the sigmoid's series has a slope above 1."""
+        """No term of the sigmoid's series at w has a slope above exp(-|w|), by the bounds of `Tanh`."""
         exact, root = Balls.exact(x), _root(x.dtype, 8, 1)
         cubic = root * 44715 / 10**6
         w = [(cubic * x * x + root) * x, cubic * x * x * 3 + root, cubic * x * 3, cubic]
-        outer = [Balls(a.middle, a.radius + w[0].radius) for a in Sigmoid().series(w[0].middle, degree)]
+        moved = w[0].radius * _decay(np.maximum(np.abs(w[0].middle) - w[0].radius, 0))
+        outer = [Balls(a.middle, a.radius + moved) for a in Sigmoid().series(w[0].middle, degree)]
         gate = outer[-1:]
         for a in outer[-2::-1]:  # Horner's scheme in w - w[0], which gains a term at each step
             inner = range(1, len(gate) + 1)

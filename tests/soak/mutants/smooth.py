@@ -14,7 +14,7 @@ GROUPS = [
         ("np.full_like(value, 8 * _eps(x))", "0 * value"),
         ("for n in range(16)", "for n in range(11)"),
     ]),
-    ("core/numerics/smooth.py", f"{SMOOTH} series", [
+    ("core/numerics/smooth.py", f"{SMOOTH} anywhere or each_term", [
         ("elementary.exp(high).magnitude()", "elementary.exp(low).magnitude()"),
         ("[1 / low] * k", "[1 / high] * k"),
         ("at_ends = np.maximum(", "at_ends = np.minimum("),
