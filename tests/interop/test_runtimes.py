@@ -73,7 +73,9 @@ def test_verify_says_where_the_proof_does_not_reach(name, runtime):
 
 
 @pytest.mark.parametrize("shape", [("batch", 6), (64, 6)])
-def test_a_host_with_a_piece_runs_everywhere(shape, load):
+def test_a_host_with_a_piece_runs_everywhere(shape, way, load):
+    if way == "native":
+        pytest.skip("a kernel is compiled from a piece, not from a host")
     model = embedded(host(node("Neg", "x", "m"), node("f", "m"), shape=shape), exp_piece())
     np.testing.assert_allclose(load(model.onnx)(points(64, 6)), np.exp(-points(64, 6)), rtol=0, atol=1e-5)
 
@@ -84,7 +86,8 @@ def test_a_host_that_broadcasts_runs_on_each_runtime(runtime):
     inputs = [value("a", ["batch", 1]), value("b", ["batch", 3])]
     model = embedded(host(node("f", "a b"), inputs=inputs, shape=["batch", 3]), spec)
     x = points(9, 4)
-    np.testing.assert_allclose(runner(model.onnx, runtime)(x), x[:, :1] * np.exp(x[:, 1:]), rtol=0, atol=1e-4)
+    if runtime != "native":  # which compiles pieces, but no host
+        np.testing.assert_allclose(runner(model.onnx, runtime)(x), x[:, :1] * np.exp(x[:, 1:]), rtol=0, atol=1e-4)
     assert qnetc.verify(model, runtime=runtime).verdict == "proved"
 
 
