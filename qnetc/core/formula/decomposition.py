@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from qnetc.core.formula import expr as ex
+from qnetc.core.formula.definedness import values_only
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.polynomials import POLYNOMIAL_OPS
 from qnetc.core.formula.printing import show
@@ -41,7 +42,7 @@ class Decomposition:
 
 
 def decompose(roots: Sequence[Expr], names: Sequence[str]) -> Decomposition:
-    return _Decomposer(names).decompose(roots)
+    return _Decomposer(names).decompose(values_only(roots))
 
 
 class _Decomposer:

@@ -2,14 +2,30 @@
 
 from collections.abc import Callable
 
-from qnetc.core.formula.expr import ONE, UNDEFINED, ZERO, Expr, add, fold, multiply, number, polynomial, power
+from qnetc.core.formula.definedness import restricted, values_only
+from qnetc.core.formula.expr import (
+    ONE,
+    UNDEFINED,
+    ZERO,
+    Expr,
+    add,
+    between_ties,
+    fold,
+    multiply,
+    number,
+    polynomial,
+    power,
+)
 from qnetc.errors import InputError
 
 _MAX_NODES = 20_000
 
 
 def differentiate(expr: Expr, index: int, outer: Callable[[Expr], Expr]) -> Expr:
-    """∂expr/∂x_index. `outer(g(u))` is g'(u) for a table function. At a kink this is one of the one-sided slopes."""
+    """∂expr/∂x_index. `outer(g(u))` is g'(u) for a table function.
+
+    The result has no value of its own at a kink, so it takes a limit there, with every node on the same side.
+    """
     visited = 0
 
     def chain(factor: Expr, slope: Expr) -> Expr:
@@ -39,11 +55,12 @@ def differentiate(expr: Expr, index: int, outer: Callable[[Expr], Expr]) -> Expr
             case "call":
                 return chain(outer(node), slopes[0])
             case "abs":
-                return Expr("if", (Expr("<", args), -slopes[0], slopes[0]))
+                return Expr("if", (between_ties(Expr("<", args)), -slopes[0], slopes[0]))
             case "max":
-                return Expr("if", (Expr("<", (args[0] - args[1],)), slopes[1], slopes[0]))
+                return Expr("if", (between_ties(Expr("<", (args[0] - args[1],))), slopes[1], slopes[0]))
             case "if":
-                return Expr("if", (args[0], slopes[1], slopes[2]))
+                condition = between_ties(args[0]) if index in args[0].variables else args[0]
+                return Expr("if", (condition, slopes[1], slopes[2]))
         return ZERO  # a condition
 
-    return fold([expr], rule)[0]
+    return restricted(values_only(fold(values_only([expr]), rule))[0], expr)

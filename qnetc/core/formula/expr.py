@@ -15,6 +15,10 @@ from qnetc.errors import InputError
 MAX_DEGREE = 4096
 MAX_NUMBER_BITS = 2 * 33_220  # 10,000 digits, and as many again for an exponent
 
+COMPARISONS = ("<", "<=", "==")
+CONDITIONS = (*COMPARISONS, "and", "not")
+OPEN = "open"
+
 T = TypeVar("T")
 
 
@@ -30,8 +34,9 @@ class Expr:
     | `call`           | the table function `data` = (name, *order)               |
     | `abs`, `max`     | of one argument; of two                                  |
     | `if`             | `args[1]` where the condition `args[0]` holds, else `args[2]` |
-    | `<`, `<=`, `==`  | the argument compared with zero                          |
+    | `<`, `<=`, `==`  | the argument compared with zero; if `data` is `OPEN`, undefined at an isolated tie |
     | `and`, `not`     | of conditions; `and` of none is true                     |
+    | `given`          | `args[0]`, where `args[1]`, which is zero, is defined    |
     | `undefined`      | what `Piecewise` gives where no branch applies           |
     """
 
@@ -129,16 +134,32 @@ def power(base: Expr, n: int) -> Expr:
         raise InputError(f"this power is past the limit of degree {MAX_DEGREE:,}")
     if n < 0:
         return power(Expr("inv", (base,)), -n)
-    return ONE if n == 0 else base if n == 1 else Expr("pow", (base,), n)
+    return _constant_in(ONE, base) if n == 0 else base if n == 1 else Expr("pow", (base,), n)
 
 
 def polynomial(coefficients: fmpq_poly, argument: Expr) -> Expr:
     if coefficients.degree() < 1:
-        return number(coefficients[0])
+        return _constant_in(number(coefficients[0]), argument)
     if argument.op == "num":
         _limit_bits((argument.data.height_bits() - 1) * coefficients.degree())
         return number(coefficients(argument.data))
     return Expr("poly", (argument,), coefficients)
+
+
+def _constant_in(value: Expr, argument: Expr) -> Expr:
+    """A constant function is still undefined where its argument is."""
+    may_fail = any(node.op in ("inv", "call", "undefined") for node in walk([argument]))
+    return Expr("given", (value, ZERO * argument)) if may_fail else value
+
+
+def between_ties(condition: Expr) -> Expr:
+    """The condition with its comparisons `OPEN`. The formula around it then takes a limit at a tie, as a whole."""
+    known = {
+        node: Expr(node.op, node.args, OPEN)
+        for node in walk([condition], lambda node: node.op in COMPARISONS)
+        if node.op in COMPARISONS
+    }
+    return fold([condition], rebuild, known)[0]
 
 
 def call(name: str, argument: Expr, *order: fmpq) -> Expr:

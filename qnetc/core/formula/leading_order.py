@@ -10,7 +10,7 @@ from functools import reduce
 
 from flint import arb, fmpq
 
-from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.expr import COMPARISONS, CONDITIONS, OPEN, Expr, walk
 from qnetc.core.formula.functions import FUNCTIONS
 from qnetc.core.formula.series import Expansion, Local
 from qnetc.core.numerics.intervals import (
@@ -31,6 +31,7 @@ from qnetc.core.numerics.intervals import (
 )
 
 _LOG_ORDER = fmpq(1, 16)
+_HAIR = fmpq(1, 2**4096)  # bounds over this distance from a point hold the limit there, and little else
 
 
 @dataclass
@@ -42,7 +43,10 @@ class LeadingTerm:
 
 @dataclass
 class Fault:
-    """`node` is `undefined` on all of the interval, `doubtful` on part of it, or perhaps `unbounded`."""
+    """`node` is `undefined` on all of the interval, `doubtful` on part of it, or perhaps `unbounded`.
+
+    At a single point, it may also be `tied` in a comparison that has no value there.
+    """
 
     kind: str
     node: Expr
@@ -58,8 +62,11 @@ class LeadingOrders:
     def __init__(self, expansion: Expansion, width: fmpq, clip: str) -> None:
         self.expansion, self.width, self.clip = expansion, arb(width), clip
         self.values: dict[Expr, LeadingTerm | Fault] = {}
+        self.truths: dict[Expr, bool | Fault | None] = {}
         for node, local in expansion.values.items():
-            if node.op not in ("<", "<=", "==", "and", "not"):
+            if node.op in CONDITIONS:
+                self.truths[node] = local if isinstance(local, bool) else self._truth(node)
+            else:
                 value = self._value(node, local if isinstance(local, Local) else None)
                 if width == 0 and isinstance(value, LeadingTerm) and not is_bounded(self._plain(value)):
                     value = Fault("unbounded", node)  # a single point has no limit to take
@@ -71,6 +78,37 @@ class LeadingOrders:
             return value
         interval = self._plain(value)
         return interval if is_bounded(interval) else Fault("unbounded", self._source_of_infinity(node))
+
+    def _truth(self, node: Expr) -> bool | Fault | None:
+        """A condition that the series left open, from plain bounds. These hold at the anchor too."""
+        if node.op in ("and", "not"):
+            args = [self.truths[arg] for arg in node.args]
+            if node.op == "not":
+                return not args[0] if isinstance(args[0], bool) else args[0]
+            if any(arg is False for arg in args):
+                return False
+            if None in args:  # that one may be false just where another is undefined
+                faults = [arg for arg in args if isinstance(arg, Fault)]
+                return Fault("doubtful", faults[0].node) if faults and self._needs_every_branch() else None
+            return next((arg for arg in args if isinstance(arg, Fault)), True)
+        value = self.values[node.args[0]]
+        if isinstance(value, Fault):
+            return value
+        low, high = self._plain(value)
+        if self.width.is_zero() and low <= 0 <= high:
+            if node.data == OPEN:
+                return Fault("tied", node.args[0])
+            if self.expansion.is_zero_at_anchor(node.args[0]):
+                low = high = ZERO
+        if (node.data == OPEN or self.expansion.punctured) and (value.interval[0] > 0 or value.interval[1] < 0):
+            low, high = value.interval  # the sign away from the anchor
+        answers = {"<": (True, False, False), "<=": (True, True, False), "==": (False, True, False)}[node.op]
+        possible = {a for a, can in zip(answers, (low < 0, low <= 0 <= high, high > 0), strict=True) if can}
+        return possible.pop() if len(possible) == 1 else None
+
+    def _needs_every_branch(self) -> bool:
+        """At a single point, a branch with no value may be the one that applies, and have a limit."""
+        return self.clip == "never" or self.width.is_zero()
 
     def _source_of_infinity(self, node: Expr) -> Expr:
         for arg in node.args:
@@ -120,6 +158,8 @@ class LeadingOrders:
             return next(value for value in values if isinstance(value, Fault))
         first = args[0]
         match node.op:
+            case "given":
+                return first
             case "add":
                 order = min(arg.order for arg in args)
                 return LeadingTerm(order, reduce(plus, (self._plain(arg, order) for arg in args)))
@@ -131,6 +171,8 @@ class LeadingOrders:
                 low, high = first.interval if node.data % 2 else magnitudes(*first.interval)
                 return LeadingTerm(first.order * node.data, (raised(low, node.data)[0], raised(high, node.data)[1]))
             case "inv":
+                if fault := self._pole(node, first, _holds_zero(first.interval) and _holds_zero(self._plain(first))):
+                    return fault
                 plain = reciprocal(first.plain) if first.plain else None
                 return LeadingTerm(-first.order, reciprocal(first.interval), plain)
             case "abs":
@@ -146,14 +188,35 @@ class LeadingOrders:
         return self._call(node, first)
 
     def _branches(self, node: Expr) -> LeadingTerm | Fault:
-        condition = self.expansion.values[node.args[0]]
+        condition = self.truths[node.args[0]]
+        if isinstance(condition, Fault):
+            return condition
         both = [self.values[arg] for arg in node.args[1:]]
         if condition is not None:
-            return both[0 if condition else 1]
+            value = both[0 if condition else 1]
+            needs_limit = self.width.is_zero() and isinstance(value, Fault) and value.kind != "undefined"
+            return needs_limit and self._limit_of_branch(node, condition) or value
         defined = [self._plain(value) for value in both if isinstance(value, LeadingTerm)]
-        if not defined or (len(defined) < 2 and self.clip == "never"):
+        if not defined or (len(defined) < 2 and self._needs_every_branch()):
             return Fault("doubtful", next(value.node for value in both if isinstance(value, Fault)))
         return LeadingTerm(fmpq(0), (min(low for low, _ in defined), max(high for _, high in defined)))
+
+    def _limit_of_branch(self, node: Expr, holds: bool) -> LeadingTerm | None:
+        """The limit of the branch that applies at the point, from a side on which it applies too if there is one."""
+        x, branch, limits = self.expansion.anchor, node.args[1 if holds else 2], []
+        nodes = list(walk([node.args[0], branch]))
+        for low, high in ((x, x + _HAIR), (x - _HAIR, x)):
+            side = LeadingOrders(Expansion(nodes, low, high, x, 8, punctured=True), _HAIR, "never")
+            limits.append((side.truths[node.args[0]] is holds, side.bounds(branch)))
+        usable = [limit for applies, limit in limits if applies] or [limit for _, limit in limits]
+        return next((LeadingTerm(fmpq(0), limit) for limit in usable if not isinstance(limit, Fault)), None)
+
+    def _pole(self, node: Expr, argument: LeadingTerm, may_meet: bool) -> Fault | None:
+        """An argument that may meet a pole away from the anchor may also stay there, and then no limit exists."""
+        if not may_meet or self.width.is_zero():
+            return None
+        low, high = self._plain(argument)
+        return Fault("undefined", node) if low == high else Fault("doubtful", node) if self.clip == "never" else None
 
     def _call(self, node: Expr, argument: LeadingTerm) -> LeadingTerm | Fault:
         name, *order = node.data
@@ -163,7 +226,9 @@ class LeadingOrders:
             if name == "power":
                 return LeadingTerm(argument.order * order[0], function.bounds(low, high, *order))
             if name == "log":
-                return self._logarithm(argument.order, function.bounds(low, high))
+                return self._pole(node, argument, low == 0) or self._logarithm(
+                    argument.order, function.bounds(low, high)
+                )
         low, high = self._plain(argument)
         if argument.order > 0 and function.series(ZERO, 1, *order)[0].is_zero():
             slope = function.series(low.union(high).union(ZERO), 2, *order)[1]  # g(v) = v·g'(ξ) when g(0) = 0
@@ -175,7 +240,10 @@ class LeadingOrders:
         if not (low >= start and high <= end) and self.clip == "never":
             return Fault("doubtful", node)
         start, end = exact_ends(start)[0], exact_ends(end)[1]
-        return LeadingTerm(fmpq(0), function.bounds(min(max(low, start), end), max(min(high, end), start), *order))
+        found = function.bounds(min(max(low, start), end), max(min(high, end), start), *order)
+        return self._pole(node, argument, is_bounded((low, high)) and not is_bounded(found)) or LeadingTerm(
+            fmpq(0), found
+        )
 
     def _logarithm(self, order: fmpq, log_of_interval: Interval) -> LeadingTerm:
         """log(d^order · I) = order·log d + log I. For d < 1, d^ε·log d lies in [-1/ε, 0] and d^ε in [0, 1]."""
@@ -186,19 +254,30 @@ class LeadingOrders:
         return LeadingTerm(-_LOG_ORDER, plus(scaled_log, times(log_of_interval, (ZERO, ONE))), plain)
 
 
+def _holds_zero(interval: Interval) -> bool:
+    return bool(interval[0] <= 0 <= interval[1])
+
+
 def bound(
     nodes: Sequence[Expr], roots: Sequence[Expr], low: fmpq, high: fmpq, anchor: fmpq, clip: str
 ) -> list[Interval] | Fault:
-    """Bounds of each root over [low, high], taking limits at the anchor."""
+    """Bounds of each root over [low, high], taking limits at the anchor.
+
+    A comparison may go its own way at the anchor, so that point is then bounded apart from the sides.
+    """
     sides = [(a, b) for a, b in ((low, anchor), (anchor, high)) if a < b] or [(low, high)]
+    punctured = low < high and any(node.op in COMPARISONS for node in nodes)
     results: list[Interval] = []
-    for a, b in sides:
-        terms = LeadingOrders(Expansion(nodes, a, b, anchor, 8), b - a, clip)
+    for a, b in sides + [(anchor, anchor)] * punctured:
+        terms = LeadingOrders(Expansion(nodes, a, b, anchor, 8, punctured and a < b), b - a, clip)
         for k, root in enumerate(roots):
             found = terms.bounds(root)
-            if isinstance(found, Fault):
+            if isinstance(found, Fault) and punctured and a == b:  # the sides hold the limit, if it has one
+                if found.kind not in ("unbounded", "tied") and clip == "never":
+                    return Fault("doubtful", found.node)
+            elif isinstance(found, Fault):
                 return Fault("doubtful", found.node) if found.kind == "undefined" and len(sides) > 1 else found
-            if k < len(results):
+            elif k < len(results):
                 results[k] = join(results[k], found)
             else:
                 results.append(found)

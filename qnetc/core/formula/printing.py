@@ -52,6 +52,8 @@ def _show(node: Expr, args: list[Printed]) -> Printed:
             return f"{_within(args[0], _ATOM)}^{_within(_number(node.data[1]), _ATOM)}", _POWER
         case "call":
             return f"{node.data[0]}({', '.join([*map(str, node.data[1:]), *texts])})", _ATOM
+        case "given":
+            return args[0]
         case "if":
             return f"Piecewise(({texts[1]}, {texts[0]}), ({texts[2]}, True))", _ATOM
         case "<" | "<=" | "==":

@@ -6,7 +6,8 @@ from functools import reduce
 
 from flint import arb, arb_poly, arb_series, ctx, fmpq, fmpq_poly
 
-from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.exact import vanishes
+from qnetc.core.formula.expr import OPEN, Expr
 from qnetc.core.formula.functions import FUNCTIONS
 from qnetc.core.numerics.power_series import coefficients
 from qnetc.core.numerics.precision import precision
@@ -42,10 +43,16 @@ Value = Local | bool | None  # None: not shown to be analytic, or a condition th
 
 
 class Expansion:
-    """Every node of some formulas, expanded on [low, high] about an exact anchor in that interval."""
+    """Every node of some formulas, expanded on [low, high] about an exact anchor in that interval.
 
-    def __init__(self, nodes: Sequence[Expr], low: fmpq, high: fmpq, anchor: fmpq, terms: int) -> None:
-        self.anchor, self.terms = anchor, terms
+    If `punctured`, the anchor itself is left out.
+    """
+
+    def __init__(
+        self, nodes: Sequence[Expr], low: fmpq, high: fmpq, anchor: fmpq, terms: int, punctured: bool = False
+    ) -> None:
+        self.anchor, self.terms, self.punctured = anchor, terms, punctured
+        self._taken: dict[Expr, Expr] = {}  # what each abs, Max and Piecewise equals, where that is decided
         self.offset = arb(low - anchor).union(arb(high - anchor))
         self.side = 1 if anchor == low else -1 if anchor == high else 0  # the sign of x - anchor
         self.values: dict[Expr, Value] = {}
@@ -60,6 +67,9 @@ class Expansion:
             return None
         value = value.factored(up_to=0)
         return self._lowered(value, 0) if value.shift >= 0 else None
+
+    def is_zero_at_anchor(self, node: Expr) -> bool:
+        return vanishes(node, self.anchor, self._taken.get)
 
     def range(self, value: Local) -> arb:
         """G over the interval: its plain enclosure, cut down by Taylor's formula of first and second order."""
@@ -95,14 +105,26 @@ class Expansion:
                 return False if any(arg is False for arg in args) else None if None in args else True
             case "not":
                 return None if args[0] is None else not args[0]
+            case "given":
+                return None if args[1] is None else args[0]
             case "if":
+                if args[0] is not None:
+                    self._taken[node] = node.args[1 if args[0] else 2]
                 self.branches.append(args[0] if isinstance(args[0], bool) else None)
                 return None if args[0] is None else self._chosen(args[1] if args[0] else args[2])
         analytic = [arg for arg in args if isinstance(arg, Local)]
         result = self._operate(node, analytic) if analytic and len(analytic) == len(args) else None
         if isinstance(result, Local) and not (result.ball.prec > 0 and result.ball[0].is_finite()):
             return None
-        return result
+        return self._sharpened(node, result) if isinstance(result, Local) else result
+
+    def _sharpened(self, node: Expr, value: Local) -> Local:
+        """With an exact zero at the anchor, where terms cancel and balls only come close."""
+        first = value.point[0]
+        if value.shift or first.is_exact() or not first.contains(0) or not self.is_zero_at_anchor(node):
+            return value
+        point = _series([arb(0), *coefficients(value.point)[1:]])
+        return Local(0, point, point if self.offset.is_zero() else value.ball)
 
     def _operate(self, node: Expr, args: list[Local]) -> Value:
         match node.op:
@@ -120,10 +142,14 @@ class Expansion:
                 first, second = args[0], _negated(args[0]) if node.op == "abs" else args[1]
                 sign, _ = self._sign(first if node.op == "abs" else self._sum([first, _negated(second)]))
                 self.branches.append(None if sign is None else sign >= 0)
-                return None if sign is None else self._chosen(first if sign >= 0 else second)
+                if sign is None:
+                    return None
+                self._taken[node] = node.args[0] if sign >= 0 else -node.args[0] if node.op == "abs" else node.args[1]
+                return self._chosen(first if sign >= 0 else second)
         sign, strict = self._sign(args[0])
-        if sign is None:
+        if sign is None or (sign == 0 and node.data == OPEN and self.offset.is_zero()):
             return None
+        strict = strict or self.punctured or node.data == OPEN
         holds_at_zero = node.op != "<"
         holds = holds_at_zero if sign == 0 else sign < 0 and node.op != "=="
         return holds if strict or holds == holds_at_zero else None
@@ -137,9 +163,9 @@ class Expansion:
 
     def _sign(self, value: Local) -> tuple[int | None, bool]:
         """The sign over the interval, and whether it also holds at the anchor, where else the value is zero."""
-        vanishes = value.shift >= 0 and self.range(value).is_zero()
+        is_zero = value.shift >= 0 and self.range(value).is_zero()
         value = value.factored()
-        if vanishes or (value.shift > 0 and self.offset.is_zero()):
+        if is_zero or (value.shift > 0 and self.offset.is_zero()):
             self._tied = self.offset.is_zero()
             return 0, True
         whole = self.range(value)

@@ -18,6 +18,7 @@ from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational, simplest_between
 from qnetc.core.progress import announce
 from qnetc.core.targets.atlas import Atlas
+from qnetc.core.targets.jumps import narrowed, separated
 from qnetc.core.targets.mesh import BITS, Cell, Mesh, flat_cell
 from qnetc.core.targets.subdivision import subdivide
 from qnetc.errors import InputError
@@ -43,7 +44,7 @@ class UnivariateFormulas:
         self._ends = fmpq(0), fmpq(0)
 
     def bounds(self, low: fmpq, high: fmpq, anchor: fmpq, clip: str) -> list[Interval] | Fault:
-        with precision(max(BITS, 2 * (high - low).height_bits())):
+        with precision(_bits_for(high - low or low)):
             clip = "always" if self.continued else clip
             if self.radial and low == anchor == 0:  # limits at the origin are taken in r
                 reach = arb(high).sqrt().upper().fmpq()
@@ -70,7 +71,7 @@ class UnivariateFormulas:
         exact = [fmpq_poly(root.data) for root in self.roots if _is_polynomial_of_x(root)]
         if len(exact) == len(self.roots):
             return self._mesh.assemble(subdivide(exact, low, high, self._mesh, self._require_in_range))
-        return self._mesh.assemble(self._bisect(low, high))
+        return self._mesh.assemble(separated(self._bisect(low, high), self._mesh))
 
     def refuse(self, fault: Fault, at: float) -> InputError:
         node = ex.substitute([fault.node], {ex.call("power", ex.variable(0), fmpq(1, 2)): ex.variable(0)})[0]
@@ -118,6 +119,8 @@ class UnivariateFormulas:
                 cells.append(cell)
             elif middle is None:
                 cells += self._between_neighbours(a, b, is_last=b == high)
+            elif beside := self._beside_tie(a, b, is_last=b == high):
+                cells += beside
             else:
                 pending += [(middle, b), (a, middle)]
             if len(cells) > MAX_CELLS or _is_endless(cells, high, self.format):
@@ -153,11 +156,28 @@ class UnivariateFormulas:
         will_do = self._mesh.is_accurate(flat) or (cell is None and all(r < self._coarse for r in flat.remainders))
         return flat if will_do and flat.branches == self._branches(high) else None
 
-    def _taylor(self, low: float, high: float, anchor: fmpq, centre: fmpq, radius: fmpq, extra: int) -> Cell | None:
+    def _beside_tie(self, low: float, high: float, is_last: bool) -> list[Cell]:
+        """If only a comparison's tie at one end spoils the series, that float is cut off at once."""
+        tie = simplest_between(rational(low), rational(high))
+        if tie not in (rational(low), rational(high)) or not any(node.op in ex.COMPARISONS for node in self.nodes):
+            return []
+        cell = self._taylor(low, high, tie, *self._mesh.frame(low, high), extra=8, punctured=True)
+        if cell is None or not self._mesh.is_accurate(cell):
+            return []
+        if tie == rational(low):
+            inner = float(self.format.after(low))
+            return [*self._between_neighbours(low, inner, False), narrowed(cell, inner, high, self._mesh)]
+        inner = float(self.format.before(high))
+        return [narrowed(cell, low, inner, self._mesh), *self._between_neighbours(inner, high, is_last)]
+
+    def _taylor(
+        self, low: float, high: float, anchor: fmpq, centre: fmpq, radius: fmpq, extra: int, punctured: bool = False
+    ) -> Cell | None:
         """Taylor's polynomial about the anchor, with Lagrange's remainder."""
         for bits in (BITS, 4 * BITS, 32 * BITS):
             with precision(bits):
-                expansion = Expansion(self.nodes, rational(low), rational(high), anchor, self._mesh.order + 2 + extra)
+                terms = self._mesh.order + 2 + extra
+                expansion = Expansion(self.nodes, rational(low), rational(high), anchor, terms, punctured)
                 cell = Cell(low, high, [], [], tuple(expansion.branches), smooth=True)
                 for root in self.roots:
                     local = expansion.regular(expansion.values[root])
@@ -194,7 +214,7 @@ class UnivariateFormulas:
         return self._mesh.absolute + self._mesh.relative * abs(beside)
 
     def _branches(self, x: float) -> tuple[bool | None, ...]:
-        with precision(BITS):
+        with precision(_bits_for(rational(x))):
             return tuple(Expansion(self.nodes, rational(x), rational(x), rational(x), 3).branches)
 
     def _between_neighbours(self, low: float, high: float, is_last: bool) -> list[Cell]:
@@ -204,14 +224,36 @@ class UnivariateFormulas:
         if isinstance(found, Fault):
             raise self.refuse(found, float(simplest_between(a, b)))
         between = flat_cell(low, high, found)
-        between.is_break = self._branches(low) != self._branches(high)
+        values = [self.bounds(x, x, x, "partly") for x in (a, b)]
+        if all(isinstance(value, Fault) for value in values):
+            doubt = self.bounds(a, b, simplest_between(a, b), "never")
+            if isinstance(doubt, Fault):
+                raise self.refuse(doubt, low)
+        is_steep = not self._mesh.is_accurate(between)
+        between.is_break = self._branches(low) != self._branches(high) or (is_steep and self._jumps(low, high))
         ends = []
-        for x in (low, high)[: 1 + is_last]:
+        for x, value in zip((low, high)[: 1 + is_last], values, strict=False):
             if not self.radial:
                 self._require_value(x)
-            at_end = self.bounds(rational(x), rational(x), rational(x), "partly")
-            ends.append(flat_cell(x, x, found if isinstance(at_end, Fault) else at_end))
+            limit = self.bounds(a, b, rational(x), "partly") if isinstance(value, Fault) else value
+            ends.append(flat_cell(x, x, found if isinstance(limit, Fault) else limit))
         return [ends[0], between, *ends[1:]]
+
+    def _jumps(self, low: float, high: float) -> bool:
+        """Whether the step between two adjacent floats dwarfs those on either side. It only guides the fit."""
+        outer = float(self.format.before(low)), float(self.format.after(high))
+        if not self._ends[0] < rational(low) < rational(high) < self._ends[1]:
+            return False
+        found = [self.bounds(x, x, x, "partly") for x in map(rational, (outer[0], low, high, outer[1]))]
+        rows = [[float(end) for end, _ in row] for row in found if not isinstance(row, Fault)]
+        return len(rows) == 4 and any(
+            abs(c - b) > 16 * max(abs(b - a), abs(d - c)) for a, b, c, d in zip(*rows, strict=True)
+        )
+
+
+def _bits_for(size: fmpq) -> int:
+    """Enough to see the square of a number of that size beside 1."""
+    return max(BITS, 2 * int(size.height_bits()) + 32)
 
 
 def _is_endless(cells: list[Cell], high: float, format: Format) -> bool:

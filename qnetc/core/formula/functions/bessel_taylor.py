@@ -34,7 +34,7 @@ def _from_equation(value: Callable[[arb], arb], x: arb, terms: int, n: fmpq, sig
 
 def _near_zero(x: arb, terms: int, order: int, sign: int) -> list[arb]:
     """J (sign 1) or I (sign -1) of whole order ≥ 0 at |x| ≤ 1, from the Maclaurin series."""
-    length = order + terms + (0 if x.is_zero() else ctx.prec // 4)
+    length = order + terms + (0 if x.is_zero() else ctx.prec // max(4, binades(1 / x.abs_upper()) - 1) + 2)
     coefficients = [ZERO] * length
     term = ONE / (factorial(order) << order)
     for j, k in enumerate(range(order, length, 2), 1):
