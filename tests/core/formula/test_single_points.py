@@ -45,6 +45,7 @@ def assert_around(found, x, expected):
         ("Piecewise((x/abs(x), x <= 0), (2, True))", -1, (-1, -1, 2)),
         ("Piecewise((1, sqrt(x) <= 0), (2, True))", 0, (None, 1, 2)),
         ("Piecewise((1, x > 0 and log(x) < 0), (2, True))", -1, (2, 2, 1)),
+        ("Piecewise((x + 0.5, cbrt(x) > 0), (abs(x)^abs(x), True))", 0, (None, 1, 0.5)),
         ("Piecewise((1, exp(x) < 1), (2, True))", -1, (1, 2, 2)),
     ],
 )
@@ -61,6 +62,7 @@ def test_the_branch_that_applies_takes_its_limit(formula, low, expected):
         ("diff(Piecewise((x, x <= 0), (0, True)) + Piecewise((0, x < 0), (x, True)), x)", 1, (1, 1, 1)),
         ("diff(Piecewise((1, x == 0), (sin(x)/x + x, True)), x)", 1, (1, 1, 1)),
         ("diff(abs(-x^2), x, 2)", 1, (2, 2, 2)),
+        ("diff(abs(x) + Max(0, sin(x)), x)", 1, (-1, 2, 2)),
         ("diff(abs(-x), x)", 1, (-1, 1, 1)),
         ("diff(abs(x), x)", 0, (-1, -1, None)),
     ],
@@ -98,7 +100,8 @@ def test_a_threshold_on_a_function_is_exact_at_its_tie(side, threshold, x):
     ("formula", "x"),
     [
         ("log(x, 3) + 2", "1/9"), ("atan(x) - pi/4", "1"), ("acos(x) - 2*pi/3", "-1/2"), ("asin(x) - pi/6", "1/2"),
-        ("cos(pi*x) + 1/2", "8/3"), ("sin(pi*x) + 1/2", "-1/6"), ("log(exp(x)) - 1/3", "1/3"), ("cbrt(x) + 2/3", "-8/27"),
+        ("cos(pi*x) + 1/2", "8/3"), ("sin(pi*x) + 1/2", "-1/6"), ("log(exp(x)) - 1/3", "1/3"),
+        ("cbrt(x) + 2/3", "-8/27"),
         ("sqrt(x) - 2*sqrt(2)", "8"), ("log1p(x) - log(4)", "3"), ("erf(x) - erf(1/3)", "1/3"), ("cos(x) - 1", "0"),
     ],
 )  # fmt: skip
@@ -126,11 +129,11 @@ def test_a_limit_at_a_zero_that_balls_cannot_show():
         "diff(atanh(x + 3), x)", "diff(acosh(x - 3), x)", "diff(x + log(x - x), x)", "diff(x + sqrt(-1), x)",
         "diff(log(x - 3), x, 2)", "diff(x + 1/Max(x, 0), x)*0", "diff(Piecewise((x, x < -1/2), (log(x - 3), True)), x)",
         "Piecewise((x, sqrt(x) < 1), (x, True))", "Piecewise((x, x < 2 and sqrt(x) < 1), (x, True))",
-        "acsc(-1 + (exp(x) - 1)/8) + (x - 1)*atan(1/(x - 1))", "sqrt((x - 1/3)^2 - 1e-20)",
+        "0*(1/(x + abs(x)))", "1/(1/relu(x))", "log(x) - log(x)", "sqrt((x - 1/3)^2 - 1e-20)",
     ],
 )  # fmt: skip
 def test_an_undefined_stretch_is_refused(formula):
-    with pytest.raises(InputError, match="undefined"):
+    with pytest.raises(InputError, match="undefined|no finite real value"):
         target(formula, -1, 1)
 
 
@@ -149,7 +152,8 @@ def test_a_kept_domain_refuses_nothing_more(formula, low, x, value):
 
 @pytest.mark.parametrize(
     ("formula", "low", "high"),
-    [("0/relu(x - 1/3)", 0, 1), ("0*log(x*relu(x - 1/3))", 0, 1), ("Piecewise((0*log(x), cos(1)^2 + sin(1)^2 == 1), (1, True))", 0, 0)],
+    [("0/relu(x - 1/3)", 0, 1), ("0*log(x*relu(x - 1/3))", 0, 1),
+     ("Piecewise((0*log(x), cos(1)^2 + sin(1)^2 == 1), (1, True))", 0, 0)],
 )  # fmt: skip
 def test_bounds_pass_over_nothing_that_may_be_undefined(formula, low, high):
     formulas = UnivariateFormulas([normal_form(formula)], "x", FORMATS["float32"])

@@ -7,6 +7,7 @@ import numpy as np
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.domain import defined_box
+from qnetc.core.targets.gaps import require_defined_in_gaps
 from qnetc.core.targets.kinds.kind import Meaning, Statement
 from qnetc.core.targets.univariate import UnivariateFormulas
 
@@ -14,7 +15,9 @@ from qnetc.core.targets.univariate import UnivariateFormulas
 def meaning(statement: Statement) -> Meaning:
     formulas = UnivariateFormulas(statement.formulas, statement.spec.inputs[0], statement.format)
     domain = defined_box(statement.intervals[0], formulas)
-    return Meaning(domain, atlas_on(domain, formulas, statement, singular_share=1 / 8))
+    atlas = atlas_on(domain, formulas, statement, singular_share=1 / 8)
+    require_defined_in_gaps(formulas, atlas, *statement.intervals[0])
+    return Meaning(domain, atlas)
 
 
 def atlas_on(domain: Boxes, formulas: UnivariateFormulas, statement: Statement, singular_share: float) -> Atlas:
