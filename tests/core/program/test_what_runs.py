@@ -169,6 +169,8 @@ def dense(g, activation):
         (lambda g: g.MatMul(g.Mul("x", 1.1), [[0.3]]), "0.33*x", "FusedMatMul"),
         (lambda g: g.Mul(g.Mul(g.MatMul(g.Mul("x", 3), [[0.1]]), 0.7), 1.1), "0.231*x", "FusedMatMul"),
         (lambda g: g.Mul("x", g.Sigmoid(g.Mul("x", 1.702))), "x/(1 + exp(-1.702*x))", "QuickGelu"),
+        (lambda g: g.Mul(g.Mul("x", 0.5), g.Add(g.Erf(g.Div("x", 2**0.5)), 1)), "x*(1 + erf(x/sqrt(2)))/2", "Gelu"),
+        (lambda g: g.MatMul(g.Div("x", 3), [[0.3]]), "x/10", "FusedMatMul"),
         (lambda g: g.Mul("x", g.Sigmoid("x")), "x/(1 + exp(-x))", "QuickGelu"),
     ],
 )
@@ -200,7 +202,7 @@ def with_dead_lookup(g, table):
 
 
 def test_one_proof_serves_equal_programs():
-    assert covers(lambda g: g.Sub(g.Mul("x", 3), g.Relu("x")), lambda g: g.Neg(g.Sub(g.Relu("x"), g.Mul(3, "x"))))
+    assert covers(lambda g: g.Sub(g.Mul("x", 3), g.Tanh("x")), lambda g: g.Neg(g.Sub(g.Tanh("x"), g.Mul(3, "x"))))
     assert covers(lambda g: g.Add(g.Mul("x", 3), g.Mul("x", 3)), lambda g: twice(g, "Add", g.Mul("x", 3)))
     assert covers(lambda g: with_dead_lookup(g, [1, 2]), lambda g: "x")
 
@@ -212,6 +214,8 @@ def test_one_proof_serves_equal_programs():
         (lambda g: g.Mul("x", 3), lambda g: g.Mul("x", 5)),
         (lambda g: g.Add("x", 3), lambda g: g.Sub("x", 3)),
         (lambda g: g.Sub(3, "x"), lambda g: g.Sub("x", 3)),
+        (lambda g: g.Add(g.Mul("x", 3), g.Tanh("x")), lambda g: g.Sub(g.Mul("x", 3), g.Tanh("x"))),
+        (lambda g: g.Sub(g.Mul("x", 3), g.Tanh("x")), lambda g: g.Sub(g.Tanh("x"), g.Mul("x", 3))),
         (lambda g: g.Max("x", 0.5), lambda g: g.Min("x", 0.5)),
         (lambda g: g.MatMul("x", [[2], [3]]), lambda g: g.MatMul("x", [[3], [2]])),
         (lambda g: g.Gather([1, 2], g.to_int("x")), lambda g: g.Gather([1, 3], g.to_int("x"))),
