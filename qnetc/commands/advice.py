@@ -24,6 +24,9 @@ def require_reachable(target: Target) -> None:
         floor = "1e-37" if target.format.name == "float32" else "1e-300"
         cause = "a relative tolerance alone cannot be proved where the target is zero, or underflows"
         raise UnmetError(cause, spec.place("tolerance"), f"add an absolute part, such as abs: {floor}")
+    if spec.norm == "max" and (height := _jump_past_the_tolerance(target)):
+        cause = f"the target jumps by {height:.3g} along a curve, and rounding may pick either side"
+        raise UnmetError(cause, spec.place("tolerance"), "use norm: l1; or write a continuous formula")
     if spec.smoothness and spec.grid and spec.norm == "max":
         unknown = float(class_remainder(spec, spec.grid, target.format).max())
         allowed = allowance.at(float(target.largest.max()))
@@ -32,6 +35,33 @@ def require_reachable(target: Target) -> None:
             raise UnmetError(
                 f"{cause}, above the tolerance of {allowed:.3g}", spec.place("tolerance"), _finer(target), bound=unknown
             )
+
+
+def _jump_past_the_tolerance(target: Target) -> float:
+    """The height of a step where an inner quantity crosses a break, on the line between its extremes; or 0."""
+    if not (superposition := target.superposition):
+        return 0
+    for stage, enclosed in zip(superposition.decomposition.stages, superposition.enclosures, strict=True):
+        if not enclosed.atlas or stage.argument.op == "var":
+            continue
+        span, breaks = enclosed.span, enclosed.atlas.breaks
+        breaks = breaks[(span.least < breaks) & (breaks < span.most)]
+        if not len(breaks):
+            continue
+        start, end = span.at_least.astype(float)[:, None], span.at_most.astype(float)[:, None]
+        t = np.full(len(breaks), 0.5)
+        with np.errstate(all="ignore"):
+            for k in range(2, 28):
+                quantity = superposition.values(start * (1 - t) + end * t, [stage.argument])[0][0]
+                t += np.where(quantity < breaks, 2.0**-k, -(2.0**-k))
+        around = np.clip(t + np.array([-16, -1, 1, 16])[:, None] * 2.0**-20, 0, 1).ravel()
+        values, doubt = (a.reshape(len(a), 4, -1) for a in target.values(start * (1 - around) + end * around))
+        near, far = np.abs(values[:, 2] - values[:, 1]), np.abs(values[:, 3] - values[:, 0])
+        is_step = np.abs(far - near) < near / 100  # a slope or a root would grow with the distance
+        past = is_step & (near - doubt.sum(axis=1) > 2 * target.allowance.at(np.abs(values).max(axis=1)))
+        if past.any():
+            return float(near[past].max())
+    return 0
 
 
 def _has_zero(target: Target) -> bool:

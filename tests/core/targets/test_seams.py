@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import qnetc
+from qnetc.commands.advice import require_reachable
 from qnetc.core.check.relative import Condition, Mixed
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.taylor import Boxes
@@ -99,6 +100,16 @@ def test_a_jump_along_a_circle_is_not_proved():
     assert Fraction(float(x)) ** 2 + Fraction(float(y)) ** 2 < 1 == x * x + y * y  # so the value is -1, and not 1
     with pytest.raises(QnetcError, match=r"bound reached is 2\b.*the target jumps"):
         qnetc.build({"radial": "(r - 1)/abs(r - 1)", "domain": {"r": [0, 2]}, "dimension": 2, "tolerance": 1e-3})
+
+
+def test_a_jump_along_a_curve_is_refused_before_any_search_unless_it_is_small():
+    def target(formula):
+        return Target(read_spec({"function": formula, "domain": SQUARE, "tolerance": 1e-3}))
+
+    with pytest.raises(QnetcError, match="jumps by 2 along a curve"):
+        require_reachable(target("(x^2 + y^2 - 1)/abs(x^2 + y^2 - 1)"))
+    for formula in ("1e-4*(x + y)/abs(x + y)", "1e4*abs(x + y)", "y*x/abs(x)"):
+        require_reachable(target(formula))
 
 
 def test_the_mean_error_along_a_jump_on_a_circle_is_counted():

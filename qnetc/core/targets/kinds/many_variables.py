@@ -1,6 +1,7 @@
 """Formulas in several variables, as a superposition of functions of one."""
 
 from qnetc.core.formula.decomposition import decompose
+from qnetc.core.formula.definedness import values_only, with_domains
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets.domain import defined_box, float_box
 from qnetc.core.targets.kinds.kind import Meaning, Statement
@@ -26,7 +27,11 @@ def _on(domain: Boxes, statement: Statement) -> Meaning:
     spec = statement.spec
     relative = bool(spec.tolerance and spec.tolerance.relative)
     superposition = Superposition(statement.formulas, spec.inputs, domain, relative)
-    return Meaning(domain, superposition, assumptions=tuple(superposition.assumptions))
+    assumptions = superposition.assumptions
+    if (whole := with_domains(statement.formulas)) != values_only(statement.formulas):
+        # a part that `diff` dropped must be defined too
+        assumptions = assumptions + Superposition(whole, spec.inputs, domain, False).assumptions
+    return Meaning(domain, superposition, assumptions=tuple(dict.fromkeys(assumptions)))
 
 
 def _require_bounded_to_the_real_ends(statement: Statement) -> None:
