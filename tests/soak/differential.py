@@ -207,7 +207,10 @@ def _check_mean(case, run, bound, dtype, rng, count=200):
 
 def trial(kind, seed, seconds=None):
     rng = random.Random(f"{kind} {seed}")
-    case, is_built = random_case(kind, rng), rng.random() < _SHARE_BUILT[kind]
+    return examine(random_case(kind, rng), rng, rng.random() < _SHARE_BUILT[kind], seconds)
+
+
+def examine(case, rng, is_built=False, seconds=None):
     points = _real_points(case, rng)
     with _processor_limit(seconds):
         try:
