@@ -75,6 +75,8 @@ class _Assembly:
         # `layers` has no clip, so a ReLU keeps rounding from taking the argument of a root below zero.
         needs_floor = self.costs.is_layered and not stage.is_identity and enclosed.interval[0] == 0
         form = self._polynomial(stage.argument, self.effects.allowed_in_argument(k))
+        if not form.terms and not self.costs.is_layered:  # a constant must still have one value for each row
+            form = form + self.net.neuron(self.leaves[0], shared=False) - self.leaves[0]
         argument = self._pinned(form, "relu" if needs_floor else "identity")
         numbers = range(stage.first_leaf, stage.first_leaf + len(stage.functions))
         aims = [self.effects.aim(leaf, self.share) for leaf in numbers]

@@ -5,6 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+import qnetc
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets import Target
@@ -99,3 +100,9 @@ def test_the_covering_goes_inward_by_one_float_at_a_root(domain):
 def test_the_covering_hides_no_pole_by_going_inward():
     with pytest.raises(InputError, match="unbounded"):
         target("y/sqrt(x - 0.7)", {"x": [0.7, 1], "y": [0, 1]})
+
+
+@pytest.mark.parametrize("lowering", ["fast", "layers"])
+def test_a_quantity_that_cancels_to_a_constant(lowering):
+    model = qnetc.build({"function": "x + cos((x - x)*y)", "domain": BOX, "tolerance": 1e-5}, lowering=lowering)
+    assert model(np.float32([[0.5, -1], [-1, 0.25]])).ravel() == pytest.approx([1.5, 0], abs=1e-5)
