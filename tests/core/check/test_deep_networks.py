@@ -55,7 +55,7 @@ def test_the_bound_is_near_the_true_error_whatever_the_tolerance(activation, sha
     assert proof.holds == (share > 1)
 
 
-@pytest.mark.parametrize("formula", ["sin(9*u)*exp(u*v)", "abs(u - 3*v/4) + sqrt(v)", JUMP])
+@pytest.mark.parametrize("formula", ["exp(sin(9*u)*v)", "abs(u - 3*v/4) + sqrt(v)", JUMP])
 def test_a_target_of_high_order_holds_across_cells_kinks_and_jumps(formula):
     case = cases.formula_case([formula], [[0, 1]] * 2, "float32")
     target = judge.target_of(case)

@@ -53,6 +53,7 @@ GRAPHS = {
     "sum": lambda g, a, b, c: g.Sum(a, b, c),
     "scaling": lambda g, a, b, c: g.MatMul(a, [[0.7]]),
     "dot": lambda g, a, b, c: g.Gemm(stacked(g, a, b, c), [[1.1], [-0.9], [2]], [1e-3]),
+    "dot_of_product": lambda g, a, b, c: g.MatMul(g.Mul(a, b), [[2]]),
     "mirrored": mirrored,
     "max": lambda g, a, b, c: g.Max(a, b),
     "sigmoid": lambda g, a, b, c: g.Sigmoid(a),
@@ -171,6 +172,15 @@ def test_quotients_and_roots_are_within_the_bound(attained, draw):
     assert assert_runs_inside(attained[0], draw, *attained[1:]) > 0.3
 
 
+def test_quotients_take_the_numerators_error_over_the_least_divisor_and_may_be_flushed():
+    rows = np.float32([[1, 1, 0], [1.5 * SINGLE.tiny, 2, 0]])
+    a, b = points(SINGLE, *rows.T[:2])
+    a.polynomial[0][0, 0] = a.error[0, 0] = 0.5
+    b.high = np.float32([[1.125, 2]])
+    b.polynomial = {0: np.array([[1.0625, 2]]), taylor.monomial([1]): np.array([[0.0625, 0]])}
+    assert assert_runs_inside(SINGLE, lambda g, a, b, c: g.Div(a, b), rows, [-1, -1], [a, b]) == 1
+
+
 @pytest.mark.parametrize("name", [*FUNCTIONS, "Pow", "Reciprocal"])
 def test_smooth_operators_are_within_the_bound_at_the_ends_of_their_intervals(name):
     """There Lagrange's remainder is attained, and so is the operand's error, on either side of its polynomial."""
@@ -205,7 +215,8 @@ def test_no_bound_where_an_operator_is_undefined_or_its_accuracy_unknown(draw, l
     _, trace = traced(SINGLE, draw)
     ends = np.float32([[low, 1]]), np.float32([[high, 2]])
     given = Value(*ends, {0: ends[0].astype(float)}, ends[1].astype(float) - ends[0])
-    assert interpreted(trace.program, trace.outputs, [given]).valid.tolist() == [False, True]
+    for order in (0, 2):
+        assert interpreted(trace.program, trace.outputs, [given], order).valid.tolist() == [False, True]
 
 
 @pytest.mark.parametrize("name", ["max", "sigmoid"])

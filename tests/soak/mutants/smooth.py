@@ -57,7 +57,7 @@ GROUPS = [
         ("self._half_ulp(np.maximum(-low, high)) + underflow", "self._half_ulp(np.maximum(-low, high))"),
         ("self._half_ulp(np.maximum(-low, high)) + underflow", "underflow"),
     ]),
-    ("core/check/adjoint.py", f"{RULES} opposed or chain or dot", [
+    ("core/check/adjoint.py", f"{RULES} single and (opposed or chain or dot)", [
         ("magnitude * step.fresh", "magnitude * step.fresh / 2"),
         ("size * step.private", "magnitude * step.private"),
         ("signed = signed * operand.signs", "signed = -np.abs(signed) * operand.signs"),
