@@ -6,7 +6,9 @@ import pytest
 from flint import fmpq
 from oracles import cases, judge
 
+from qnetc.core.formula import expr as ex
 from qnetc.core.formula.leading_order import Fault
+from qnetc.core.formula.series import Expansion
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.targets.univariate import UnivariateFormulas
 
@@ -44,6 +46,13 @@ def test_a_branch_follows_the_side_of_the_anchor(formula, low, high):
     ((least, most),) = bounds_of(formula, low, high, 0)
     assert least <= 0
     assert most >= 1
+
+
+def test_a_series_leaves_open_a_comparison_that_differs_at_the_anchor():
+    condition = ex.Expr("<=", (ex.variable(0),))
+    interval = list(ex.walk([condition])), fmpq(0), fmpq(1), fmpq(0), 4
+    assert Expansion(*interval).values[condition] is None
+    assert Expansion(*interval, punctured=True).values[condition] is False
 
 
 def test_a_branch_that_holds_only_at_the_anchor_is_covered():
