@@ -5,6 +5,7 @@ from importlib import import_module
 
 SECTIONS = (
     "kernels", "polynomials", "functions", "sollya", "tables", "formulas", "scale", "commands", "embedded", "operators",
+    "trained",
 )  # fmt: skip
 
 if __name__ == "__main__":
