@@ -123,11 +123,11 @@ def test_a_fault_one_float_wide_is_found():
 
 
 def test_an_operator_that_cannot_be_bounded_is_named(command):
-    onnx.save(foreign(("Exp", "y", "x")), "exp.onnx")
-    Path("exp.yaml").write_text("function: exp(x)\ndomain: {x: [0, 1]}\ntolerance: 1e-5\n")
-    status, report, _ = command("verify", "exp.onnx", "--spec", "exp.yaml", "--json")
+    onnx.save(foreign(("Tan", "y", "x")), "tan.onnx")
+    Path("tan.yaml").write_text("function: tan(x)\ndomain: {x: [0, 1]}\ntolerance: 1e-5\n")
+    status, report, _ = command("verify", "tan.onnx", "--spec", "tan.yaml", "--json")
     assert (status, report["verdict"], report["bound"]) == (3, "undecided", None)
-    assert "Exp" in report["message"]
+    assert "Tan" in report["message"]
     assert 0 < report["observed"] < 1e-5
 
 

@@ -115,7 +115,7 @@ def evaluate(tree, point, side):
             return not of(a)
         case ("diff", a, k):
             h = side * _step(point[k], mp.prec // 2)
-            with mp.workprec(mp.prec * 3 // 2):
+            with mp.workprec(mp.prec * 3):  # beside a 0/0 of order n, n steps of digits cancel
                 near, far = (evaluate(a, _moved(point, k, n * h), side) for n in (1, 2))
                 return (far - near) / h
     return COMPARISONS[tree[0]](_sum(of(tree[1]), -of(tree[2])), 0)
