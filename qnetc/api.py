@@ -1,9 +1,11 @@
 """The functions that `import qnetc` offers."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import onnx
 
@@ -11,6 +13,7 @@ from qnetc.artifact.files import PathLike, data_files, is_model_file, load_model
 from qnetc.artifact.kernel import Kernel
 from qnetc.artifact.model import Model
 from qnetc.artifact.report import Report
+from qnetc.core.notes import collecting_notes
 from qnetc.core.progress import OutOfTimeError, within
 from qnetc.errors import OUT_OF_TIME, InputError
 from qnetc.readers import read_spec
@@ -18,8 +21,28 @@ from qnetc.readers import read_spec
 SpecSource = PathLike | Mapping[Any, Any]
 ModelSource = PathLike | Model | onnx.ModelProto
 PieceSource = SpecSource | ModelSource
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
+def _with_notes(command: Callable[P, R]) -> Callable[P, R]:
+    """The notes of a command join the message of its report."""
+
+    @wraps(command)
+    def noted(*arguments: P.args, **options: P.kwargs) -> R:
+        with collecting_notes() as notes:
+            result: Any = command(*arguments, **options)
+        report = result if isinstance(result, Report) else result.report
+        report = replace(report, message="\n".join(filter(None, [report.message, *notes])) or None)
+        if isinstance(result, Report):
+            return report  # type: ignore[return-value]
+        result.report = report
+        return result
+
+    return noted
+
+
+@_with_notes
 def build(spec: SpecSource, output: PathLike | None = None, *, lowering: str = "fast") -> Model:
     """Compile and prove a spec, given as a path or a dict, and save the model if `output` is given.
 
@@ -37,6 +60,7 @@ def build(spec: SpecSource, output: PathLike | None = None, *, lowering: str = "
     return model
 
 
+@_with_notes
 def verify(
     model: ModelSource,
     spec: SpecSource | None = None,
@@ -75,6 +99,7 @@ def verify(
         return Report("undecided", message=OUT_OF_TIME)
 
 
+@_with_notes
 def embed(
     host: ModelSource,
     pieces: PieceSource | Sequence[PieceSource] = (),
@@ -110,6 +135,7 @@ def piece_nodes(model: ModelSource) -> list[str]:
     return [node.name for node in Locator(host, read_pieces(host, label)).nodes() if node.name]
 
 
+@_with_notes
 def kernel(source: SpecSource | ModelSource) -> Kernel:
     """Machine code for a spec or a model, called as a `Model` is, with optional `out=` and `threads=`.
 

@@ -47,6 +47,10 @@ def assumption_rows(assumes: Iterable[str]) -> list[tuple[str, str]]:
     return [("" if k else "assumes", line) for k, line in enumerate(assumes)]
 
 
+def note_rows(message: str | None) -> list[tuple[str, str]]:
+    return [("note", line) for line in (message or "").splitlines()]
+
+
 def say_rows(rows: Iterable[tuple[str, object]]) -> None:
     for label, value in rows:
         if value is not None:
@@ -56,7 +60,7 @@ def say_rows(rows: Iterable[tuple[str, object]]) -> None:
 def say_report(report: Report, headline: str) -> None:
     say(f"{report.verdict}: {headline}")
     if report.pieces:
-        say_rows([("note", report.message)])
+        say_rows(note_rows(report.message))
         for piece in report.pieces:
             say_report(piece, f"the piece {piece.name}")
         return
@@ -82,7 +86,7 @@ def say_report(report: Report, headline: str) -> None:
             ),
             ("network", size),
             *assumption_rows(report.assumes),
-            ("note", report.message),
+            *note_rows(report.message),
         ]
     )
 

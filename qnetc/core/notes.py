@@ -1,0 +1,24 @@
+"""What a successful command must also tell its user: how an input was read, or what was skipped or given up."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
+
+
+def note(text: str) -> None:
+    """One line, said once. It is lost if nobody collects notes."""
+    if (notes := _notes.get()) is not None and text not in notes:
+        notes.append(text)
+
+
+@contextmanager
+def collecting_notes() -> Iterator[list[str]]:
+    """The notes of this block, which no outer block sees."""
+    notes: list[str] = []
+    token = _notes.set(notes)
+    try:
+        yield notes
+    finally:
+        _notes.reset(token)
