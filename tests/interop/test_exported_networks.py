@@ -17,6 +17,7 @@ from qnetc.runtime.sessions import onnxruntime_runner
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning", "ignore::DeprecationWarning")
 GRID = np.stack(np.meshgrid(*[np.linspace(0, 1, 101, dtype=np.float32)] * 2), axis=-1).reshape(-1, 2)
+MEAN, DEVIATION = torch.tensor([0.5, 0.48]), torch.tensor([0.29, 0.3])
 TRUTH = GRID.astype(float).prod(axis=1)
 
 
@@ -58,7 +59,7 @@ def require_tight_bound(model, assumed):
 def network(activation):
     """Its last layer is fitted by least squares."""
     torch.manual_seed(0)
-    standardize = Calling(lambda x: (x - 0.5) / 0.29)
+    standardize = Calling(lambda x: (x - MEAN) / DEVIATION)
     net = nn.Sequential(standardize, nn.Linear(2, 12), activation, nn.Linear(12, 12), activation, nn.Linear(12, 1))
     with torch.no_grad():
         features = np.column_stack([net[:-1](torch.from_numpy(GRID)).numpy(), np.ones(len(GRID))])

@@ -198,7 +198,8 @@ class RandomGraph:
         return Signal(apply(self.g, name, a.tensor), function.formula.format(a.formula), function.in_float64(a.samples))
 
     def _quotient(self, a, b):
-        g, b, kind = self.g, self._positive(b), self.rng.randrange(4)
+        """onnxruntime makes (1/b)·a one division. A whole proof reads that graph too; a wild one is read as written."""
+        g, b, kind = self.g, self._positive(b), self.rng.randrange(3 if self.wild else 4)
         if kind == 0:
             return Signal(g.Sqrt(b.tensor), f"sqrt({b.formula})", np.sqrt(b.samples))
         if kind == 1:

@@ -33,9 +33,9 @@ FUNCTIONS = {
     "GeluTanh": Function(
         _tanh_gelu(special.expit, np.pi),
         _tanh_gelu(mpmath.sigmoid, mpmath.pi),
-        "{0}*(1 + tanh(sqrt(2/pi)*({0} + 0.044715*{0}**3)))/2",
+        "{0}*(1 + tanh(sqrt(1/asin(1))*({0} + 0.044715*{0}**3)))/2",
     ),
-    "Softplus": Function(lambda x: np.logaddexp(x, 0), lambda x: mpmath.log1p(mpmath.exp(x)), "softplus({0})"),
+    "Softplus": Function(lambda x: np.logaddexp(x, 0), lambda x: mpmath.log1p(mpmath.exp(x)), "log1p(exp({0}))"),
     "Sin": Function(np.sin, mpmath.sin, "sin({0})"),
     "Cos": Function(np.cos, mpmath.cos, "cos({0})"),
 }
