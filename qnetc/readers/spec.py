@@ -51,7 +51,11 @@ def read_spec(source: str | os.PathLike[str] | Mapping[Any, Any], *, dtype: str 
     else:
         raise InputError(f"a spec is a path or a mapping, not a value of type {type(source).__name__}")
     fields = _top_level(root, (*_STORED_KEYS, *TABLE_KEYS))
-    return _interpret(fields, Place(label), name, dtype, lambda: read_samples(fields, folder))
+    spec = _interpret(fields, Place(label), name, dtype, lambda: read_samples(fields, folder))
+    files = [] if isinstance(source, Mapping) else [path]
+    if "samples" in fields and isinstance(fields["samples"].value, str):
+        files.append(folder / fields["samples"].text("samples"))
+    return replace(spec, files=tuple(files))
 
 
 def read_stored(document: Mapping[str, Any], label: str) -> Spec:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -106,6 +107,7 @@ class Spec:
     activation: Literal["relu", "sigmoid"] = "relu"
     outside: Literal["clamp", "nan", "extrapolate"] = "clamp"
     checks: tuple[Check, ...] = ()
+    files: tuple[Path, ...] = ()  # that were read: the spec's own, and its samples
 
     def place(self, key: str) -> Place:
         return self.places.get(key, self.places[""])
