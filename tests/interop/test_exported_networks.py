@@ -56,10 +56,10 @@ def require_tight_bound(model, assumed):
     assert assumed is None or any(line.startswith(assumed) for line in report.assumes)
 
 
-def network(activation):
+def network(activation, mean=MEAN, deviation=DEVIATION):
     """Its last layer is fitted by least squares."""
     torch.manual_seed(0)
-    standardize = Calling(lambda x: (x - MEAN) / DEVIATION)
+    standardize = Calling(lambda x: (x - mean) / deviation)
     net = nn.Sequential(standardize, nn.Linear(2, 12), activation, nn.Linear(12, 12), activation, nn.Linear(12, 1))
     with torch.no_grad():
         features = np.column_stack([net[:-1](torch.from_numpy(GRID)).numpy(), np.ones(len(GRID))])
@@ -87,7 +87,8 @@ def test_pytorch(name, dynamo):
 
 @pytest.mark.parametrize(("name", "assumed"), [("gelu", "Erf"), ("gelu_tanh", "Tanh")])
 def test_pytorch_writes_gelu_out_before_opset_20(name, assumed):
-    require_tight_bound(export(network(ACTIVATIONS[name][0]), dynamo=False, opset_version=17), assumed)
+    net = network(ACTIVATIONS[name][0], mean=0.5, deviation=0.29)  # single numbers, on both sides of a Gemm
+    require_tight_bound(export(net, dynamo=False, opset_version=17), assumed)
 
 
 @pytest.mark.parametrize(

@@ -35,14 +35,14 @@ def refuse_deleted(nodes: Sequence[onnx.NodeProto], scalar: Scalar, format: Form
 
 
 def moved_scale(nodes: Sequence[onnx.NodeProto], scalar: Scalar, format: Format) -> float:
-    """Scalar factors on either side of a matrix product are folded into it, as one float32 number.
+    """Scalar factors on either side of a MatMul, but not of a Gemm, are folded into it, as one float32 number.
 
     Returns how far from 1 those of any one product are in all, or 0 if there are none.
     """
     pending: dict[str, Factors] = {}  # the factors just before a tensor
     absorbed: dict[str, Factors] = {}  # for a tensor just after a product: all that the product may take in so far
     for node in nodes:
-        if node.op_type in MATRIX_PRODUCTS:
+        if node.op_type in ("MatMul", "FusedMatMul"):
             # Its own alpha is rounded twice: in the run, and into the weights that the importer makes.
             own = next(((abs(a.f), 1.0) for a in node.attribute if a.name == "alpha" and a.f != 1), ())
             beside = sum((pending.get(name, ()) for name in node.input[:2]), ())
