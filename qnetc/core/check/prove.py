@@ -115,7 +115,7 @@ def _problem(trace: Trace, target: Target, hints: Sequence[Hint], search: Search
     allowances = [target.allowance] * len(trace.outputs)
     if target.is_radial:
         program, roots = to_squared_norm(program, roots, target.width)
-        if target.spec.norm == Op.MAX and (total := _only_sum_of_squares(program, roots)):
+        if target.spec.norm == "max" and (total := _only_sum_of_squares(program, roots)):
             rounded = RoundedRadial(target.atlas, target.width)
             return DirectProblem(*program.extract(roots, {total: 0}), rounded, rounded.domain, allowances, search)
     return DirectProblem(program, roots, target.enclosure, target.domain, allowances, search, target.is_radial)
