@@ -29,7 +29,11 @@ def announce(text: str) -> None:
     channel = _channel.get()
     if channel.listener:
         channel.listener(channel.prefix + text)
-    if time.monotonic() > channel.deadline:
+    require_time_left()
+
+
+def require_time_left() -> None:
+    if time.monotonic() > _channel.get().deadline:
         raise OutOfTimeError
 
 

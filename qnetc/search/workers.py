@@ -6,20 +6,22 @@ import signal
 import sys
 import threading
 import time
+import traceback
 import warnings
-from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
-from qnetc.core.progress import announce
+from qnetc.core.progress import announce, require_time_left
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _MOST_WORKERS = 16
 _SECONDS_WORTH_WORKERS = 0.5
-_inherited: dict[str, Any] = {}  # filled only in a worker
+_SECONDS_BETWEEN_LOOKS = 0.2  # at the clock
 
 
 def map_on_all_cores(work: Callable[[T], R], items: Sequence[T], text: str) -> list[R]:
@@ -37,30 +39,87 @@ def map_on_all_cores(work: Callable[[T], R], items: Sequence[T], text: str) -> l
 
 
 def usable_cores() -> int:
-    """Workers inherit their work by fork, which is safe only on Linux. A daemon may have no children."""
-    if sys.platform != "linux" or multiprocessing.current_process().daemon:
+    """Workers inherit their work by fork, which is safe only on Linux. A daemon may have no children.
+
+    A thread other than the main one has siblings at work, whose locks a fork would copy while they are held.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    if sys.platform != "linux" or multiprocessing.current_process().daemon or not is_main:
         return 1
     return min(len(os.sched_getaffinity(0)), _MOST_WORKERS)
 
 
 def _in_parallel(work: Callable[[T], R], items: Sequence[T], workers: int) -> Generator[R, None, None]:
-    """Results in order. Closing the generator ends the workers."""
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start, (work, items))
+    """Results in order. Closing the generator kills the workers.
+
+    Each has a pipe of its own and shares no lock, so that whoever dies, at any moment, leaves nobody waiting.
+    """
+    processes: list[BaseProcess] = []
+    pipes: list[Connection] = []
     try:
+        for _ in range(workers):
+            ours, theirs = multiprocessing.Pipe()
+            pipes.append(ours)
+            processes.append(multiprocessing.get_context("fork").Process(target=_serve, args=(work, items, theirs)))
+            with theirs:
+                _start(processes[-1])
+        for has_failed, result in _outcomes(pipes, len(items)):
+            if has_failed:
+                raise result
+            yield result
+    finally:
+        started = [process for process in processes if process.pid]
+        for process in started:
+            process.kill()
+        for process in started:
+            process.join()
+        for pipe in pipes:
+            pipe.close()
+
+
+def _start(process: BaseProcess) -> None:
+    """Ctrl-C is the parent's to handle, so the worker has it blocked from birth."""
+    process.daemon = True  # Python's exit then ends it, rather than wait for it
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [])
+    try:
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         # Python warns of a fork beside threads. Those are the runtimes', which no worker uses.
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            results = pool.map(_do, range(len(items)))
-        yield from results
-    except BrokenExecutor:  # the system killed a worker
-        raise MemoryError from None
+            process.start()
     finally:
-        pool.shutdown(cancel_futures=True)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
-def _start(work: Callable[[T], R], items: Sequence[T]) -> None:
-    _inherited.update(work=work, items=items)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+def _outcomes(pipes: list[Connection], count: int) -> Iterator[tuple[bool, Any]]:
+    """In order. Whichever worker is idle gets the next item."""
+    waiting, idle = iter(range(count)), pipes
+    busy: dict[Connection, int] = {}
+    done: dict[int, tuple[bool, Any]] = {}
+    for k in range(count):
+        while k not in done:
+            try:
+                for pipe, item in zip(idle, waiting, strict=False):
+                    pipe.send(item)
+                    busy[pipe] = item
+                ready = wait(list(busy), _SECONDS_BETWEEN_LOOKS)
+                idle = [pipe for pipe in busy if pipe in ready]
+                done.update({busy.pop(pipe): pipe.recv() for pipe in idle})
+            except (EOFError, OSError):
+                raise MemoryError("a worker process was killed, as happens when memory runs out") from None
+            require_time_left()
+        yield done.pop(k)
+
+
+def _serve(work: Callable[[T], R], items: Sequence[T], pipe: Connection) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # the caller's handler is not for workers
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    while True:
+        item = items[pipe.recv()]
+        try:
+            pipe.send((False, work(item)))
+        except Exception as error:
+            error.add_note(traceback.format_exc())
+            pipe.send((True, error))
 
 
 def _end_with_parent() -> None:
@@ -68,7 +127,3 @@ def _end_with_parent() -> None:
     assert parent
     parent.join()
     os._exit(1)
-
-
-def _do(k: int) -> Any:
-    return _inherited["work"](_inherited["items"][k])
