@@ -1,21 +1,26 @@
 """The functions that `import qnetc` offers."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import wraps
+from numbers import Real
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import onnx
 
-from qnetc.artifact.files import PathLike, data_files, is_model_file, load_model, require_writable
+from qnetc.artifact.files import PathLike, data_files, is_model_file, load_model
 from qnetc.artifact.kernel import Kernel
 from qnetc.artifact.model import Model
 from qnetc.artifact.report import Report
+from qnetc.artifact.writing import require_model_output, require_writable
+from qnetc.commands.alarm import Alarm, alarm_after
 from qnetc.core.notes import collecting_notes
-from qnetc.core.progress import OutOfTimeError, within
-from qnetc.errors import OUT_OF_TIME, InputError
+from qnetc.core.numerics.precision import sole_use
+from qnetc.core.progress import OutOfTimeError, require_time_left, within
+from qnetc.errors import OUT_OF_TIME, InputError, UndecidedError, UnmetError
 from qnetc.readers import read_spec
 
 SpecSource = PathLike | Mapping[Any, Any]
@@ -43,18 +48,31 @@ def _with_notes(command: Callable[P, R]) -> Callable[P, R]:
 
 
 @_with_notes
-def build(spec: SpecSource, output: PathLike | None = None, *, lowering: str = "fast") -> Model:
+def build(
+    spec: SpecSource, output: PathLike | None = None, *, lowering: str = "fast", time_limit: float | None = None
+) -> Model:
     """Compile and prove a spec, given as a path or a dict, and save the model if `output` is given.
 
-    Raises `QnetcError` for bad input, or if no network meets the tolerance.
+    Raises `QnetcError` for bad input, if no network meets the tolerance, or after `time_limit` seconds.
     """
     from qnetc.commands.build import LOWERINGS, compile_spec  # so that `verify` does not load the compiler
 
     if lowering not in LOWERINGS:
         raise InputError(f"unknown lowering '{lowering}'", hint=f"use one of {', '.join(LOWERINGS)}")
-    if output is not None:
-        require_writable(output, *([] if isinstance(spec, Mapping) else [spec]))
-    model = compile_spec(read_spec(spec), lowering)
+    try:
+        with _turn(time_limit), alarm_after(time_limit):
+            read = read_spec(spec)
+            if output is not None:
+                require_model_output(output, *read.files)
+            try:
+                built = compile_spec(read, lowering)
+            except (UnmetError, UndecidedError):
+                require_time_left()  # a proof that was cut short says nothing about the tolerance
+                raise
+            require_time_left()  # nor may the clock choose among the candidates
+    except (OutOfTimeError, Alarm):
+        raise UndecidedError(OUT_OF_TIME, hint="allow more time, loosen the tolerance or narrow the domain") from None
+    model = Model(built.onnx, built.report, read.files)
     if output is not None:
         model.save(output)
     return model
@@ -81,17 +99,16 @@ def verify(
     from qnetc.commands.verify import Options, verify_model
     from qnetc.runtime.others import require_runtime
 
-    if time_limit is not None and not time_limit >= 0:
-        raise InputError(f"the time limit must be a number of seconds, not {time_limit}")
     require_runtime(runtime, provider)
     if plot is not None:
         from qnetc.commands.plotting import require_picture
 
         require_picture(plot)
-        require_writable(plot, *_paths(model, spec))
     try:
-        with within(time_limit):
+        with _turn(time_limit):
             (graph, label), options = _opened(model), Options(provider, runtime, exhaustive, plot)
+            if plot is not None:
+                require_writable(plot, *_files(model, graph), *_paths(spec))
             if spec is None and (pieces := read_pieces(graph, label)):
                 return verify_pieces(graph, label, pieces, options)
             return verify_model(graph, label, spec, options)
@@ -117,12 +134,10 @@ def embed(
     listed: list[Any] = list(pieces) if isinstance(pieces, list | tuple) else [pieces]
     graph, label = _opened(host)
     folder = Path(host).parent if isinstance(host, str | os.PathLike) else None
-    sources = [*_paths(host, *listed, *(replace or {}).values()), *(data_files(graph, folder) if folder else ())]
+    with _turn():
+        model = embed_pieces(graph, label, folder, listed, replace or {}, _files(host, graph), output)
     if output is not None:
-        require_writable(output, *sources)
-    model = embed_pieces(graph, label, folder, listed, replace or {})
-    if output is not None:
-        model.save(output, *sources)
+        model.save(output)
     return model
 
 
@@ -144,9 +159,29 @@ def kernel(source: SpecSource | ModelSource) -> Kernel:
     """
     from qnetc.commands.kernel import kernel_of_model, kernel_of_spec
 
-    if isinstance(source, Model | onnx.ModelProto) or is_model_file(source):
-        return kernel_of_model(*_opened(source))  # type: ignore[arg-type]
-    return kernel_of_spec(read_spec(source))
+    with _turn():
+        if isinstance(source, Model | onnx.ModelProto) or is_model_file(source):
+            return kernel_of_model(*_opened(source))  # type: ignore[arg-type]
+        return kernel_of_spec(read_spec(source))
+
+
+@contextmanager
+def _turn(time_limit: float | None = None) -> Iterator[None]:
+    """Commands in several threads take turns, and the wait counts as their time.
+
+    FLINT's precision, the threads of BLAS and the filters of warnings are each one setting for the whole process.
+    """
+    if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
+        raise InputError(f"the time limit must be a number of seconds, not {time_limit!r}")
+    with within(time_limit), sole_use(require_time_left):
+        yield
+
+
+def _files(model: ModelSource, graph: onnx.ModelProto) -> list[PathLike]:
+    """Those that a model was read or made from."""
+    if isinstance(model, str | os.PathLike):
+        return [model, *data_files(graph, Path(model).parent)]
+    return list(model._sources) if isinstance(model, Model) else []
 
 
 def _paths(*sources: object) -> list[PathLike]:

@@ -1,7 +1,6 @@
-"""Reading models, and writing files whole or not at all."""
+"""Reading models."""
 
 import os
-import secrets
 from pathlib import Path
 
 import onnx
@@ -68,28 +67,3 @@ def require_self_contained(model: onnx.ModelProto, label: str) -> None:
     for tensor in external_tensors(model):
         cause = f"the tensor '{tensor.name}' is stored outside the model"
         raise InputError(cause, Place(label), "save the model as one file: onnx.save(onnx.load(path), other)")
-
-
-def require_writable(path: PathLike, *sources: PathLike) -> None:
-    """Before long work: the folder exists, and the output is none of the inputs."""
-    output, place = Path(path), Place(os.fspath(path))
-    if output.is_dir() or not output.absolute().parent.is_dir():
-        raise InputError("it is a folder" if output.is_dir() else "its folder does not exist", place)
-    if output.exists() and any(os.path.exists(source) and output.samefile(source) for source in sources):
-        raise InputError("the output would overwrite an input", place, "choose another name")
-
-
-def write_atomically(path: PathLike, content: bytes) -> None:
-    output = Path(path).resolve()
-    draft = output.with_name(f".qnetc-{secrets.token_hex(6)}.tmp")
-    try:
-        if output.exists() and not output.is_file():  # a device or a pipe must not be replaced
-            output.write_bytes(content)
-            return
-        draft.write_bytes(content)
-        draft.replace(output)
-    except OSError as error:
-        raise InputError(f"cannot write it: {error.strerror or error}", Place(os.fspath(path))) from None
-    finally:
-        if draft.exists():
-            draft.unlink()

@@ -1,24 +1,30 @@
 """A built model, as Python sees it."""
 
+from collections.abc import Iterable
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
 
-from qnetc.artifact.files import PathLike, write_atomically
+from qnetc.artifact.files import PathLike
 from qnetc.artifact.points import read_arrays
 from qnetc.artifact.report import Report
+from qnetc.artifact.writing import require_model_output, write_atomically
 from qnetc.runtime.sessions import Runner, onnxruntime_runner
 
 
 class Model:
     """A proved model: `onnx` is the graph and `report` what was proved. Call it on arrays, or save it."""
 
-    def __init__(self, model: onnx.ModelProto, report: Report) -> None:
+    def __init__(self, model: onnx.ModelProto, report: Report, sources: Iterable[PathLike] = ()) -> None:
         self.onnx, self.report = model, report
+        self._sources = tuple(Path(source).absolute() for source in sources)
 
     def save(self, path: PathLike) -> None:
+        """No file that the model was made from is overwritten."""
+        require_model_output(path, *self._sources)
         write_atomically(path, self.onnx.SerializeToString())
 
     @cached_property

@@ -20,6 +20,8 @@ def read_arrays(arrays: Sequence[Any], width: int, dtype: np.dtype) -> tuple[lis
             return typed, typed[0].shape
     except (TypeError, ValueError) as error:
         raise InputError(f"these are not arrays of real numbers that fit together: {error}") from None
+    except RuntimeError as error:  # such as a tensor that needs gradients, whose message names the mend
+        raise InputError(f"this cannot be read as an array: {error}") from None
     if len(typed) != 1 or typed[0].shape[-1:] != (width,):
         raise InputError(f"the model takes {width} arrays, or one whose last axis has length {width}")
     return typed, typed[0].shape[:-1]

@@ -1,6 +1,7 @@
 """The `qnetc` command. Each subcommand imports its work only when it runs, so that `--help` is quick."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,16 @@ import click
 import qnetc
 from qnetc.artifact.report import Report, exit_status
 from qnetc.cli.output import say, say_json, say_report, showing_progress
+from qnetc.cli.process import one_interrupt_at_a_time, with_safe_streams
 from qnetc.commands.alarm import Alarm, alarm_after
 from qnetc.errors import OUT_OF_TIME, QnetcError
 
+_INTERRUPTED = 130
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object, on failure too.")
+time_limit_option = click.option(
+    "--time-limit", type=click.FloatRange(0), metavar="SECONDS", help="Then give up, as undecided."
+)
 lowering_option = click.option(
     "--lowering",
     type=click.Choice(["fast", "kernel", "layers"]),
@@ -43,12 +50,13 @@ def finish(report: Report, headline: str, as_json: bool) -> int:
 @click.argument("spec")
 @click.option("-o", "--output", metavar="MODEL", help="Where to write.  [default: the spec's stem + .onnx]")
 @lowering_option
+@time_limit_option
 @json_option
-def build(spec: str, output: str | None, lowering: str, as_json: bool) -> int:
+def build(spec: str, output: str | None, lowering: str, time_limit: float | None, as_json: bool) -> int:
     """Compile SPEC, prove its bound, and only then write the model."""
     output = output or Path(spec).stem + ".onnx"
     with showing_progress():
-        model = qnetc.build(spec, output, lowering=lowering)
+        model = qnetc.build(spec, output, lowering=lowering, time_limit=time_limit)
     return finish(model.report, f"wrote {output}", as_json)
 
 
@@ -65,7 +73,7 @@ def build(spec: str, output: str | None, lowering: str, as_json: bool) -> int:
 )
 @click.option("--exhaustive", is_flag=True, help="Also run every float32 of a one-variable domain.")
 @click.option("--plot", metavar="FILE", help="Draw the target and the error, as PNG or SVG.")
-@click.option("--time-limit", type=click.FloatRange(0), metavar="SECONDS", help="Then give up, as undecided.")
+@time_limit_option
 @json_option
 def verify(model: str, spec: str | None, time_limit: float | None, as_json: bool, **options: Any) -> int:
     """Prove the bound of MODEL, or of each piece that is embedded in it, again from its graph, and run it."""
@@ -132,9 +140,16 @@ def compare(spec: str, lowering: str, plot: str | None, as_json: bool) -> int:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    with one_interrupt_at_a_time():
+        try:
+            sys.exit(with_safe_streams(partial(_status, sys.argv[1:] if arguments is None else arguments)))
+        except KeyboardInterrupt:  # while the results wait for a slow reader
+            sys.exit(_INTERRUPTED)
+
+
+def _status(arguments: list[str]) -> int:
     try:
-        sys.exit(commands(arguments, "qnetc", standalone_mode=False))
+        return commands(arguments, "qnetc", standalone_mode=False)
     except QnetcError as error:
         say(f"{error.verdict}: {error}", error=True)
         figures: dict[str, Any] = {key: error.figures.get(key) for key in ("bound", "tolerance_used", "witness")}
@@ -142,12 +157,16 @@ def main(arguments: list[str] | None = None) -> None:
     except click.ClickException as error:
         error.show()
         failure, status = Report("error", message=error.format_message()), 2
-    except MemoryError:
-        say("undecided: out of memory", error=True)
-        failure, status = Report("undecided", message="out of memory"), 3
+    except OSError as error:  # such as a full disk under a temporary file
+        say(f"error: {error}", error=True)
+        failure, status = Report("error", message=str(error)), 2
+    except MemoryError as error:
+        message = ": ".join(filter(None, ["out of memory", str(error)]))
+        say(f"undecided: {message}", error=True)
+        failure, status = Report("undecided", message=message), 3
     except click.Abort:
         say("interrupted", error=True)
-        failure, status = Report("undecided", message="interrupted"), 130
+        failure, status = Report("undecided", message="interrupted"), _INTERRUPTED
     if "--json" in arguments:
         say_json(failure.to_json())
-    sys.exit(status)
+    return status

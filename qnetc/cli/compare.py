@@ -1,9 +1,11 @@
 """`qnetc compare`: every method that applies, side by side."""
 
 from qnetc.artifact.report import Report, exit_status
-from qnetc.cli.output import say, say_json, showing_progress, upward
+from qnetc.artifact.writing import require_writable
+from qnetc.cli.output import note_rows, say, say_json, say_rows, showing_progress, upward
 from qnetc.commands.compare import Comparison, Contender, compare, plot_comparison
 from qnetc.commands.plotting import require_picture
+from qnetc.core.notes import collecting_notes
 from qnetc.readers import read_spec
 from qnetc.synthesis.methods import CONVENTIONAL
 
@@ -15,13 +17,19 @@ def compare_spec(spec: str, lowering: str, plot: str | None, as_json: bool) -> i
     if plot is not None:
         require_picture(plot)
     with showing_progress():
-        comparison = compare(read_spec(spec), lowering)
+        with collecting_notes() as notes:
+            read = read_spec(spec)
+        if plot is not None:
+            require_writable(plot, *read.files)
+        comparison = compare(read, lowering)
+    message = "\n".join(notes) or None
     if plot is not None:
         plot_comparison(plot, comparison)
     if as_json:
-        say_json(comparison.to_json())
+        say_json(comparison.to_json() | {"message": message})
     else:
         _say_comparison(comparison)
+        say_rows(note_rows(message))
     return exit_status(Report(comparison.verdict))
 
 

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qnetc.artifact.files import PathLike, require_writable, write_atomically
+from qnetc.artifact.files import PathLike
 from qnetc.artifact.report import Report
+from qnetc.artifact.writing import require_writable, write_atomically
 from qnetc.core.targets import Target
 from qnetc.errors import InputError, Place
 from qnetc.runtime.observe import inputs_at, run_in_chunks
@@ -47,6 +48,7 @@ def save_figure(figure: "Figure", path: PathLike) -> None:
 
 
 def plot_errors(path: PathLike, run: Runner, target: Target, report: Report) -> None:
+    require_writable(path, *target.spec.files)
     outputs = target.spec.outputs[:_MOST_OUTPUTS]
     figure = new_figure(*((4 + 4 * len(outputs), 6) if target.variables == 1 else (11, 0.6 + 4 * len(outputs))))
     with np.errstate(all="ignore"):

@@ -7,8 +7,9 @@ from pathlib import Path
 import onnx
 from onnx import external_data_helper, helper
 
-from qnetc.artifact.files import require_self_contained
+from qnetc.artifact.files import PathLike, require_self_contained
 from qnetc.artifact.report import Report
+from qnetc.artifact.writing import require_model_output
 from qnetc.backends.onnx.writer import OPSET
 from qnetc.commands.embed.flatten import flatten
 from qnetc.commands.embed.functions import inline_holders
@@ -32,11 +33,16 @@ def embed_pieces(
     folder: Path | None,
     pieces: Sequence[object],
     operators: Mapping[str, object],
+    host_files: Sequence[PathLike],
+    output: PathLike | None,
 ) -> Embedded:
-    """`folder` is where the host was read, and where its external data lies."""
+    """`folder` is where the host was read, and where its external data lies. `output` is only checked."""
     host = _own_copy(given, label, folder)
     earlier = read_pieces(host, label)
     named, replacing = _by_name(pieces), {op: Source(piece) for op, piece in operators.items()}
+    files = [*host_files, *(file for source in (*named.values(), *replacing.values()) for file in source.files)]
+    if output is not None:
+        require_model_output(output, *files)
     prefixes = tuple(use.prefix for piece in earlier for use in piece.uses)
 
     def is_wanted(node: onnx.NodeProto) -> bool:
@@ -53,7 +59,7 @@ def embed_pieces(
     if folder is not None:
         _load_external_data(host, label, folder)
     notes = [f"no placeholder is named {name}" for name in unused]
-    return Embedded(host, replace(report, message="; ".join([*notes, report.message or ""])))
+    return Embedded(host, replace(report, message="; ".join([*notes, report.message or ""])), files)
 
 
 def _own_copy(given: onnx.ModelProto, label: str, folder: Path | None) -> onnx.ModelProto:

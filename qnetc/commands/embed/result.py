@@ -11,8 +11,9 @@ import onnx
 from google.protobuf.message import EncodeError
 from onnx import external_data_helper, helper
 
-from qnetc.artifact.files import PathLike, require_writable, write_atomically
+from qnetc.artifact.files import PathLike
 from qnetc.artifact.model import Model
+from qnetc.artifact.writing import require_model_output, require_writable, write_atomically, write_with_data
 from qnetc.core.program.scopes import DOMAIN, scopes
 from qnetc.errors import InputError
 from qnetc.runtime.sessions import fed_inputs, open_session
@@ -24,24 +25,18 @@ _LEAST_BYTES_APART, _PAGE = 1024, 4096
 class Embedded(Model):
     def save(self, path: PathLike, *sources: PathLike) -> None:
         """As one file if it fits, and else with the host's weights in PATH.data. No source is overwritten."""
+        require_model_output(path, *self._sources, *sources)
         if sum(len(tensor.raw_data) for tensor in _initializers(self.onnx)) <= MOST_BYTES_IN_ONE_FILE:
             return write_atomically(path, _serialized(self.onnx))
         beside, model, data = Path(f"{os.fspath(path)}.data"), onnx.ModelProto(), io.BytesIO()
-        require_writable(path, *sources)
-        require_writable(beside, *sources)
+        require_writable(beside, *self._sources, *sources)
         model.CopyFrom(self.onnx)
         for tensor in _initializers(model):
             if len(tensor.raw_data) >= _LEAST_BYTES_APART and not tensor.name.startswith(f"{DOMAIN}/"):
                 offset = data.seek(-data.tell() % _PAGE, io.SEEK_CUR)
                 external_data_helper.set_external_data(tensor, beside.name, offset, data.write(tensor.raw_data))
                 tensor.ClearField("raw_data")
-        content = _serialized(model)
-        write_atomically(beside, data.getvalue())
-        try:
-            return write_atomically(path, content)
-        except InputError:
-            beside.unlink()
-            raise
+        return write_with_data(path, _serialized(model), beside, data.getvalue())
 
     @cached_property
     def _session(self) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 import onnx
 
-from qnetc.artifact.files import is_model_file, load_model, require_self_contained
+from qnetc.artifact.files import PathLike, is_model_file, load_model, require_self_contained
 from qnetc.artifact.model import Model
 from qnetc.artifact.record import Record, require_record
 from qnetc.commands.build import compile_spec
@@ -30,6 +30,8 @@ class Source:
         else:
             self._model, self._specs = None, {}
         self.name = self.spec().name
+        self.files: list[PathLike] = [*self.spec().files, *(given._sources if isinstance(given, Model) else ())]
+        self.files += [given] if isinstance(given, str | os.PathLike) else []
 
     def spec(self, dtype: str = "float32") -> Spec:
         """In that dtype, unless the piece has its own."""

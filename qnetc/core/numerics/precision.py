@@ -2,12 +2,13 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from flint import ctx
 
 _UNCUT = 1 << 20  # FLINT silently cuts every series at `ctx.cap` terms
+_USUAL = 53, 10  # FLINT's own precision and cap
 _lock = threading.RLock()
 
 
@@ -24,6 +25,21 @@ def precision(bits: int) -> Iterator[None]:
             yield
         finally:
             ctx.prec, ctx.cap = saved
+
+
+@contextmanager
+def sole_use(while_waiting: Callable[[], None]) -> Iterator[None]:
+    """Keep FLINT from other threads for the whole block, which starts from the usual settings, not the caller's."""
+    lock = _lock
+    while not lock.acquire(timeout=0.05):
+        while_waiting()
+    saved = ctx.prec, ctx.cap
+    try:
+        ctx.prec, ctx.cap = _USUAL
+        yield
+    finally:
+        ctx.prec, ctx.cap = saved
+        lock.release()
 
 
 def _renew_lock() -> None:

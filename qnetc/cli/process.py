@@ -1,0 +1,88 @@
+"""The command as a process: its streams may fail, and Ctrl-C may come twice, without a false status."""
+
+import io
+import math
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from typing import Any, TextIO
+
+from qnetc.errors import InputError
+
+_SECONDS_TO_STOP = 2.0
+
+
+def with_safe_streams(command: Callable[[], int]) -> int:
+    """The command's status, or that of an error if its results cannot be delivered. They are written at its end."""
+    held, errors = io.BytesIO(), _Lossy(sys.stderr or io.StringIO())
+    results = io.TextIOWrapper(held, "utf-8", "backslashreplace", newline="", write_through=True)
+    with redirect_stdout(results), redirect_stderr(errors):
+        try:
+            status = command()
+        except SystemExit as stop:  # click has completed a word for the shell
+            status = int(stop.code or 0)
+    try:
+        if sys.stdout is not None and (text := held.getvalue().decode()):
+            encoding = sys.stdout.encoding or "utf-8"
+            sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
+            sys.stdout.flush()
+    except OSError as error:
+        _discard(sys.stdout)
+        if not isinstance(error, BrokenPipeError):  # a reader such as `head` has seen enough
+            errors.write(f"error: cannot write to stdout: {error.strerror or error}\n")
+        return InputError.status
+    return status
+
+
+class _Lossy:
+    """A stream for remarks, whose loss must not change the verdict."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except OSError:
+            _discard(self._stream)
+        return len(text)
+
+    def flush(self) -> None:
+        self.write("")
+
+
+def _discard(stream: TextIO) -> None:
+    """Python would flush the broken stream again at exit, and change the status."""
+    with suppress(OSError), open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
+
+
+@contextmanager
+def one_interrupt_at_a_time() -> Iterator[None]:
+    """A Ctrl-C soon after another is ignored, so that it cannot cut short the cleaning up and the exit."""
+    last = -math.inf
+
+    def interrupt(*_: object) -> None:
+        nonlocal last
+        if time.monotonic() > last + _SECONDS_TO_STOP:
+            last = time.monotonic()
+            raise KeyboardInterrupt
+
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        if last == -math.inf:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
