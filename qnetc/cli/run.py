@@ -8,7 +8,8 @@ import numpy as np
 
 from qnetc.artifact.files import load_model, require_self_contained
 from qnetc.artifact.record import require_record
-from qnetc.cli.output import say_json
+from qnetc.cli.output import say, say_json
+from qnetc.core.notes import collecting_notes
 from qnetc.errors import InputError, Place
 from qnetc.readers import read_points
 from qnetc.runtime.observe import run_in_chunks
@@ -26,7 +27,11 @@ def run_model(path: str, arguments: tuple[str, ...], table: str | None, as_json:
         raise InputError(
             "give points, or a table of them", hint=f"qnetc run {path} {','.join(['0.5'] * min(width, 8))}"
         )
-    points = read_points(table, width, () if spec.dimension else spec.inputs) if table else _points(arguments, width)
+    names = () if spec.dimension else spec.inputs
+    with collecting_notes() as notes:
+        points = read_points(table, width, names) if table else _points(arguments, width)
+    for line in notes:
+        say(f"note: {line}", error=True)
     with np.errstate(over="ignore"):
         x = points.astype(spec.dtype)
     run = onnxruntime_runner(model)
@@ -43,7 +48,7 @@ def run_model(path: str, arguments: tuple[str, ...], table: str | None, as_json:
 
 def _points(arguments: tuple[str, ...], width: int) -> np.ndarray:
     """Each argument is one point; or, with no commas anywhere, the arguments are the coordinates of one."""
-    rows = [argument.replace("−", "-").split(",") for argument in arguments]
+    rows = [argument.replace("−", "-").replace("–", "-").split(",") for argument in arguments]
     if width > 1 and len(rows) == width and all(len(row) == 1 for row in rows):
         rows = [[row[0] for row in rows]]
     for row in rows:

@@ -45,11 +45,10 @@ def read_bytes(path: Path, most_bytes: int, named_at: Place | None = None) -> by
 
 def read_text(path: Path, most_bytes: int, named_at: Place | None = None) -> str:
     """The file's text, with every kind of line end as a line feed."""
-    try:
-        text = read_bytes(path, most_bytes, named_at).decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        place = Place(str(path), error.object.count(b"\n", 0, error.start) + 1)
-        raise InputError("the file is not UTF-8 text", place, "save it with the encoding UTF-8") from None
+    from bs4 import UnicodeDammit  # it follows a byte-order mark, then tries these in order: no statistics
+
+    content = read_bytes(path, most_bytes, named_at)
+    text = (UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or "") if content else ""
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

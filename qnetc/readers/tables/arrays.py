@@ -67,6 +67,8 @@ def _as_array(content: Any, name: str, place: Place) -> np.ndarray:
         return np.asanyarray(content)
     except (ValueError, TypeError):
         raise InputError(f"{_called(name)} has rows of different lengths", place) from None
+    except RuntimeError as error:  # such as a tensor that needs gradients
+        raise InputError(f"{_called(name)} cannot be read: {error}", place) from None
     except (MemoryError, OverflowError):
         raise InputError(f"{_called(name)} passes the limit of {limits.SAMPLES:,} samples", place) from None
 

@@ -10,10 +10,12 @@ from qnetc.errors import InputError, Place
 from qnetc.readers.files import LineRange, read_text
 from qnetc.readers.tables.text_cells import COMMENT, CellRows, number_columns, trimmed
 
-_SEPARATORS = ("\t", ";", ",", " ")  # in order of preference
+_SEPARATORS = ("\t", ";", ",", "|", " ")  # in order of preference
 _BLANK = re.compile(r'[\s,;"\x1a]*')
+_RULE = re.compile(r"(?=.*(?:[-=_─━═–—*~]{3}|--\s+--))[-=_─━═–—*~+|:,;\s]+")
+_SPACED_THOUSANDS = re.compile(r"[0-9]\s([0-9]{3})")
 _TRAILING_COMMENT = re.compile(r"(?<=[0-9.])\s+(?:!|#(?![A-Z]{2}|N/A))")
-_ONLY_NUMBERS = re.compile(r"[-+−0-9.,;eEdD\s]+")
+_ONLY_NUMBERS = re.compile(r"[-+−–0-9.,;eEdD\s]+")
 _OPEN_QUOTE = re.compile(r'(?:^|[,;\t])"(?:[^"]|"")*+$')
 _CLOSING_QUOTE = re.compile(r'(?:[^"]|"")*+"(?:$|[,;\t])')
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
@@ -23,7 +25,11 @@ _MOST_LINES_IN_A_CELL = 20
 def read_delimited(path: Path, part: LineRange, named_at: Place | None) -> CellRows:
     text = read_text(path, limits.TABLE_BYTES, named_at)
     if "\0" in text:
-        raise InputError("the file is not UTF-8 text", Place(str(path)), "save it as CSV with the encoding UTF-8")
+        raise InputError(
+            "the file is not text, or is UTF-16 with no byte-order mark",
+            Place(str(path)),
+            "save it as CSV with the encoding UTF-8",
+        )
     if part.last is None and text.count("\n") > 2 * limits.SAMPLES:
         raise InputError(f"the file's lines pass the limit of {limits.SAMPLES:,} samples", Place(str(path)))
     lines = text.removesuffix("\n").split("\n", part.last or -1)[: part.last]
@@ -36,6 +42,9 @@ def read_delimited(path: Path, part: LineRange, named_at: Place | None) -> CellR
             rows.comments.append((number, line[comment.end() :]))
             continue
         elif _BLANK.fullmatch(line):
+            continue
+        elif _RULE.fullmatch(line):
+            rows.rules.append((number, line))
             continue
         elif (remark := _TRAILING_COMMENT.search(line)) and _ONLY_NUMBERS.fullmatch(line, 0, remark.start()):
             line = line[: remark.start()]
@@ -79,20 +88,30 @@ def _find_separator(lines: list[str]) -> str:
     """Each line votes for the separators that leave most of its digits in numbers. Only the cleanest lines count."""
     splitters = {separator: _splitter(separator, "") for separator in _SEPARATORS}
     ballots: dict[tuple[bool, bool], list[dict[str, int]]] = {}
+    needs_thousands: set[str] = set()
     for line in lines[:: max(1, len(lines) // 50)]:
         readings = {separator: trimmed(split(line[:1_000])) for separator, split in splitters.items()}
         scores = {separator: _score(cells) for separator, cells in readings.items()}
         best = max(scores.values())
-        widths = {separator: len(readings[separator]) for separator in _SEPARATORS if scores[separator] == best}
-        count = best[1]
+        chosen = [separator for separator in _SEPARATORS if scores[separator] == best]
+        # A space before three digits may mark thousands or end a cell; it surely does the first before a zero.
+        if groups := _SPACED_THOUSANDS.findall(line[:1_000]):
+            rivals = [s for s in _SEPARATORS if scores[s][0] == best[0] and scores[s][1] > 1]
+            if " " in rivals and len(rivals) > 1:
+                chosen = [s for s in rivals if s != " " or all(group[0] != "0" for group in groups)]
+                needs_thousands.update(s for s in rivals if s != " ")
+        count = scores[chosen[0]][1]
         if count:
-            only_numbers = count == sum(map(bool, readings[next(iter(widths))]))
+            only_numbers = count == sum(map(bool, readings[chosen[0]]))
+            widths = {separator: len(readings[separator]) for separator in chosen}
             ballots.setdefault((count > 1, only_numbers), []).append(widths)
     cleanest = ballots[max(ballots)] if ballots else []
 
-    def merit(separator: str) -> tuple[int, int]:
+    def merit(separator: str) -> tuple[int, int, bool]:
         widths = [ballot[separator] for ballot in cleanest if separator in ballot]
-        return len(widths), -len(set(widths))
+        heads = (cells for line in lines[:20] if not number_columns(cells := splitters[separator](line[:1_000])))
+        credible = separator not in needs_thousands or any(len(trimmed(cells)) in widths for cells in heads)
+        return len(widths), -len(set(widths)), credible
 
     return max(_SEPARATORS, key=merit)
 

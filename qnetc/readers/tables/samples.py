@@ -6,9 +6,11 @@ from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from qnetc.core.notes import note
 from qnetc.core.spec import limits
 from qnetc.core.spec.schema import Samples
 from qnetc.core.spec.wording import listed, quoted, suggestion
@@ -16,6 +18,7 @@ from qnetc.errors import InputError, Place
 from qnetc.readers.entries import Data, Entry
 from qnetc.readers.files import LineRange
 from qnetc.readers.tables.arrays import Arrays, named_arrays, real_array
+from qnetc.readers.tables.frames import frame_columns, frame_matrix, is_labelled, note_unused_index
 from qnetc.readers.tables.grids import Names, check_size, grid_from_axes, grid_from_rows
 from qnetc.readers.tables.table import CellTable, Table, as_table, clean_name, data_columns, find_names, load
 from qnetc.readers.tables.text_cells import CellRows, number_columns
@@ -28,21 +31,60 @@ _LINES = re.compile(r"([0-9]{1,10})?(?: ?(-|–|:|\.\.) ?([0-9]{1,10})?)?")
 
 
 def read_samples(fields: _Fields, folder: Path) -> Samples:
+    samples, rows = _samples_and_rows(fields, folder)
+    source = fields["samples"].value
+    axes, values = samples.grid.axes, samples.grid.values
+    inputs = [f"{_range(name, axis)} at {len(axis):,} points" for name, axis in zip(samples.inputs, axes, strict=True)]
+    outputs = [_range(name, values[..., k]) for k, name in enumerate(samples.outputs[:6])]
+    outputs += [f"and {len(samples.outputs) - 6:,} more"] * (len(samples.outputs) > 6)
+    note(
+        "read " + (f"{rows:,} rows" if rows else f"{values.size:,} values")
+        + (f" of {Path(source).name}" if isinstance(source, str) else "")
+        + f": input{'s' * (len(inputs) > 1)} {', '.join(inputs)}; output{'s' * (len(outputs) > 1)} {', '.join(outputs)}"
+    )  # fmt: skip
+    return samples
+
+
+def _range(name: str, numbers: np.ndarray) -> str:
+    return f"{name[:40]} in [{numbers.min():.7g}, {numbers.max():.7g}]"
+
+
+def _samples_and_rows(fields: _Fields, folder: Path) -> tuple[Samples, int | None]:
     layout = fields["layout"].choice("layout", ("long", "matrix")) if "layout" in fields else "long"
     if "axes" in fields:
         _refuse_keys(fields, ("layout", "inputs"), "with `axes`, which is for bare values and names the inputs")
     elif layout == "matrix":
         _refuse_keys(fields, ("inputs", "outputs"), "to a matrix, whose corner cell may name the inputs as a/b")
     source, place = _source(fields, folder)
+    given = fields["samples"].value
     if not isinstance(source, CellRows):
         _refuse_keys(fields, ("lines",), "to arrays")
+    frame = given.content if isinstance(given, Data) and is_labelled(given.content) else None
     if "axes" in fields:
-        return _bare_values(source, place, fields)
+        if frame is not None:
+            note_unused_index(frame)
+        return _bare_values(source, place, fields), None
     if layout == "matrix":
-        return _matrix(source, place)
+        samples = (None if frame is None else frame_matrix(frame, place)) or _matrix(source, place)
+        return samples, len(samples.grid.axes[0])
+    if frame is not None:
+        source, fields = _with_index(frame, fields, place)
     if not isinstance(source, CellRows) and _differ_in_shape(source, fields):
-        return _arrays_with_axes(source, place, fields)
-    return _long_table(as_table(source, place, _wanted_names(fields)), fields)
+        return _arrays_with_axes(source, place, fields), None
+    table = as_table(source, place, _wanted_names(fields))
+    return _long_table(table, fields), table.length
+
+
+def _with_index(frame: Any, fields: _Fields, place: Place) -> tuple[Arrays, _Fields]:
+    """An index that tells the rows apart is all the inputs, and the columns are then outputs."""
+    named = [part.text("each of `inputs`") for part in fields["inputs"].one_or_more()] if "inputs" in fields else None
+    arrays, levels = frame_columns(frame, named, place)
+    if named is not None or not levels:
+        return arrays, fields
+    if not frame.index.is_unique:
+        return {name: arrays[name] for name in levels} | arrays, fields
+    roles = {"inputs": levels, "outputs": [name for name in arrays if name not in levels]}
+    return arrays, {key: Entry([Entry(name, place) for name in names], place) for key, names in roles.items()} | fields
 
 
 def _refuse_keys(fields: _Fields, keys: Sequence[str], reason: str) -> None:
@@ -146,18 +188,23 @@ def _long_table(table: Table, fields: _Fields) -> Samples:
         hint = "for a file of bare values, add `axes`"
         raise InputError("the table needs a column for an input and another for an output", table.place(0), hint)
     check_size(len(inputs), len(outputs), table.length, table.file)
+    if "inputs" in fields and (unused := sorted(set(table.columns) - {*inputs, *outputs})):
+        note(f"{table.file}: columns not used: {listed(table.header[k] or str(k + 1) for k in unused)}")
     names = _names(table.header, inputs, "x", table.file), _names(table.header, outputs, "y", table.file)
     return grid_from_rows(*names, table.numbers(inputs + outputs), table.place)
 
 
 def _matrix(source: CellRows | Arrays, place: Place) -> Samples:
     table = CellTable(source, matrix=True) if isinstance(source, CellRows) else as_table(source, place)
-    if table.length < 3 or len(table.columns) < 3:
+    skip = int(not isinstance(table, CellTable) or table.label_row is None)
+    if table.length - skip < 2 or len(table.columns) < 3:
         raise InputError("a matrix needs two or more rows and columns besides its labels", table.place(0))
-    check_size(2, 1, (table.length - 1) * (len(table.columns) - 1), place)
+    check_size(2, 1, (table.length - skip) * (len(table.columns) - 1), place)
     if isinstance(table, CellTable):
         corner, labels = _first_row_of_matrix(table)
-        body = table.numbers(table.columns, skip=1)
+        body = table.numbers(table.columns, skip)
+        if table.reader.thousands:
+            corner, labels = _first_row_of_matrix(table)
     else:
         numbers = table.numbers(table.columns)
         corner, labels, body = "", numbers[0, 1:], numbers[1:]
@@ -166,24 +213,29 @@ def _matrix(source: CellRows | Arrays, place: Place) -> Samples:
     )
     inputs = names if len(names) == len(set(names) - {""}) == 2 else _default_names("x", 2)
     axes = (body[:, 0], place), (labels, table.place(0))
-    return grid_from_axes(inputs, ("y",), axes, body[:, 1:, None], lambda flat: table.place(1 + flat // len(labels)))
+    return grid_from_axes(inputs, ("y",), axes, body[:, 1:, None], lambda flat: table.place(skip + flat // len(labels)))
 
 
 def _first_row_of_matrix(table: CellTable) -> tuple[str, np.ndarray]:
     """The text of the corner, and the labels of the columns."""
-    cells, count = table.rows.cells(table.start), len(table.columns) - 1
+    row = table.start if table.label_row is None else table.label_row
+    cells, count = table.rows.cells(row), len(table.columns) - 1
     if table.rows.separator == " ":  # the corner may be absent, or several words
         corner, labels = cells[:-count], cells[-count:]
     else:
         padded = cells + [""] * (table.width - len(cells))
         corner, labels = [padded[table.columns[0]]], [padded[k] for k in table.columns[1:]] + padded[table.width :]
-    numbers = [table.reader.column([label], table.start) for label in labels]
+    numbers = [table.reader.column([label], row, -1) for label in labels]
     if len(labels) != count or any(fault is not None for _, fault in numbers) or number_columns(corner[1:]):
         cause = f"the matrix's first row should hold a corner cell and then {count} numbers, one for each column"
-        raise InputError(cause, table.place(0))
+        raise InputError(cause, table.rows.place(row))
     if number_columns(corner) and all(table.header[column] for column in table.columns[1:]):
         cause = "the labels of the matrix's columns should be numbers"
         raise InputError(cause, table.rows.place(table.start - 1), "if this line is a title, leave it out with `lines`")
+    if number_columns(corner):
+        note(f"{table.rows.place(row)}: this row is read as the columns' labels, and its {corner[0]} is skipped")
+    elif row < table.start and len(below := [cell for cell in table.rows.cells(row + 1) if cell]) == 1:
+        corner = [f"{below[0]}\\{' '.join(corner)}"]  # as pandas writes it: the rows' name is under the columns'
     return " ".join(corner), np.concatenate([number for number, _ in numbers])
 
 

@@ -7,18 +7,21 @@ from pathlib import Path
 
 import numpy as np
 
+from qnetc.core.notes import note
 from qnetc.core.spec import limits
 from qnetc.core.spec.wording import listed, quoted
 from qnetc.errors import InputError, Place
 from qnetc.readers.files import LineRange
 from qnetc.readers.tables.arrays import Arrays, read_numpy_file, real_array
 from qnetc.readers.tables.delimited import read_delimited
+from qnetc.readers.tables.heads import holds_units, like_data, note_skipped
 from qnetc.readers.tables.text_cells import CellRows, NumberReader, number_columns, trimmed
-from qnetc.readers.tables.workbook import read_workbook
+from qnetc.readers.tables.workbook import UNSAVED_HINT, read_workbook
 
 _MISSING = re.compile(r"n/?a|n\.a\.|null|none|missing|\?+|#[A-Z/0]{2,}[!?]?", re.IGNORECASE)
 _LIKE_A_NUMBER = re.compile(r"[-+−(]?\.?[0-9]")
-_UNIT = re.compile(r"[(\[].*[)\]]|-?")
+_BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}")
+_MOST_HEAD_ROWS = 4
 _USE_LINES = "if this line is no part of the table, leave it out with `lines: first-last`"
 
 
@@ -78,9 +81,14 @@ class CellTable:
         self.reader = NumberReader(rows)
         self.start = self._first_typical_row()
         self.width = len(rows.cells(self.start))
-        while self.start and self._belongs_to_data(rows.cells(self.start - 1), matrix):
+        while self.start and self._belongs_to_data(self.start - 1, matrix):
             self.start -= 1
-        self.header = self._header_row(strict=not matrix) or self._commented_header()
+        self.header_row = self._header_row(strict=not matrix)
+        self.header = self._commented_header() if self.header_row is None else self._names(rows.raw[self.header_row])
+        self.label_row = self._label_row() if matrix else None
+        if self.label_row is not None:
+            self.header = []
+        self._note_skipped(matrix)
         self.width = max(self.width, len(self.header))
         self.header += [""] * (self.width - len(self.header))
         self.length = len(rows) - self.start
@@ -103,8 +111,11 @@ class CellTable:
         typical = weights.most_common(1)[0][0]
         return next(row for row in range(len(self.rows)) if number_columns(self.rows.cells(row)[:200]) == typical)
 
-    def _belongs_to_data(self, cells: list[str], matrix: bool) -> bool:
+    def _belongs_to_data(self, row: int, matrix: bool) -> bool:
         """Whether a row just above the data is data too, perhaps damaged: to skip it would lose a sample."""
+        cells = self._cells(self.rows.raw[row])
+        if row and holds_units(cells) and not number_columns(self.rows.cells(row - 1)):
+            return False
         columns, filled = number_columns(cells), [cell for cell in cells if cell]
         missing = sum(bool(_MISSING.fullmatch(cell)) for cell in filled)
         if not matrix and len(columns) < len(filled) and self._has_wanted_names(cells):
@@ -119,8 +130,17 @@ class CellTable:
         names = [clean_name(cell) for cell in cells]
         return bool(self.wanted) and all(find_names(self.wanted, names))
 
+    def _cells(self, raw: list[str] | str) -> list[str]:
+        """Where a line has too many cells, a separator inside brackets is part of a name."""
+        cells, separator = trimmed(self.rows.split(raw)), self.rows.separator
+        if isinstance(raw, str) and len(cells) > self.width:
+            masked = _BRACKETS.sub(lambda match: match[0].replace(separator, "\0"), raw)
+            if len(joined := trimmed(self.rows.split(masked))) >= self.width:
+                return [cell.replace("\0", separator) for cell in joined]
+        return cells
+
     def _names(self, raw: list[str] | str) -> list[str]:
-        cells = trimmed(self.rows.split(raw))
+        cells = self._cells(raw)
         if isinstance(raw, str) and self.rows.separator.isspace() and not self._fits(cells):
             # Names may hold single spaces where wider gaps, or units in brackets, show their ends.
             readings = (trimmed(re.split(gap, raw.strip())) for gap in (r"\t| {2}", r" (?![(\[])"))
@@ -132,25 +152,69 @@ class CellTable:
             return len(names) == self.width
         return len(names) >= self.width
 
-    def _header_row(self, strict: bool) -> list[str]:
-        if not self.start:
-            return []
-        last = self._names(self.rows.raw[self.start - 1])
-        if not self._fits(last):
-            if strict and self.rows.separator != " " and sum(map(bool, last)) > 1:
-                cause = f"the header has {len(last)} cells, but the rows below it have {self.width}"
-                hint = f"decimal commas need semicolons between the cells; {_USE_LINES}"
-                raise InputError(cause, self.rows.place(self.start - 1), hint)
-            return []
-        above = self._names(self.rows.raw[self.start - 2]) if self.start > 1 else []
-        if not self._fits(above) or self._has_wanted_names(last):
-            return last
-        if number_columns(above)[:1] == (0,) and self.rows.separator != " " and self.width > 1:
-            raise InputError(
-                "this row of text lies between rows of numbers", self.rows.place(self.start - 1), _USE_LINES
-            )
-        last_holds_units = all(map(_UNIT.fullmatch, last))
-        return above if last_holds_units or self._has_wanted_names(above) else last
+    def _header_row(self, strict: bool) -> int | None:
+        """The row with the names that the spec uses; or else the last one that holds neither units nor data."""
+        row = self.start - 1
+        while row >= 0 and all(like_data(cell) for cell in self.rows.cells(row) if cell):
+            row -= 1
+        head = {k: self._names(self.rows.raw[k]) for k in range(row, max(row - _MOST_HEAD_ROWS, -1), -1)}
+        if not head:
+            return None
+        above = head.get(row - 1, [])
+        delimited = strict and self.rows.separator != " "
+        if self._fits(head[row]) and self._has_wanted_names(head[row]):
+            return row
+        between = self._fits(head[row]) and self._fits(above) and number_columns(above)[:1] == (0,)
+        if between and delimited and self.width > 1:
+            raise InputError("this row of text lies between rows of numbers", self.rows.place(row), _USE_LINES)
+        named = [k for k, names in head.items() if self._fits(names) and not any(map(like_data, names))]
+        wanted = [k for k, names in head.items() if self._fits(names) and self._has_wanted_names(names)]
+        if wanted:
+            return wanted[0]
+        while row - 1 in named and (holds_units(head[row]) or any(map(like_data, head[row]))):
+            row -= 1
+        if self._fits(head[row]):
+            return row
+        if delimited and sum(map(bool, head[row])) > 1:
+            cause = f"the header has {len(head[row])} cells, but the rows below it have {self.width}"
+            hint = f"decimal commas, and commas for thousands, need semicolons between the cells; {_USE_LINES}"
+            raise InputError(cause, self.rows.place(row), hint)
+        return None
+
+    def _label_row(self) -> int | None:
+        """The labels of a matrix's columns, where text parts them from a first row that is all numbers."""
+        columns = number_columns(self.rows.cells(self.start))
+        if len(columns) < len(number_columns(self.rows.cells(len(self.rows) - 1))):
+            return None
+        for row in range(self.start - 1, max(self.start - _MOST_HEAD_ROWS, 0) - 1, -1):
+            found = number_columns(self.rows.cells(row))
+            if len(found) > 1 and (
+                len(found) == len(columns) - 1 if self.rows.separator == " " else found == columns[1:]
+            ):
+                return row
+        return None
+
+    def _note_skipped(self, matrix: bool) -> None:
+        rows, data, text = self.rows, [], []
+        for row in range(self.start):
+            cells = self._names(rows.raw[row])
+            if row == self.label_row:
+                continue
+            if row == self.header_row and not matrix:
+                if any(map(like_data, cells)):
+                    note(f"{rows.place(row)}: this line is read as the header, though it holds numbers")
+            elif any(map(like_data, cells)):
+                data.append((rows.lines[row], rows.raw[row]))
+            elif not matrix and (row == self.start - 1 or (self._fits(cells) and row + 1 == self.header_row)):
+                text.append((rows.lines[row], rows.raw[row]))
+        note_skipped(rows, data, "with numbers, above the table")
+        note_skipped(rows, text, "as units or a title")
+        first, last = rows.lines[self.start], rows.lines[-1]
+        note_skipped(rows, [rule for rule in rows.rules if first < rule[0] < last], "as a rule between rows")
+        near = [(line, raw) for line, raw in rows.comments[:10_000] if line >= first - _MOST_HEAD_ROWS]
+        fewest = max(self.width - matrix, 1)
+        like_rows = [(line, raw) for line, raw in near if len(number_columns(rows.split(raw))) >= fewest]
+        note_skipped(rows, like_rows, "as a comment")
 
     def _commented_header(self) -> list[str]:
         """A comment counts as the header only if the user asks for its names."""
@@ -177,20 +241,22 @@ class CellTable:
             if set(map(len, block)) != {self.width}:
                 block = [self._fitted(cells, row) for row, cells in enumerate(block, first)]
             by_column = list(zip(*block, strict=True))
-            read = [self.reader.column(by_column[column], first) for column in columns]
+            read = [self.reader.column(by_column[column], first, column) for column in columns]
             if faults := [(row, column) for column, (_, row) in zip(columns, read, strict=True) if row is not None]:
                 row, column = min(faults)
                 raise self._not_a_number(first + row, block[row], column, columns)
             blocks.append(np.stack([numbers for numbers, _ in read], axis=1))
-        self.reader.refuse_ambiguity()
-        return np.concatenate(blocks)
+        return self.numbers(columns, skip) if self.reader.settle_marks() else np.concatenate(blocks)
 
     def _fitted(self, cells: list[str], row: int) -> list[str]:
         cells = trimmed(cells)
         # Between spaces a cell cannot be empty, so there is no telling which one a short row lacks.
         if len(cells) > self.width or (len(cells) < self.width and self.rows.separator == " "):
             cause = f"this row has {len(cells)} cells, but the table has {self.width} columns"
-            raise InputError(cause, self.rows.place(row), _USE_LINES)
+            hint = _USE_LINES
+            if self.rows.separator in " ," and any(re.match(r"[0-9]{3}\b", cell) for cell in cells[1:]):
+                hint = f"if {self.rows.separator!r} also marks thousands, save the numbers without it; {hint}"
+            raise InputError(cause, self.rows.place(row), hint)
         return cells + [""] * (self.width - len(cells))
 
     def _not_a_number(self, row: int, cells: list[str], column: int, columns: Sequence[int]) -> InputError:
@@ -203,6 +269,10 @@ class CellTable:
         hint = f"write a number there, or choose other columns; {_USE_LINES}"
         if re.fullmatch(r"[-+−]?[0-9]{1,3}([.,'\s][0-9]{3})+([.,][0-9]*)?", cell):
             hint = "save the numbers without thousands separators"
+        elif cell.startswith("="):
+            hint = f"this is a formula with no saved result: {UNSAVED_HINT}"
+        elif cell.endswith("%"):
+            hint = "a percentage could mean either of two numbers: save it as a plain one, such as 5 or 0.05"
         elif row == self.start and column == 0 and len(good) == self.width - 1 > 1 and not any(self.header):
             hint = "if the first row and the first column are the two inputs, add `layout: matrix`"
         return InputError(cause + (f", in the row with {point}" if point else ""), self.rows.place(row), hint)
@@ -221,5 +291,6 @@ def data_columns(table: Table, fewest: int) -> list[int]:
     if len(others) >= fewest and not table.header[first] and all(table.header[column] for column in others):
         index = table.numbers([first])[:, 0]
         if index[0] in (0, 1) and (index == index[0] + np.arange(len(index))).all():
+            note(f"{table.file}: the unnamed first column only numbers the rows, and is skipped")
             return others
     return table.columns

@@ -1,18 +1,23 @@
 """Reads the cells of an .xlsx file."""
 
 import io
+import re
 import warnings
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from qnetc.core.notes import note
 from qnetc.core.spec import limits
 from qnetc.core.spec.wording import listed
 from qnetc.errors import InputError, Place
 from qnetc.readers.files import LineRange, decoding, open_archive, read_bytes
+from qnetc.readers.tables.heads import note_skipped
 from qnetc.readers.tables.text_cells import COMMENT, CellRows, number_columns, trimmed
 
 _MOST_ROWS = 1_048_576  # of a sheet in Excel
+_NO_RESULT = re.compile(rb"(?:</(?:\w+:)?f>|<(?:\w+:)?f\b[^<>]*/>)(?!<(?:\w+:)?v>[^<])")  # in a sheet's XML
+UNSAVED_HINT = "open the file in a spreadsheet program, and save it there"
 
 
 def read_workbook(path: Path, part: LineRange, named_at: Place | None) -> CellRows:
@@ -20,9 +25,16 @@ def read_workbook(path: Path, part: LineRange, named_at: Place | None) -> CellRo
 
     content = read_bytes(path, limits.WORKBOOK_BYTES, named_at)
     with decoding(path), warnings.catch_warnings(action="ignore"):
-        open_archive(content, path, limits.WORKBOOK_BYTES).close()
+        with open_archive(content, path, limits.WORKBOOK_BYTES) as archive:
+            may_lack_results = any(_NO_RESULT.search(archive.read(name)) for name in archive.namelist())
         with closing(openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)) as book:
             sheets = {sheet.title: _cells(sheet, path) for sheet in book.worksheets if sheet.sheet_state == "visible"}
+            if hidden := [sheet.title for sheet in book.worksheets if sheet.title not in sheets]:
+                note(f"{path}: skipped the hidden sheets {listed(hidden)}")
+            if may_lack_results:
+                with closing(openpyxl.load_workbook(io.BytesIO(content), read_only=True)) as formulas:
+                    for title, rows_of_cells in sheets.items():
+                        _show_unsaved(rows_of_cells, book[title], formulas[title])
     tables = {title: sheet for title, sheet in sheets.items() if sum(bool(number_columns(r)) for r in sheet[:200]) > 1}
     if len(tables) > 1:
         cause = f"several sheets hold numbers: {listed(tables)}"
@@ -30,13 +42,29 @@ def read_workbook(path: Path, part: LineRange, named_at: Place | None) -> CellRo
     sheet = max((tables or sheets).values(), key=len, default=[])
     part.check(len(sheet), str(path))
     rows = CellRows(str(path), list)
+    unsaved: list[tuple[int, list[str] | str]] = []
     for number, cells in enumerate(sheet[: part.last], 1):
         if cells and (comment := COMMENT.match(cells[0])):
             rows.comments.append((number, [cells[0][comment.end() :], *cells[1:]]))
+        elif cells and number >= part.first and all(cell.startswith("=") for cell in cells if cell):
+            unsaved.append((number, cells))
         elif cells and number >= part.first:
             rows.raw.append(cells)
             rows.lines.append(number)
+    if unsaved and not tables:
+        raise InputError("this row's formulas have no saved result", Place(str(path), unsaved[0][0]), UNSAVED_HINT)
+    note_skipped(rows, unsaved, f"where formulas have no saved result ({UNSAVED_HINT})")
     return rows
+
+
+def _show_unsaved(rows: list[list[str]], results: Any, formulas: Any) -> None:
+    """Puts each formula that has no result in its cell. An empty text is a result."""
+    formulas.reset_dimensions()
+    for cells, result_row, formula_row in zip(rows, results.iter_rows(), formulas.iter_rows(), strict=True):
+        for column, (result, formula) in enumerate(zip(result_row, formula_row, strict=True)):
+            if formula.data_type == "f" and result.value is None and result.data_type != "str":
+                cells += [""] * (column + 1 - len(cells))
+                cells[column] = formula.value if isinstance(formula.value, str) else "=..."
 
 
 def _cells(sheet: Any, path: Path) -> list[list[str]]:

@@ -109,7 +109,7 @@ def test_bare_values(read):
         ("0\t1,250\n1\t2,500\n", {}, "ambiguous"),
         ("0;750\n1;1.500\n", {}, "ambiguous"),
         ("0;1,5\n1;2.5\n", {}, "mixes"),
-        ("0;1,5\n1;1.002,5\n2;3\n", {}, "thousands"),
+        ("0;1.5\n1;1.002.500\n2;3\n", {}, "thousands"),
         ("a,f\n0,1\n", {}, "two or more"),
         ("a,f\n", {}, "no row of numbers"),
         ("1\n2\n3\n", {}, "axes"),
@@ -125,7 +125,7 @@ def test_bare_values(read):
         ("a/b,1,1,2\n0,1,2,3\n1,3,4,5\n", {"layout": "matrix"}, "b = 1 appears twice"),
         ("a/b,1,2\n0,1,2\n1,inf,4\n", {"layout": "matrix"}, "t.csv:3: y is inf at a = 1, b = 1"),
         ("1 2 3\n4 5 6\n", {"axes": {"a": [0, 1, 2], "b": [0, 1]}}, "2 × 3.*down the rows"),
-        (b"T \xb0C,f\n0,1\n1,2\n", {}, "UTF-8"),
+        (b"\0\1\2\3", {}, "not text"),
     ],
 )
 def test_refusal(read, text, keys, message):
