@@ -1,10 +1,34 @@
 """The result of a build or a verification."""
 
 import math
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from qnetc.core.spec import Spec
+    from qnetc.core.targets import Allowance
 
 _STATUS = {"proved": 0, "refuted": 1, "unmet": 1, "error": 2, "undecided": 3}
+_OUTSIDE = {
+    "clamp": "inputs beyond the domain are clamped to it",
+    "nan": "inputs beyond the domain give NaN",
+    "extrapolate": "inputs beyond the domain are extrapolated, with no bound",
+}
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a person needs beside a report's figures: the two parts of the allowance, and what happens outside."""
+
+    absolute: float
+    relative: float
+    outside: str
+
+    @classmethod
+    def of(cls, spec: "Spec", allowance: "Allowance", is_own: bool = True) -> "Terms":
+        """Only a model that was built from the spec is known to follow its `outside`."""
+        outside = _OUTSIDE[spec.outside] if is_own else "nothing is known of inputs beyond the domain"
+        return cls(allowance.absolute, allowance.relative if spec.norm == "max" else 0.0, outside)
 
 
 @dataclass(frozen=True)
@@ -28,10 +52,12 @@ class Report:
     weights: int | None = None
     message: str | None = None  # why the verdict is not `proved`, or what else a reader should know
     pieces: tuple["Report", ...] | None = None
+    _terms: Terms | None = field(default=None, repr=False, compare=False)  # for the printed form; not a key
 
     def to_json(self) -> dict[str, Any]:
         """As JSON values; an infinite figure, which JSON cannot hold, becomes None."""
         values = {key: None if isinstance(v, float) and not math.isfinite(v) else v for key, v in asdict(self).items()}
+        del values["_terms"]
         return values | {"assumes": list(self.assumes), "pieces": self.pieces and [p.to_json() for p in self.pieces]}
 
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from qnetc.artifact.files import load_model
 from qnetc.artifact.record import Record, require_record
-from qnetc.cli.output import assumption_rows, bound_text, say, say_json, say_rows
+from qnetc.artifact.report import Terms
+from qnetc.cli.output import assumption_rows, bound_rows, say, say_json, say_rows
 from qnetc.commands.embed.records import Piece, read_pieces
 
 
@@ -14,9 +15,10 @@ def inspect_model(path: str, as_json: bool) -> None:
     model = load_model(path)
     if pieces := read_pieces(model, path):
         return _inspect_pieces(pieces, as_json)
-    facts = described(require_record(model, path))
+    record = require_record(model, path)
+    facts = described(record)
     facts["operators"] = dict(Counter(str(node.op_type) for node in model.graph.node).most_common())
-    return say_json(facts) if as_json else say_description(facts)
+    return say_json(facts) if as_json else say_description(facts, record)
 
 
 def _inspect_pieces(pieces: list[Piece], as_json: bool) -> None:
@@ -26,7 +28,7 @@ def _inspect_pieces(pieces: list[Piece], as_json: bool) -> None:
         return
     for k, facts in enumerate(listed):
         say("\n" * (k > 0) + f"piece {k + 1} of {len(listed)}, in place of {', '.join(facts['uses'])}")
-        say_description(facts)
+        say_description(facts, pieces[k].record)
 
 
 def described(record: Record) -> dict[str, Any]:
@@ -38,7 +40,7 @@ def described(record: Record) -> dict[str, Any]:
     return {"name": spec.name, "target": target, **structure, **record.certificate}
 
 
-def say_description(facts: dict[str, Any]) -> None:
+def say_description(facts: dict[str, Any], record: Record) -> None:
     say(f"{facts['name']}\n\ntarget")
     say_rows((key, _written(value)) for key, value in facts["target"].items() if key != "name")
     say(f"\ndecomposition by {facts['method']}")
@@ -53,8 +55,10 @@ def say_description(facts: dict[str, Any]) -> None:
         ]
     )
     say("\ncertificate, as stored; `qnetc verify` proves it again")
-    bound = bound_text(facts["bound"], facts["against"], facts["tolerance_used"])
-    say_rows([("bound", bound), *assumption_rows(facts["assumes"])])
+    bound = bound_rows(
+        facts["bound"], facts["against"], facts["tolerance_used"], Terms.of(record.spec, record.allowance)
+    )
+    say_rows([*bound, *assumption_rows(facts["assumes"])])
 
 
 def _written(value: Any) -> str:

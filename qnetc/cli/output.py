@@ -1,6 +1,7 @@
 """What the commands print. Results go to stdout; progress and errors go to stderr."""
 
 import json
+import math
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -10,7 +11,7 @@ from typing import Any
 
 import click
 
-from qnetc.artifact.report import Report
+from qnetc.artifact.report import Report, Terms
 from qnetc.core.progress import heard_by
 
 _QUIET_SECONDS, _LINE_SECONDS = 1.5, 10.0
@@ -39,8 +40,19 @@ def point(x: Iterable[float]) -> str:
     return "[" + ", ".join(shown[:12] + ["…"] * (len(shown) > 12)) + "]"
 
 
-def bound_text(bound: float, against: str | None, used: float | None) -> str:
-    return f"{upward(bound)} from {against}" + ("" if used is None else f", {upward(100 * used)}% of the tolerance")
+def bound_rows(
+    bound: float | None, against: str | None, used: float | None, terms: Terms | None
+) -> list[tuple[str, str]]:
+    """A relative bound comes first, since the absolute one is then set by the target's largest values."""
+    outside = [("outside", terms.outside)] if terms else []
+    if bound is None:
+        return outside
+    rest = f" from {against}" + ("" if used is None else f", {upward(100 * used)}% of the tolerance")
+    if not (terms and terms.relative and used):
+        return [("bound", upward(bound) + rest), *outside]
+    relative, absolute = (upward(math.nextafter(used * part, math.inf)) for part in (terms.relative, terms.absolute))
+    parts = f"{relative} relative" + f" + {absolute} absolute" * bool(terms.absolute)
+    return [("bound", parts + rest), ("", f"and nowhere more than {upward(bound)}"), *outside]
 
 
 def assumption_rows(assumes: Iterable[str]) -> list[tuple[str, str]]:
@@ -71,10 +83,7 @@ def say_report(report: Report, headline: str) -> None:
     )
     say_rows(
         [
-            (
-                "bound",
-                None if report.bound is None else bound_text(report.bound, report.against, report.tolerance_used),
-            ),
+            *bound_rows(report.bound, report.against, report.tolerance_used, report._terms),
             (
                 "observed",
                 f"{report.observed:.3g}, worst at {point(report.worst_input)}" if report.worst_input else None,

@@ -4,11 +4,15 @@ import math
 
 import numpy as np
 
+from qnetc.commands.aims import PRECISE_METHODS
 from qnetc.core.check import Proof
+from qnetc.core.spec import Grid
 from qnetc.core.targets import Target
 from qnetc.core.targets.envelope import Envelope
 from qnetc.core.targets.interpolants import class_remainder, noise_of
 from qnetc.errors import UnmetError
+
+_FLOAT64_GAIN = 2.0**-29  # its rounding error over that of float32
 
 
 def against(target: Target) -> str:
@@ -22,6 +26,8 @@ def require_reachable(target: Target) -> None:
         return
     if not allowance.absolute and (spec.norm == "l1" or _has_zero(target)):
         floor = "1e-37" if target.format.name == "float32" else "1e-300"
+        if target.variables > 1 or target.is_radial or spec.norm == "l1":  # no cell can be centred on the zero
+            floor = f"{max(allowance.relative * float(target.largest.max()), float(floor)):.1g}"
         cause = "a relative tolerance alone cannot be proved where the target is zero, or underflows"
         raise UnmetError(cause, spec.place("tolerance"), f"add an absolute part, such as abs: {floor}")
     if spec.norm == "max" and (height := _jump_past_the_tolerance(target)):
@@ -31,7 +37,8 @@ def require_reachable(target: Target) -> None:
         unknown = float(class_remainder(spec, spec.grid, target.format).max())
         allowed = allowance.at(float(target.largest.max()))
         if unknown >= allowed:
-            cause = f"the grid is too coarse: functions of this smoothness can be {unknown:.3g} from their interpolant"
+            fault = "two samples are too close" if _too_close(target) else "the grid is too coarse"
+            cause = f"{fault}: functions of this smoothness can be {unknown:.3g} from their interpolant"
             raise UnmetError(
                 f"{cause}, above the tolerance of {allowed:.3g}", spec.place("tolerance"), _finer(target), bound=unknown
             )
@@ -71,10 +78,33 @@ def _has_zero(target: Target) -> bool:
     return bool(vanishes or (not jumps and ((values > 0).any(axis=1) & (values < 0).any(axis=1)).any()))
 
 
+def _too_close(target: Target) -> str | None:
+    """Close samples magnify the noise. They are blamed only if the remainder halves without them."""
+    spec, axes, pairs = target.spec, [], []
+    assert spec.grid
+    values = spec.grid.values
+    for k, (name, axis) in enumerate(zip(spec.inputs, spec.grid.axes, strict=True)):
+        gaps = np.diff(axis)
+        close = np.flatnonzero(8 * gaps < np.maximum(np.append(gaps[1:], 0), np.append(0, gaps[:-1])))
+        dropped = np.minimum(close + 1, len(axis) - 2)  # the ends stay
+        axes.append(np.delete(axis, dropped))
+        values = np.delete(values, dropped, k)
+        pairs += [(gaps[i] / gaps.max(), f"{name} = {axis[i]:.12g} and {axis[i + 1]:.12g}") for i in close]
+    if not pairs or not spec.smoothness or min(map(len, axes)) < spec.smoothness.order:
+        return None
+    thinned, whole = (
+        class_remainder(spec, grid, target.format).max() for grid in (Grid(tuple(axes), values), spec.grid)
+    )
+    others = f", and likewise of {len(pairs) - 1} more pairs" * (len(pairs) > 1)
+    return f"drop one of the samples at {min(pairs)[1]}{others}" if thinned < whole / 2 else None
+
+
 def _finer(target: Target) -> str:
     """The class's remainder goes as the spacing to the power of the order; the noise's share does not shrink."""
     spec = target.spec
     assert spec.grid and spec.smoothness
+    if mend := _too_close(target):
+        return mend
     allowed, noise = (
         target.allowance.absolute or target.allowance.at(float(target.largest.min())),
         noise_of(spec, spec.grid),
@@ -107,12 +137,26 @@ def unmet(target: Target, method: str, best: Proof | None) -> UnmetError:
     if spec.norm == "max" and _jumps_in_a_rounded_quantity(target):
         cause += "; the target jumps, and rounding may pick either side"
         mends.append("use norm: l1")
-    mends += ["use dtype: float64"] * (spec.dtype == "float32") + ["use method: auto"] * (method != "auto")
+    mends += ["use dtype: float64"] * (not mends and _rounding_is_the_obstacle(target, method, best))
+    mends += ["use method: auto"] * (method != "auto")
     mends += ["use outside: clamp, which allows cells"] * (
         spec.kind == "polynomial" and spec.outside == "extrapolate" and target.variables == 1 and method == "auto"
     )
     figures = {"bound": best.bound, "tolerance_used": best.ratio} if best else {}
     return UnmetError(cause, spec.place("tolerance"), "; or ".join([*mends, "loosen the tolerance"]), **figures)
+
+
+def _rounding_is_the_obstacle(target: Target, method: str, best: Proof | None) -> bool:
+    """And float64 has digits enough. It does nothing for a size limit, and with `inf` it only widens the domain."""
+    largest, domain = float(target.largest.max()), target.domain
+    if target.format.name != "float32" or np.abs([domain.low, domain.high]).max() >= target.format.largest:
+        return False
+    roundings = target.allowance.at(largest) / (target.format.unit * max(largest, target.format.tiny))
+    if roundings < 4 * _FLOAT64_GAIN:
+        return False
+    if best is None or method not in PRECISE_METHODS:
+        return roundings < 16 and method in PRECISE_METHODS
+    return best.ratio * _FLOAT64_GAIN < 1 if math.isfinite(best.ratio) else "overflow" in best.obstacle
 
 
 def _jumps_in_a_rounded_quantity(target: Target) -> bool:

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, islice
 
 import numpy as np
 import onnx
@@ -11,16 +12,19 @@ from threadpoolctl import threadpool_limits
 
 from qnetc.artifact.model import Model
 from qnetc.artifact.record import Record
-from qnetc.artifact.report import Report
+from qnetc.artifact.report import Report, Terms
 from qnetc.backends.onnx import LOWERINGS, Guard, costs_for, simplify
 from qnetc.commands import advice
+from qnetc.commands.aims import local_aims
 from qnetc.commands.known_values import require_known_values
+from qnetc.commands.swings import note_swings
 from qnetc.core.check import Graph, Hint, Proof
+from qnetc.core.notes import note
 from qnetc.core.progress import announce
 from qnetc.core.spec import Spec
 from qnetc.core.targets import Allowance, Target
 from qnetc.core.targets.rounded_radial import summation_error
-from qnetc.errors import UndecidedError
+from qnetc.errors import InputError, UndecidedError, UnmetError
 from qnetc.runtime.observe import observe
 from qnetc.runtime.others import open_runner
 from qnetc.runtime.sessions import optimized_model
@@ -43,11 +47,54 @@ def compile_spec(spec: Spec, lowering: str, runtime: str = "onnxruntime") -> Mod
     announce("enclosing the target")
     target = Target(spec)
     require_known_values(target)
-    return compile_target(target, spec.method, lowering, runtime)
+    note_swings(target)
+    if spec.grid and spec.outside == "extrapolate" and spec.method not in ("auto", "cells"):
+        note(f"method {spec.method} does not continue the table's end pieces beyond the domain; method: cells does")
+    aims, tried = local_aims(target), list[Candidate]()
+    if model := _compile_to_local_size(spec, aims, lowering, runtime, tried):
+        return model
+    # A table's own cells are as close as its rounding allows, even where that could not be proved.
+    model = compile_target(target, spec.method, lowering, runtime, tried[:1] if spec.grid else ())
+    if aims:
+        note(
+            "the target spans decades, but no bound relative to its local size was reached, so its small values may "
+            "have no correct digit; give a tolerance with abs and rel, or narrow the domain"
+        )
+    return model
 
 
-def compile_target(target: Target, method: str, lowering: str, runtime: str = "onnxruntime") -> Model:
-    networks = candidates(target, method, costs_for(lowering))
+def _compile_to_local_size(
+    spec: Spec, aims: list[Allowance], lowering: str, runtime: str, tried: list[Candidate]
+) -> Model | None:
+    """To the first aim that is reached. Each gets one proof at most; `tried` gains the networks that were made."""
+    for aim in aims:
+        announce("aiming at the target's local size")
+        try:
+            target = Target(spec, aim)
+            with threadpool_limits(1):
+                candidate = _first_plausible(target, lowering, tried)
+                attempt = candidate and _attempt(candidate, target, lowering)
+        except (InputError, UnmetError):  # a limit on size, which the plain aim may well keep
+            continue
+        if attempt and attempt.proof.holds:
+            return _certified(attempt, target, lowering, runtime)
+    return None
+
+
+def _first_plausible(target: Target, lowering: str, tried: list[Candidate]) -> Candidate | None:
+    """One that passes on samples. The exact forms of a polynomial differ in their rounding, but fits do not."""
+    networks = candidates(target, target.spec.method, costs_for(lowering))
+    for candidate in islice(networks, None if target.is_polynomial else 2 if target.spec.grid else 1):
+        tried.append(candidate)
+        if observe(partial(evaluate, candidate.network), target, 1024).ratio <= 1:
+            return candidate
+    return None
+
+
+def compile_target(
+    target: Target, method: str, lowering: str, runtime: str = "onnxruntime", first: Iterable[Candidate] = ()
+) -> Model:
+    networks = chain(first, candidates(target, method, costs_for(lowering)))
     advice.require_reachable(target)
     announce("constructing the network")
     with threadpool_limits(1):  # the fitters' linear algebra then gives the same bytes on any number of cores
@@ -111,4 +158,4 @@ def _certified(attempt: _Attempt, target: Target, lowering: str, runtime: str) -
     attempt.model.graph.name = target.spec.name
     record.write(attempt.model)
     report = Report("proved", target.spec.name, observed=seen.error, worst_input=seen.worst_input, **certificate)
-    return Model(attempt.model, report)
+    return Model(attempt.model, replace(report, _terms=Terms.of(target.spec, target.allowance)))

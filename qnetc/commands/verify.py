@@ -9,7 +9,7 @@ import onnx
 
 from qnetc.artifact.files import PathLike, require_self_contained
 from qnetc.artifact.record import Record, read_record, require_record
-from qnetc.artifact.report import Report
+from qnetc.artifact.report import Report, Terms
 from qnetc.commands import advice
 from qnetc.core.check import Graph, Hint, OutOfReachError, Proof
 from qnetc.core.progress import OutOfTimeError, announce
@@ -51,12 +51,11 @@ def verify_model(model: onnx.ModelProto, label: str, spec: object, options: Opti
 
 
 def judge(model: onnx.ModelProto, label: str, spec: Spec, record: Record | None, options: Options) -> Report:
+    aim = record.allowance if record and spec.tolerance is None and spec.document == record.spec.document else None
     try:
-        run, target = open_runner(model, options.runtime, options.provider), Target(spec)
+        run, target = open_runner(model, options.runtime, options.provider), Target(spec, aim)
     except OutOfTimeError:
         return Report("undecided", spec.name, **_stored_counts(record), message=OUT_OF_TIME)
-    if record and spec.tolerance is None and spec.document == record.spec.document:
-        target = target.with_allowance(record.allowance)
     _require_interface(model, label, target)
     if options.exhaustive:
         require_enumerable(target)
@@ -123,7 +122,9 @@ def _report(
         notes.append(f"the proof does not cover {options.runtime}, which {breach}; there the error is only measured")
     bound, ratio = (figure if math.isfinite(figure) else None for figure in (proof.bound, proof.ratio))
     figures = (bound, ratio, advice.against(target), proof.assumes, seen.error, seen.worst_input, seen.witness)
-    return Report(verdict, target.spec.name, *figures, **_stored_counts(record), message="; ".join(notes) or None)
+    report = Report(verdict, target.spec.name, *figures, **_stored_counts(record), message="; ".join(notes) or None)
+    is_own = record is not None and record.spec.outside == target.spec.outside
+    return replace(report, _terms=Terms.of(target.spec, target.allowance, is_own))
 
 
 def _stored_counts(record: Record | None) -> dict[str, Any]:

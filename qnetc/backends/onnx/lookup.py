@@ -26,7 +26,7 @@ def locate(w: Writer, partition: Partition, x: str, is_bounded: bool, is_fused: 
         return _bucket(w, locator, whole), w.op("Sub", scaled, w.op("Cast", whole, to=w.element_type))
     cell = None
     if locator.ramps:
-        is_open = not is_bounded and any(math.isinf(ramp.end - ramp.start) for ramp in locator.ramps)
+        is_open = not is_bounded and any(ramp.limits < 2 for ramp in locator.ramps)  # the cast would overflow
         total = _ramps(w, locator, w.clip(x, partition.starts[0], partition.high) if is_open else x)
         cell = _bucket(w, locator, w.op("Cast", total, to=TensorProto.INT32))
     for step in locator.steps:

@@ -1,7 +1,8 @@
 """What a spec means: the function to meet, the floats on which to meet it, and how closely."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +18,7 @@ from qnetc.core.formula.resolve import Scope
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational
-from qnetc.core.spec import Coefficients, Spec
+from qnetc.core.spec import Coefficients, Spec, Tolerance
 from qnetc.core.targets import domain as domains
 from qnetc.core.targets import sampling
 from qnetc.core.targets.atlas import Atlas
@@ -26,7 +27,7 @@ from qnetc.core.targets.kinds import Statement, meaning_of
 from qnetc.core.targets.superposition import Superposition
 from qnetc.errors import InputError, QnetcError
 
-_DEFAULT_AIM = {"float32": 1e-6, "float64": 1e-14}
+DEFAULT_AIM = {"float32": 1e-6, "float64": 1e-14}
 
 
 @dataclass(frozen=True)
@@ -44,24 +45,30 @@ class Allowance:
 
 
 class Target:
-    """A radial target is a function of s = |x|²: its `domain`, `enclosure` and `values` are all in s."""
+    """A radial target is a function of s = |x|²: its `domain`, `enclosure` and `values` are all in s.
 
-    def __init__(self, spec: Spec) -> None:
+    `aim` stands in for the tolerance of a spec that has none.
+    """
+
+    def __init__(self, spec: Spec, aim: Allowance | None = None) -> None:
         self.spec, self.format = spec, FORMATS[spec.dtype]
         self.is_radial = spec.kind == "radial"
         self.width = spec.dimension or len(spec.inputs)  # of the model's input
         self.scope = Scope.of(spec.inputs, spec.let)
         self.intervals = domains.real_intervals(spec, self.scope, self.format)
         self.formulas = self._formulas()
+        asked = spec
+        if aim and aim.relative:  # the enclosure must then resolve the small values too
+            asked = replace(spec, tolerance=Tolerance(Fraction(aim.absolute), Fraction(aim.relative)))
         try:
             with np.errstate(all="ignore"), precision(53):  # the caller's precision must not shape the cells
-                meaning = meaning_of(Statement(spec, self.format, self.intervals, self.formulas))
+                meaning = meaning_of(Statement(asked, self.format, self.intervals, self.formulas))
         except QnetcError as error:
             error.place = error.place or spec.place(spec.kind)
             raise
         self.domain, self.enclosure = meaning.domain, meaning.enclosure
         self.reference, self.assumptions = meaning.reference, (*meaning.assumptions, *conventions(spec, self.intervals))
-        self.allowance = self._allowance()
+        self.allowance = aim or self._allowance()
 
     @property
     def has_atlas(self) -> bool:
@@ -118,13 +125,16 @@ class Target:
             worst = points[:, np.nan_to_num(values, nan=np.inf).max(axis=0).argmax()]
             where = ", ".join(f"{name} = {x:.6g}" for name, x in zip(self.spec.inputs, worst, strict=True))
             cause = f"the target is beyond the range of {self.format.name} at {where}"
-            raise InputError(cause, self.spec.place(self.spec.kind), "narrow the domain, or use dtype: float64")
+            fits = self.format.name == "float32" and values.max() < 1e308
+            fits = fits and np.abs([self.domain.low, self.domain.high]).max() < self.format.largest  # inf would grow
+            hint = "narrow the domain" + ", or use dtype: float64" * bool(fits)
+            raise InputError(cause, self.spec.place(self.spec.kind), hint)
         return values.max(axis=1).astype(float)
 
     def _allowance(self) -> Allowance:
         largest, tolerance = float(self.largest.max()), self.spec.tolerance
         if tolerance is None:
-            return Allowance(max(_DEFAULT_AIM[self.format.name] * largest, 64 * self.format.tiny))
+            return Allowance(max(DEFAULT_AIM[self.format.name] * largest, 64 * self.format.tiny))
         exact = FORMATS["float64"]
         return Allowance(exact.down(tolerance.absolute), exact.down(tolerance.relative))
 

@@ -55,7 +55,7 @@ def _locators(fitter: LocalFitter, leaves: Leaves, costs: Costs) -> Iterator[Loc
         return
     for widths in (leaves.widths * 0.95, leaves.widths * 0.55):  # the widths are estimates, so narrower ones stand by
         grid = locators.anchored(fitter.low, fitter.high, widths.min(), format)
-        if grid and all(step > 0 and step * grid.ramps[0].scale % 1 == 0 for step in steps):
+        if grid and not fitter.is_continued and all(step > 0 and step * grid.ramps[0].scale % 1 == 0 for step in steps):
             yield grid
         for locator in locators.graded(leaves.starts, fitter.high, widths, format):
             yield replace(locator, steps=steps)
@@ -75,6 +75,8 @@ def _cost(fitter: LocalFitter, leaves: Leaves, locator: Locator, costs: Costs) -
 def _realize(fitter: LocalFitter, leaves: Leaves, locator: Locator, cost: float) -> Cells | None:
     exact = _is_search(locator, leaves)
     starts = leaves.starts if exact else locators.cell_starts(locator, fitter.low, fitter.high, fitter.format)
+    if not exact and not fitter.has_usable_ends(starts):
+        return None
     fit = fit_on(fitter, starts, leaves.degree, locator)
     return None if not exact and fit.ratios.max() > 1 else stored_cells(fitter, starts, fit, locator, cost)
 

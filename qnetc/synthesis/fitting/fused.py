@@ -43,7 +43,7 @@ class Plan:
 def fit_fused(fitter: LocalFitter, costs: Costs, ceiling: float) -> Cells | None:
     """The cheapest cells that seem to meet the allowance, if any cost less than the ceiling."""
     with np.errstate(all="ignore"):
-        if not (mirror := mirror_of(fitter)):
+        if fitter.is_continued or not (mirror := mirror_of(fitter)):
             return _Planner(fitter, costs, ceiling, {}).cheapest()
         extra, folded = costs.mirror(mirror), None
         halves = _Planner(fitter.right_half(), costs, ceiling - extra, {})
@@ -128,7 +128,7 @@ class _Planner:
         if len(steps) > _MOST_STEPS:
             return
         narrowest = np.diff(density.even_points(math.ceil(density.total / load))).min()
-        grid = locators.anchored(fitter.low, fitter.high, narrowest, fitter.format)
+        grid = None if fitter.is_continued else locators.anchored(fitter.low, fitter.high, narrowest, fitter.format)
         if grid and grid.buckets < 4 * _MOST_CELLS and all(s > 0 and s * grid.ramps[0].scale % 1 == 0 for s in steps):
             yield self._plan(degree, grid, grid.buckets, load=load)
         for locator in fewest_cells(density, load, fitter.format):
@@ -139,6 +139,9 @@ class _Planner:
         fitter, starts = self._fitter, plan.starts
         if starts is None:
             starts = locators.cell_starts(plan.locator, fitter.low, fitter.high, fitter.format)
+            if not fitter.has_usable_ends(starts):
+                self._waiting.remove(plan)
+                return None
         fit = fit_on(fitter, starts, plan.degree, plan.locator, plan.centred)
         if plan.load == _HALVED or fit.ratios.max() <= 1:
             return stored_cells(fitter, starts, fit, plan.locator, plan.cost)

@@ -55,18 +55,24 @@ class _Grid:
         return self.replaced(k, axis, coarse), float(worst.max())
 
 
-def fit_grid(atlas: Atlas, domain: Boxes, allowance: Allowance, costs: Costs) -> Iterator[Cells]:
-    """From the cheapest that may do, to the table's own cells found by exact comparisons."""
+def fit_grid(
+    atlas: Atlas, domain: Boxes, allowance: Allowance, costs: Costs, is_continued: bool, keeps_pieces: bool
+) -> Iterator[Cells]:
+    """From the cheapest that may do, to the table's own cells found by exact comparisons.
+
+    Cells that are continued beyond the domain are never anchored. With `keeps_pieces`, no cell or term is given up,
+    since what is negligible within a cell is not so far from it.
+    """
     shape = [len(axis.starts) for axis in atlas.axes]
     own = _Grid(atlas.axes, atlas.coefficients.reshape(*atlas.coefficients.shape[:-1], *shape), atlas.format)
     centre_values = np.abs(atlas.coefficients.reshape(len(atlas.coefficients), -1, math.prod(shape))[:, 0])
     spare = allowance.at(centre_values.min() / 2) - atlas.remainder.max() - 8 * atlas.format.unit * centre_values.max()
-    fewer = own
+    fewer, spare = own, 0 if keeps_pieces else spare
     for k in range(len(shape)):
         fewer = _coarsest(fewer, k, float(0.6 * spare / len(shape)))
     plans: list[tuple[_Grid, _Finding]] = [(fewer, "scaled"), (own, "scaled"), (own, "exact")]
     yielded = set()
-    for grid, finding in dict.fromkeys([(fewer, "anchored"), *plans] if costs.is_fused else plans):
+    for grid, finding in dict.fromkeys([(fewer, "anchored"), *plans] if costs.is_fused and not is_continued else plans):
         cells = _stored(grid, domain, finding, max(float(spare), 0) / 20, costs)
         if (key := (id(grid), cells.cost)) not in yielded:
             yielded.add(key)

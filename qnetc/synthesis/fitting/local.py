@@ -36,6 +36,8 @@ def chebyshev_nodes(count: int) -> np.ndarray:
 class LocalFitter:
     """`blur` is the relative error of the argument itself. `share` of each allowance is spent."""
 
+    is_continued = False  # whether the end cells also serve inputs beyond [low, high]
+
     def __init__(
         self, atlas: Atlas, low: float, high: float, allowances: Sequence[Allowance], blur: float, share: float
     ) -> None:
@@ -59,6 +61,13 @@ class LocalFitter:
 
     def allowed(self, values: np.ndarray) -> np.ndarray:
         return self._absolute + self._relative * np.abs(values)
+
+    def has_usable_ends(self, starts: np.ndarray) -> bool:
+        """A sliver of a cell says nothing about how the target goes on."""
+        if not self.is_continued or len(starts) < 2:
+            return True
+        widths = np.diff(np.append(starts, self.high).astype(self.format.work))
+        return bool(widths[0] > widths[1] / 4 and widths[-1] > widths[-2] / 4)
 
     def right_half(self) -> "LocalFitter":
         half = copy.copy(self)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from qnetc.core.targets import Target
 from qnetc.core.targets.rounded_radial import summation_error
 from qnetc.synthesis.fitting.adaptive import fit_cells
+from qnetc.synthesis.fitting.end_pieces import with_end_pieces
 from qnetc.synthesis.fitting.grids import fit_grid
 from qnetc.synthesis.fitting.local import LocalFitter
 from qnetc.synthesis.fitting.stored import Cells
@@ -40,7 +41,8 @@ def _adaptive(target: Target, costs: Costs, ceiling: float = math.inf) -> Iterat
     blur = summation_error(target.format, target.width) if target.is_radial else 0.0
     for share in (0.7, 0.3) if costs.is_layered else (0.92, 0.6) if costs.fallback else (0.92, 0.6, 0.2):
         fitter = LocalFitter(target.atlas, *interval(target), allowances, blur, share)
-        if target.is_radial:
+        fitter.is_continued = target.spec.outside == "extrapolate"
+        if target.is_radial and not fitter.is_continued:
             fitter.end_exactly_at_zero()
         if cells := fit_cells(fitter, costs, ceiling):
             yield cells
@@ -52,10 +54,13 @@ def _fits(target: Target, costs: Costs) -> Iterator[Cells]:
     if not target.spec.grid:
         yield from _adaptive(target, costs)
         return
-    own = fit_grid(target.atlas, target.domain, target.allowance, costs)
+    is_continued = target.spec.outside == "extrapolate"
+    keeps_pieces = is_continued and not target.spec.smoothness  # a class of functions has no pieces of its own
+    own = fit_grid(target.atlas, target.domain, target.allowance, costs, is_continued, keeps_pieces)
     first = [next(own)]
     if target.variables == 1:  # cells that ignore the knots may be found faster, or be fewer
         free = next(_adaptive(target, costs, first[0].cost), None)
+        free = with_end_pieces(free, first[0], target.format, costs) if free and keeps_pieces else free
         most = math.inf if not (costs.is_layered or target.spec.smoothness) else len(first[0].partitions[0])
         first += [free] if free and len(free.partitions[0]) <= most else []
     yield from sorted(first, key=lambda cells: cells.coefficients.size if costs.is_layered else cells.cost)

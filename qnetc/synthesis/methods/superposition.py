@@ -107,6 +107,7 @@ class _Assembly:
             return [self._pinned(kink) for kink in kinks if kink], "ReLU neurons"
         assert enclosed.atlas
         fitter = LocalFitter(enclosed.atlas, *enclosed.interval, aims, 0.0, 0.85)
+        fitter.is_continued = self.target.spec.outside == "extrapolate" and z.terms[0][0] < self.target.variables
         fitted = next(filter(None, (fit_cells(fitter, costs) for costs in self.costs.chain())), None)
         if fitted is None:
             part = show(self.superposition.decomposition.meanings[stage.first_leaf], self.target.spec.inputs)
