@@ -138,6 +138,8 @@ def embed(
         model = embed_pieces(graph, label, folder, listed, replace or {}, _files(host, graph), output)
     if output is not None:
         model.save(output)
+    if folder:  # a later `save` may update the host in place
+        model._sources = tuple(source for source in model._sources if source != Path(*_paths(host)).absolute())
     return model
 
 

@@ -11,12 +11,6 @@ from qnetc.artifact.files import PathLike
 from qnetc.core.notes import note
 from qnetc.errors import InputError, Place
 
-_OTHER_FORMATS = (
-    ".c .h .cc .cpp .hpp .cu .f90 .rs .go .java .js .ts .py .ipynb .m .jl .r .sh .o .a .so .dll .dylib .exe .wasm "
-    ".yaml .yml .json .toml .xml .txt .md .html .tex .csv .tsv .xls .xlsx .npy .npz .mat .h5 .pkl .zip .gz "
-    ".png .svg .jpg .pdf .pt .pt2 .pth .safetensors .tflite .keras .mlmodel .ort .onnxtxt .textproto .txtpb .pbtxt"
-)
-
 
 def require_writable(path: PathLike, *sources: PathLike) -> None:
     """Before long work: the name can be used, and it leads to none of the inputs, by any link."""
@@ -37,14 +31,10 @@ def require_writable(path: PathLike, *sources: PathLike) -> None:
 
 
 def require_model_output(path: PathLike, *sources: PathLike) -> None:
-    """As `require_writable`, and the name promises no other format."""
+    """As `require_writable`, with a note if the name promises another format."""
     require_writable(path, *sources)
-    suffix = Path(path).suffix.lower()
-    if suffix in _OTHER_FORMATS.split():
-        cause = f"a model is written as ONNX, but this name promises a {suffix} file"
-        raise InputError(cause, Place(os.fspath(path)), "end the name with .onnx")
-    if suffix not in ("", ".onnx"):
-        note(f"{os.fspath(path)} is an ONNX model, whatever its suffix")
+    if Path(path).suffix.lower() not in ("", ".onnx"):
+        note(f"{os.fspath(path)} is written as an ONNX model, whatever its suffix says")
 
 
 def write_atomically(path: PathLike, content: bytes) -> None:

@@ -51,9 +51,11 @@ def test_a_model_remembers_its_files(files, tmp_path, monkeypatch):
     piece = qnetc.build({"name": "f", "samples": "t.csv", "dtype": "float64", "tolerance": 1e-4})
     embedded = qnetc.embed("host.onnx", piece)
     monkeypatch.chdir(tmp_path.parent)
-    for model, name in ((piece, "t.csv"), (embedded, "t.csv"), (embedded, "weights"), (embedded, "host.onnx")):
+    for model, name in ((piece, "t.csv"), (embedded, "t.csv"), (embedded, "weights")):
         with pytest.raises(InputError, match="would overwrite an input"):
             model.save(tmp_path / name)
+    embedded.save(tmp_path / "host.onnx")  # in place of its own host, as the caller says
+    assert qnetc.piece_nodes(tmp_path / "host.onnx")
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device")
@@ -104,15 +106,7 @@ def test_an_unusable_name_is_bad_input(command, files, stem, cause):
 
 
 @pytest.mark.parametrize("name", ["f.c", "f.H", "f.json", "f.pt"])
-def test_a_name_may_not_promise_another_format(command, files, name):
+def test_a_name_that_promises_another_format_gets_a_note(command, files, name):
     for line in ("build f.yaml", "embed host.onnx f.yaml"):
-        status, _, err = command(*line.split(), "-o", name)
-        assert status == 2 and "written as ONNX" in err
-    with pytest.raises(InputError, match="written as ONNX"):
-        exp_piece().save(name)
-    assert not Path(name).exists()
-
-
-def test_an_unknown_suffix_gets_a_note(command, files):
-    status, out, _ = command("build", "f.yaml", "-o", "f.bin")
-    assert status == 0 and "f.bin is an ONNX model" in out and onnx.load("f.bin").graph.name == "f"
+        status, out, _ = command(*line.split(), "-o", name)
+        assert status == 0 and f"{name} is written as an ONNX model" in out and onnx.load(name, "protobuf").graph.node
