@@ -12,7 +12,7 @@ from qnetc.readers.tables.text_cells import COMMENT, CellRows, number_columns, t
 
 _SEPARATORS = ("\t", ";", ",", "|", " ")  # in order of preference
 _BLANK = re.compile(r'[\s,;"\x1a]*')
-_RULE = re.compile(r"(?=.*(?:[-=_─━═–—*~]{3}|--\s+--))[-=_─━═–—*~+|:,;\s]+")
+_RULE = re.compile(r"```\w*|(?=.*(?:[-=_─━═–—*~]{3}|--\s+--))[-=_─━═–—*~+|:,;\s]+")
 _SPACED_THOUSANDS = re.compile(r"[0-9]\s([0-9]{3})")
 _TRAILING_COMMENT = re.compile(r"(?<=[0-9.])\s+(?:!|#(?![A-Z]{2}|N/A))")
 _ONLY_NUMBERS = re.compile(r"[-+−–0-9.,;eEdD\s]+")

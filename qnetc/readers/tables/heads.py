@@ -24,7 +24,7 @@ def like_data(cell: str) -> bool:
 
 def holds_units(cells: Sequence[str]) -> bool:
     units = all(_UNIT.fullmatch(cell) for cell in cells)
-    return units and any(cell and cell_number(cell) is None for cell in cells)
+    return units and any(cell and not like_data(cell) for cell in cells)
 
 
 def note_skipped(rows: CellRows, lines: Sequence[tuple[int, list[str] | str]], what: str) -> None:

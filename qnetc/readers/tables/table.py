@@ -234,6 +234,16 @@ class CellTable:
             empty -= {column for column, cell in enumerate(self.rows.cells(row)) if cell}
         return [column for column in range(self.width) if column not in empty]
 
+    def holds_remarks(self, column: int) -> bool:
+        """Whether the column has words, and nothing that could stand for a number."""
+        has_words = False
+        for row in range(self.start, len(self.rows)):
+            cell = "".join(self.rows.cells(row)[column : column + 1])
+            if like_data(cell) or _LIKE_A_NUMBER.match(cell) or cell.startswith("="):
+                return False
+            has_words |= any(map(str.isalpha, cell)) and not _MISSING.fullmatch(cell)
+        return has_words
+
     def numbers(self, columns: Sequence[int], skip: int = 0) -> np.ndarray:
         """These columns as [rows, columns], after the first `skip` rows."""
         blocks = [np.empty((0, len(columns)))]
@@ -271,6 +281,8 @@ class CellTable:
             hint = "save the numbers without thousands separators"
         elif cell.startswith("="):
             hint = f"this is a formula with no saved result: {UNSAVED_HINT}"
+        elif re.fullmatch(r"\([0-9.,]+\)|[0-9.,]+-", cell):
+            hint = f"if it is negative, put a minus sign in front; {_USE_LINES}"
         elif cell.endswith("%"):
             hint = "a percentage could mean either of two numbers: save it as a plain one, such as 5 or 0.05"
         elif row == self.start and column == 0 and len(good) == self.width - 1 > 1 and not any(self.header):
@@ -286,11 +298,16 @@ def as_table(source: CellRows | Arrays, place: Place, wanted: Collection[str] = 
 
 
 def data_columns(table: Table, fewest: int) -> list[int]:
-    """The table's columns, less the unnamed row numbers that pandas and R put first."""
-    first, *others = table.columns
+    """The table's columns, less remarks, and the unnamed row numbers that pandas and R put first."""
+    columns = table.columns
+    remarks = [k for k in columns if table.holds_remarks(k)] if isinstance(table, CellTable) else []
+    if remarks and len(columns) - len(remarks) >= fewest:
+        note(f"{table.file}: skipped the columns of text: {listed(table.header[k] or str(k + 1) for k in remarks)}")
+        columns = sorted(set(columns) - set(remarks))
+    first, *others = columns
     if len(others) >= fewest and not table.header[first] and all(table.header[column] for column in others):
         index = table.numbers([first])[:, 0]
         if index[0] in (0, 1) and (index == index[0] + np.arange(len(index))).all():
             note(f"{table.file}: the unnamed first column only numbers the rows, and is skipped")
             return others
-    return table.columns
+    return columns

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from qnetc.errors import InputError, Place
 
 # Spreadsheet errors such as #N/A start with the same mark, but they stand for data.
 COMMENT = re.compile(r'\s*"?(?:!|#(?!(?:N/A|NV|DIV/0!|VALUE!|REF!|NUM!|NULL!|NAME\?)))')
-_MINUS = str.maketrans(dict.fromkeys("−–—‐‑‒﹣－", "-"))
+_TO_ASCII = str.maketrans(dict.fromkeys("−–—‐‑‒﹣－", "-") | {"．": ".", "＋": "+"})
 _CURRENCY = re.compile(r"^([-+]?)[$€£¥]\s?|\s?[$€£¥]$")
 _FORTRAN_EXPONENT = re.compile(r"(?<=[0-9.])[dD](?=[-+]?[0-9])")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # or decimals
@@ -57,8 +58,8 @@ def trimmed(cells: Sequence[str]) -> list[str]:
 
 
 def _bare(cell: str) -> str:
-    """With an ASCII minus, and no currency sign."""
-    return _CURRENCY.sub(r"\1", cell.strip().translate(_MINUS))
+    """With ASCII signs, and no currency sign."""
+    return _CURRENCY.sub(r"\1", cell.strip().translate(_TO_ASCII))
 
 
 def _thousands_mark(bare: str) -> str:
@@ -114,13 +115,11 @@ class NumberReader:
             return np.array(numbers, np.float64), numbers.index(None) if None in numbers else None
 
     def _weigh_mark(self, mark: str, cells: Sequence[str], first_row: int) -> None:
-        for row, cell in enumerate(cells, first_row):
-            if mark in cell:
-                self.first.setdefault(mark, (row, cell.strip()))
-                grouped = _GROUPED.fullmatch(cell) or _GROUPED.fullmatch(_bare(cell))
-                if not grouped or grouped[1] != mark:
-                    self.surely_decimal.add(mark)
-                    return
+        self.first.setdefault(mark, next((k, cell.strip()) for k, cell in enumerate(cells, first_row) if mark in cell))
+        for cell in filterfalse(_THOUSANDS.fullmatch, map(str.strip, cells)):
+            if mark in cell and not ((grouped := _GROUPED.fullmatch(_bare(cell))) and grouped[1] == mark):
+                self.surely_decimal.add(mark)
+                return
         # A column such as 750, 1.000, 1.250 keeps zeros that a decimal fraction would not need.
         if mark == "." and any(mark not in cell for cell in cells):
             self.points_look_like_thousands |= any(mark in cell and cell.rstrip().endswith("0") for cell in cells)

@@ -50,6 +50,8 @@ def test_one_line_says_what_was_read(read):
         ("a,f\n1/min,1\n1,2\n3,4\n", [[1, 3], [2, 4]], "skipped line 2"),
         ("a,f\nkg/m³,\n1,2\n3,4\n", [[1, 3], [2, 4]], "skipped line 2"),
         ("Pump, new\na,f\n1,2\n3,4\n", [[1, 3], [2, 4]], "skipped line 1"),
+        ("a,f,remark\n1,2,checked\n3,4,\n", [[1, 3], [2, 4]], "skipped the columns of text: remark"),
+        ("```csv\na,f\n1,－２．５\n3,4\n```\n", [[1, 3], [-2.5, 4]], ""),
         ("a   f\n--- ---\n1 2\n3 4\n=======\n", [[1, 3], [2, 4]], ""),
         ("| a | f |\n|---|---|\n| 1 | 2 |\n| 3 | 4 |\n", [[1, 3], [2, 4]], ""),
     ],
@@ -64,9 +66,18 @@ def test_separators_in_brackets(read):
     assert read("n (rpm, in), f [1, 2, 3]\n1,2\n3,4\n")[:2] == ("n (rpm, in)|f [1, 2, 3]", [[1, 3], [2, 4]])
 
 
-def test_spaces_for_thousands_between_spaces(read):
-    with pytest.raises(InputError, match="marks thousands"):
-        read("a f\n250 1\n500 2\n750 3\n1 000 4\n")
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a f\n250 1\n500 2\n750 3\n1 000 4\n", "marks thousands"),
+        ("a,f\n(20),(3.5)\n0,1\n1,2\n", "minus sign"),
+        ("a,b,f\n0,1,5%\n1,2,6%\n", "percentage"),
+        ("a,b,f\n0,1,n/a\n1,2,n/a\n", "f holds 'n/a'"),
+    ],
+)
+def test_a_refusal_names_the_cause(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
