@@ -28,6 +28,7 @@ class SearchPlan:
     steps: int  # the work of one more call, in the same unit
     chunk: int  # how many boxes to bound at once
     is_deep: bool = False  # a network with hidden layers that mix
+    at_peaks: float = 0.0  # the share of the allowance that is used at the target's peaks
 
 
 @singledispatch
@@ -70,7 +71,16 @@ def _stagewise(problem: StagewiseProblem) -> SearchPlan:
         size=passes * size,
         steps=passes * sum(500 * len(s.schedule.groups) + 50 * s.discrepancy.size + 10_000 for s in subgraphs),
         chunk=max(64, min(2**13, 2**19 // (len(problem.middles) + max(s.schedule.widest for s in subgraphs)))),
+        at_peaks=_at_peaks(problem),
     )
+
+
+def _at_peaks(problem: StagewiseProblem) -> float:
+    """Rounding is worst there, and in many variables no halving ever comes near enough to see it."""
+    points = problem.target.peaks.astype(problem.domain.format.dtype)
+    bounds = problem.bound(Boxes(points, points, problem.domain.format), mean=False)
+    ratio = bounds.ratio(bounds.error)
+    return float(ratio[np.isfinite(ratio)].max(initial=0))
 
 
 def _breaks(superposition: Superposition) -> list[np.ndarray]:

@@ -19,7 +19,8 @@ class Strategy:
     """Which boxes to settle. No split brings a box below the bound at one of its points, so probes set a floor."""
 
     def __init__(self, plan: SearchPlan) -> None:
-        self._plan, self._floor, self.hopeless = plan, 0.0, False
+        self._plan, self.hopeless = plan, plan.at_peaks > 1
+        self._floor = plan.at_peaks * self.hopeless
         self._tightened = self._loose = self._work_left = self._most_open = 0
 
     def start(self, boxes: Boxes) -> None:

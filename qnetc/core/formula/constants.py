@@ -7,8 +7,11 @@ from flint import arb, fmpq
 from qnetc.core.formula.expr import Expr, walk
 from qnetc.core.formula.leading_order import Fault, bound
 from qnetc.core.formula.printing import show
+from qnetc.core.numerics.intervals import Interval
 from qnetc.core.numerics.precision import precision
 from qnetc.errors import InputError, Place
+
+_MOST_BITS = 4096
 
 
 @lru_cache(maxsize=4096)
@@ -16,8 +19,8 @@ def enclose_constant(constant: Expr, place: Place | None = None) -> tuple[fmpq, 
     """Rationals just below and above the constant; twice the same one if it is rational."""
     if constant.op == "num":
         return constant.data, constant.data
+    found = _bounds(constant, place)
     with precision(256):
-        found = bound(list(walk([constant])), [constant], fmpq(0), fmpq(0), fmpq(0), "never")
         if isinstance(found, Fault):
             raise InputError(f"{show(found.node, [])} has no finite real value", place)
         low, high = found[0]
@@ -28,6 +31,25 @@ def enclose_constant(constant: Expr, place: Place | None = None) -> tuple[fmpq, 
         return (
             (fmpq(0), fmpq(0)) if all(end.is_zero() for end in found[0]) else (low.lower().fmpq(), high.upper().fmpq())
         )
+
+
+def require_computable(constant: Expr) -> None:
+    """A constant with no value passes, since it may stand in a branch that is never taken."""
+    _bounds(constant, None)
+
+
+def _bounds(constant: Expr, place: Place | None) -> list[Interval] | Fault:
+    """Within 2⁻⁶⁴, or that share of a larger constant. The sine of a huge number needs as many bits as that has."""
+    for bits in (256, _MOST_BITS):
+        with precision(bits):
+            found = bound(list(walk([constant])), [constant], fmpq(0), fmpq(0), fmpq(0), "never")
+            if isinstance(found, Fault):
+                return found
+            low, high = found[0]
+            if (high - low) * 2**64 < abs(high).max(arb(1)) or max(low, -high) > arb(2) ** 33_220:
+                return found
+    cause = f"the constant {show(constant, [])} cannot be computed within the limit of {_MOST_BITS:,} bits"
+    raise InputError(cause, place, "write its value as a number")
 
 
 def approximate(constant: Expr, place: Place | None = None) -> fmpq:

@@ -13,6 +13,7 @@ from qnetc.core.formula.definedness import values_only
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.polynomials import POLYNOMIAL_OPS
 from qnetc.core.formula.printing import show
+from qnetc.core.formula.size import require_tractable
 from qnetc.errors import InputError
 
 MAX_TERMS = 3000  # a polynomial that would expand to more is cut into stages
@@ -42,6 +43,7 @@ class Decomposition:
 
 
 def decompose(roots: Sequence[Expr], names: Sequence[str]) -> Decomposition:
+    require_tractable(roots)
     return _Decomposer(names).decompose(values_only(roots))
 
 

@@ -11,6 +11,7 @@ from qnetc.errors import InputError
 
 POLYNOMIAL_OPS = ("num", "var", "add", "mul", "pow", "poly")
 _MAX_EXPANSION_BITS = 2**30
+_MOST_EXPANDED_ITERATIONS, _LONGEST_LINK = 8, 16
 
 
 def ring(size: int) -> fmpq_mpoly_ctx:
@@ -55,9 +56,28 @@ def horner(coefficients: Sequence[Any], x: Any) -> Any:
     return value
 
 
+def _iterations(roots: Sequence[Expr]) -> dict[Expr, int]:
+    """How many times over each node raises a polynomial to a power, or multiplies two of about the same degree."""
+    counts: dict[Expr, int] = {}
+    for node in walk(roots):
+        doubles = bool(node.degree) and 2 * (node.degree or 0) >= 3 * max((a.degree or 0 for a in node.args), default=1)
+        counts[node] = max((counts[arg] for arg in node.args), default=0) + doubles
+    return counts
+
+
+def is_iterated(roots: Sequence[Expr]) -> bool:
+    """Whether a polynomial is put into itself so often that its expansion is exponentially longer than its text."""
+    return max(_iterations(roots).values(), default=0) > _MOST_EXPANDED_ITERATIONS
+
+
 def collapse(roots: Sequence[Expr]) -> list[Expr]:
-    """The same formulas of one variable, with each largest rational polynomial in it as one `poly` node."""
+    """The same formulas of one variable, with each largest rational polynomial in it as one `poly` node.
+
+    An iterated polynomial becomes a chain of short ones instead.
+    """
     x = variable(0)
+    if is_iterated(roots):
+        return _chained(roots)
     rational: set[Expr] = set()
     for node in walk(roots):
         if node.op in POLYNOMIAL_OPS and all(arg in rational for arg in node.args):
@@ -76,6 +96,29 @@ def collapse(roots: Sequence[Expr]) -> list[Expr]:
         return Expr(node.op, tuple(args), node.data)
 
     return fold(roots, rule, known)
+
+
+def _chained(roots: Sequence[Expr]) -> list[Expr]:
+    """Each node is held as a short polynomial of one inner formula, for as long as its arguments share that."""
+    identity = fmpq_poly([0, 1])
+    Link = tuple[fmpq_poly, Expr | None]  # a number has no inner formula
+
+    def closed(link: Link) -> Expr:
+        p, inner = link[0], link[1] or variable(0)
+        # Around a sum or a product even the identity serves: a `poly` node narrows its argument's range.
+        return inner if p == identity and inner.op not in ("var", "add", "mul") else polynomial(p, inner)
+
+    def rule(node: Expr, links: list[Link]) -> Link:
+        if node.op == "num":
+            return fmpq_poly([node.data]), None
+        inner = {link[1] for link in links} - {None}
+        if node.op not in POLYNOMIAL_OPS or len(inner) != 1:
+            return identity, Expr(node.op, tuple(map(closed, links)), node.data)
+        (p,) = expand([node], {arg: link[0] for arg, link in zip(node.args, links, strict=True)}, fmpq_poly([1]))
+        link = p, inner.pop()
+        return (identity, closed(link)) if p.degree() >= _LONGEST_LINK else link
+
+    return [closed(link) for link in fold(roots, rule)]
 
 
 def from_chebyshev(coefficients: Sequence[fmpq]) -> fmpq_poly:

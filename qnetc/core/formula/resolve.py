@@ -1,6 +1,5 @@
 """From parsed formulas to the normal form: names are looked up, and errors get their place."""
 
-import difflib
 from collections.abc import Mapping, Sequence
 from functools import cache, reduce
 
@@ -10,7 +9,9 @@ from qnetc.core.formula import expr as ex
 from qnetc.core.formula.derivative import differentiate
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.functions import FUNCTIONS, SPELLED_OUT
+from qnetc.core.progress import announce
 from qnetc.core.spec import Syntax, limits, parse_formula
+from qnetc.core.spec.misspellings import meant_by
 from qnetc.errors import InputError, Place
 
 _TABLE = {name: function for function in FUNCTIONS.values() for name in (function.name, *function.aliases)}
@@ -42,7 +43,9 @@ class Scope:
     @classmethod
     def of(cls, variables: Sequence[str], let: Mapping[str, Syntax]) -> "Scope":
         scope = cls({name: ex.variable(k) for k, name in enumerate(variables)})
-        for name, formula in let.items():
+        for count, (name, formula) in enumerate(let.items(), 1):
+            if count % 256 == 0:
+                announce("reading the names under let")
             scope.names[name] = scope._any(formula)
         return scope
 
@@ -98,13 +101,11 @@ class Scope:
             return self.names.get(name) or _CONSTANTS[name]
         if name.lower() in _TABLE or name.lower() in SPELLED_OUT:
             raise InputError(f"'{name}' is a function and has no argument", hint=f"write {name}(x)")
-        close = difflib.get_close_matches(name, [*self.names, "pi"], 1) or [
-            known for known in self.names if known.lower() == name.lower()
-        ]
+        close = meant_by(name, [*self.names, "pi"])
         hint = f"add '{name}' to domain, or define it under let"
         if len(name) > 1 and all(letter in self.names for letter in name):
-            close = ["*".join(name)]
-        raise InputError(f"unknown name '{name}'", hint=f"did you mean {close[0]}? Otherwise {hint}" if close else hint)
+            close = "*".join(name)
+        raise InputError(f"unknown name '{name}'", hint=f"did you mean {close}? Otherwise {hint}" if close else hint)
 
     def _call(self, written: str, args: tuple[Syntax, ...]) -> Expr:
         name = _SYNONYMS.get(written.lower(), written.lower())
@@ -138,8 +139,8 @@ class Scope:
             return _table_call(_TABLE[name].name, argument, order)
         if name == "sinc":
             raise InputError("sinc has two conventions", hint="write sin(x)/x, or sin(pi*x)/(pi*x)")
-        close = difflib.get_close_matches(name, [*_TABLE, *SPELLED_OUT, *_FAMILIES, *_OWN], 1)
-        raise InputError(f"unknown function '{written}'", hint=f"did you mean {close[0]}?" if close else "")
+        close = meant_by(name, [*_TABLE, *SPELLED_OUT, *_FAMILIES, *_OWN])
+        raise InputError(f"unknown function '{written}'", hint=f"did you mean {close}?" if close else "")
 
     def _piecewise(self, branches: tuple[Syntax, ...]) -> Expr:
         result = ex.UNDEFINED

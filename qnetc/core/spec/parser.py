@@ -8,6 +8,8 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from qnetc.core.notes import note
+from qnetc.core.progress import announce
 from qnetc.core.spec import limits
 from qnetc.core.spec.schema import Syntax
 from qnetc.core.spec.tokens import Token, tokenize
@@ -52,7 +54,9 @@ def parse_formula(text: str, variables: Collection[str], place: Place, *, source
     Without it, columns and excerpts refer to `text`.
     """
     stack = [_Bracket(Token("open", "", place))]
-    for token in tokenize(text, variables, place, source):
+    for count, token in enumerate(tokenize(text, variables, place, source), 1):
+        if count % 4096 == 0:
+            announce("reading a formula")
         bracket = stack[-1]
         if token.kind == "open":
             _check_nesting(len(stack), token.place)
@@ -119,6 +123,9 @@ def _end_argument(bracket: _Bracket, end: Token, variables: Collection[str]) -> 
         parser = _FlatParser(bracket.items, variables)
         syntax, depth = parser.parse(), parser.depth
     bracket.arguments.append(syntax)
+    if len(bracket.arguments) > limits.FUNCTIONS:
+        cause = f"these brackets pass the limit of {limits.FUNCTIONS:,} branches or arguments"
+        raise InputError(cause, bracket.opener.place, "give a long table of values as samples")
     bracket.depth = max(bracket.depth, depth)
     bracket.items = []
 
@@ -128,6 +135,8 @@ def _close(bracket: _Bracket, closer: Token, variables: Collection[str]) -> _Gro
         _end_argument(bracket, closer, variables)
     arguments, place = tuple(bracket.arguments), (bracket.function or bracket.opener).place
     if bracket.function:
+        if bracket.function.text.lower() == "log":
+            arguments = _base_last(bracket.function.text + bracket.opener.text, arguments)
         syntax = _call(bracket.function.text, arguments, place)
     elif len(arguments) > 2:
         raise _misplaced_commas(place)
@@ -135,6 +144,17 @@ def _close(bracket: _Bracket, closer: Token, variables: Collection[str]) -> _Gro
         syntax = _joined("tuple", list(arguments), place)
     _check_nesting(bracket.depth + 1, place)
     return _Group(syntax, place, bracket.depth + 1, bracket.function is not None)
+
+
+def _base_last(opening: str, arguments: tuple[Syntax, ...]) -> tuple[Syntax, ...]:
+    """Mathematica's Log[b, x] has its base first, and a spreadsheet's LOG(x) has the base 10."""
+    if opening == "Log[":
+        return arguments[::-1]
+    if len(arguments) == 1 and opening.startswith("LOG"):
+        note("LOG(x) is read as the natural logarithm; for a spreadsheet's LOG, write log10(x)")
+    if len(arguments) == 2 and opening not in ("log(", "LOG("):
+        note(f"{opening}a, b{_CLOSERS[opening[-1]]} is read as the logarithm of a to the base b")
+    return arguments
 
 
 def _misplaced_commas(place: Place) -> InputError:
@@ -272,6 +292,12 @@ class _FlatParser:
                     after.place,
                     "add brackets, or write the *",
                 )
+        if in_exponent and before.kind != "group" and before.text[-1] not in "⁰¹²³⁴⁵⁶⁷⁸⁹":
+            base = (left.args[0] if left.op == "neg" else left).args[0]
+            is_fixed = base.op == "number" or (base.name in _CONSTANTS and base.name not in self.variables)
+            if before.kind != "number" or (is_fixed and touching):
+                last, factor = before.text, after.text
+                note(f"an exponent is read as ending at {last}, before the factor {factor}; brackets would extend it")
 
     def _power(self) -> Syntax:
         """A tower of powers, which group from the right."""

@@ -23,10 +23,10 @@ NAME = rf"[^\W\d{_NOT_IN_NAMES}][^\W{_NOT_IN_NAMES}]*"
 _MODULES = "numpy|np|jnp|math|mpmath|mp|sympy|sym|sp|sc|scipy|torch|special|nn|functional|F"
 _TOKEN = re.compile(
     rf"(?P<number>{NUMBER})|(?P<qualified>(?:(?:{_MODULES})\.)+{NAME})|(?P<name>{NAME}|[π∞√])"
-    rf"|(?P<superscript>[⁻⁺]?[{_SUPERSCRIPTS}]+)|(?P<symbol>\*\*|[<>=!]=|&&|\|\||[^\s\u200b\u2061\ufeff])"
+    rf"|(?P<superscript>[⁻⁺]?[{_SUPERSCRIPTS}]+)|(?P<symbol>\*\*|\.[*/^]|[<>=!]=|&&|\|\||[^\s\u200b\u2061\ufeff])"
 )
 _SPELLINGS = {
-    "^": "^ **", "*": "* · × ⋅ ∙ ∗ \u2062", "/": "/ ÷ ∕ ⁄", "+": "+", "-": " ".join(_MINUS_SIGNS), ",": ",",
+    "^": "^ ** .^", "*": "* .* · × ⋅ ∙ ∗ \u2062", "/": "/ ./ ÷ ∕ ⁄", "+": "+", "-": " ".join(_MINUS_SIGNS), ",": ",",
     "<": "<", "<=": "<= ≤ ⩽", ">": ">", ">=": ">= ≥ ⩾", "==": "==", "!=": "!= ≠",
     "and": "and & && ∧", "or": "or | || ∨", "not": "not ~ ¬", "open": "( [ {", "close": ") ] }",
 }  # fmt: skip

@@ -16,6 +16,7 @@ from qnetc.core.formula.printing import show
 from qnetc.core.numerics.formats import float_above
 from qnetc.core.numerics.taylor import Boxes, Polynomial
 from qnetc.core.numerics.taylor_models import TaylorArithmetic, TaylorModel
+from qnetc.core.progress import announce
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.composition import of_functions, of_polynomials
 from qnetc.core.targets.envelope import Envelope
@@ -129,6 +130,7 @@ class Superposition:
         span = Span(np.inf, -np.inf, np.inf, -np.inf, boxes.low[:, 0], boxes.low[:, 0])
         corners, spent = np.random.default_rng(0), 0
         while len(boxes):
+            announce(f"enclosing the target: part {len(self.enclosures) + 1:,} of {len(self.decomposition.stages):,}")
             corner = np.where(corners.random(boxes.low.shape) < 0.5, boxes.low, boxes.high)
             self._attain(span, quantity, np.hstack([boxes.middle().low, boxes.low, boxes.high, corner]))
             (model,) = self.models([quantity], boxes, order)
@@ -155,6 +157,7 @@ class Superposition:
         """Closer bounds than the span's, and points nearer to them: only the most promising boxes are divided."""
         used, boxes, least, most = sorted(self.meaning(quantity).variables), self.domain, np.inf, -np.inf
         for left in reversed(range(_DIG_ROUNDS)):
+            announce("enclosing the target: narrowing a range")
             self._attain(span, quantity, boxes.middle().low)
             (model,) = self.models([quantity], boxes, 2 if len(used) <= 4 else 0)
             low, high = (np.broadcast_to(end, len(boxes)) for end in (model.low, model.high))
@@ -181,6 +184,7 @@ class Superposition:
         """Look harder for the extremes, one variable at a time, on ever shorter lines."""
         used, line = sorted(self.meaning(quantity).variables), np.linspace(0, 1, 17)
         for share, k in product((1, 1, 2**-4, 2**-7, 2**-10, 2**-13), used):
+            announce("enclosing the target: narrowing a range")
             points = np.repeat(np.array([span.at_least, span.at_most]).T, len(line), axis=1)
             low, high = self.domain.low[k], self.domain.high[k]
             across = np.tile(low * (1 - line) + high * line, 2)
@@ -197,7 +201,9 @@ class Superposition:
         )  # small values may count
 
         def atlas(low: float, high: float, continued: bool) -> Atlas:
-            formulas = UnivariateFormulas(stage.functions, name, format, continued=continued)
+            formulas = UnivariateFormulas(
+                stage.functions, name, format, continued=continued, subject="a part of the formula"
+            )
             low, high = format.down(Fraction(*low.as_integer_ratio())), format.up(Fraction(*high.as_integer_ratio()))
             high = high if high > low else float(format.after(low))
             scale = 0 if self._relative or is_inner else formulas.sampled_scale(low, high)

@@ -11,6 +11,7 @@ from qnetc.core.formula.leading_order import Fault, bound
 from qnetc.core.formula.polynomials import collapse
 from qnetc.core.formula.printing import show
 from qnetc.core.formula.series import Expansion
+from qnetc.core.formula.size import require_tractable
 from qnetc.core.numerics.formats import Format
 from qnetc.core.numerics.intervals import Interval
 from qnetc.core.numerics.power_series import coefficients
@@ -18,12 +19,14 @@ from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational, simplest_between
 from qnetc.core.progress import announce
 from qnetc.core.targets.atlas import Atlas
+from qnetc.core.targets.forecast import cells_ahead
 from qnetc.core.targets.jumps import narrowed, separated
 from qnetc.core.targets.mesh import BITS, Cell, Mesh, flat_cell
 from qnetc.core.targets.subdivision import subdivide
 from qnetc.errors import InputError
 
 MAX_CELLS = 50_000
+_FIRST_FORECAST = 128
 
 
 class UnivariateFormulas:
@@ -33,9 +36,17 @@ class UnivariateFormulas:
     """
 
     def __init__(
-        self, roots: Sequence[Expr], name: str, format: Format, radial: bool = False, continued: bool = False
+        self,
+        roots: Sequence[Expr],
+        name: str,
+        format: Format,
+        radial: bool = False,
+        continued: bool = False,
+        subject: str = "the target",
     ) -> None:
         self.name, self.format, self.radial, self.continued = name, format, radial, continued
+        self._subject = subject
+        require_tractable(roots)
         self._in_radius = collapse(roots)
         root_of_s = {ex.variable(0): ex.call("power", ex.variable(0), fmpq(1, 2))}
         self.roots = ex.substitute(self._in_radius, root_of_s) if radial else self._in_radius
@@ -57,6 +68,7 @@ class UnivariateFormulas:
         if all(map(_is_polynomial_of_x, self.roots)):
             heights = (max(abs(fmpq_poly(root.data)(x)) for x in points) for root in self.roots)
             return float(min(*heights, rational(self.format.largest)))
+        announce("enclosing the target")
         found = [self.bounds(x, x, x, "never") for x in points]
         sizes = [[max(0, float(a), -float(b)) for a, b in ends] for ends in found if not isinstance(ends, Fault)]
         return min(map(max, zip(*sizes, strict=True)), default=0.0)
@@ -96,9 +108,11 @@ class UnivariateFormulas:
     def _require_in_range(self, value: arb, at: float) -> None:
         if abs(value) > self.format.largest:
             self._require_no_pole_near(at)
-            hint = "narrow the domain" + (", or use dtype: float64" if self.format.name == "float32" else "")
+            is_finite = max(map(abs, self._ends)) < rational(1e38)  # or else float64 only widens the domain
+            fits_wider = self.format.name == "float32" and is_finite and bool(abs(value) < 1e308)
+            hint = "narrow the domain" + ", or use dtype: float64" * fits_wider
             size = value.mid().str(3, radius=False)
-            cause = f"the target reaches {size} at {self._where(at)}, beyond the range of {self.format.name}"
+            cause = f"{self._subject} reaches {size} at {self._where(at)}, beyond the range of {self.format.name}"
             raise InputError(cause, hint=hint, at=at)
 
     def _require_no_pole_near(self, x: float) -> None:
@@ -110,7 +124,7 @@ class UnivariateFormulas:
 
     def _bisect(self, low: float, high: float) -> list[Cell]:
         cells: list[Cell] = []
-        pending = [(low, high)]
+        pending, next_forecast = [(low, high)], _FIRST_FORECAST
         while pending:
             a, b = pending.pop()
             announce(f"enclosing the target: {len(cells):,} pieces")
@@ -123,10 +137,20 @@ class UnivariateFormulas:
                 cells += beside
             else:
                 pending += [(middle, b), (a, middle)]
-            if len(cells) > MAX_CELLS or _is_endless(cells, high, self.format):
-                cause = f"the target changes too often near {self._where(a)}: past the limit of {MAX_CELLS:,} pieces"
+            expected: float = len(cells)
+            if len(cells) >= next_forecast:
+                next_forecast *= 2
+                expected += cells_ahead(self._mesh, self._fits, low, cells[-1].high, high)
+            if expected > MAX_CELLS or _is_endless(cells, high, self.format):
+                cause = f"the target changes too often from {self._where(a)} on: past the limit of {MAX_CELLS:,} pieces"
                 raise InputError(cause, hint="narrow the domain")
         return cells
+
+    def _fits(self, low: float, high: float) -> bool:
+        try:
+            return self._cell(low, high) is not None
+        except InputError:  # the bisection will say where that starts
+            return True
 
     def _cell(self, low: float, high: float) -> Cell | None:
         """A cell that is accurate enough, if the interval is narrow enough for one."""

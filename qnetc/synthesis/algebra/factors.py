@@ -10,6 +10,7 @@ from qnetc.core.formula.polynomials import to_chebyshev
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import in_work_format, rational
+from qnetc.core.progress import announce
 
 _MOST_FACTORED_DEGREE, _MOST_FACTORED_TERMS, _MOST_ISOLATED_DEGREE = 300, 400, 150
 _COEFFICIENT_BITS = 800
@@ -54,6 +55,7 @@ def roots(p: fmpq_poly, low: float, high: float) -> Roots | None:
     centre, radius = (rational(high) + rational(low)) / 2, (rational(high) - rational(low)) / 2
     points: list[tuple[fmpq, fmpq]] = []
     for factor, count in factors:
+        announce(f"finding {factor.degree():,} roots")
         if factor.degree() == 1:
             own = [(-factor[0] / factor[1], fmpq(0))]
         else:  # on [-1, 1] the roots are far better conditioned

@@ -9,7 +9,9 @@ from flint import fmpq, fmpq_mpoly, fmpq_poly
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.polynomials import is_iterated
 from qnetc.core.numerics.rationals import rational
+from qnetc.core.progress import announce
 from qnetc.synthesis.algebra.exact import multivariate, rationalized
 from qnetc.synthesis.algebra.factors import rational_factors, roots
 
@@ -34,7 +36,7 @@ def nested_forms(formula: Expr, ranges: Ranges) -> Iterator[Form]:
     yield Form(as_written(formula), "as written")
     if any(node.op == "poly" for node in ex.walk([formula])) and len(ranges) > 1:
         yield Form(as_written(formula, _by_roots), "as written, with named polynomials in factors")
-    if formula.variables:
+    if formula.variables and not (len(ranges) == 1 and is_iterated([formula])):
         yield from _horner_forms(*multivariate(formula), ranges)
 
 
@@ -61,6 +63,7 @@ def _horner_forms(p: fmpq_mpoly, variables: list[int], ranges: Ranges) -> Iterat
             shifted = [x - ex.number(c) for x, c in zip(plain, centres, strict=True)]
             starts.append((moved, shifted, "Horner's rule about the middle of the domain"))
     for expansion, symbols, description in starts:
+        announce("nesting the polynomial")
         terms = {tuple(map(int, powers)): c for powers, c in expansion.terms()}
         for prefer in (1, -1) if len(variables) > 1 else (1,):
             yield Form(_horner(terms, symbols, prefer), description)

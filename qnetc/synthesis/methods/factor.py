@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from flint import fmpq, fmpq_poly
 
+from qnetc.core.formula.polynomials import is_iterated
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.targets import Target
 from qnetc.synthesis.algebra.exact import univariate
@@ -144,6 +145,8 @@ def objection(target: Target) -> str | None:
 def candidates(target: Target, costs: Costs) -> Iterator[Candidate]:
     if target.variables > 1:
         yield from nested.from_forms(target, "factor", factored_forms)
+    elif target.is_polynomial and is_iterated(target.formulas):
+        return  # it is never expanded
     elif target.is_polynomial:
         yield from factor_trees(target, "factor", [univariate(formula) for formula in target.formulas], costs)
     else:

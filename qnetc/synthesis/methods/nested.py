@@ -6,7 +6,7 @@ import numpy as np
 from flint import fmpq_poly
 
 from qnetc.core.formula.expr import Expr
-from qnetc.core.formula.polynomials import to_chebyshev
+from qnetc.core.formula.polynomials import is_iterated, to_chebyshev
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.targets import Target
 from qnetc.synthesis.algebra.exact import univariate
@@ -26,7 +26,7 @@ def objection(target: Target) -> str | None:
 
 
 def degree_of(target: Target) -> int:
-    if target.variables == 1:
+    if target.variables == 1 and not is_iterated(target.formulas):
         return max(max(univariate(formula).degree(), 0) for formula in target.formulas)
     return max(formula.degree or 0 for formula in target.formulas)
 
@@ -67,9 +67,10 @@ def _clenshaw(target: Target) -> Candidate:
 
 
 def candidates(target: Target, costs: Costs) -> Iterator[Candidate]:
-    if target.variables > 1 or degree_of(target) <= _MOST_HORNER_DEGREE:
+    is_expanded = target.variables == 1 and not is_iterated(target.formulas)
+    if not is_expanded or degree_of(target) <= _MOST_HORNER_DEGREE:
         yield from from_forms(target, "nested", nested_forms)
-    if target.variables == 1:
+    if is_expanded:
         yield _clenshaw(target)
 
 
