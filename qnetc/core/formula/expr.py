@@ -185,8 +185,15 @@ def fold(roots: Iterable[Expr], rule: Callable[[Expr, list[T]], T], known: Mappi
     """Apply `rule(node, results for its arguments)` from the leaves, or from the `known` nodes, up to the roots."""
     roots, known = list(roots), known or {}
     results: dict[Expr, T] = {}
-    for node in walk(roots, known.__contains__):
+    nodes = list(walk(roots, known.__contains__))
+    last_reader = {arg.key: node for node in nodes if node not in known for arg in node.args}
+    for root in roots:
+        last_reader.pop(root.key, None)
+    for node in nodes:
         results[node] = known[node] if node in known else rule(node, [results[arg] for arg in node.args])
+        for arg in node.args:  # results may be large arrays, so each goes once it has been read
+            if last_reader.get(arg.key) is node:
+                results.pop(arg, None)
     return [results[root] for root in roots]
 
 

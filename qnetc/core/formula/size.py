@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from qnetc.core.formula.constants import require_computable
-from qnetc.core.formula.expr import Expr, walk
-from qnetc.core.formula.polynomials import irrational_constants
+from qnetc.core.formula.expr import CONDITIONS, Expr, walk
 from qnetc.core.spec import limits
 from qnetc.errors import InputError
 
@@ -16,5 +15,9 @@ def require_tractable(roots: Sequence[Expr]) -> None:
     if count > limits.FUNCTIONS:
         cause = f"the target holds {count:,} functions, divisions and branches: past the limit of {limits.FUNCTIONS:,}"
         raise InputError(cause, hint="shorten the formula, or give its values as samples")
-    for constant in irrational_constants(roots):
+    for constant in filter(_is_constant, walk(roots, _is_constant)):
         require_computable(constant)
+
+
+def _is_constant(node: Expr) -> bool:
+    return not node.variables and node.op not in ("num", *CONDITIONS)

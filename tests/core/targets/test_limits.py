@@ -1,5 +1,7 @@
 """Input that is too large is refused before the work, and input that only looks so is not."""
 
+import weakref
+
 import mpmath
 import numpy as np
 import pytest
@@ -120,3 +122,20 @@ def test_an_overflow_names_what_overflows():
         with pytest.raises(InputError, match="the target reaches") as caught:
             target("exp(x)", {"x": [0, end]})
         assert ("float64" in caught.value.hint) == helps
+
+
+def test_a_long_chain_keeps_few_results_at_once():
+    formula, alive, counts = ex.variable(0), weakref.WeakSet(), []
+    for _ in range(100):
+        formula = ex.call("sin", formula * formula)
+
+    class Result:
+        pass
+
+    def rule(node, args):
+        alive.add(result := Result())
+        counts.append(len(alive))
+        return result
+
+    ex.fold([formula], rule)
+    assert len(counts) > 200 and max(counts) <= 4
