@@ -68,8 +68,10 @@ class UnivariateFormulas:
         if all(map(_is_polynomial_of_x, self.roots)):
             heights = (max(abs(fmpq_poly(root.data)(x)) for x in points) for root in self.roots)
             return float(min(*heights, rational(self.format.largest)))
-        announce("enclosing the target")
-        found = [self.bounds(x, x, x, "never") for x in points]
+        found = []
+        for x in points:
+            announce("enclosing the target")
+            found.append(self.bounds(x, x, x, "never"))
         sizes = [[max(0, float(a), -float(b)) for a, b in ends] for ends in found if not isinstance(ends, Fault)]
         return min(map(max, zip(*sizes, strict=True)), default=0.0)
 
