@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from qnetc.commands.aims import PRECISE_METHODS
+from qnetc.commands.rounding_floor import require_above_rounding
 from qnetc.core.check import Proof
 from qnetc.core.spec import Grid
 from qnetc.core.targets import Target
@@ -42,6 +43,7 @@ def require_reachable(target: Target) -> None:
             raise UnmetError(
                 f"{cause}, above the tolerance of {allowed:.3g}", spec.place("tolerance"), _finer(target), bound=unknown
             )
+    require_above_rounding(target)
 
 
 def _jump_past_the_tolerance(target: Target) -> float:

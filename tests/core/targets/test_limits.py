@@ -105,7 +105,7 @@ def test_a_proof_that_fails_only_in_a_corner_gives_up_early(monkeypatch):
 @pytest.mark.parametrize(("tolerance", "norm"), [("1e-30", "max"), ("1e-30", "l1"), ("1e-11", "max")])
 def test_a_tolerance_below_rounding_is_refused(tolerance, norm):
     with pytest.raises(UnmetError, match="rounding the exact answer to float32") as caught:
-        require_above_rounding(target("sin(x*y) + y", SQUARE, tolerance=tolerance, norm=norm))
+        qnetc.build({"function": "sin(x*y) + y", "domain": SQUARE, "tolerance": tolerance, "norm": norm})
     assert ("float64" in caught.value.hint) == (tolerance == "1e-11")
     require_above_rounding(target("Max(x, 0*y)", SQUARE, tolerance=tolerance, norm=norm))  # its answers are floats
 
