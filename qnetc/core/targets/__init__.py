@@ -1,6 +1,7 @@
 """What a spec means, rigorously. `enclosure` states the interface, and `kinds` lists the targets that meet it."""
 
+from qnetc.core.targets.allowance import Allowance
 from qnetc.core.targets.enclosure import BoxEnclosure
-from qnetc.core.targets.target import Allowance, Target
+from qnetc.core.targets.target import Target
 
 __all__ = ["Allowance", "BoxEnclosure", "Target"]

@@ -1,10 +1,9 @@
 """What a spec means: the function to meet, the floats on which to meet it, and how closely."""
 
 import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from flint import fmpq_poly, fmpz_poly
@@ -21,6 +20,7 @@ from qnetc.core.numerics.rationals import rational
 from qnetc.core.spec import Coefficients, Spec, Tolerance
 from qnetc.core.targets import domain as domains
 from qnetc.core.targets import sampling
+from qnetc.core.targets.allowance import Allowance
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.conventions import conventions
 from qnetc.core.targets.kinds import Statement, meaning_of
@@ -28,20 +28,6 @@ from qnetc.core.targets.superposition import Superposition
 from qnetc.errors import InputError, QnetcError
 
 DEFAULT_AIM = {"float32": 1e-6, "float64": 1e-14}
-
-
-@dataclass(frozen=True)
-class Allowance:
-    """The error allowed where the target is f: absolute + relative·|f|."""
-
-    absolute: float
-    relative: float = 0.0
-
-    def at(self, magnitude: Any) -> Any:
-        return self.absolute + self.relative * magnitude
-
-    def scaled(self, factor: float) -> "Allowance":
-        return Allowance(self.absolute * factor, self.relative * factor)
 
 
 class Target:
