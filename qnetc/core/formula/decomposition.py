@@ -47,6 +47,17 @@ def decompose(roots: Sequence[Expr], names: Sequence[str]) -> Decomposition:
     return _Decomposer(names).decompose(values_only(roots))
 
 
+def _only_where(condition: Expr, holds: bool, branch: Expr) -> Expr:
+    """The branch where the condition is as given, and zero elsewhere."""
+
+    def switched(value: Expr) -> Expr:
+        return Expr("if", (condition, value, ex.ZERO) if holds else (condition, ex.ZERO, value))
+
+    # A step times a function of the same input would be one stage function, whose limit is not the branch's own.
+    is_inside = branch.variables == condition.variables and branch.degree is None
+    return switched(branch) if is_inside else switched(ex.ONE) * branch
+
+
 class _Decomposer:
     def __init__(self, names: Sequence[str]) -> None:
         self.names = names
@@ -102,8 +113,7 @@ class _Decomposer:
         if node.op == "if" and (self._quantity(args[0]) or Z).op == "var":  # an input is compared exactly
             if args[2] == ex.UNDEFINED:
                 return Expr("if", (args[0], ex.ONE, ex.UNDEFINED)) * args[1]
-            steps = Expr("if", (args[0], ex.ONE, ex.ZERO)), Expr("if", (args[0], ex.ZERO, ex.ONE))
-            return steps[0] * args[1] + steps[1] * args[2]
+            return _only_where(args[0], True, args[1]) + _only_where(args[0], False, args[2])
         if node.op not in ("add", "mul"):
             raise InputError(
                 f"Piecewise on several quantities cannot be proved: in {show(node, self.names)}, rounding may pick "

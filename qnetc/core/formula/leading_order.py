@@ -202,13 +202,13 @@ class LeadingOrders:
         return LeadingTerm(fmpq(0), (min(low for low, _ in defined), max(high for _, high in defined)))
 
     def _limit_of_branch(self, node: Expr, holds: bool) -> LeadingTerm | None:
-        """The limit of the branch that applies at the point, from a side on which it applies too if there is one."""
+        """The limit of the branch that applies at the point, by preference from a side on which it applies too."""
         x, branch, limits = self.expansion.anchor, node.args[1 if holds else 2], []
         nodes = list(walk([node.args[0], branch]))
         for low, high in ((x, x + _HAIR), (x - _HAIR, x)):
             side = LeadingOrders(Expansion(nodes, low, high, x, 8, punctured=True), _HAIR, "never")
             limits.append((side.truths[node.args[0]] is holds, side.bounds(branch)))
-        usable = [limit for applies, limit in limits if applies] or [limit for _, limit in limits]
+        usable = [limit for _, limit in sorted(limits, key=lambda side: not side[0])]
         return next((LeadingTerm(fmpq(0), limit) for limit in usable if not isinstance(limit, Fault)), None)
 
     def _pole(self, node: Expr, argument: LeadingTerm, may_meet: bool) -> Fault | None:

@@ -64,7 +64,8 @@ class _Modulus:
 class Envelope:
     """All results are [outputs, intervals], and intervals are first cut to the atlas's own."""
 
-    def __init__(self, atlas: Atlas) -> None:
+    def __init__(self, atlas: Atlas, either_side: bool = False) -> None:
+        """With `either_side`, the range at a jump holds both of its limits."""
         self.atlas, axis = atlas, atlas.axes[0]
         self.edges = atlas.landmarks(0, max(4, 2048 // len(axis.starts)))
         slices = Boxes(self.edges[None, :-1], self.edges[None, 1:], atlas.format)
@@ -83,7 +84,8 @@ class Envelope:
         self._rough_before = np.concatenate([[0], np.cumsum(~smooth)])
         steepness = np.where(smooth & np.isfinite(doubt + slope), doubt + np.abs(slope), np.inf)
         self.seams = seams = Seams(atlas, self.edges, smooth, (low, high), self._limits(dense, remainder))
-        self._at_edges = RangeMaximum(np.stack([-seams.low, seams.high]))
+        at_edges = seams.from_either_side() if either_side else (seams.low, seams.high)
+        self._at_edges = RangeMaximum(np.stack([-at_edges[0], at_edges[1]]))
         self._jumps = EdgeSum(self.edges, seams.jump)
         self._moduli = [
             _Modulus(np.append(steep, np.full((jump > 0).sum(), np.inf)), np.append(oscillation, jump[jump > 0]))

@@ -42,6 +42,15 @@ class Seams:
         left_low, left_high = (np.pad(a, ((0, 0), (1, 0))) for a in limits[1])
         self.low = np.where(self.is_open, np.minimum(self.low, left_low), self.low)
         self.high = np.where(self.is_open, np.maximum(self.high, left_high), self.high)
+        self._is_jump, self._limits = parted | np.isin(edges, atlas.breaks), limits
+
+    def from_either_side(self) -> Ends:
+        """The value at each edge, and both limits at a jump: a computed quantity has no side of its own."""
+        low, high = self.low, self.high
+        for limit, where in zip(self._limits, ((0, 1), (1, 0)), strict=True):
+            low = np.minimum(low, np.pad(limit[0], ((0, 0), where), constant_values=np.inf))
+            high = np.maximum(high, np.pad(limit[1], ((0, 0), where), constant_values=-np.inf))
+        return np.where(self._is_jump, low, self.low), np.where(self._is_jump, high, self.high)
 
 
 def _at(ends: Ends, which: slice) -> Ends:

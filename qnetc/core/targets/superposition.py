@@ -20,6 +20,7 @@ from qnetc.core.progress import announce
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.composition import of_functions, of_polynomials
 from qnetc.core.targets.envelope import Envelope
+from qnetc.core.targets.extremes import refusal_at_extremes
 from qnetc.core.targets.gaps import require_defined_in_gaps
 from qnetc.core.targets.plateaus import undefined_plateau
 from qnetc.core.targets.univariate import UnivariateFormulas
@@ -47,11 +48,12 @@ class StageEnclosure:
 
     span: Span
     atlas: Atlas | None
+    is_computed: bool  # the argument is no input
 
     @cached_property
     def envelope(self) -> Envelope:
         assert self.atlas
-        return Envelope(self.atlas)
+        return Envelope(self.atlas, either_side=self.is_computed)
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -76,7 +78,8 @@ class Superposition:
         }
         for stage in self.decomposition.stages:
             span = self._span(stage.argument)
-            self.enclosures.append(StageEnclosure(span, None if stage.is_identity else self._atlas(stage, span)))
+            atlas = None if stage.is_identity else self._atlas(stage, span)
+            self.enclosures.append(StageEnclosure(span, atlas, not self._is_input(stage.argument)))
             self._require_defined(stage, self.enclosures[-1])
 
     def meaning(self, polynomial: Expr) -> Expr:
@@ -118,6 +121,9 @@ class Superposition:
         )
         zero = np.zeros(points.shape[1], self.format.work)
         return np.array([m.polynomial[0] + zero for m in models]), np.array([m.error + zero for m in models])
+
+    def _is_input(self, quantity: Expr) -> bool:
+        return quantity.op == "var" and quantity.data < len(self.names)
 
     def _span(self, quantity: Expr) -> Span:
         """Branch and bound, until each end is within 2% of the width, and a quantity of one sign is seen to be."""
@@ -194,7 +200,7 @@ class Superposition:
     def _atlas(self, stage: Stage, span: Span) -> Atlas:
         format, quantity = self.format, show(self.meaning(stage.argument), self.names)
         name = quantity if quantity.isidentifier() else f"({quantity})"
-        is_input = stage.argument.op == "var" and stage.argument.data < len(self.names)
+        is_input = self._is_input(stage.argument)
         own = range(stage.first_leaf, stage.first_leaf + len(stage.functions))
         is_inner = any(
             later.argument.variables.intersection(own) for later in self.decomposition.stages
@@ -240,6 +246,11 @@ class Superposition:
                     atlas(attained[0], attained[1], continued=False)
             except InputError as error:
                 raise self._located(error, stage.argument, span) from None
+            if max(stage.argument.variables) < len(self.names):
+                formulas = UnivariateFormulas(stage.functions, name, format)
+                if refusal := refusal_at_extremes(formulas, stage.argument, self.domain, span.at_least, span.at_most):
+                    refusal[0].cause += self._as_at(refusal[1], stage.argument)
+                    raise refusal[0] from None
             low, high = 0 - float_above(-proved[0]), float_above(proved[1])
             self.assumptions.append(
                 f"the formula is defined on the whole domain: {quantity} is proved only to lie in [{low}, {high}], "
@@ -255,7 +266,7 @@ class Superposition:
 
     def _require_defined(self, stage: Stage, enclosed: StageEnclosure) -> None:
         """What an atlas cannot see: an inner quantity is real, and it may stand still."""
-        if enclosed.atlas is None or stage.argument.op == "var" and stage.argument.data < len(self.names):
+        if enclosed.atlas is None or not enclosed.is_computed:
             return
         quantity, span = self.meaning(stage.argument), enclosed.span
         formulas = UnivariateFormulas(stage.functions, f"({show(quantity, self.names)})", self.format)

@@ -1,0 +1,72 @@
+"""What a function of a computed quantity means at a jump, and where it is undefined between the floats."""
+
+import numpy as np
+import pytest
+
+from qnetc.core.targets import Target
+from qnetc.errors import InputError
+from qnetc.readers import read_spec
+
+
+def target(function):
+    return Target(read_spec({"function": function, "domain": {"x": [-1, 1], "y": [0, 1]}}))
+
+
+def interval_at(function, x, y):
+    value, doubt = (float(a[0, 0]) for a in target(function).values(np.array([[x], [y]], np.float32)))
+    return value - doubt, value + doubt
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        "sqrt((x - 0.19)^2 + (y - 0.5)^2 - 1e-20)",
+        "sqrt((x - pi/5)^2 + y^2 - 1e-20)",
+        "sqrt((x - y - 0.1)^2 - 1e-30)",
+        "acos(1 + 1e-20 - (x - 0.19)^2/4 - (y - 0.3)^2/4)",
+    ],
+)
+def test_an_undefined_region_that_holds_no_float_is_refused(function):
+    with pytest.raises(InputError, match="is undefined at .*, as at x = "):
+        target(function)
+
+
+@pytest.mark.parametrize("function", ["sqrt((x - 0.19)^2 + (y - 0.3)^2)", "sqrt(x^2 - 2*x*y + y^2)"])
+def test_a_quantity_that_only_touches_the_end_is_accepted(function):
+    low, high = interval_at(function, 1, 0)
+    assert (low + high) / 2 == pytest.approx(1 if "x*y" in function else np.hypot(0.81, 0.3))
+
+
+@pytest.mark.parametrize(
+    ("function", "limits"),
+    [
+        ("sin(relu(x*y)/(x*y))", (0, np.sin(1))),
+        ("atan(1/(x*y))", (-np.pi / 2, np.pi / 2)),
+    ],
+)
+def test_a_computed_quantity_at_a_jump_may_have_either_limit(function, limits):
+    low, high = interval_at(function, -1, 0)
+    assert (low, high) == pytest.approx(limits, abs=1e-6)
+
+
+def test_an_input_at_a_jump_takes_the_limit_from_the_right():
+    assert interval_at("y*x/abs(x)", 0, 1) == pytest.approx((1, 1))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        "Piecewise((0, y > 0), (y^y, True))",
+        "Piecewise((x, y > 0), (y^y, True))",
+        "Piecewise((x, y > 0), (sin(y)/y, True))",
+        "Piecewise((x, y^1.5 > 0), (abs(y)^abs(y), True))",
+    ],
+)
+def test_a_branch_that_applies_only_at_an_end_takes_its_own_limit(function):
+    assert interval_at(function, 0.5, 0) == pytest.approx((1, 1))
+
+
+@pytest.mark.parametrize("function", ["besseli_scaled(1/2, 2 + x)", "besseli_scaled(1/2, 2 + x*y)"])
+def test_the_scaled_bessel_function_has_whole_orders_only(function):
+    with pytest.raises(InputError, match="not supported at the order 1/2"):
+        target(function)
