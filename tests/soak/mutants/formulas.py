@@ -7,7 +7,7 @@ TABLE = "core/formula/test_functions"
 GROUPS = [
     ("core/formula/leading_order.py", f"{POINTS} takes_its_limit", [
         ("needs_limit and self._limit_of_branch(node, condition) or value", "value"),
-        ("[limit for applies, limit in limits if applies] or ", ""),
+        ("key=lambda side: not side[0]", "key=lambda side: 0"),
         ('"<=": (True, True, False)', '"<=": (True, False, False)'),
     ]),
     ("core/formula/leading_order.py", f"{POINTS} pass_over", [
