@@ -28,7 +28,7 @@ _CHOICES = {
     "dtype": ("float32", "float64"),
     "method": METHODS,
     "activation": ("relu", "sigmoid"),
-    "outside": ("clamp", "nan", "extrapolate"),
+    "outside": ("clamp", "nan", "extrapolate", "ieee"),
     "interpolation": ("cubic", "linear", "monotone"),
 }
 _STORED_KEYS = ("name", *_KINDS, "dimension", "domain", "let", "tolerance", *_CHOICES, "smoothness", "checks")
@@ -93,6 +93,8 @@ def _interpret(fields: _Fields, file: Place, name: str, dtype: str, load_samples
 
     samples = load_samples() if kind == "samples" else None
     inputs = samples.inputs if samples else _variables(fields, kind)
+    if settings["outside"] == "ieee" and (kind not in ("function", "polynomial") or len(inputs) > 1):
+        raise fields["outside"].error("`outside: ieee` needs a formula in one variable", "use clamp or nan")
     let_entries = fields["let"].mapping("let", "a mapping of names to formulas") if "let" in fields else {}
     declared = {*inputs, *let_entries}
     let = _let(let_entries, inputs, declared)

@@ -105,7 +105,7 @@ class Spec:
     dtype: Literal["float32", "float64"] = "float32"
     method: str = "auto"
     activation: Literal["relu", "sigmoid"] = "relu"
-    outside: Literal["clamp", "nan", "extrapolate"] = "clamp"
+    outside: Literal["clamp", "nan", "extrapolate", "ieee"] = "clamp"
     checks: tuple[Check, ...] = ()
     files: tuple[Path, ...] = ()  # that were read: the spec's own, and its samples
 
