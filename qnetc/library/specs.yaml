@@ -1,0 +1,46 @@
+# The built-in pieces. Each entry is a spec in x with `outside: ieee`; the keys under a dtype apply to it alone.
+# Beyond a finite end of a domain the answer is NaN.
+
+# The absolute part is the least normal float, below which no relative accuracy is possible.
+expm1: &relative
+  function: expm1(x)
+  domain: {x: [-inf, inf]}
+  float32: {tolerance: {rel: 1e-6, abs: 2^-126}}
+  float64: {tolerance: {rel: 1e-13, abs: 2^-1022}}
+log1p: {<<: *relative, function: log1p(x), domain: {x: [-1, inf]}}
+
+erfc: {<<: *relative, function: erfc(x)}
+erfcx: {<<: *relative, function: erfcx(x)}
+erfinv: {<<: *relative, function: erfinv(x), domain: {x: [-1, 1]}}
+ndtr: {<<: *relative, function: ndtr(x)}
+log_ndtr: {<<: *relative, function: log_ndtr(x)}
+ndtri: {<<: *relative, function: ndtri(x), domain: {x: [0, 1]}}
+
+i0: &i0 {<<: *relative, function: i0(x)}
+i1: &i1 {<<: *relative, function: i1(x)}
+i0e: &i0e {<<: *relative, function: i0e(x)}
+i1e: &i1e {<<: *relative, function: i1e(x)}
+modified_bessel_i0: *i0
+modified_bessel_i1: *i1
+scaled_modified_bessel_i0: *i0e
+scaled_modified_bessel_i1: *i1e
+modified_bessel_k0: {<<: *relative, function: k0(x), domain: {x: [0, inf]}}
+modified_bessel_k1: {<<: *relative, function: k1(x), domain: {x: [0, inf]}}
+scaled_modified_bessel_k0: {<<: *relative, function: k0e(x), domain: {x: [0, inf]}}
+scaled_modified_bessel_k1: {<<: *relative, function: k1e(x), domain: {x: [0, inf]}}
+
+# The placeholder's attribute gives n.
+polygamma: {<<: *relative, function: "polygamma(n, x)", domain: {x: [0, inf]}}
+
+# These have zeros that are not floats. The two parts add up to at most 1e-6, or 1e-13, of max(1, |f|).
+lgamma: &mixed
+  function: lgamma(x)
+  domain: {x: [0, inf]}
+  float32: {tolerance: {rel: 5e-7, abs: 5e-7}}
+  float64: {tolerance: {rel: 5e-14, abs: 5e-14}}
+digamma: {<<: *mixed, function: digamma(x)}
+bessel_j0: {<<: *mixed, function: j0(x), domain: {x: [-1000, 1000]}}
+bessel_j1: {<<: *mixed, function: j1(x), domain: {x: [-1000, 1000]}}
+bessel_y0: {<<: *mixed, function: y0(x), domain: {x: [0, 1000]}}
+bessel_y1: {<<: *mixed, function: y1(x), domain: {x: [0, 1000]}}
+airy_ai: {<<: *mixed, function: airyai(x), domain: {x: [-1000, inf]}}
