@@ -25,6 +25,7 @@ from qnetc.core.program.scalar import Instruction, ScalarProgram
 _TYPES = {Kind.REAL: "@real", Kind.INTEGER: "@int", Kind.TRUTH: "@truth"}
 _FROM_REAL = {Kind.REAL: "{}", Kind.INTEGER: "@truncate({})", Kind.TRUTH: "@less(@splat(0), {})"}
 _AGAINST_A_LIMIT = {Op.MAX: "@at_least", Op.MIN: "@at_most"}
+_SMOOTH = {"Log": "@log({0})"}  # each is within the accuracy that the proof assumes
 _LONG_ROW = 16  # from here on, the squares of a whole row are summed by a loop
 
 
@@ -112,6 +113,7 @@ class Statements:
                 if self._at[limit].op is Op.CONSTANT and not math.isnan(self._at[limit].data):
                     return f"{_AGAINST_A_LIMIT[own.op]}({self._name(a)}, {self._name(limit)})"
         text = row_of(own.op).signatures.get(tuple(kind_of(self._at[a].dtype) for a in (*own.args, n)))
+        text = _SMOOTH.get(own.data.name) if own.op is Op.SMOOTH else text
         if text is None:
             raise OutOfReachError(f"a kernel cannot compute the operator {self._program.origins[n]}")
         return text.format(*map(self._name, own.args))

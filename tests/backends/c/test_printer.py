@@ -12,6 +12,7 @@ from qnetc.backends.c import printer
 from qnetc.backends.c.instruction_sets import INSTRUCTION_SETS, supported
 from qnetc.backends.c.literals import real_literal
 from qnetc.backends.c.native import compile_model, source_of
+from qnetc.core.program.accuracy import ACCURACIES
 from qnetc.errors import InputError
 from qnetc.runtime.sessions import onnxruntime_runner
 
@@ -81,6 +82,22 @@ def test_sigmoid_is_well_within_what_the_proof_assumes(dtype, assumed):
     with mpmath.workprec(100):
         pairs = zip(np.clip(x[x == x], -200, 200).tolist(), y[x == x].tolist(), strict=True)
         assert max(abs(mpmath.sigmoid(a) - b) for a, b in pairs) < assumed / 3
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_log_is_within_what_the_proof_assumes(dtype):
+    g, rng, info = Sketch(dtype), np.random.default_rng(0), np.finfo(dtype)
+    run = compile_model(g.model(g.Log("x")))
+    near = [2.0**e * (1 + rng.normal(0, 1e-3, 200) ** 3) for e in (-0.5, 0, 0.5, 1.5)]
+    x = np.concatenate([rng.uniform(0.3, 3, 1500), *near, np.abs(awkward_numbers(dtype, 500))]).astype(dtype)
+    x = x[(info.tiny <= x) & (x <= info.max)]
+    y = run(x[:, None])[:, 0]
+    assert [run(a[None, None]).item() for a in x[::50]] == y[::50].tolist()
+    with mpmath.workprec(100):
+        pairs = zip(map(mpmath.log, x.tolist()), y.tolist(), strict=True)
+        assert all(abs(f - b) <= ACCURACIES["Log"][dtype].relative * 0.6 * abs(f) for f, b in pairs)
+    special = np.tile(np.array([[0], [-0.0], [-1], [np.inf], [-np.inf], [np.nan]], dtype), (9, 1))
+    np.testing.assert_array_equal(run(special)[:, 0], [-np.inf, -np.inf, np.nan, np.inf, np.nan, np.nan] * 9)
 
 
 @pytest.mark.parametrize("value", [0.0, -0.0, 1.0, -10.0, 256.0, 0.1, 5e-324, 2.0**-1060, 1.7976931348623157e308])

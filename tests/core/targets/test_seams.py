@@ -108,8 +108,10 @@ def test_a_jump_along_a_curve_is_refused_before_any_search_unless_it_is_small():
 
     with pytest.raises(QnetcError, match="jumps by 2 along a curve"):
         require_reachable(target("(x^2 + y^2 - 1)/abs(x^2 + y^2 - 1)"))
-    for formula in ("1e-4*(x + y)/abs(x + y)", "1e4*abs(x + y)", "y*x/abs(x)"):
+    for formula in ("1e-4*(x + y)/abs(x + y)", "1e3*abs(x + y)", "y*x/abs(x)"):
         require_reachable(target(formula))
+    with pytest.raises(QnetcError, match="rounding the exact answer"):  # steep, but no jump
+        require_reachable(target("1e4*abs(x + y)"))
 
 
 def test_the_mean_error_along_a_jump_on_a_circle_is_counted():

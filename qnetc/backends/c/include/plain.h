@@ -14,9 +14,17 @@
 
 #if REAL_BITS == 32
 typedef float real;
+typedef uint32_t real_bits;
+#define FRACTION_BITS 23
+#define EXPONENT_BIAS 127
+#define LEAST_NORMAL FLT_MIN
 #define WHOLE_FROM 0x1p23f /* from here on, every float is a whole number */
 #else
 typedef double real;
+typedef uint64_t real_bits;
+#define FRACTION_BITS 52
+#define EXPONENT_BIAS 1023
+#define LEAST_NORMAL DBL_MIN
 #define WHOLE_FROM 0x1p52
 #endif
 
