@@ -40,4 +40,5 @@ class Model:
         width, dtype = tensor.shape.dim[1].dim_value, onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
         sources, shape = read_arrays(arrays, width, dtype)
         y = self._run((np.stack(sources, axis=-1) if len(sources) > 1 else sources[0]).reshape(-1, width))
+        y = y.astype(dtype, copy=False) if dtype.itemsize == 2 else y
         return y.reshape(shape + y.shape[1:] * (y.shape[1] > 1))

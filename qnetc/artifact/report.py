@@ -18,17 +18,22 @@ _OUTSIDE = {
 
 @dataclass(frozen=True)
 class Terms:
-    """What a person needs beside a report's figures: the two parts of the allowance, and what happens outside."""
+    """What a person needs beside a report's figures: the parts of the allowance, and what happens outside."""
 
     absolute: float
     relative: float
     outside: str
+    ulps: float = 0.0
 
     @classmethod
     def of(cls, spec: "Spec", allowance: "Allowance", is_own: bool = True) -> "Terms":
         """Only a model that was built from the spec is known to follow its `outside`."""
+        from qnetc.core.targets.promise import Promise, promise_of  # so that a report alone loads no numerics
+
         outside = _OUTSIDE[spec.outside] if is_own else "nothing is known of inputs beyond the domain"
-        return cls(allowance.absolute, allowance.relative if spec.norm == "max" else 0.0, outside)
+        promise = promise_of(spec, allowance)
+        ulps = promise.ulps if isinstance(promise, Promise) else 0.0
+        return cls(promise.absolute, promise.relative if spec.norm == "max" else 0.0, outside, ulps)
 
 
 @dataclass(frozen=True)

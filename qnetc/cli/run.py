@@ -33,7 +33,7 @@ def run_model(path: str, arguments: tuple[str, ...], table: str | None, as_json:
     for line in notes:
         say(f"note: {line}", error=True)
     with np.errstate(over="ignore"):
-        x = points.astype(spec.dtype)
+        x = points.astype(spec.edge_dtype)
     run = onnxruntime_runner(model)
     try:
         y = run_in_chunks(run, x)

@@ -1,13 +1,15 @@
-"""Run every float32 of a one-variable domain, a block at a time."""
+"""Run every float of a one-variable domain, a block at a time."""
 
 from collections.abc import Callable
 
 import numpy as np
 
+from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets import Target
+from qnetc.core.targets.promise import promise_of
 from qnetc.errors import InputError
-from qnetc.runtime.observe import Observation, compare
+from qnetc.runtime.observe import Observation, compare, observe_at
 from qnetc.runtime.sessions import Runner
 
 _BLOCK = 2**16
@@ -15,11 +17,14 @@ _BLOCK = 2**16
 
 def require_enumerable(target: Target) -> None:
     if target.variables > 1 or target.is_radial or target.format.name != "float32" or target.spec.norm != "max":
-        raise InputError("--exhaustive needs a float32 model of one variable, with norm: max")
+        raise InputError("--exhaustive needs a model of one variable in float32 or 16 bits, with norm: max")
 
 
 def observe_everything(run: Runner, target: Target, report: Callable[[str], None]) -> Observation:
-    atlas, format = target.atlas, target.format
+    if target.spec.half:
+        every = np.arange(2**16, dtype=np.uint16).view(FORMATS[target.spec.half].dtype).astype(np.float32)
+        return observe_at(run, target, every[None, (target.domain.low[0] <= every) & (every <= target.domain.high[0])])
+    atlas, format, promise = target.atlas, target.format, promise_of(target.spec, target.allowance)
     first, last = (int(format.ordinal(end)[0, 0]) for end in (target.domain.low, target.domain.high))
     edges = np.concatenate([np.arange(first, last, _BLOCK), format.ordinal(atlas.cuts(0)), [0, last + 1]])
     edges = np.unique(np.clip(edges, first, last + 1))
@@ -43,7 +48,7 @@ def observe_everything(run: Runner, target: Target, report: Callable[[str], None
         y = run(x[:, None]).T
         error = np.abs(y - f)
         # Only the largest error, and the largest share of the allowance, can change what was seen.
-        share = error / (target.allowance.at(np.abs(f)) + 1e-300) if target.allowance.relative else error
+        share = error / (promise.at(np.abs(f)) + 1e-300) if target.allowance.relative else error
         chosen = np.concatenate([error.argmax(axis=1), share.argmax(axis=1)])
         seen |= compare(target, x[chosen, None], y[:, chosen], f[:, chosen], doubt)
     return seen

@@ -1,5 +1,6 @@
 """A model as a function on arrays, in onnxruntime."""
 
+import ctypes
 import math
 import sys
 import tempfile
@@ -11,10 +12,13 @@ import numpy as np
 import onnx
 import onnxruntime as ort
 
+from qnetc.core.numerics.formats import FORMATS
 from qnetc.errors import InputError
 
 Runner = Callable[[np.ndarray], np.ndarray]  # from [batch, inputs] to [batch, outputs]
 Call = Callable[[dict[str, np.ndarray]], Sequence[np.ndarray]]  # from named inputs to the outputs in order
+_BFLOAT16 = onnx.TensorProto.BFLOAT16
+_HALVES: dict[int, type] = {onnx.TensorProto.FLOAT16: FORMATS["float16"].dtype, _BFLOAT16: FORMATS["bfloat16"].dtype}
 PROVIDERS = ("cpu", "cuda")
 _CUDA = "CUDAExecutionProvider"
 _NO_CUDA = "the CUDA provider did not start, and qnetc will not run on the CPU instead"
@@ -82,7 +86,19 @@ def onnxruntime_runner(
     model: onnx.ModelProto, provider: str = "cpu", threads: int = 0, optimize: bool = True
 ) -> Runner:
     session = open_session(model, provider, threads, optimize)
+    if {value.type.tensor_type.elem_type for value in (*fed_inputs(model), *model.graph.output)} == {_BFLOAT16}:
+        return by_columns(model, lambda feeds: _run_in_bfloat16(session, feeds))
     return by_columns(model, lambda feeds: session.run(None, feeds))
+
+
+def _run_in_bfloat16(session: ort.InferenceSession, feeds: dict[str, np.ndarray]) -> list[np.ndarray]:
+    """onnxruntime converts no array of this type, so its bits go in and out."""
+    bits = {name: x.view(np.uint16) for name, x in feeds.items()}
+    values = {name: ort.OrtValue.ortvalue_from_numpy_with_onnx_type(x, _BFLOAT16) for name, x in bits.items()}
+    return [
+        np.frombuffer(ctypes.string_at(y.data_ptr(), y.tensor_size_in_bytes()), _HALVES[_BFLOAT16]).reshape(y.shape())
+        for y in session.run_with_ort_values(None, values)
+    ]
 
 
 def fed_inputs(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
@@ -92,16 +108,19 @@ def fed_inputs(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
 
 
 def by_columns(model: onnx.ModelProto, call: Call) -> Runner:
-    """Columns go to the model's inputs in order, and come from its outputs in order."""
+    """Columns go to the model's inputs in order, and come from its outputs in order. 16 bits come out as float32."""
+    half = next((_HALVES.get(value.type.tensor_type.elem_type) for value in fed_inputs(model)), None)
     sizes = {value.name: [dim.dim_value for dim in value.type.tensor_type.shape.dim] for value in fed_inputs(model)}
     shapes = {name: [n or 1 for n in shape[1:]] for name, shape in sizes.items()}
     edges = np.cumsum([math.prod(shape) for shape in shapes.values()])[:-1]
     fixed = next((shape[0] for shape in sizes.values() if shape and shape[0] > 0), 0)
 
     def run(x: np.ndarray) -> np.ndarray:
+        x = x.astype(half, copy=False) if half else x
         columns = zip(shapes.items(), np.split(x, edges, axis=1), strict=True)
         outputs = call({name: np.ascontiguousarray(part).reshape(len(x), *shape) for (name, shape), part in columns})
         outputs = [y.reshape(len(x), math.prod(y.shape[1:])) for y in outputs]
+        outputs = [y.astype(np.float32) for y in outputs] if half else outputs
         return outputs[0] if len(outputs) == 1 else np.hstack(outputs)
 
     def run_in_fixed_batches(x: np.ndarray) -> np.ndarray:

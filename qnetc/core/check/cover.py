@@ -69,7 +69,14 @@ class Search(Protocol):
 class Cover:
     """Bounds the largest error or, given `mean_tolerance`, the mean. Only with `keep` are settled boxes remembered."""
 
-    def __init__(self, problem: Problem, mean_tolerance: float | None = None, keep: bool = False) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        mean_tolerance: float | None = None,
+        keep: bool = False,
+        bounder: Callable[[Boxes, bool], Bounds] | None = None,  # in place of the problem's own `bound`
+    ) -> None:
+        self._bounder = bounder or problem.bound
         self.problem, self.mean_tolerance, self._keep = problem, mean_tolerance, keep
         self.start([np.empty(0)] * len(problem.domain.low))
 
@@ -126,7 +133,7 @@ class Cover:
         boxes = joined(self._open, self._open[probed].middle())
         step = math.ceil(len(boxes) / math.ceil(len(boxes) / at_once))
         starts = range(0, len(boxes), step)
-        bounds = Bounds.joined(_vouched_for(lambda k: self.problem.bound(boxes[k : k + step], mean), starts, mapper))
+        bounds = Bounds.joined(_vouched_for(lambda k: self._bounder(boxes[k : k + step], mean), starts, mapper))
         errors, ratios = bounds.error[:, :count], bounds.ratio(bounds.error)[:count]
         self._errors = np.hstack([self._errors, errors]) if len(self._bounded) else errors.copy()
         self._ratios = np.concatenate([self._ratios, ratios])

@@ -91,6 +91,10 @@ class StagewiseProblem:
         return refs[column[1]]
 
     def bound(self, boxes: Boxes, mean: bool) -> Bounds:
+        return self.bound_with_ranges(boxes)[0]
+
+    def bound_with_ranges(self, boxes: Boxes) -> tuple[Bounds, np.ndarray, np.ndarray]:
+        """With the least and the most that the target can be, [outputs, boxes]."""
         work, valid, exact = boxes.format.work, np.ones(len(boxes), bool), Mixed(0.0, 0.0) if self.relative else None
         zero, leaves = np.zeros((1, len(boxes)), work), {}
         for k, (low, high) in enumerate(zip(boxes.low, boxes.high, strict=True)):
@@ -98,11 +102,13 @@ class StagewiseProblem:
         for first_leaf, subgraph, functions in self.stages:
             arguments = subgraph.run(leaves, valid)
             leaves.update(enumerate(functions.run(arguments[0], valid) if functions else arguments, first_leaf))
-        errors, allowed = [], []
+        errors, allowed, ranges = [], [], []
         for output in self.last.run(leaves, valid):
             error, smallest = output.value.error[0], smallest_in(output.true)
             errors.append(np.where(valid & np.isfinite(output.value.magnitude[0]) & (error >= 0), error, np.inf))
+            ranges.append(np.broadcast_arrays(*output.true, error)[:2])
             allowed.append(self._allowance.at(smallest) / UP)
             if output.mixed:  # it says how much of the allowance is used, however the two vary over the box
                 allowed[-1] = np.fmax(allowed[-1], errors[-1] / output.mixed.share_of(self._allowance, smallest))
-        return Bounds(np.array(errors), np.array(allowed), np.array(errors))
+        least, most = np.array(ranges).swapaxes(0, 1)
+        return Bounds(np.array(errors), np.array(allowed), np.array(errors)), least, most

@@ -1,8 +1,9 @@
-"""The two floating-point formats, and the wider arithmetic in which each is analysed."""
+"""The floating-point formats, and the wider arithmetic in which each is analysed."""
 
 from fractions import Fraction
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 # Error bounds are sums of non-negative terms, computed with rounding. This factor covers 2^20 such roundings.
@@ -12,10 +13,11 @@ UP = 1 + 2.0**-32
 class Format:
     def __init__(self, name: str, work: Any, integer: Any) -> None:
         self.name, self.dtype, self.work, self._integer = name, np.dtype(name).type, work, integer
-        info = np.finfo(name)
+        info = ml_dtypes.finfo(name)
         self.digits = info.nmant + 1
         self.unit = 2.0**-self.digits  # |fl(v) - v| ≤ unit·|v| for normal v
         self.tiny = float(info.tiny)  # the smallest normal number
+        self.least = 2 * self.unit * self.tiny  # the spacing of the subnormal numbers
         self.largest = float(info.max)
         self.work_eps = float(np.finfo(work).eps)  # twice the unit roundoff of `work`
         self.work_floor = np.sqrt(np.finfo(work).tiny)  # far above anything that `work` loses to underflow
@@ -51,6 +53,12 @@ class Format:
         """The largest power of two not above each non-negative float; 0 for subnormals."""
         return (magnitude.view(self._integer) & self._exponent_bits).view(self.dtype)
 
+    def ulp(self, magnitude: Any) -> Any:
+        """The spacing of the floats in the binade of each non-negative real, as if the range had no upper end."""
+        magnitude = np.maximum(np.asarray(magnitude, self.work), self.tiny)
+        spacing = np.ldexp(self.work(self.unit), np.frexp(magnitude)[1])
+        return np.where(np.isfinite(magnitude), spacing, magnitude)
+
     def down(self, value: Fraction) -> float:
         """The largest float that is at most `value`, within the finite range."""
         value = min(max(value, Fraction(-self.largest)), Fraction(self.largest))
@@ -73,7 +81,12 @@ class Format:
         return np.where((low <= middle) & (middle < high), middle, low).astype(self.dtype)
 
 
-FORMATS = {"float32": Format("float32", np.float64, np.int32), "float64": Format("float64", np.longdouble, np.int64)}
+FORMATS = {
+    "float32": Format("float32", np.float64, np.int32),
+    "float64": Format("float64", np.longdouble, np.int64),
+    "float16": Format("float16", np.float64, np.int16),  # these two only for inputs and outputs
+    "bfloat16": Format("bfloat16", np.float64, np.int16),
+}
 
 
 def float_above(value: Any) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 
 from qnetc.errors import Place
 
+HALVES = ("float16", "bfloat16")
 METHODS = (
     "auto", "factor", "nested", "cells", "quantized", "shallow", "narrow", "rbf", "bernstein", "superposition",
     "learned", "boxes", "cosine",
@@ -43,10 +44,11 @@ class Syntax:
 
 @dataclass(frozen=True)
 class Tolerance:
-    """An error of `absolute + relative * |f(x)|` is allowed."""
+    """An error of `absolute + relative * |f(x)| + ulps * ulp(f(x))` is allowed."""
 
     absolute: Fraction
     relative: Fraction = Fraction(0)
+    ulps: Fraction = Fraction(0)
 
 
 @dataclass(frozen=True)
@@ -102,12 +104,18 @@ class Spec:
     smoothness: Smoothness | None = None
     tolerance: Tolerance | None = None
     norm: Literal["max", "l1"] = "max"
-    dtype: Literal["float32", "float64"] = "float32"
+    dtype: Literal["float32", "float64"] = "float32"  # of the arithmetic
+    half: Literal["float16", "bfloat16"] | None = None  # of the input and output, if the spec's dtype has 16 bits
     method: str = "auto"
     activation: Literal["relu", "sigmoid"] = "relu"
     outside: Literal["clamp", "nan", "extrapolate", "ieee"] = "clamp"
     checks: tuple[Check, ...] = ()
     files: tuple[Path, ...] = ()  # that were read: the spec's own, and its samples
+
+    @property
+    def edge_dtype(self) -> str:
+        """Of the model's input and output: the spec's own `dtype` key."""
+        return self.half or self.dtype
 
     def place(self, key: str) -> Place:
         return self.places.get(key, self.places[""])

@@ -17,7 +17,9 @@ def conventions(spec: Spec, intervals: Sequence[RealInterval]) -> tuple[str, ...
     if reaches and spec.kind == "radial":
         lines.append(f"inf in the domain means {spec.inputs[0]} = {float(reaches[0]):.3g}: longer inputs have no bound")
     elif reaches:
-        lines.append(f"inf in the domain means the largest {spec.dtype}, {float(reaches[0]):.3g}, and not infinity")
+        lines.append(
+            f"inf in the domain means the largest {spec.edge_dtype}, {float(reaches[0]):.3g}, and not infinity"
+        )
     if spec.kind == "radial" and spec.norm == "l1":
         lines.append(f"l1 is the mean over {spec.inputs[0]}, uniform in its interval, and not over the ball's volume")
     return tuple(lines)
