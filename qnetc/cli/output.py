@@ -48,10 +48,10 @@ def bound_rows(
     if bound is None:
         return outside
     rest = f" from {against}" + ("" if used is None else f", {upward(100 * used)}% of the tolerance")
-    if not (terms and terms.relative and used):
+    if not (terms and (terms.relative or terms.ulps) and used):
         return [("bound", upward(bound) + rest), *outside]
-    relative, absolute = (upward(math.nextafter(used * part, math.inf)) for part in (terms.relative, terms.absolute))
-    parts = f"{relative} relative" + f" + {absolute} absolute" * bool(terms.absolute)
+    sizes = {"ulp": terms.ulps, "relative": terms.relative, "absolute": terms.absolute}
+    parts = " + ".join(f"{upward(math.nextafter(used * n, math.inf))} {unit}" for unit, n in sizes.items() if n)
     return [("bound", parts + rest), ("", f"and nowhere more than {upward(bound)}"), *outside]
 
 

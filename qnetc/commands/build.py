@@ -14,6 +14,7 @@ from qnetc.artifact.model import Model
 from qnetc.artifact.record import Record
 from qnetc.artifact.report import Report, Terms
 from qnetc.backends.onnx import LOWERINGS, Guard, costs_for, simplify
+from qnetc.backends.onnx.casts import with_edge_casts
 from qnetc.commands import advice
 from qnetc.commands.aims import local_aims
 from qnetc.commands.known_values import require_known_values
@@ -128,6 +129,7 @@ def _attempt(candidate: Candidate, target: Target, lowering: str) -> _Attempt:
     guard = Guard(target.spec.outside, target.domain.low[:, 0].tolist(), target.domain.high[:, 0].tolist(), margin)
     with np.errstate(all="ignore"):
         lowered = LOWERINGS[lowering](network, guard)
+    lowered = replace(lowered, model=with_edge_casts(lowered.model, target.spec.half))
     where = lowered.marked
     hints = tuple(
         Hint(where[hint.argument], tuple(where[s] for s in hint.results), tuple(Allowance(*aim) for aim in hint.aims))

@@ -22,7 +22,7 @@ def require_known_values(target: Target) -> None:
         for name, syntax in check.values.items():
             expected = fraction(approximate(target.scope.constant(syntax), syntax.place))
             low, high = _value(target, check, point, spec.outputs.index(name))
-            allowed = Fraction(target.allowance.absolute) + Fraction(target.allowance.relative) * abs(expected)
+            allowed = Fraction(min(float(target.promise.at(float(min(abs(expected), Fraction(1e308))))), 1e308))
             within = allowed if check.within is None else check.within
             if expected < low - within or expected > high + within:
                 cause = f"a check fails: at {where}, {name} is {_shown(low)}, not {_shown(expected)} ± {_shown(within)}"

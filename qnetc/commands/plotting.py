@@ -83,7 +83,7 @@ def _curves(figure: "Figure", run: Runner, target: Target, report: Report) -> st
     bins = np.clip(np.searchsorted(edges, x) - 1, 0, _BINS - 1)
     names = target.spec.outputs[:_MOST_OUTPUTS]
     for k, (top, bottom) in enumerate(figure.subplots(2, len(names), sharex=True, squeeze=False).T):
-        largest, allowed = np.zeros(_BINS), target.allowance.at(np.abs(f[k]))
+        largest, allowed = np.zeros(_BINS), target.promise.at(np.abs(f[k]))
         np.fmax.at(largest, bins, error[k])
         top.plot(x, f[k], color="C0")
         top.set_ylabel(f"target {literal(names[k])}")
@@ -121,7 +121,7 @@ def _maps(figure: "Figure", run: Runner, target: Target, report: Report) -> str:
     _, f, error = _errors(run, target, points)
     names = spec.outputs[:_MOST_OUTPUTS]
     for k, panels in enumerate(figure.subplots(len(names), 2, squeeze=False)):
-        share = error[k] / target.allowance.at(np.abs(f[k]))
+        share = error[k] / target.promise.at(np.abs(f[k]))
         proved = "" if report.tolerance_used is None else f" (proved: at most {report.tolerance_used:.3g})"
         titles = f"target {literal(names[k])}", "error / tolerance" + proved * (spec.norm == "max")
         for panel, values, title, colours in zip(panels, (f[k], share), titles, ("viridis", "magma"), strict=True):

@@ -26,6 +26,7 @@ from qnetc.search import prove
 
 _SAMPLES = 2**15
 DTYPES: dict[int, str] = {onnx.TensorProto.FLOAT: "float32", onnx.TensorProto.DOUBLE: "float64"}
+_EDGE_DTYPES = DTYPES | {onnx.TensorProto.FLOAT16: "float16", onnx.TensorProto.BFLOAT16: "bfloat16"}
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def judge(model: onnx.ModelProto, label: str, spec: Spec, record: Record | None,
             trials.add(lambda run: observe_at(run, target, around(target, suspects)))
         if options.exhaustive and not trials.seen.witness:
             trials.add(lambda run: observe_everything(run, target, announce))
-            notes += [] if trials.failure else ["every float32 of the domain was run"]
+            notes += [] if trials.failure else [f"every {spec.edge_dtype} of the domain was run"]
     except OutOfTimeError:
         proof = replace(proof, ratio=math.inf, obstacle=OUT_OF_TIME)
     can_plot = not trials.failure and proof.obstacle != OUT_OF_TIME
@@ -136,16 +137,16 @@ def _interface(model: onnx.ModelProto, label: str) -> tuple[str, int]:
     """The model's dtype, and how many columns it takes."""
     inputs = [value.type.tensor_type for value in fed_inputs(model)]
     kinds = {tensor.elem_type for tensor in (*inputs, *(value.type.tensor_type for value in model.graph.output))}
-    if len(kinds) != 1 or not inputs or not kinds <= DTYPES.keys():
-        raise InputError("the model's inputs and outputs must all be float32, or all float64", Place(label))
+    if len(kinds) != 1 or not inputs or not kinds <= _EDGE_DTYPES.keys():
+        raise InputError("the model's inputs and outputs must all be of one floating-point type", Place(label))
     if not all(tensor.shape.dim for tensor in inputs):
         raise InputError("the model's inputs need a shape that starts with the batch", Place(label))
-    return DTYPES[kinds.pop()], sum(math.prod(dim.dim_value for dim in tensor.shape.dim[1:]) for tensor in inputs)
+    return _EDGE_DTYPES[kinds.pop()], sum(math.prod(dim.dim_value for dim in tensor.shape.dim[1:]) for tensor in inputs)
 
 
 def _require_interface(model: onnx.ModelProto, label: str, target: Target) -> None:
     dtype, columns = _interface(model, label)
-    if (dtype, columns) != (target.format.name, target.width):
+    if (dtype, columns) != (target.spec.edge_dtype, target.width):
         taken = f"{columns or 'an open number of'} {dtype} columns"
-        cause = f"the model takes {taken}, but the spec has {target.width} of {target.format.name}"
+        cause = f"the model takes {taken}, but the spec has {target.width} of {target.spec.edge_dtype}"
         raise InputError(cause, Place(label), "the input's shape must be [batch] or [batch, variables]")

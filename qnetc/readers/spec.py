@@ -10,7 +10,7 @@ from typing import Any
 
 from qnetc.core.spec import limits
 from qnetc.core.spec.parser import walk
-from qnetc.core.spec.schema import METHODS, Check, Coefficients, Samples, Smoothness, Spec, Syntax, Tolerance
+from qnetc.core.spec.schema import HALVES, METHODS, Check, Coefficients, Samples, Smoothness, Spec, Syntax, Tolerance
 from qnetc.core.spec.tokens import NAME, RESERVED_WORDS
 from qnetc.core.spec.wording import listed, quoted
 from qnetc.errors import InputError, Place
@@ -25,7 +25,7 @@ _Fields = dict[str, Entry]
 _KINDS = ("polynomial", "function", "radial", "samples")
 _CHOICES = {
     "norm": ("max", "l1"),
-    "dtype": ("float32", "float64"),
+    "dtype": ("float32", "float64", *HALVES),
     "method": METHODS,
     "activation": ("relu", "sigmoid"),
     "outside": ("clamp", "nan", "extrapolate", "ieee"),
@@ -35,7 +35,7 @@ _STORED_KEYS = ("name", *_KINDS, "dimension", "domain", "let", "tolerance", *_CH
 _ONLY_FOR = {"dimension": "radial"} | dict.fromkeys((*TABLE_KEYS, "interpolation", "smoothness"), "samples")
 _PARENTS = {
     "coefficients": "polynomial", "basis": "polynomial", "abs": "tolerance", "rel": "tolerance",
-    "order": "smoothness", "bound": "smoothness", "noise": "smoothness",
+    "ulp": "tolerance", "order": "smoothness", "bound": "smoothness", "noise": "smoothness",
 }  # fmt: skip
 _INFINITY = re.compile(r"\s*(?:([-−])|\+)?\s*(?:(?:np|numpy|math)?\.?inf|infinity|oo|∞)\s*", re.IGNORECASE)
 
@@ -104,6 +104,12 @@ def _interpret(fields: _Fields, file: Place, name: str, dtype: str, load_samples
     known_values = tuple(_check(check, inputs, target["outputs"], declared) for check in checks)
 
     stored = settings | ({"samples": pack_samples(samples)} if samples else {})
+    if settings["dtype"] in HALVES:
+        settings |= {"half": settings["dtype"], "dtype": "float32"}
+    if settings.get("norm") == "l1" and ("half" in settings or (tolerance and tolerance.ulps)):
+        raise fields["norm"].error("norm: l1 takes neither ulps nor a dtype of 16 bits", "use abs, in float32")
+    if settings["outside"] == "ieee" and "half" in settings:
+        raise fields["outside"].error("`outside: ieee` needs float32 or float64", "use clamp or nan")
     return Spec(
         kind=kind,
         inputs=inputs,
@@ -147,11 +153,11 @@ def _check_symbol(name: str, entry: Entry, what: str) -> None:
 
 
 def _tolerance(entry: Entry) -> Tolerance:
-    parts = entry.fields("tolerance", ("abs", "rel")) if isinstance(entry.value, dict) else {"abs": entry}
+    parts = entry.fields("tolerance", ("abs", "rel", "ulp")) if isinstance(entry.value, dict) else {"abs": entry}
     sizes = {key: part.non_negative("the tolerance") for key, part in parts.items()}
     if not any(sizes.values()):
         raise entry.error("the tolerance must be positive", "leave it out to aim at the precision of the dtype")
-    return Tolerance(sizes.get("abs", Fraction(0)), sizes.get("rel", Fraction(0)))
+    return Tolerance(*(sizes.get(key, Fraction(0)) for key in ("abs", "rel", "ulp")))
 
 
 def _variables(fields: _Fields, kind: str) -> tuple[str, ...]:

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.targets import Target
+from qnetc.core.targets.half_domain import nearest_inputs
 from qnetc.runtime.sessions import Runner
 
 _NUMBERS_AT_ONCE = 2**21
@@ -31,7 +33,9 @@ def inputs_at(target: Target, points: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
     For a radial target, half of the inputs lie along an axis and half in seeded directions.
     """
+    edge = FORMATS[target.spec.edge_dtype]
     if not target.is_radial:
+        points = nearest_inputs(points, target.domain, edge) if target.spec.half else points
         return np.ascontiguousarray(points.T), points
     format, (low, high) = target.format, (float(end) ** 2 for end in target.intervals[0])
     points = points[:, :: -(-points.shape[1] * target.width // (8 * _NUMBERS_AT_ONCE))]
@@ -40,6 +44,8 @@ def inputs_at(target: Target, points: np.ndarray) -> tuple[np.ndarray, np.ndarra
     x = (np.sqrt(points.T.astype(float)) * directions / np.linalg.norm(directions, axis=1, keepdims=True)).astype(
         format.dtype
     )
+    with np.errstate(over="ignore"):
+        x = x.astype(edge.dtype).astype(format.dtype)
     s = (x.astype(format.work) ** 2).sum(axis=1)
     inside = (low * (1 + 1e-15) <= s) & (s <= high * (1 - 1e-15))
     return x[inside], s[None, inside]
@@ -58,7 +64,7 @@ def compare(target: Target, x: np.ndarray, y: np.ndarray, f: np.ndarray, doubt: 
         apart = np.nan_to_num(np.abs(y - f), nan=np.inf, posinf=np.inf)
         certain = np.maximum(apart - np.nan_to_num(doubt, nan=np.inf) * 1.001, 0)
         error = apart if target.spec.smoothness else certain  # then the doubt is the class, and f one of its members
-        allowed = target.allowance.at(np.abs(f) + doubt)
+        allowed = target.promise.at(np.abs(f) + doubt)
         excess = np.where(certain > 0, certain / allowed, 0).max(axis=0)
     worst = x[error.max(axis=0).argmax()].tolist()
     witness = x[excess.argmax()].tolist() if excess.max() > 1 + 1e-9 else None

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from qnetc.core.check import last_step
 from qnetc.core.check.algebra import is_polynomial
 from qnetc.core.check.cover import Cover, Problem, Search
 from qnetc.core.check.direct import DirectProblem
 from qnetc.core.check.rewrites import merge_pairs, to_squared_norm
 from qnetc.core.check.stagewise import Hint, StagewiseProblem
 from qnetc.core.program import accuracy
+from qnetc.core.program.edge_casts import between_casts
 from qnetc.core.program.graph import Graph
 from qnetc.core.program.matching import Matching
 from qnetc.core.program.operators import Algebra, Op
@@ -63,7 +65,8 @@ def prove_with(search: Search, graph: Graph, target: Target, hints: Sequence[Hin
 
 def _prove(trace: Trace, hints: Sequence[Hint], target: Target, search: Search) -> Proof:
     mean_tolerance = target.allowance.absolute if target.spec.norm == "l1" else None
-    cover = Cover(_problem(trace, target, hints, search), mean_tolerance)
+    problem = _problem(trace, target, hints, search)
+    cover = Cover(problem, mean_tolerance, bounder=last_step.bounder(problem, target))
     suspects = search.settle(cover)
     result = cover.result()
     obstacle = "" if math.isfinite(result.bound) else "a value may overflow, or an index may leave its table"
@@ -94,6 +97,7 @@ def _trace(graph: Graph, target: Target) -> Trace:
     if sum(math.prod(shape) for shape in graph.inputs.values()) != target.width:
         raise OutOfReachError(f"the graph does not take {target.width} columns")
     ranges = list(zip(target.domain.low[:, 0].tolist(), target.domain.high[:, 0].tolist(), strict=True))
+    graph = between_casts(graph, target.spec.half) if target.spec.half else graph
     trace = Trace(graph, target.format, [(-math.inf, math.inf)] * target.width if target.is_radial else ranges)
     if len(trace.outputs) != len(target.spec.outputs):
         raise OutOfReachError(f"the graph does not give {len(target.spec.outputs)} columns")
@@ -139,4 +143,5 @@ def _assumptions(trace: Trace, target: Target) -> tuple[str, ...]:
     ]
     if trace.operators.intersection(MATRIX_PRODUCTS):
         assumes.append(f"matrix products sum in any order at full {name} precision: on CUDA, set use_tf32 to 0")
+    assumes += last_step.assumptions(target)
     return (*assumes, *accuracy.assumptions(trace.original.instructions, name), *target.assumptions)

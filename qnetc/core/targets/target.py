@@ -23,7 +23,9 @@ from qnetc.core.targets import sampling
 from qnetc.core.targets.allowance import Allowance
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.conventions import conventions
+from qnetc.core.targets.half_domain import half_intervals
 from qnetc.core.targets.kinds import Statement, meaning_of
+from qnetc.core.targets.promise import Promise, linear_spec, promise_of
 from qnetc.core.targets.superposition import Superposition
 from qnetc.errors import InputError, QnetcError
 
@@ -43,7 +45,9 @@ class Target:
         self.scope = Scope.of(spec.inputs, spec.let)
         self.intervals = domains.real_intervals(spec, self.scope, self.format)
         self.formulas = self._formulas()
-        asked = spec
+        if spec.half:
+            self.intervals = half_intervals(spec, self.scope, self.formulas)
+        asked = linear_spec(spec)
         if aim and aim.relative:  # the enclosure must then resolve the small values too
             asked = replace(spec, tolerance=Tolerance(Fraction(aim.absolute), Fraction(aim.relative)))
         try:
@@ -55,6 +59,11 @@ class Target:
         self.domain, self.enclosure = meaning.domain, meaning.enclosure
         self.reference, self.assumptions = meaning.reference, (*meaning.assumptions, *conventions(spec, self.intervals))
         self.allowance = aim or self._allowance()
+
+    @property
+    def promise(self) -> Allowance | Promise:
+        """What the outputs must meet. Where it counts ulps or a last rounding, `allowance` is only a guide to it."""
+        return promise_of(self.spec, self.allowance)
 
     @property
     def has_atlas(self) -> bool:
@@ -118,7 +127,8 @@ class Target:
         return values.max(axis=1).astype(float)
 
     def _allowance(self) -> Allowance:
-        largest, tolerance = float(self.largest.max()), self.spec.tolerance
+        largest = float(self.largest.max())
+        tolerance = linear_spec(self.spec, largest).tolerance
         if tolerance is None:
             return Allowance(max(DEFAULT_AIM[self.format.name] * largest, 64 * self.format.tiny))
         exact = FORMATS["float64"]
