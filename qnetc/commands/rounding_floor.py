@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qnetc.core.numerics.formats import FORMATS
+from qnetc.core.numerics.formats import EDGE_FORMATS, FORMATS
 from qnetc.core.targets import Target
 from qnetc.core.targets.promise import promise_of
 from qnetc.errors import InputError, UnmetError
@@ -31,7 +31,7 @@ def require_above_rounding(target: Target) -> None:
 
 def _require_room_in_16_bits(target: Target, half: str) -> None:
     """The proof charges half an ulp for the last rounding, everywhere."""
-    format, spec = FORMATS[half], target.spec
+    format, spec = EDGE_FORMATS[half], target.spec
     if target.largest.max() >= format.largest + format.ulp(format.largest) / 2:
         cause = f"the target reaches {target.largest.max():.6g}, beyond the range of {half}"
         raise InputError(cause, spec.place(spec.kind), "narrow the domain, or use dtype: float32")

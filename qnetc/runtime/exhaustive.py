@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from qnetc.core.numerics.formats import FORMATS
+from qnetc.core.numerics.formats import EDGE_FORMATS
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets import Target
 from qnetc.core.targets.promise import promise_of
@@ -22,7 +22,7 @@ def require_enumerable(target: Target) -> None:
 
 def observe_everything(run: Runner, target: Target, report: Callable[[str], None]) -> Observation:
     if target.spec.half:
-        every = np.arange(2**16, dtype=np.uint16).view(FORMATS[target.spec.half].dtype).astype(np.float32)
+        every = np.arange(2**16, dtype=np.uint16).view(EDGE_FORMATS[target.spec.half].dtype).astype(np.float32)
         return observe_at(run, target, every[None, (target.domain.low[0] <= every) & (every <= target.domain.high[0])])
     atlas, format, promise = target.atlas, target.format, promise_of(target.spec, target.allowance)
     first, last = (int(format.ordinal(end)[0, 0]) for end in (target.domain.low, target.domain.high))

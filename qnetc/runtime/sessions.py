@@ -12,13 +12,16 @@ import numpy as np
 import onnx
 import onnxruntime as ort
 
-from qnetc.core.numerics.formats import FORMATS
+from qnetc.core.numerics.formats import EDGE_FORMATS
 from qnetc.errors import InputError
 
 Runner = Callable[[np.ndarray], np.ndarray]  # from [batch, inputs] to [batch, outputs]
 Call = Callable[[dict[str, np.ndarray]], Sequence[np.ndarray]]  # from named inputs to the outputs in order
 _BFLOAT16 = onnx.TensorProto.BFLOAT16
-_HALVES: dict[int, type] = {onnx.TensorProto.FLOAT16: FORMATS["float16"].dtype, _BFLOAT16: FORMATS["bfloat16"].dtype}
+_HALVES: dict[int, type] = {
+    onnx.TensorProto.FLOAT16: EDGE_FORMATS["float16"].dtype,
+    _BFLOAT16: EDGE_FORMATS["bfloat16"].dtype,
+}
 PROVIDERS = ("cpu", "cuda")
 _CUDA = "CUDAExecutionProvider"
 _NO_CUDA = "the CUDA provider did not start, and qnetc will not run on the CPU instead"

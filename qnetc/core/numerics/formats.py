@@ -81,12 +81,9 @@ class Format:
         return np.where((low <= middle) & (middle < high), middle, low).astype(self.dtype)
 
 
-FORMATS = {
-    "float32": Format("float32", np.float64, np.int32),
-    "float64": Format("float64", np.longdouble, np.int64),
-    "float16": Format("float16", np.float64, np.int16),  # these two only for inputs and outputs
-    "bfloat16": Format("bfloat16", np.float64, np.int16),
-}
+FORMATS = {"float32": Format("float32", np.float64, np.int32), "float64": Format("float64", np.longdouble, np.int64)}
+# Inputs and outputs may also have 16 bits, in which nothing is computed.
+EDGE_FORMATS = FORMATS | {name: Format(name, np.float64, np.int16) for name in ("float16", "bfloat16")}
 
 
 def float_above(value: Any) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.leading_order import Fault
 from qnetc.core.formula.resolve import Scope
-from qnetc.core.numerics.formats import FORMATS, Format
+from qnetc.core.numerics.formats import EDGE_FORMATS, FORMATS, Format
 from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.numerics.taylor import Boxes
@@ -21,7 +21,7 @@ def half_intervals(spec: Spec, scope: Scope, formulas: Sequence[Expr]) -> list[R
     """An end also covers its nearest 16-bit float, where it is known that the target has a value there."""
     if spec.kind == "radial":  # a distance is no input, and need not be such a float
         return real_intervals(spec, scope, FORMATS[spec.dtype])
-    format = FORMATS[spec.edge_dtype]
+    format = EDGE_FORMATS[spec.edge_dtype]
     intervals, largest = real_intervals(spec, scope, format), Fraction(format.largest)
     if formulas and all(formula.degree is not None for formula in formulas):
         ends = [(format.nearest(low), format.nearest(high)) for low, high in intervals]

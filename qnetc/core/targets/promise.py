@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
-from qnetc.core.numerics.formats import FORMATS, Format
+from qnetc.core.numerics.formats import EDGE_FORMATS, FORMATS, Format
 from qnetc.core.spec import Spec, Tolerance
 from qnetc.core.targets.allowance import Allowance
 
@@ -27,7 +27,7 @@ class Promise:
 
 def promise_of(spec: Spec, allowance: Allowance) -> Allowance | Promise:
     """What the outputs must meet. `allowance` is for the arithmetic, and is all there is to a plain tolerance."""
-    tolerance, format = spec.tolerance, FORMATS[spec.edge_dtype]
+    tolerance, format = spec.tolerance, EDGE_FORMATS[spec.edge_dtype]
     if not (spec.half or (tolerance and tolerance.ulps)):
         return allowance
     if tolerance is None:  # the last rounding may double the arithmetic's error
@@ -44,7 +44,7 @@ def linear_spec(spec: Spec, largest: float = 0.0) -> Spec:
     if (tolerance := spec.tolerance) is None or not (spec.half or tolerance.ulps):
         return spec
     format, (absolute, relative, ulps) = (
-        FORMATS[spec.edge_dtype],
+        EDGE_FORMATS[spec.edge_dtype],
         (tolerance.absolute, tolerance.relative, tolerance.ulps),
     )
     unit, half = Fraction(format.unit), Fraction(1, 2)
