@@ -12,6 +12,7 @@ _ENTRIES = YAML(typ="safe", pure=True).load(files(__name__).joinpath("specs.yaml
 NAMES: tuple[str, ...] = tuple(sorted(_ENTRIES))
 ORDERED = "polygamma"  # the one function that takes an order
 HIGHEST_ORDER = 8
+ORDERS = range(HIGHEST_ORDER + 1)
 
 
 def name_of_order(n: int) -> str:
@@ -20,7 +21,7 @@ def name_of_order(n: int) -> str:
 
 def spec_of(name: str, dtype: str = "float32", n: int = 1) -> dict[str, Any]:
     """The spec of one of `NAMES`, in float32 or float64. `n` is the order of polygamma."""
-    if name == ORDERED and not 0 <= n <= HIGHEST_ORDER:
+    if name == ORDERED and n not in ORDERS:
         cause = f"the built-in {name} has the orders 0 to {HIGHEST_ORDER}, not {n}"
         raise InputError(cause, hint=f"add a spec with `name: {name_of_order(n)}`")
     entry = deepcopy(_ENTRIES["digamma" if (name, n) == (ORDERED, 0) else name])

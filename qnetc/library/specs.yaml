@@ -1,14 +1,15 @@
 # The built-in pieces. Each entry is a spec in x with `outside: ieee`; the keys under a dtype apply to it alone.
 # Beyond a finite end of a domain the answer is NaN.
 
-# The absolute part is the least normal float, below which no relative accuracy is possible.
+# The absolute part is four times the least normal float, since a runtime may flush what is below that to zero.
 expm1: &relative
   function: expm1(x)
   domain: {x: [-inf, inf]}
-  float32: {tolerance: {rel: 1e-6, abs: 2^-126}}
-  float64: {tolerance: {rel: 1e-13, abs: 2^-1022}}
+  float32: {tolerance: {rel: 1e-6, abs: 2^-124}}
+  float64: {tolerance: {rel: 1e-13, abs: 2^-1020}}
 log1p: {<<: *relative, function: log1p(x), domain: {x: [-1, inf]}}
 
+erf: {<<: *relative, function: erf(x)}
 erfc: {<<: *relative, function: erfc(x)}
 erfcx: {<<: *relative, function: erfcx(x)}
 erfinv: {<<: *relative, function: erfinv(x), domain: {x: [-1, 1]}}

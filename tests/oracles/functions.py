@@ -100,6 +100,7 @@ ROWS = [
     Row("besseli iv", mp.besseli, POSITIVE, orders=_BESSEL),
     Row("besselk kv kn", mp.besselk, POSITIVE, orders=_BESSEL),
     Row("besseli_scaled", lambda n, x: mp.besseli(n, x) * mp.exp(-x), POSITIVE, orders=(0, 1, 2, 3)),  # whole only
+    Row("besselk_scaled kve", lambda n, x: mp.besselk(n, x) * mp.exp(x), POSITIVE, orders=_BESSEL),
     Row("j0 bessel_j0", mp.j0),
     Row("j1 bessel_j1", mp.j1),
     Row("y0 bessel_y0", lambda x: mp.bessely(0, x), POSITIVE),

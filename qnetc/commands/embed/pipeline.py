@@ -5,15 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 
 import onnx
-from onnx import external_data_helper, helper
+from onnx import external_data_helper
 
 from qnetc.artifact.files import PathLike, require_self_contained
 from qnetc.artifact.report import Report
 from qnetc.artifact.writing import require_model_output
-from qnetc.backends.onnx.writer import OPSET
+from qnetc.commands.embed.built_in import Offer
 from qnetc.commands.embed.flatten import flatten
 from qnetc.commands.embed.functions import inline_holders
 from qnetc.commands.embed.naming import Prefixes
+from qnetc.commands.embed.opsets import with_workable_opset
 from qnetc.commands.embed.records import Piece, read_pieces
 from qnetc.commands.embed.result import Embedded
 from qnetc.commands.embed.sites import Site, find_sites
@@ -21,10 +22,8 @@ from qnetc.commands.embed.sources import Source
 from qnetc.commands.embed.verification import verify_pieces
 from qnetc.commands.embed.wiring import Wiring
 from qnetc.commands.verify import Options
-from qnetc.core.program.scopes import DOMAIN, STANDARD, splice, standard_opset
+from qnetc.core.program.scopes import DOMAIN, STANDARD, splice
 from qnetc.errors import InputError, Place, RefutedError, UndecidedError
-
-OLDEST_OPSET, _OLDEST_IR = 14, 4  # for Reshape's allowzero, and for initializers that are not inputs
 
 
 def embed_pieces(
@@ -49,13 +48,13 @@ def embed_pieces(
         is_hosts = not any(str(name).startswith(prefixes) for name in (node.name, *node.output))
         return node.domain == DOMAIN or node.domain in STANDARD and node.op_type in replacing and is_hosts
 
-    host = inline_holders(host, label, is_wanted)
-    _require_opset(host, label)
-    sites = find_sites(host, label, is_wanted, named, replacing)
+    host, offer = with_workable_opset(inline_holders(host, label, is_wanted), label), Offer(named)
+    sites = find_sites(host, label, is_wanted, offer, replacing)
     unused = _unused(named, replacing, sites, earlier, label)
     _fill(host, sites)
     report = verify_pieces(host, label, read_pieces(host, label), Options())
     _require_proved(report)
+    offer.note_taken()
     if folder is not None:
         _load_external_data(host, label, folder)
     notes = [f"no placeholder is named {name}" for name in unused]
@@ -77,16 +76,6 @@ def _by_name(pieces: Sequence[object]) -> dict[str, Source]:
         if (first := named.setdefault(source.name, source)) is not source:
             raise InputError(f"two pieces are named {source.name}: {first.label} and {source.label}")
     return named
-
-
-def _require_opset(host: onnx.ModelProto, label: str) -> None:
-    if (opset := standard_opset(host)) is None:  # a host of placeholders alone
-        host.opset_import.append(helper.make_opsetid("", OPSET))
-    elif opset < OLDEST_OPSET:
-        cause = f"the host has opset {opset}, but embedding needs {OLDEST_OPSET} or later"
-        raise InputError(cause, Place(label), "export it for a later one, or use onnx.version_converter")
-    if host.ir_version < _OLDEST_IR:
-        raise InputError(f"the host has IR version {host.ir_version}, but embedding needs {_OLDEST_IR}", Place(label))
 
 
 def _unused(

@@ -23,10 +23,13 @@ _LEAST_BYTES_APART, _PAGE = 1024, 4096
 
 
 class Embedded(Model):
+    _weights_apart = False  # even if they would fit
+
     def save(self, path: PathLike, *sources: PathLike) -> None:
         """As one file if it fits, and else with the host's weights in PATH.data. No source is overwritten."""
         require_model_output(path, *self._sources, *sources)
-        if sum(len(tensor.raw_data) for tensor in _initializers(self.onnx)) <= MOST_BYTES_IN_ONE_FILE:
+        size = sum(len(tensor.raw_data) for tensor in _initializers(self.onnx))
+        if size <= MOST_BYTES_IN_ONE_FILE and not self._weights_apart:
             return write_atomically(path, _serialized(self.onnx))
         beside, model, data = Path(f"{os.fspath(path)}.data"), onnx.ModelProto(), io.BytesIO()
         require_writable(beside, *self._sources, *sources)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import onnx
 
+from qnetc.commands.embed.built_in import Offer, order_of, piece_name
 from qnetc.commands.embed.sources import Source
 from qnetc.commands.verify import DTYPES
-from qnetc.core.program.scopes import DOMAIN, Types, scopes, tensor_types
+from qnetc.core.program.scopes import DOMAIN, Types, nested_nodes, scopes, tensor_types
 from qnetc.errors import InputError, Place
 
 
@@ -35,35 +36,43 @@ def find_sites(
     host: onnx.ModelProto,
     label: str,
     is_wanted: Callable[[onnx.NodeProto], bool],
-    named: Mapping[str, Source],
+    offer: Offer,
     replacing: Mapping[str, Source],
 ) -> list[Site]:
+    _require_filled(list(filter(is_wanted, nested_nodes(host.graph.node))), offer, label)
     sites = []
     for scope, types in zip(scopes(host.graph), tensor_types(host), strict=True):
         for position, node in enumerate(scope.graph.node):
             if not is_wanted(node):
                 continue
             try:
-                source = _placeholder_source(node, named) if node.domain == DOMAIN else replacing[node.op_type]
+                source = node.domain == DOMAIN and offer.source(node) or replacing[node.op_type]
+                _require_no_attribute(node)
                 _require_counts(node, source)
                 dtype = _dtype(node, source, types, host.graph)
                 sites.append(Site(scope.graph, position, source, dtype, _keeps_axis(node, source, types)))
             except InputError as error:
                 error.place = error.place or Place(label)
                 raise
-    _require_same_attributes([site.node for site in sites], label)
+    _require_same_attributes([site.node for site in sites if site.node.domain != DOMAIN], label)
     return sites
 
 
-def _placeholder_source(node: onnx.NodeProto, named: Mapping[str, Source]) -> Source:
-    if node.op_type not in named:
-        given = f"; the pieces given are named {', '.join(named)}" if named else ""
-        hint = f"add a spec in {node.op_type}.yaml, or one with `name: {node.op_type}`{given}"
-        raise InputError(f"no piece fills {title(node)}", hint=hint)
-    if node.attribute:
+def _require_filled(nodes: list[onnx.NodeProto], offer: Offer, label: str) -> None:
+    """Names all that are missing at once."""
+    missing = {piece_name(node): node for node in nodes if node.domain == DOMAIN and offer.source(node) is None}
+    if missing:
+        first = next(iter(missing))
+        given = f"; the pieces given are named {', '.join(offer.given)}" if offer.given else ""
+        hint = f"add a spec in {first}.yaml, or one with `name: {first}`{given}"
+        titles = (title(node) + f" ({name})" * (name != node.op_type) for name, node in missing.items())
+        raise InputError(f"no piece fills {', nor '.join(titles)}", Place(label), hint)
+
+
+def _require_no_attribute(node: onnx.NodeProto) -> None:
+    if node.domain == DOMAIN and node.attribute and order_of(node) is None:
         cause = f"{title(node)} has the attribute {node.attribute[0].name}, but a piece takes none"
         raise InputError(cause, hint="make it a variable of the spec, or a constant in `let`")
-    return named[node.op_type]
 
 
 def _require_counts(node: onnx.NodeProto, source: Source) -> None:

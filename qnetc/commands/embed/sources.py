@@ -36,8 +36,11 @@ class Source:
     def spec(self, dtype: str = "float32") -> Spec:
         """In that dtype, unless the piece has its own."""
         if dtype not in self._specs:
-            self._specs[dtype] = read_spec(self._given, dtype=dtype)
+            self._specs[dtype] = self._read(dtype)
         return self._specs[dtype]
+
+    def _read(self, dtype: str) -> Spec:
+        return read_spec(self._given, dtype=dtype)
 
     def built(self, dtype: str) -> tuple[onnx.ModelProto, Record]:
         model = self._model or compile_spec(self.spec(dtype), "fast").onnx

@@ -241,7 +241,7 @@ REFUSALS = {
     "dimension": (host(shape=["n", 2]), BALL, [], "'the_node' has a last axis of 2"),
     "attribute": (host(node("f", alpha=1.0, name="the_node")), EXP, [], "'the_node' has the attribute alpha"),
     "attributes": (host(*TWO_SLOPES), EXP, ["--replace", "LeakyRelu=f.json"], "'the_node' differs"),
-    "opset": (host(opset=13), EXP, [], "opset 13"),
+    "opset": (host(opset=10), EXP, [], "opset 10"),
     "no placeholder": (host(node("Neg")), EXP, [], "no placeholder"),
     "no operator": (host(), EXP, ["--replace", "Erf=f.json"], "no Erf node"),
     "no spec": (host(), EXP, ["--replace", "Erf"], "Erf=erf.yaml"),

@@ -39,6 +39,7 @@ TRUTH: dict[str, Real] = {name: getattr(mp, name) for name in FUNCTIONS if hasat
     "ndtri": _ndtri,
     "log_ndtr": lambda x: mp.log(mp.ncdf(x)) if x < 0 else mp.log1p(-mp.ncdf(-x)),
     "besseli_scaled": lambda n, x: mp.exp(-x) * mp.besseli(n, x),
+    "besselk_scaled": lambda n, x: mp.exp(x) * mp.besselk(n, x),
     "airyaiprime": partial(mp.airyai, derivative=1),
     "airybiprime": partial(mp.airybi, derivative=1),
 }
@@ -100,7 +101,7 @@ CASES = [
     *cases("besseli_scaled:0 besseli_scaled:1 besseli_scaled:-2"),
     *cases("power:1/2 power:-7/3 power:2501/1000 cbrt log gamma lgamma digamma polygamma:1 polygamma:2", 0),
     *cases("besselj:11/2 besselj:1/3 besselj:-4/3 besseli:1/3 besseli:-1/2 besseli:-4/3", 0),
-    *cases("bessely:0 bessely:-1 bessely:7/3 bessely:-1/3 besselk:1 besselk:-5/3", 0),
+    *cases("bessely:0 bessely:-1 bessely:7/3 bessely:-1/3 besselk:1 besselk:-5/3 besselk_scaled:1", 0),
     *cases("gamma lgamma digamma polygamma:1 polygamma:2", -3, -2),
     *cases("gamma", -2, -1),
     *cases("asin acos atanh erfinv", -1, 1),
@@ -249,6 +250,7 @@ def test_bounds_hold_and_converge(case: Case) -> None:
         ("besseli:1", -inf, 0, -inf, 0),
         ("besselk:0", 0, inf, 0, inf),
         ("besseli_scaled:0", 0, inf, 0, 1),
+        ("besselk_scaled:0", 0, inf, 0, inf),
         ("lambertw", -0.36787944117144236, 0, -1, 0),
     ],
 )
@@ -320,6 +322,18 @@ def test_tails_keep_relative_accuracy(labels: str, point: float) -> None:
             assert holds(coefficients[0], case.truth(point))
         assert coefficients[0].rel_accuracy_bits() >= 120
         assert min(c.rel_accuracy_bits() for c in coefficients) >= 90
+
+
+@pytest.mark.parametrize("point", [1030, 1e30, 1e300])
+@pytest.mark.parametrize(
+    "case", cases("besseli_scaled:0 besseli_scaled:-3 besselk_scaled:1 besselk_scaled:-1/3"), ids=str
+)
+def test_scaled_bessel_functions_far_out(case: Case, point: float) -> None:
+    for k, coefficient in enumerate(case.series(arb(point), 4)):
+        with mp.workdps(45):
+            truth = mp.diff(case.truth, point, k, h=mpf(point) / 10**18) / mp.factorial(k)
+            assert coefficient.rel_accuracy_bits() >= 90
+            assert abs(exact(coefficient.mid()) / truth - 1) < 2**-89
 
 
 @pytest.mark.parametrize(

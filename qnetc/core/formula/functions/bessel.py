@@ -5,7 +5,15 @@ from functools import partial
 
 from flint import arb, fmpq
 
-from qnetc.core.formula.functions.bessel_taylor import besseli, besseli_scaled, besselj, besselk, bessely, modulus_sizes
+from qnetc.core.formula.functions.bessel_taylor import (
+    besseli,
+    besseli_scaled,
+    besselj,
+    besselk,
+    besselk_scaled,
+    bessely,
+    modulus_sizes,
+)
 from qnetc.core.formula.functions.elementary import power_series
 from qnetc.core.formula.functions.enclose import (
     IntervalExtension,
@@ -137,6 +145,15 @@ def _k_bounds(low: arb, high: arb, n: fmpq) -> Interval:
     return decreasing(partial(besselk, n=n), NON_NEGATIVE)(low, high)
 
 
+def _scaled_k_series(x: arb, terms: int, n: fmpq) -> list[arb]:
+    # exp(x) Kₙ(x) = ∫₀^∞ exp(-x(cosh t - 1)) cosh(nt) dt is completely monotone too.
+    return by_ends(partial(besselk_scaled, n=n))(x, terms)
+
+
+def _scaled_k_bounds(low: arb, high: arb, n: fmpq) -> Interval:
+    return decreasing(partial(besselk_scaled, n=n), NON_NEGATIVE)(low, high)
+
+
 def _k_share(n: fmpq) -> arb:
     """The factor s in Iₙ = I₋ₙ + s K₋ₙ (DLMF 10.27.2)."""
     return 2 / arb.pi() * arb.sin_pi_fmpq(-n)
@@ -239,5 +256,12 @@ ROWS = (
         _scaled_bounds,
         "(besseli_scaled(n - 1, x) + besseli_scaled(n + 1, x))/2 - besseli_scaled(n, x)",
         _scaled_domain,
+    ),
+    _ordered_row(
+        "besselk_scaled kve",
+        _scaled_k_series,
+        _scaled_k_bounds,
+        "besselk_scaled(n, x) - (besselk_scaled(n - 1, x) + besselk_scaled(n + 1, x))/2",
+        _second_kind_domain,
     ),
 )

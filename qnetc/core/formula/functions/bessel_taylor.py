@@ -5,13 +5,14 @@ from math import comb, factorial
 
 from flint import acb, arb, ctx, fmpq
 
+from qnetc.core.formula.functions.elementary import power_series
 from qnetc.core.formula.functions.enclose import shifted
 from qnetc.core.numerics.intervals import ONE, ZERO, binades, negated, within
 from qnetc.core.numerics.power_series import exponential, product, stretched, unknown
 from qnetc.core.numerics.precision import precision
 
-# Cancellation that would take more bits than this gives up.
-_MAX_BITS = 1 << 17
+# From here on, the scaled functions are summed through Kummer's, whose coefficients do not cancel as x grows.
+_FAR = 1 << 10
 
 
 def _from_equation(value: Callable[[arb], arb], x: arb, terms: int, n: fmpq, sign: int, step: int) -> list[arb]:
@@ -85,15 +86,35 @@ def besselk(x: arb, terms: int, n: fmpq) -> list[arb]:
         return _from_equation(x.bessel_k, x, terms, abs(n), -1, -1)
 
 
+def _times_power(x: arb, n: fmpq, coefficients: list[arb]) -> list[arb]:
+    """The coefficients of xⁿ g(x), from those of g."""
+    return product(power_series(x, len(coefficients), n), coefficients) if n else coefficients
+
+
+def besselk_scaled(x: arb, terms: int, n: fmpq) -> list[arb]:
+    """exp(x) Kₙ(x)."""
+    n = abs(n)
+    if not x > _FAR:
+        # The k-th coefficient is about x⁻ᵏ times the terms that sum to it.
+        with precision(ctx.prec + (terms - 1) * (binades(x) + 1)):
+            return product(besselk(x, terms, n), exponential(x.exp(), terms))
+    # It is √π (2x)ⁿ U(a, 2a, 2x) with a = n + 1/2, and U' = -a U(a + 1, b + 1, z) (DLMF 10.39.6, 13.3.22).
+    a, weights = arb(n) + 0.5, exponential(arb.const_sqrt_pi() * 2 ** arb(n), terms, -2)
+    return _times_power(x, n, [w * a.rising(k) * (2 * x).hypgeom_u(a + k, 2 * a + k) for k, w in enumerate(weights)])
+
+
 def besseli_scaled(x: arb, terms: int, n: fmpq) -> list[arb]:
     """exp(-x) Iₙ(x), for whole n."""
     if not x > 1:
         return product(besseli(x, terms, n), exponential(negated(x).exp(), terms, -1))
+    if x > max(_FAR, n.p * n.p):
+        # It is (x/2)ⁿ/n! M(a, 2a, -2x) with a = n + 1/2, and M' = a/b M(a + 1, b + 1, z) (DLMF 10.39.5, 13.3.15).
+        order = abs(int(n.p))
+        a, weights = arb(order + 0.5), exponential(ONE / (factorial(order) << order), terms, -2)
+        kummer = (a.rising(k) / (2 * a).rising(k) * (-2 * x).hypgeom_1f1(a + k, 2 * a + k) for k in range(terms))
+        return _times_power(x, abs(n), [w * c for w, c in zip(weights, kummer, strict=True)])
     # The k-th coefficient is about x⁻ᵏ times the terms that sum to it.
-    bits = ctx.prec + (terms - 1) * (binades(x) + 1)
-    if bits > _MAX_BITS:
-        return unknown(terms)
-    with precision(bits):
+    with precision(ctx.prec + (terms - 1) * (binades(x) + 1)):
         grown = _from_equation(lambda order: x.bessel_i(order, scaled=True), x, terms, abs(n), -1, 1)
         return product(grown, exponential(ONE, terms, -1))
 

@@ -36,8 +36,8 @@ _FORMULAS = {
     "k1 modified_bessel_k1": "besselk(1, x)",
     "i0e": "besseli_scaled(0, abs(x))",
     "i1e": "Piecewise((besseli_scaled(1, x), x >= 0), (-besseli_scaled(1, -x), True))",
-    "k0e scaled_modified_bessel_k0": "exp(x)*besselk(0, x)",
-    "k1e scaled_modified_bessel_k1": "exp(x)*besselk(1, x)",
+    "k0e scaled_modified_bessel_k0": "besselk_scaled(0, x)",
+    "k1e scaled_modified_bessel_k1": "besselk_scaled(1, x)",
 }
 
 SPELLED_OUT: dict[str, str] = {name: formula for names, formula in _FORMULAS.items() for name in names.split()}
