@@ -6,6 +6,7 @@ from qnetc.core.check.interpret import Run
 from qnetc.core.check.schedule import Schedule
 from qnetc.core.check.values import Value
 from qnetc.core.numerics.taylor import Boxes
+from qnetc.core.program.accuracy import Smooth
 from qnetc.core.program.operators import Op
 from qnetc.core.program.specialised import Program
 from qnetc.core.progress import announce
@@ -40,12 +41,18 @@ def _changes(program: Program, k: int, decisions: list[int], kinks: list[int], d
     mix = np.random.default_rng(0).integers(1, 2**20, len(decisions) + len(kinks) // 2).astype(float)
     step = max(64, min(2**14, _CHUNK // schedule.widest))
 
+    # After a smooth operator, an integer is in doubt on a sliver around each step. Both its ends are cuts.
+    is_blurred = any(isinstance(program[n].data, Smooth) for n in program.ancestors(decisions))
+
     def signature(points: np.ndarray) -> np.ndarray:
+        return sum((marks_for(points, -way) * 3**way for way in range(1 + is_blurred)), np.zeros(len(points)))
+
+    def marks_for(points: np.ndarray, choice: int) -> np.ndarray:
         parts = []
         for start in range(0, len(points), step):
             announce("finding where the graph changes course")
             x = points[None, start : start + step]
-            run = Run(schedule, {k: Value(x, x, {}, np.zeros(x.shape))}, np.zeros(x.shape[1], int), 0)
+            run = Run(schedule, {k: Value(x, x, {}, np.zeros(x.shape))}, np.full(x.shape[1], choice), 0)
             lows = [root.low[0] for root in run.roots]
             sides = [a >= b for a, b in zip(lows[len(decisions) :: 2], lows[len(decisions) + 1 :: 2], strict=True)]
             parts.append(

@@ -9,7 +9,7 @@ import numpy as np
 from qnetc.backends.c.instruction_sets import InstructionSet
 from qnetc.synthesis.network import Costs, Locator, Mirror
 
-_READ_BYTES = 16
+_READ_BYTES, _LOG_INSTRUCTIONS = 16, 20
 _NEAR_BYTES, _FAR_BYTES = 16_000, 200_000  # what the first and second caches hold beside the points
 
 
@@ -40,6 +40,7 @@ class KernelCosts(Costs):
         each = self._cycles
         simple = sum(ramp.limits + bool(ramp.origin) for ramp in locator.ramps)
         simple += bool(locator.ramps) * (3 + bool(locator.offset)) + 2 * len(locator.steps) + 4 * locator.depth
+        simple += _LOG_INSTRUCTIONS * sum(ramp.logarithmic for ramp in locator.ramps)
         cost = simple * each.simple + len(locator.ramps) * each.multiply_add
         if locator.first_cells is not None:  # each read waits for the one before
             cost += bool(locator.ramps) * self._reads(1, locator.buckets, dtype)

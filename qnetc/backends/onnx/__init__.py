@@ -14,6 +14,8 @@ LOWERINGS = {"fast": lower_fast, "layers": lower_layers, "kernel": lower_kernel}
 __all__ = ["LOWERINGS", "Guard", "Lowered", "costs_for", "simplify"]
 
 
-def costs_for(lowering: str) -> Costs:
+def costs_for(lowering: str, whole_range: bool = False) -> Costs:
     graph = GraphCosts(is_layered=lowering == "layers")
-    return KernelCosts(instruction_sets.current(), fallback=graph) if lowering == "kernel" else graph
+    costs = KernelCosts(instruction_sets.current(), fallback=graph) if lowering == "kernel" else graph
+    costs.is_whole_range = whole_range
+    return costs

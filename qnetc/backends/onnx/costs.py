@@ -11,6 +11,7 @@ import numpy as np
 from qnetc.synthesis.network import Costs, Locator
 
 UNARY, BINARY, GATHER = 0.15, 0.24, 0.72  # a node with one full operand, with two, and a table lookup
+_LOG = 2.0
 _CACHE_BYTES = 600_000
 
 
@@ -21,7 +22,7 @@ class GraphCosts(Costs):
     def locator(self, locator: Locator, cells: int, dtype: str) -> float:
         cost = 0.0
         for ramp in locator.ramps:
-            cost += UNARY * (1 + bool(ramp.origin)) + (UNARY + BINARY) * ramp.clipped
+            cost += UNARY * (1 + bool(ramp.origin)) + (UNARY + BINARY) * ramp.clipped + _LOG * ramp.logarithmic
         cost += bool(locator.ramps) * (3 + bool(locator.offset)) * UNARY + len(locator.steps) * (2 * UNARY + BINARY)
         if locator.first_cells is not None:
             cost += bool(locator.ramps) * GATHER + locator.depth * (GATHER + 2 * UNARY + 2 * BINARY)

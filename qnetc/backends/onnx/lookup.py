@@ -42,6 +42,9 @@ def locate(w: Writer, partition: Partition, x: str, is_bounded: bool, is_fused: 
         for stride in 2 ** np.arange(locator.depth)[::-1]:
             ahead = np.append(partition.starts[stride:], np.full(stride, np.inf, w.dtype))[: len(partition)]
             cell = _advanced(w, cell, w.op("GreaterOrEqual", bounded, fetch(w, ahead, cell)), int(stride))
+    if partition.is_scaled_first and partition.scales is not None:
+        scaled = w.op("Mul", x, fetch(w, partition.scales, cell))
+        return cell, w.op("Sub", scaled, fetch(w, partition.centres * partition.scales, cell))
     has_centres = cell is not None and partition.centres.any()
     t = w.op("Sub", x, fetch(w, partition.centres, cell)) if has_centres else w.plus(x, -float(partition.centres[0]))
     return cell, t if partition.scales is None else w.op("Mul", t, fetch(w, partition.scales, cell))
@@ -71,7 +74,9 @@ def _ramps(w: Writer, locator: Locator, x: str) -> str:
                 if ramp.end < math.inf
                 else w.op("Max", x, w.constant([ramp.start]))
             )
-        term = w.plus(term, -ramp.origin)
+        is_before_pole = ramp.logarithmic and ramp.end < ramp.origin
+        term = w.op("Sub", w.constant([ramp.origin]), term) if is_before_pole else w.plus(term, -ramp.origin)
+        term = w.op("Log", term) if ramp.logarithmic else term
         terms.append(w.op("Mul", term, w.constant([ramp.scale])) if ramp.scale != 1 else term)
     return reduce(lambda a, b: w.op("Add", a, b), terms[1:], w.plus(terms[0], locator.shift))
 

@@ -99,7 +99,10 @@ class Rules:
         value.error = (np.abs(noise).sum(axis=0) + value.loose) * UP
 
     def flush(self, group: Group, a: Value) -> Value:
+        """The operand is a float already, so `tiny` itself is safe."""
         low, high, cost = self._flushed(a.low, a.high)
+        if np.any(is_normal := (a.low == self._tiny) | (a.high == -self._tiny)):
+            low, high, cost = np.where(is_normal, a.low, low), np.where(is_normal, a.high, high), cost * ~is_normal
         value = Value(low, high, a.polynomial, (a.error + cost) * UP if np.ndim(cost) else a.error)
         return self._note(value, [None], 0)
 
@@ -222,7 +225,10 @@ class Rules:
         assumed = accuracy.absolute + accuracy.relative * f.magnitude
         assumed = (assumed + accuracy.of_argument * np.maximum(-low, high) if accuracy.of_argument else assumed) * UP
         reach = np.where((low >= accuracy.low) & (high <= accuracy.high), assumed + self.eps * f.magnitude, np.nan)
-        least, most = ((end + side * reach).astype(a.low.dtype) for end, side in ((f.low, -1), (f.high, 1)))
+        least, most = (  # v ± relative·|v| grows with v, so each end moves only by its own share
+            (end + side * (reach - accuracy.relative * (f.magnitude - np.abs(end)))).astype(a.low.dtype)
+            for end, side in ((f.low, -1), (f.high, 1))
+        )
         return self._result(f.polynomial, [(f.slope, a)], f.fresh + assumed, least, most)
 
     def sqrt(self, group: Group, a: Value) -> Value:

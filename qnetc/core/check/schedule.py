@@ -123,8 +123,14 @@ class Schedule:
         node = self.program.nodes[n]
         if node.op is not Op.MUL:
             return ()
-        exact = any(is_power_of_two(self.program.value(a) or 0) for a in node.args)
+        exact = any(map(self._is_power_of_two, node.args))
         return node.args[0] == node.args[1], exact, n in self.program.fusable
+
+    def _is_power_of_two(self, ref: int) -> bool:
+        """A constant, or any entry of a table."""
+        if (node := self.program[ref]).op is Op.LOOKUP:
+            return bool((np.abs(np.frexp(self.program.tables[node.data])[0]) == 0.5).all())
+        return is_power_of_two(self.program.value(ref) or 0)
 
     def _group(self, op: Op, nodes: list[Node], traits: tuple[bool, ...]) -> Group:
         if nodes[0].row.rule is None:

@@ -35,12 +35,12 @@ def flat_cell(low: float, high: float, bounds: list[Interval]) -> Cell:
 
 
 class Mesh:
-    """Remainders aim at `absolute`/64, or at 1/64 of a rounding error where that is more."""
+    """Remainders aim at `absolute`/64, or at 1/64 of a rounding error where that is more; or of `relative`, if given."""
 
-    def __init__(self, format: Format, absolute: float) -> None:
+    def __init__(self, format: Format, absolute: float, relative: float = 0.0) -> None:
         self.format, self.order = format, _ORDER[format.name]
         self.absolute = max(absolute / 64, format.tiny * format.unit / 64, 2 * _UNDERFLOW)
-        self.relative = max(format.unit / 64, 32 * format.work_eps)
+        self.relative = max(format.unit / 64, relative / 64, 32 * format.work_eps)
 
     def split(self, low: float, high: float) -> float | None:
         """A float strictly inside, if there is one."""
@@ -61,6 +61,15 @@ class Mesh:
             if not (error <= allowed < np.inf and self.format.work_eps * sum(sizes) <= allowed):
                 return False
         return True
+
+    def growth(self, cell: Cell) -> float:
+        """How many times as wide a Taylor cell could be, were its remainder to go as a power of the width."""
+        room = np.inf
+        for polynomial, remainder in zip(cell.polynomials, cell.remainders, strict=True):
+            sizes = [abs(float(c)) for c in polynomial]
+            allowed = max(self.absolute, self.relative * (sizes[0] - sum(sizes[1:])))
+            room = min(room, allowed / max(float(remainder.upper()), 5e-324))
+        return min(max(room ** (0.75 / (self.order + 1)), 0.25), 2.0) if room >= 0 else 0.25
 
     def assemble(self, cells: list[Cell]) -> Atlas:
         work, terms = self.format.work, max(len(p) for cell in cells for p in cell.polynomials)

@@ -18,6 +18,7 @@ from qnetc.core.numerics.power_series import coefficients
 from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational, simplest_between
 from qnetc.core.progress import announce
+from qnetc.core.targets.allowance import Allowance
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.forecast import cells_ahead
 from qnetc.core.targets.jumps import narrowed, separated
@@ -27,6 +28,7 @@ from qnetc.errors import InputError
 
 MAX_CELLS = 50_000
 _FIRST_FORECAST = 128
+_FIRST_MARCH, _MARCH = 32, 48  # in cells
 
 
 class UnivariateFormulas:
@@ -53,6 +55,7 @@ class UnivariateFormulas:
         self.nodes = list(ex.walk(self.roots))
         self._mesh, self._coarse = Mesh(format, 0), 0.0
         self._ends = fmpq(0), fmpq(0)
+        self._lean: Allowance | None = None
 
     def bounds(self, low: fmpq, high: fmpq, anchor: fmpq, clip: str) -> list[Interval] | Fault:
         with precision(_bits_for(high - low or low)):
@@ -75,8 +78,14 @@ class UnivariateFormulas:
         sizes = [[max(0, float(a), -float(b)) for a, b in ends] for ends in found if not isinstance(ends, Fault)]
         return min(map(max, zip(*sizes, strict=True)), default=0.0)
 
-    def atlas(self, low: float, high: float, absolute: float, coarse: float = 0.0) -> Atlas:
-        """Remainders are well below `absolute`; next to a singular point, where no series holds, below `coarse`."""
+    def atlas(
+        self, low: float, high: float, absolute: float, coarse: float = 0.0, lean: Allowance | None = None
+    ) -> Atlas:
+        """Remainders are well below `absolute`; next to a singular point, where no series holds, below `coarse`.
+
+        An atlas that grows long goes on by marching, with remainders that are only well below `lean`, if given.
+        """
+        self._lean = lean
         self._mesh = Mesh(self.format, absolute)
         self._coarse, self._ends = coarse, (rational(low), rational(high))
         if not self.radial:
@@ -133,6 +142,9 @@ class UnivariateFormulas:
             cell, middle = self._cell(a, b), self._mesh.split(a, b)
             if cell:
                 cells.append(cell)
+            elif marched := self._march(cells, b):
+                cells += marched
+                pending += [(cells[-1].high, b)] * (cells[-1].high < b)
             elif middle is None:
                 cells += self._between_neighbours(a, b, is_last=b == high)
             elif beside := self._beside_tie(a, b, is_last=b == high):
@@ -147,6 +159,30 @@ class UnivariateFormulas:
                 cause = f"the target changes too often from {self._where(a)} on: past the limit of {MAX_CELLS:,} pieces"
                 raise InputError(cause, hint="narrow the domain")
         return cells
+
+    def _march(self, cells: list[Cell], high: float) -> list[Cell]:
+        """The next Taylor cells towards `high`, each as wide as the last two suggest. Halving tries several for each."""
+        if not self._lean or len(cells) < _FIRST_MARCH or not cells[-1].smooth:
+            return []
+        mesh = self._mesh = Mesh(self.format, self._lean.absolute, self._lean.relative)
+        found, here, trend = list[Cell](), cells[-1].high, 1.0
+        ideal, misses = (here - cells[-1].low) * mesh.growth(cells[-1]), 0
+        while len(found) < _MARCH and here < high and misses < 3:
+            announce(f"enclosing the target: {len(cells) + len(found):,} pieces")
+            end = float(self.format.dtype(min(here + 0.96 * ideal * trend, high)))
+            if self.format.count_between(here, end) < _MARCH:
+                break
+            centre, radius = mesh.frame(here, end)
+            cell = self._taylor(here, end, centre, centre, radius, extra=0)
+            if cell is None or any(abs(p[0]) > self.format.largest for p in cell.polynomials):
+                break
+            own = (end - here) * mesh.growth(cell)
+            if mesh.is_accurate(cell):
+                found.append(cell)
+                here, ideal, trend, misses = end, own, 1.0 if misses else min(own / ideal, 16), 0
+            else:
+                ideal, trend, misses = min(own, 0.9 * (end - here)), 1.0, misses + 1
+        return found
 
     def _fits(self, low: float, high: float) -> bool:
         try:

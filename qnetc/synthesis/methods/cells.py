@@ -2,6 +2,10 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
 
 from qnetc.core.targets import Target
 from qnetc.core.targets.rounded_radial import summation_error
@@ -10,8 +14,11 @@ from qnetc.synthesis.fitting.end_pieces import with_end_pieces
 from qnetc.synthesis.fitting.grids import fit_grid
 from qnetc.synthesis.fitting.local import LocalFitter
 from qnetc.synthesis.fitting.stored import Cells
+from qnetc.synthesis.fitting.wide import fit_wide
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for, interval, sole_variable
 from qnetc.synthesis.network import Costs, Locator
+
+_FEW_PIECES = 24  # of an atlas: so plain a target needs no logarithm, tail or gain
 
 
 def objection(target: Target) -> str | None:
@@ -30,7 +37,9 @@ def _degree(cells: Cells) -> int:
 
 def _lookup(locator: Locator) -> str:
     comparisons = locator.depth + len(locator.steps)
-    parts = [f"{len(locator.ramps)} scalings" if len(locator.ramps) > 1 else "scaling"] * bool(locator.ramps)
+    logs = sum(ramp.logarithmic for ramp in locator.ramps)
+    counts = {"logarithm": logs, "scaling": len(locator.ramps) - logs}
+    parts = [f"{count} {name}s" if count > 1 else name for name, count in counts.items() if count]
     return (
         " and ".join(parts + [f"{comparisons} comparison{'s' * (comparisons > 1)}"] * bool(comparisons)) or "position"
     )
@@ -50,9 +59,39 @@ def _adaptive(target: Target, costs: Costs, ceiling: float = math.inf) -> Iterat
             return
 
 
+def _wide(target: Target, costs: Costs) -> Iterator[Cells]:
+    if costs.is_layered or target.is_radial or target.spec.outside == "extrapolate" or not target.allowance.relative:
+        return
+    aim, tiny = target.allowance, target.format.tiny
+    aim = replace(aim, absolute=tiny) if aim.absolute < 64 * tiny else aim  # the rest is left for flushing
+    allowances = [aim] * len(target.spec.outputs)
+    for share in (0.8, 0.5):
+        if not (cells := fit_wide(LocalFitter(target.atlas, *interval(target), allowances, 0.0, share), costs)):
+            return
+        yield cells
+
+
+def _of_formula(target: Target, costs: Costs) -> Iterator[Cells]:
+    """A plain graph uses Log only for a whole range, or if nothing else is proved."""
+    radii = target.atlas.axes[0].radii
+    wide = _wide(target, costs) if len(radii) > _FEW_PIECES else iter(())
+    if not (costs.is_whole_range or target.spec.outside == "ieee"):
+        wide = filter(_spans_decades, wide if radii.max() / 1e9 > radii.min() else ())
+        if not costs.is_fused:
+            return chain(_adaptive(target, costs), wide)
+    return chain(wide, _adaptive(target, costs))
+
+
+def _spans_decades(cells: Cells) -> bool:
+    logs = [ramp for ramp in cells.partitions[0].locator.ramps if ramp.logarithmic]
+    return any(
+        abs(np.diff(ramp.at(np.array([ramp.start, ramp.end])))[0] / ramp.scale) > math.log(1e10) for ramp in logs
+    )
+
+
 def _fits(target: Target, costs: Costs) -> Iterator[Cells]:
     if not target.spec.grid:
-        yield from _adaptive(target, costs)
+        yield from _of_formula(target, costs)
         return
     is_continued = target.spec.outside == "extrapolate"
     keeps_pieces = is_continued and not target.spec.smoothness  # a class of functions has no pieces of its own

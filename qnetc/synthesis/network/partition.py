@@ -8,13 +8,26 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Ramp:
-    """(clip(x, start, end) - origin)·scale. One that spans all the cells needs no clip, and an end may be infinite."""
+    """(clip(x, start, end) - origin)·scale. One that spans all the cells needs no clip, and an end may be infinite.
+
+    A logarithmic one is log|clip(x, start, end) - origin|·scale, which a runtime computes only nearly.
+    """
 
     start: float
     end: float
     origin: float
     scale: float
     clipped: bool = False
+    logarithmic: bool = False
+
+    def at(self, x: np.ndarray) -> np.ndarray:
+        """In x's own format."""
+        distance = (np.clip(x, self.start, self.end) if self.clipped else x) - x.dtype.type(self.origin)
+        return (np.log(np.abs(distance)) if self.logarithmic else distance) * x.dtype.type(self.scale)
+
+    def slope(self, x: np.ndarray) -> np.ndarray:
+        rate = self.scale / (x - self.origin) if self.logarithmic else self.scale
+        return np.where((self.start <= x) & (x <= self.end), rate, 0)
 
     @property
     def limits(self) -> int:
@@ -39,11 +52,10 @@ class Locator:
     shift: float = 0.0
 
     def bucket(self, x: np.ndarray) -> np.ndarray:
-        """Exactly as the graph computes it, in x's own format."""
+        """Exactly as the graph computes it, but for logarithms, in x's own format."""
         total = np.full_like(x, self.shift)
         for ramp in self.ramps:
-            inside = np.clip(x, ramp.start, ramp.end) if ramp.clipped else x
-            total = total + (inside - x.dtype.type(ramp.origin)) * x.dtype.type(ramp.scale)
+            total = total + ramp.at(x)
         bucket = np.clip(np.trunc(total).astype(float) + self.offset, 0, self.buckets - 1).astype(int)
         return bucket + np.searchsorted(np.array(self.steps), x, "right")
 
@@ -65,6 +77,7 @@ class Partition:
     centres: np.ndarray
     scales: np.ndarray | None  # powers of two; None for all 1
     locator: Locator
+    is_scaled_first: bool = False  # as x·scale - centre·scale, since x - centre may underflow
 
     def __len__(self) -> int:
         return len(self.starts)

@@ -5,6 +5,7 @@ from fractions import Fraction
 import numpy as np
 
 from qnetc.core.numerics.taylor import Boxes
+from qnetc.core.targets.allowance import Allowance
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.domain import defined_box
 from qnetc.core.targets.gaps import require_defined_in_gaps
@@ -26,4 +27,10 @@ def atlas_on(domain: Boxes, formulas: UnivariateFormulas, statement: Statement, 
     low, high = float(domain.low[0, 0]), float(domain.high[0, 0])
     asked = float(min(tolerance.absolute, Fraction(format.largest))) if tolerance else np.inf
     fine = min(asked, format.unit * formulas.sampled_scale(low, high))
-    return formulas.atlas(low, high, fine, asked * singular_share if tolerance else 0)
+    relative = (
+        float(min(tolerance.relative, 16 * Fraction(format.unit) if format.name == "float32" else Fraction(1, 10**13)))
+        if tolerance
+        else 0.0
+    )
+    lean = Allowance(max(fine, min(asked, relative)), relative) if relative and not formulas.radial else None
+    return formulas.atlas(low, high, fine, asked * singular_share if tolerance else 0, lean)

@@ -1,0 +1,153 @@
+"""Cells for a relative tolerance over many decades, of the variable or of the target.
+
+The atlas's own series say how wide a cell may be. A coordinate is laid over that, and mended where the fit fails.
+"""
+
+import copy
+from bisect import bisect_left
+from dataclasses import replace
+
+import numpy as np
+
+from qnetc.core.progress import announce
+from qnetc.synthesis.fitting.coordinates import Need, covering, first_floats, logarithms
+from qnetc.synthesis.fitting.local import Fit, LocalFitter, interpolate
+from qnetc.synthesis.fitting.stored import Cells, flushed
+from qnetc.synthesis.fitting.symmetry import mirror_of
+from qnetc.synthesis.network import Costs, Locator, Partition, Ramp
+
+_DEGREES = {"float32": (3, 4, 5, 6, 8, 10), "float64": (7, 9, 11, 13, 15, 17)}
+_LARGE_BYTES = {"float32": 90_000, "float64": 500_000}  # a table of this size is worth half the speed
+_MOST_STEPS, _REPAIRS = 12, 8
+
+
+def fit_wide(fitter: LocalFitter, costs: Costs) -> Cells | None:
+    with np.errstate(all="ignore"):
+        mirror = mirror_of(fitter)
+        fitter = fitter.right_half() if mirror else copy.copy(fitter)
+        fitter.needs_gains = True  # so underflow is left out of the fit; `_stored` drops gains that do nothing
+        if len(fitter.breaks) > _MOST_STEPS:
+            return None
+        edges, tails = _core(fitter)
+        needs = {degree: _need(fitter, edges, tails, degree) for degree in _DEGREES[fitter.format.name]}
+        middling = needs[_DEGREES[fitter.format.name][2]]
+        choices = list(logarithms(middling, fitter.format))
+        logs = min(choices, key=lambda logs: _cheapest(fitter, middling, logs, 6, costs)[0])
+        for degree in sorted(needs, key=lambda degree: _cheapest(fitter, needs[degree], logs, degree, costs)[0])[:3]:
+            if cells := _mended(fitter, needs[degree], logs, degree, costs):
+                gains = (1,) * (len(cells.coefficients) // 2) * cells.has_gains
+                return replace(cells, mirror=mirror and replace(mirror, signs=mirror.signs + gains))
+    return None
+
+
+def _core(fitter: LocalFitter) -> tuple[np.ndarray, tuple[bool, bool]]:
+    """The atlas's edges, less a tail at either end that one straight line serves."""
+    format, starts = fitter.format, fitter.atlas.axes[0].starts
+    inner = starts[(fitter.low < starts) & (starts < fitter.high)]
+    edges = np.unique(np.concatenate([[fitter.low], inner, [fitter.high]]).astype(format.dtype))
+
+    def is_bent(first: int, last: int) -> bool:
+        return bool(fitter.fit(edges[[first]], edges[[last]], 1).ratios[0] > 0.5)
+
+    first = bisect_left(range(1, len(edges)), True, key=lambda k: is_bent(0, k))
+    last = len(edges) - 1 - bisect_left(range(2, len(edges) + 1), True, key=lambda k: is_bent(-k, -1))
+    if last - first < 2:
+        return edges.astype(format.work), (False, False)
+    core = edges[first : last + 1].astype(format.work)
+    # The cell of a tail reaches a little inwards, so the core must reach a little into the tail.
+    low, high = core[0] - (core[1] - core[0]) / 2, core[-1] + (core[-1] - core[-2]) / 2
+    core[0], core[-1] = format.dtype(max(low, edges[0])), format.dtype(min(high, edges[-1]))
+    reach = core[-1] - core[0]  # a short tail is no burden on its neighbour
+    tails = bool(core[0] - edges[0] > reach / 16), bool(edges[-1] - core[-1] > reach / 16)
+    core[0], core[-1] = core[0] if tails[0] else edges[0], core[-1] if tails[1] else edges[-1]
+    return core, tails
+
+
+def _need(fitter: LocalFitter, edges: np.ndarray, tails: tuple[bool, bool], degree: int) -> Need:
+    """On a radius h, in the atlas's own t, interpolation misses a term cₙtⁿ by about 2|cₙ|(h/2)ⁿ."""
+    atlas, format, middles = fitter.atlas, fitter.format, edges[:-1] / 2 + edges[1:] / 2
+    cell = atlas.axes[0].locate(middles, middles)
+    c = np.abs(atlas.coefficients[..., cell])
+    allowed, of_slope = fitter.allowed(c[:, 0]), fitter.allowed(c[:, 1]) - fitter.allowed(0 * c[:, 1])
+    room = np.maximum(allowed - 2 * format.unit * c[:, 0], allowed / 8)
+    radius = np.full(len(cell), np.inf, format.work)
+    for n in range(degree + 1, min(degree + 3, c.shape[1])):
+        beside_zero = (of_slope / 4 / c[:, n]) ** (1 / (n - 1))  # there the allowance grows with the cell
+        own = 2 * np.fmax((room / 3 / c[:, n]) ** (1 / n), beside_zero)
+        radius = np.fmin(radius, own.min(axis=0))
+    width = np.minimum(2 * radius * atlas.axes[0].radii[cell], 2 * (edges[-1] - edges[0]))
+    return Need(edges, 1 / np.maximum(width, 4 * format.unit * np.abs(middles)), tails)
+
+
+def _cheapest(
+    fitter: LocalFitter, need: Need, logs: tuple[Ramp, ...], degree: int, costs: Costs
+) -> tuple[float, Locator | None]:
+    name, terms = fitter.format.name, (degree + 1) * len(fitter.atlas.coefficients) + 1
+
+    def cost(locator: Locator) -> float:
+        size = locator.buckets * (terms + 1) * np.dtype(name).itemsize / _LARGE_BYTES[name]
+        return costs.bank([(locator, locator.buckets)], terms, name) * (1 + size**2)
+
+    best = min(covering(need, logs, fitter.format), key=cost, default=None)
+    return (cost(best), replace(best, steps=tuple(fitter.breaks.tolist()))) if best else (np.inf, None)
+
+
+def _mended(fitter: LocalFitter, need: Need, logs: tuple[Ramp, ...], degree: int, costs: Costs) -> Cells | None:
+    format = fitter.format
+    for attempt in range(_REPAIRS):
+        cost, locator = _cheapest(fitter, need, logs, degree, costs)
+        if locator is None:
+            return None
+        announce(f"fitting {locator.buckets:,} cells of degree {degree}")
+        earliest, starts, latest = first_floats(locator, fitter.low, fitter.high, format)
+        earliest, starts = (np.minimum(x, format.dtype(fitter.high)) for x in (earliest, starts))
+        ends = np.maximum(np.append(format.before(latest[1:]), format.dtype(fitter.high)), earliest)
+        fit = _fit(fitter, earliest, ends, degree, need.tails)
+        if fit.ratios.max() <= 1:
+            return _stored(fitter, fit, Partition(starts, fitter.high, fit.centres, None, locator), cost)
+        density = need.density.copy()
+        for k in np.flatnonzero(fit.ratios > 1):
+            first, last = np.searchsorted(need.edges[1:-1], [earliest[k], ends[k]])
+            finer = 1.02 * min(fit.ratios[k] ** ((1 + attempt / 2) / (degree + 1)), 2)
+            width = format.work(format.after(ends[k])) - earliest[k]
+            own = np.clip(need.edges[first : last + 1] / 2 + need.edges[first + 1 : last + 2] / 2, earliest[k], ends[k])
+            supplied = np.fmax(sum(ramp.slope(own) for ramp in locator.ramps), 1 / width / 4)
+            density[first : last + 1] = np.maximum(density[first : last + 1], finer * supplied)
+        need = replace(need, density=density)
+    return None
+
+
+def _fit(fitter: LocalFitter, starts: np.ndarray, ends: np.ndarray, degree: int, tails: tuple[bool, bool]) -> Fit:
+    """Tails are straight, and a cell of a few floats passes through them: between those the target may be steep."""
+    format, fit = fitter.format, fitter.fit(starts, ends, degree)
+    for k in np.array([0, len(starts) - 1])[list(tails)]:
+        line = fitter.fit(starts[[k]], ends[[k]], 1)
+        if line.ratios[0] <= max(fit.ratios[k], 1):
+            fit.centres[k], fit.scales[k], fit.ratios[k] = line.centres[0], line.scales[0], line.ratios[0]
+            fit.coefficients[..., k] = 0
+            fit.coefficients[:, :2, k] = line.coefficients[..., 0]
+    for k in np.flatnonzero((format.count_between(starts, ends) <= degree) & (starts < ends) & (fit.ratios > 0.5)):
+        x = format.from_ordinal(np.arange(format.ordinal(starts[k]), format.ordinal(ends[k]) + 1)).astype(format.work)
+        t, values = (x - fit.centres[k]) * fit.scales[k], fitter.atlas.values(x[None])[0]
+        fit.coefficients[..., k], fit.ratios[k] = 0, 0
+        fit.coefficients[:, : len(x), k] = interpolate(t[:, None], values[..., None])[..., 0]
+    return fit
+
+
+def _stored(fitter: LocalFitter, fit: Fit, partition: Partition, cost: float) -> Cells:
+    """Scales and gains are kept only where a coefficient would otherwise leave the range of the format."""
+    format, c = fitter.format, fit.coefficients
+    size = np.abs(c).sum(axis=1)
+    has_gains = bool((fitter.allowed(size) < 256 * format.tiny).any())
+    exponents = np.clip(np.frexp(size)[1], np.finfo(format.dtype).minexp, 0) * has_gains
+    gains = np.zeros_like(c)
+    gains[:, 0] = np.ldexp(format.work(1), exponents)
+    c = np.where(np.abs(c) < size[:, None] * format.unit / 256, 0, c) if not has_gains else c / gains[:, :1]
+    c[:, 0] = fit.coefficients[:, 0] / gains[:, 0]
+    plain = c * fit.scales ** np.arange(c.shape[1])[:, None]
+    is_tame = (c == 0) | (np.abs(plain) > 2**24 * format.tiny) & (np.abs(plain) < format.largest / 2**8)
+    if is_tame[:, 1:].all() and fit.scales.max() < format.largest**0.5:
+        c = plain
+    else:
+        partition = replace(partition, scales=fit.scales.astype(format.dtype), is_scaled_first=True)
+    return Cells((partition,), flushed(np.concatenate([c, gains]) if has_gains else c, format), cost, has_gains)
