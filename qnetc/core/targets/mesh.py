@@ -35,7 +35,7 @@ def flat_cell(low: float, high: float, bounds: list[Interval]) -> Cell:
 
 
 class Mesh:
-    """Remainders aim at `absolute`/64, or at 1/64 of a rounding error where that is more; or of `relative`, if given."""
+    """Remainders aim at `absolute`/64, or where that is more, at 1/64 of `relative` or of a rounding error."""
 
     def __init__(self, format: Format, absolute: float, relative: float = 0.0) -> None:
         self.format, self.order = format, _ORDER[format.name]

@@ -161,7 +161,7 @@ class UnivariateFormulas:
         return cells
 
     def _march(self, cells: list[Cell], high: float) -> list[Cell]:
-        """The next Taylor cells towards `high`, each as wide as the last two suggest. Halving tries several for each."""
+        """The next Taylor cells towards `high`, each as wide as the last two suggest. Halving would try several."""
         if not self._lean or len(cells) < _FIRST_MARCH or not cells[-1].smooth:
             return []
         mesh = self._mesh = Mesh(self.format, self._lean.absolute, self._lean.relative)

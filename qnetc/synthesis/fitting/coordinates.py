@@ -1,4 +1,4 @@
-"""A coordinate whose whole part is the cell: logarithms for the decades, and one ramp for what they leave too coarse."""
+"""A coordinate whose whole part is the cell: logarithms for the decades, and a ramp for what they leave too coarse."""
 
 import math
 from collections.abc import Iterator

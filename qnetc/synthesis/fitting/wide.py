@@ -127,7 +127,9 @@ def _fit(fitter: LocalFitter, starts: np.ndarray, ends: np.ndarray, degree: int,
             fit.coefficients[..., k] = 0
             fit.coefficients[:, :2, k] = line.coefficients[..., 0]
     for k in np.flatnonzero((format.count_between(starts, ends) <= degree) & (starts < ends) & (fit.ratios > 0.5)):
-        x = format.from_ordinal(np.arange(format.ordinal(starts[k]), format.ordinal(ends[k]) + 1)).astype(format.work)
+        x = format.from_ordinal(np.arange(int(format.ordinal(starts[k])), int(format.ordinal(ends[k])) + 1)).astype(
+            format.work
+        )
         t, values = (x - fit.centres[k]) * fit.scales[k], fitter.atlas.values(x[None])[0]
         fit.coefficients[..., k], fit.ratios[k] = 0, 0
         fit.coefficients[:, : len(x), k] = interpolate(t[:, None], values[..., None])[..., 0]
