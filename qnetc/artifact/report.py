@@ -13,6 +13,7 @@ _OUTSIDE = {
     "clamp": "inputs beyond the domain are clamped to it",
     "nan": "inputs beyond the domain give NaN",
     "extrapolate": "inputs beyond the domain are extrapolated, with no bound",
+    "ieee": "infinity at a pole and on overflow; NaN where the target is undefined, and beyond the domain",
 }
 
 

@@ -17,11 +17,11 @@ from qnetc.core.spec import Spec
 from qnetc.core.targets import Target
 from qnetc.errors import OUT_OF_TIME, InputError, Place
 from qnetc.readers import read_spec
-from qnetc.runtime.exhaustive import observe_everything, require_enumerable
-from qnetc.runtime.observe import around, observe, observe_at
+from qnetc.runtime.exhaustive import require_enumerable
 from qnetc.runtime.others import RUNTIMES, open_runner
 from qnetc.runtime.sessions import fed_inputs, optimized_model
 from qnetc.runtime.trials import Trials
+from qnetc.runtime.whole_line import observe_all, observe_around, observe_every_float
 from qnetc.search import prove
 
 _SAMPLES = 2**15
@@ -61,15 +61,16 @@ def judge(model: onnx.ModelProto, label: str, spec: Spec, record: Record | None,
     if options.exhaustive:
         require_enumerable(target)
     trials = Trials(run, label, announce, passing=OutOfTimeError)
-    proof, notes = Proof(), list[str]()
+    proof, notes = Proof(), list(target.remarks)
     try:
-        trials.add(lambda run: observe(run, target, _SAMPLES))
+        trials.add(lambda run: observe_all(run, target, _SAMPLES))
         proof = _prove(model, target, record.hints if record else (), options, notes)  # a refuted model has a bound too
         if (suspects := proof.suspects) is not None and spec.norm == "max":
-            trials.add(lambda run: observe_at(run, target, around(target, suspects)))
+            trials.add(lambda run: observe_around(run, target, suspects))
         if options.exhaustive and not trials.seen.witness:
-            trials.add(lambda run: observe_everything(run, target, announce))
-            notes += [] if trials.failure else [f"every {spec.edge_dtype} of the domain was run"]
+            trials.add(lambda run: observe_every_float(run, target, announce))
+            which = "" if target.special else " of the domain"
+            notes += [] if trials.failure else [f"every {spec.edge_dtype}{which} was run"]
     except OutOfTimeError:
         proof = replace(proof, ratio=math.inf, obstacle=OUT_OF_TIME)
     can_plot = not trials.failure and proof.obstacle != OUT_OF_TIME
@@ -113,6 +114,8 @@ def _report(
         notes.append(
             f"at the witness, the error is {seen.ratio:.3g} times what is allowed"
             if math.isfinite(seen.ratio)
+            else "at the witness, the output is finite where it must not be, or the reverse"
+            if target.special
             else "at the witness, the output is not finite, or no error is allowed"
         )
     elif not proof.holds:

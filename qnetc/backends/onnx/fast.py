@@ -24,23 +24,31 @@ def lower_kernel(network: Network, guard: Guard) -> Lowered:
     return _Fast(network, guard, is_fused=True).lower()
 
 
+def write_fast(w: Writer, network: Network, guard: Guard, is_fused: bool) -> list[str]:
+    """The flat tensor of each output, as part of a larger graph."""
+    return _Fast(network, guard, is_fused, w).outputs()
+
+
 class _Fast:
-    def __init__(self, network: Network, guard: Guard, is_fused: bool = False) -> None:
+    def __init__(self, network: Network, guard: Guard, is_fused: bool = False, writer: Writer | None = None) -> None:
         self.is_fused = is_fused
-        self.network, self.guard, self.w = network, guard, Writer(network.dtype)
+        self.network, self.guard, self.w = network, guard, writer or Writer(network.dtype)
         self.is_radial = guard.radial_margin is not None
         self.tensors: dict[int, str] = {}
         self.carries: dict[str, frozenset[int]] = {}  # the inputs whose NaN a tensor passes on
         self.marked: dict[int, tuple[str, int]] = {}
 
-    def lower(self) -> Lowered:
+    def outputs(self) -> list[str]:
         w, network = self.w, self.network
         for k in range(0 if self.is_radial else network.inputs):
             self.tensors[k] = w.guarded(self._column(k), self.guard, slice(k, k + 1))
             self.carries[self.tensors[k]] = frozenset([k])
         for signal, node in network.numbered():
             self.tensors.update(enumerate(self._bank(node) if isinstance(node, Bank) else [self._neuron(node)], signal))
-        outputs = [self._with_every_nan(self._linear(form)) for form in network.outputs]
+        return [self._with_every_nan(self._linear(form)) for form in network.outputs]
+
+    def lower(self) -> Lowered:
+        w, network, outputs = self.w, self.network, self.outputs()
         if len(outputs) == 1:
             result = w.reshape(outputs[0], -1, 1)
         else:

@@ -1,20 +1,26 @@
-"""The claim: for every float input in the domain, each output is finite and within the tolerance of the target."""
+"""The claim: for every float input in the domain, each output is finite and within the tolerance of the target.
+
+Under `outside: ieee` that holds on each regular stretch, and every other float gives its special value.
+"""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import reduce
 
 import numpy as np
 
-from qnetc.core.check import last_step
+from qnetc.core.check import last_step, special
 from qnetc.core.check.algebra import is_polynomial
 from qnetc.core.check.cover import Cover, Problem, Search
 from qnetc.core.check.direct import DirectProblem
 from qnetc.core.check.rewrites import merge_pairs, to_squared_norm
 from qnetc.core.check.stagewise import Hint, StagewiseProblem
+from qnetc.core.numerics.formats import UP
 from qnetc.core.program import accuracy
 from qnetc.core.program.edge_casts import between_casts
 from qnetc.core.program.graph import Graph
+from qnetc.core.program.importer import import_graph
 from qnetc.core.program.matching import Matching
 from qnetc.core.program.operators import Algebra, Op
 from qnetc.core.program.refusal import OutOfReachError
@@ -47,6 +53,29 @@ class Proof:
 
 def prove_with(search: Search, graph: Graph, target: Target, hints: Sequence[Hint] = ()) -> Proof:
     """For the graph and for its optimized form, if it has one. Neither the search nor the hints are trusted."""
+    proofs: list[Proof] = []
+    for stretch in target.stretches:
+        proofs.append(_prove_stretch(search, graph, stretch, hints))
+        if proofs[-1].obstacle:
+            return proofs[-1]
+    if target.special:
+        proofs.append(_prove_special(graph, target))
+        if graph.optimized and not proofs[-1].obstacle:
+            proofs.append(_as_optimized(_prove_special(graph.optimized, target)))
+    return reduce(_both, proofs)
+
+
+def _prove_special(graph: Graph, target: Target) -> Proof:
+    try:
+        program = import_graph(graph.with_dead_nodes(), target.format)
+        errors = [(special.error_on(run, program, target.format), run) for run in target.special]
+    except OutOfReachError as error:
+        return Proof(obstacle=str(error))
+    ratios = [e / float(target.allowance.at(max(abs(run.value) - run.doubt, 0) / UP)) * UP for e, run in errors if e]
+    return Proof(max(error for error, _ in errors), max(ratios, default=0.0), (special.ASSUMPTION,))
+
+
+def _prove_stretch(search: Search, graph: Graph, target: Target, hints: Sequence[Hint]) -> Proof:
     where = ""
     try:
         with np.errstate(all="ignore"):
@@ -56,7 +85,9 @@ def prove_with(search: Search, graph: Graph, target: Target, hints: Sequence[Hin
             where = ""
             proof = _prove(trace, hints, target, search)
             where = _OPTIMIZED
-            return _both(proof, _prove(second, hints, target, search)) if second and not proof.obstacle else proof
+            if second and not proof.obstacle:
+                return _both(proof, _as_optimized(_prove(second, hints, target, search)))
+            return proof
     except OutOfReachError as error:
         return Proof(obstacle=f"{where}{error}")
     except OutOfTimeError:
@@ -82,13 +113,17 @@ def _uncovered(trace: Trace, optimized: Trace, hints: Sequence[Hint]) -> Trace |
     return optimized
 
 
-def _both(written: Proof, optimized: Proof) -> Proof:
-    suspects = [proof.suspects for proof in (written, optimized) if proof.suspects is not None]
+def _as_optimized(proof: Proof) -> Proof:
+    return replace(proof, obstacle=proof.obstacle and _OPTIMIZED + proof.obstacle)
+
+
+def _both(first: Proof, second: Proof) -> Proof:
+    suspects = [proof.suspects for proof in (first, second) if proof.suspects is not None]
     return Proof(
-        float(np.maximum(written.bound, optimized.bound)),
-        float(np.maximum(written.ratio, optimized.ratio)),
-        tuple(dict.fromkeys(written.assumes + optimized.assumes)),
-        optimized.obstacle and _OPTIMIZED + optimized.obstacle,
+        float(np.maximum(first.bound, second.bound)),
+        float(np.maximum(first.ratio, second.ratio)),
+        tuple(dict.fromkeys(first.assumes + second.assumes)),
+        first.obstacle or second.obstacle,
         np.hstack(suspects) if suspects else None,
     )
 

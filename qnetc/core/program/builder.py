@@ -168,7 +168,10 @@ class Builder:
         return self._node(Op.TO_REAL, [a])
 
     def lookup(self, number: int, index: int) -> int:
-        ref, table = self._node(Op.LOOKUP, [index], number), self.program.tables[number]
+        table, known = self.program.tables[number], self.program.value(index)
+        if known is not None and 0 <= known < len(table) and table.dtype.kind == "f" and np.isfinite(table[int(known)]):
+            return self.constant(float(table[int(known)]))
+        ref = self._node(Op.LOOKUP, [index], number)
         if table.dtype.kind != "f" or not ((np.abs(table) < self._format.tiny) & (table != 0)).any():
             self._never_subnormal.add(ref)
         if np.isinf(table).any():

@@ -11,12 +11,12 @@ def conventions(spec: Spec, intervals: Sequence[RealInterval]) -> tuple[str, ...
         abs(end)
         for name, ends in zip(spec.inputs, intervals, strict=True)
         for syntax, end in zip(spec.domain.get(name, ()), ends, strict=False)
-        if _is_infinity(syntax)
+        if is_infinity(syntax)
     ]
     lines = []
     if reaches and spec.kind == "radial":
         lines.append(f"inf in the domain means {spec.inputs[0]} = {float(reaches[0]):.3g}: longer inputs have no bound")
-    elif reaches:
+    elif reaches and spec.outside != "ieee":
         lines.append(
             f"inf in the domain means the largest {spec.edge_dtype}, {float(reaches[0]):.3g}, and not infinity"
         )
@@ -25,6 +25,6 @@ def conventions(spec: Spec, intervals: Sequence[RealInterval]) -> tuple[str, ...
     return tuple(lines)
 
 
-def _is_infinity(syntax: Syntax) -> bool:
+def is_infinity(syntax: Syntax) -> bool:
     bare = syntax.args[0] if syntax.op == "neg" else syntax
     return bare.op == "name" and bare.name == "inf"

@@ -26,6 +26,7 @@ from qnetc.core.targets.conventions import conventions
 from qnetc.core.targets.half_domain import half_intervals
 from qnetc.core.targets.kinds import Statement, meaning_of
 from qnetc.core.targets.promise import Promise, linear_spec, promise_of
+from qnetc.core.targets.special import SpecialRun, cut_floats
 from qnetc.core.targets.superposition import Superposition
 from qnetc.errors import InputError, QnetcError
 
@@ -36,6 +37,9 @@ class Target:
     """A radial target is a function of s = |x|²: its `domain`, `enclosure` and `values` are all in s.
 
     `aim` stands in for the tolerance of a spec that has none.
+
+    Under `outside: ieee`, the `stretches` and the `special` runs share out all floats, and the rest describes the
+    stretch that holds most of them. The tolerance in `spec` then allows for underflow.
     """
 
     def __init__(self, spec: Spec, aim: Allowance | None = None) -> None:
@@ -47,15 +51,37 @@ class Target:
         self.formulas = self._formulas()
         if spec.half:
             self.intervals = half_intervals(spec, self.scope, self.formulas)
-        asked = linear_spec(spec)
-        if aim and aim.relative:  # the enclosure must then resolve the small values too
-            asked = replace(spec, tolerance=Tolerance(Fraction(aim.absolute), Fraction(aim.relative)))
+        self.special: tuple[SpecialRun, ...] = ()
+        self.remarks: tuple[str, ...] = ()  # on floats that give NaN, though the target may have a value there
+        self._stretches: tuple[Target, ...] = ()
         try:
             with np.errstate(all="ignore"), precision(53):  # the caller's precision must not shape the cells
-                meaning = meaning_of(Statement(asked, self.format, self.intervals, self.formulas))
+                self._cut(aim) if spec.outside == "ieee" else self._enclose(aim)
         except QnetcError as error:
             error.place = error.place or spec.place(spec.kind)
             raise
+
+    def _cut(self, aim: Allowance | None) -> None:
+        aim = aim or Allowance(DEFAULT_AIM[self.format.name], DEFAULT_AIM[self.format.name])
+        self.spec, line = cut_floats(Statement(self.spec, self.format, self.intervals, self.formulas), aim)
+        stretches = [copy.copy(self) for _ in line.stretches]
+        for stretch, (low, high) in zip(stretches, line.stretches, strict=True):
+            stretch.intervals = [(Fraction(low), Fraction(high))]
+            stretch._enclose(None)
+        vars(self).update(vars(stretches[self.format.count_between(*np.array(line.stretches).T).argmax()]))
+        self.special, self.remarks = line.runs, tuple(dict.fromkeys(line.remarks))
+        self._stretches = tuple(stretches) if len(stretches) > 1 else ()
+
+    @property
+    def stretches(self) -> tuple["Target", ...]:
+        """In ascending order. Any other target is its own one stretch."""
+        return self._stretches or (self,)
+
+    def _enclose(self, aim: Allowance | None) -> None:
+        spec, asked = self.spec, linear_spec(self.spec)
+        if aim and aim.relative:  # the enclosure must then resolve the small values too
+            asked = replace(spec, tolerance=Tolerance(Fraction(aim.absolute), Fraction(aim.relative)))
+        meaning = meaning_of(Statement(asked, self.format, self.intervals, self.formulas))
         self.domain, self.enclosure = meaning.domain, meaning.enclosure
         self.reference, self.assumptions = meaning.reference, (*meaning.assumptions, *conventions(spec, self.intervals))
         self.allowance = aim or self._allowance()

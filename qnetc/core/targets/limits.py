@@ -1,0 +1,53 @@
+"""What a formula in one variable tends to, on one side of a point or at an infinity.
+
+A finite limit is enclosed. An infinite one is recognised: the formula has no bound there, and it grows without slowing
+at three points, each with twice as many digits in common with the limit point as the last, all nearer than any float.
+"""
+
+import math
+
+from flint import arb, fmpq, fmpq_poly
+
+from qnetc.core.formula import expr as ex
+from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.leading_order import Fault
+from qnetc.core.numerics.intervals import INF, NEG_INF, Interval, magnitudes
+from qnetc.core.numerics.rationals import rational
+from qnetc.core.targets.univariate import UnivariateFormulas
+
+
+def limit_beside(formulas: UnivariateFormulas, x: float, side: int) -> Interval | Fault:
+    """Bounds that hold the limit; both are infinite at a pole. The fault is `undefined` if that side has no values."""
+    anchor, digits = rational(x), 100 if x else 80 - math.frexp(formulas.format.tiny)[1]
+    points = [anchor + side * (abs(anchor) or 1) * fmpq(1, 2 ** (digits * k)) for k in (1, 2, 4)]
+    found = formulas.bounds(min(anchor, points[-1]), max(anchor, points[-1]), anchor, "never")
+    if not isinstance(found, Fault):
+        return found[0]
+    values = []
+    for point in points:
+        if isinstance(value := formulas.bounds(point, point, point, "never"), Fault):
+            return value
+        values.append(value[0])
+    first, second, third = (magnitudes(*value)[0] for value in values)
+    grows = second > first * 1.01 and third - second > (second - first) * 0.9
+    if grows or min(first, second, third) > arb(formulas.format.largest):
+        if all(low > 0 for low, _ in values):
+            return INF, INF
+        if all(high < 0 for _, high in values):
+            return NEG_INF, NEG_INF
+    return Fault("doubtful", found.node)
+
+
+def limit_at_infinity(formulas: UnivariateFormulas, side: int) -> Interval | Fault:
+    """That of f(1/u) beside u = 0. A polynomial of degree n is reversed, over uⁿ, so that such powers cancel."""
+    u = ex.variable(0)
+    reciprocal = ex.number(1) / u
+
+    def rule(node: Expr, args: list[Expr]) -> Expr:
+        if node.op == "poly" and node.args[0] == u:
+            reverse = ex.polynomial(fmpq_poly(node.data.coeffs()[::-1]), u)
+            return reverse * ex.power(reciprocal, node.data.degree())
+        return reciprocal if node == u else ex.rebuild(node, args)
+
+    inverted = ex.fold(formulas.roots, rule)
+    return limit_beside(UnivariateFormulas(inverted, formulas.name, formulas.format), 0.0, side)
