@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qnetc.core.numerics.formats import FORMATS
+from qnetc.core.numerics.formats import EDGE_FORMATS
 from qnetc.core.targets import Target
 from qnetc.core.targets.half_domain import nearest_inputs
 from qnetc.runtime.sessions import Runner
@@ -33,7 +33,7 @@ def inputs_at(target: Target, points: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
     For a radial target, half of the inputs lie along an axis and half in seeded directions.
     """
-    edge = FORMATS[target.spec.edge_dtype]
+    edge = EDGE_FORMATS[target.spec.edge_dtype]
     if not target.is_radial:
         points = nearest_inputs(points, target.domain, edge) if target.spec.half else points
         return np.ascontiguousarray(points.T), points
