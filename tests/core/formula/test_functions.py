@@ -324,9 +324,9 @@ def test_tails_keep_relative_accuracy(labels: str, point: float) -> None:
         assert min(c.rel_accuracy_bits() for c in coefficients) >= 90
 
 
-@pytest.mark.parametrize("point", [1030, 1e30, 1e300])
+@pytest.mark.parametrize("point", [1e4, 1e100])
 @pytest.mark.parametrize(
-    "case", cases("besseli_scaled:0 besseli_scaled:-3 besselk_scaled:1 besselk_scaled:-1/3"), ids=str
+    "case", cases("besseli_scaled:-1 besseli_scaled:2 besselk_scaled:1 besselk_scaled:-1/3"), ids=str
 )
 def test_scaled_bessel_functions_far_out(case: Case, point: float) -> None:
     for k, coefficient in enumerate(case.series(arb(point), 4)):
@@ -334,6 +334,7 @@ def test_scaled_bessel_functions_far_out(case: Case, point: float) -> None:
             truth = mp.diff(case.truth, point, k, h=mpf(point) / 10**18) / mp.factorial(k)
             assert coefficient.rel_accuracy_bits() >= 90
             assert abs(exact(coefficient.mid()) / truth - 1) < 2**-89
+            assert holds(case.series(arb(point * 1.01, point / 50), 4)[k], truth)
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ from qnetc.core.numerics.intervals import (
     narrower,
     within,
 )
-from qnetc.core.numerics.power_series import exponential, product, unknown
+from qnetc.core.numerics.power_series import differentiated, exponential, product, unknown
 from qnetc.core.numerics.precision import precision
 
 
@@ -197,6 +197,10 @@ def _scaled_series(x: arb, terms: int, n: fmpq) -> list[arb]:
     # exp(-x) Iₙ(x) = 1/π ∫₀^π exp(-x(1 - cos t)) cos(nt) dt. For n = 0 it is completely monotone, and its
     # derivatives bound those of every other whole order.
     taylor = partial(besseli_scaled, n=n)
+    if abs(n) == 1 and x > 64 and not x.is_exact():
+        # I₁ = I₀', so this is y + y' for the y of order 0; far out, the two do not cancel.
+        y = _scaled_series(x, terms + 1, fmpq(0))
+        return [c + slope for c, slope in zip(y[:-1], differentiated(y), strict=True)]
     return (by_ends(taylor) if n == 0 else by_centre(taylor, _rough_scaled))(x, terms)
 
 

@@ -86,9 +86,14 @@ def besselk(x: arb, terms: int, n: fmpq) -> list[arb]:
         return _from_equation(x.bessel_k, x, terms, abs(n), -1, -1)
 
 
-def _times_power(x: arb, n: fmpq, coefficients: list[arb]) -> list[arb]:
-    """The coefficients of xⁿ g(x), from those of g."""
-    return product(power_series(x, len(coefficients), n), coefficients) if n else coefficients
+def _from_kummer(derivative: Callable[[int], arb], x: arb, terms: int, n: fmpq, rate: int) -> list[arb]:
+    """The coefficients of xⁿ w(rate·x), where w solves zw'' + (2a - z) w' = aw with a = n + 1/2, and z is large."""
+    # The equation holds for w⁽ᵏ⁾ with a + k and 2a + k. It is stable downwards, from the two highest derivatives.
+    a, z, w = arb(n) + 0.5, rate * x, [derivative(terms), derivative(terms - 1)]
+    for k in reversed(range(terms - 1)):
+        w.append((z * w[-2] + (2 * a + k - z) * w[-1]) / (a + k))
+    result = [c * weight for c, weight in zip(w[:0:-1], exponential(ONE, terms, rate), strict=True)]
+    return product(power_series(x, terms, n), result) if n else result
 
 
 def besselk_scaled(x: arb, terms: int, n: fmpq) -> list[arb]:
@@ -99,8 +104,8 @@ def besselk_scaled(x: arb, terms: int, n: fmpq) -> list[arb]:
         with precision(ctx.prec + (terms - 1) * (binades(x) + 1)):
             return product(besselk(x, terms, n), exponential(x.exp(), terms))
     # It is √π (2x)ⁿ U(a, 2a, 2x) with a = n + 1/2, and U' = -a U(a + 1, b + 1, z) (DLMF 10.39.6, 13.3.22).
-    a, weights = arb(n) + 0.5, exponential(arb.const_sqrt_pi() * 2 ** arb(n), terms, -2)
-    return _times_power(x, n, [w * a.rising(k) * (2 * x).hypgeom_u(a + k, 2 * a + k) for k, w in enumerate(weights)])
+    a, scale = arb(n) + 0.5, arb.const_sqrt_pi() * 2 ** arb(n)
+    return _from_kummer(lambda k: scale * (-1) ** k * a.rising(k) * (2 * x).hypgeom_u(a + k, 2 * a + k), x, terms, n, 2)
 
 
 def besseli_scaled(x: arb, terms: int, n: fmpq) -> list[arb]:
@@ -110,9 +115,12 @@ def besseli_scaled(x: arb, terms: int, n: fmpq) -> list[arb]:
     if x > max(_FAR, n.p * n.p):
         # It is (x/2)ⁿ/n! M(a, 2a, -2x) with a = n + 1/2, and M' = a/b M(a + 1, b + 1, z) (DLMF 10.39.5, 13.3.15).
         order = abs(int(n.p))
-        a, weights = arb(order + 0.5), exponential(ONE / (factorial(order) << order), terms, -2)
-        kummer = (a.rising(k) / (2 * a).rising(k) * (-2 * x).hypgeom_1f1(a + k, 2 * a + k) for k in range(terms))
-        return _times_power(x, abs(n), [w * c for w, c in zip(weights, kummer, strict=True)])
+        a, scale = arb(order + 0.5), ONE / (factorial(order) << order)
+
+        def derivative(k: int) -> arb:
+            return scale * a.rising(k) / (2 * a).rising(k) * (-2 * x).hypgeom_1f1(a + k, 2 * a + k)
+
+        return _from_kummer(derivative, x, terms, abs(n), -2)
     # The k-th coefficient is about x⁻ᵏ times the terms that sum to it.
     with precision(ctx.prec + (terms - 1) * (binades(x) + 1)):
         grown = _from_equation(lambda order: x.bessel_i(order, scaled=True), x, terms, abs(n), -1, 1)
