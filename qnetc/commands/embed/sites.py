@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import onnx
 
 from qnetc.commands.embed.built_in import Offer, order_of, piece_name
+from qnetc.commands.embed.last_rounding import HALVES
 from qnetc.commands.embed.sources import Source
 from qnetc.commands.verify import DTYPES
 from qnetc.core.program.scopes import DOMAIN, Types, nested_nodes, scopes, tensor_types
@@ -18,7 +19,8 @@ class Site:
     graph: onnx.GraphProto
     position: int
     source: Source
-    dtype: str
+    dtype: str  # of the piece
+    half: int | None  # the node's 16-bit type, if it has one
     keeps_axis: bool  # the host declares that a radial piece gives [..., 1]
 
     @property
@@ -49,8 +51,9 @@ def find_sites(
                 source = node.domain == DOMAIN and offer.source(node) or replacing[node.op_type]
                 _require_no_attribute(node)
                 _require_counts(node, source)
-                dtype = _dtype(node, source, types, host.graph)
-                sites.append(Site(scope.graph, position, source, dtype, _keeps_axis(node, source, types)))
+                kind = _kind(node, types, host.graph)
+                dtype, half = _dtype(node, source, kind), kind if kind in HALVES else None
+                sites.append(Site(scope.graph, position, source, dtype, half, _keeps_axis(node, source, types)))
             except InputError as error:
                 error.place = error.place or Place(label)
                 raise
@@ -85,21 +88,27 @@ def _require_counts(node: onnx.NodeProto, source: Source) -> None:
             raise InputError(f"{title(node)} {has}, but the piece {spec.name} has {len(wanted)}: {names}")
 
 
-def _dtype(node: onnx.NodeProto, source: Source, types: Types, main: onnx.GraphProto) -> str:
+def _kind(node: onnx.NodeProto, types: Types, main: onnx.GraphProto) -> int:
     kinds = {types[name].elem_type for name in (*node.input, *node.output) if name in types}
     if not kinds:  # behind an operator that ONNX does not know
         kinds = {value.type.tensor_type.elem_type for value in (*main.input, *main.output)}
-        kinds &= {*DTYPES, onnx.TensorProto.FLOAT16, onnx.TensorProto.BFLOAT16}
+        kinds &= {*DTYPES, *HALVES}
         if len(kinds) != 1:
             raise InputError(f"the dtype of {title(node)} is unknown", hint="declare it in the host's value_info")
-    if len(kinds) > 1 or not kinds <= DTYPES.keys():
+    if len(kinds) > 1 or not kinds <= {*DTYPES, *HALVES}:
         names = {number: name.lower() for name, number in onnx.TensorProto.DataType.items()} | dict(DTYPES)
         cause = f"{title(node)} works in {' and '.join(sorted(names.get(kind, str(kind)) for kind in kinds))}"
-        raise InputError(f"{cause}, but a piece is all float32 or all float64", hint="put a Cast on each side of it")
-    dtype = DTYPES[kinds.pop()]
-    if (own := source.spec(dtype).dtype) != dtype:
-        cause = f"{title(node)} works in {dtype}, but the piece {source.name} is {own}"
-        raise InputError(cause, hint="give a spec without `dtype`: it takes the host's")
+        raise InputError(f"{cause}, but a piece works in one floating-point type", hint="put a Cast on each side of it")
+    return kinds.pop()
+
+
+def _dtype(node: onnx.NodeProto, source: Source, kind: int) -> str:
+    """A 16-bit node gets a float32 piece, between Casts."""
+    dtype = DTYPES.get(kind, "float32")
+    if (own := source.spec(dtype).edge_dtype) != dtype:
+        works = f"{HALVES[kind]}, which takes a float32 piece" if kind in HALVES else dtype
+        cause = f"{title(node)} works in {works}, but the piece {source.name} is {own}"
+        raise InputError(cause, hint="give a spec without `dtype`: it then suits the host")
     return dtype
 
 

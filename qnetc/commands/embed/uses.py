@@ -23,11 +23,11 @@ Found = tuple[Cut, tuple[Hint, ...]]
 
 class _Host:
     def __init__(self, model: onnx.ModelProto, pieces: Sequence[Piece]) -> None:
-        self._locator, self._cutter = Locator(model, pieces), Cutter(model)
+        self.locator, self._cutter = Locator(model, pieces), Cutter(model)
 
     def cut_out(self, piece: Piece, use: Use) -> Found:
         """With the hints in the cut's names."""
-        location = self._locator.locate(piece, use)
+        location = self.locator.locate(piece, use)
         cut = self._cutter.cut(location.inputs, location.outputs, piece.record.spec)
         edges = dict(zip((*piece.inputs, *piece.outputs), (*location.inputs, *location.outputs), strict=True))
 
@@ -42,6 +42,10 @@ class UseJudge:
     def __init__(self, host: onnx.ModelProto, label: str, pieces: Sequence[Piece], options: Options) -> None:
         self._host, self._label, self._pieces, self._options = host, label, pieces, options
         self._written, self._judged = _Host(host, pieces), dict[object, Report]()
+
+    def nodes(self, piece: Piece) -> list[onnx.NodeProto]:
+        """Of all its uses, with their wiring."""
+        return self._written.locator.nodes(tuple(use.prefix for use in piece.uses))
 
     def report(self, piece: Piece, use: Use) -> Report:
         """Raises OutOfReachError."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 import onnx
 
 from qnetc.artifact.report import Report
+from qnetc.commands.embed.last_rounding import half_among, with_last_rounding
 from qnetc.commands.embed.records import Piece
 from qnetc.commands.embed.uses import UseJudge
 from qnetc.commands.verify import Options
@@ -44,7 +45,9 @@ def _verify_piece(judges: UseJudge, piece: Piece) -> Report:
         count = f"{len(piece.uses)} use{'s' * (len(piece.uses) > 1)} in {spec.dtype}"
         where = count if report.verdict == "proved" else f"in place of '{use.node}'"
         reports.append(replace(report, message=": ".join(filter(None, [where, report.message]))))
-    return replace(_worst(reports), **{key: _largest(reports, key) for key in ("bound", "tolerance_used")})  # type: ignore[arg-type]
+    report = replace(_worst(reports), **{key: _largest(reports, key) for key in ("bound", "tolerance_used")})  # type: ignore[arg-type]
+    half = half_among(judges.nodes(piece))
+    return with_last_rounding(report, spec, half) if half else report
 
 
 def _worst(reports: Sequence[Report]) -> Report:

@@ -37,12 +37,13 @@ class Wiring:
         outer, inner = f"{self._prefix}shape{len(self._uses)}/", f"{self._prefix}use{len(self._uses)}/"
         self._uses.append(Use(str(node.name or node.output[0]), inner))
 
-        def op(op_type: str, *inputs: str, to: str = "", title: str = "", **attributes: Any) -> str:
+        def op(op_type: str, *inputs: str, to: str = "", title: str = "", kind: int = 0, **attributes: Any) -> str:
+            attributes |= {"to": kind} if kind else {}
             title = inner + (title or f"node{len(nodes)}")
             nodes.append(helper.make_node(op_type, inputs, [to or f"{outer}{len(nodes)}"], title, **attributes))
             return nodes[-1].output[0]
 
-        first, *others = node.input
+        first, *others = (op("Cast", x, kind=onnx.TensorProto.FLOAT) if site.half else x for x in node.input)
         for other in others:  # Expand broadcasts both ways
             first = op("Expand", first, op("Shape", other))
         shape = op("Shape", first)
@@ -57,7 +58,10 @@ class Wiring:
             self._one = self._one or self._constant("one", [1])
             shape = op("Concat", shape, self._one, axis=0)
         for k, (name, wanted) in enumerate(zip(body.outputs, node.output, strict=True)):
-            op("Reshape", inner + name, shape, to=wanted, title=wiring_name([], "Reshape", [exit_name(k)]), allowzero=1)
+            title = wiring_name([], "Reshape", [exit_name(k)])
+            shaped = op("Reshape", inner + name, shape, to="" if site.half else wanted, title=title, allowzero=1)
+            if site.half:
+                op("Cast", shaped, to=wanted, kind=site.half)
         return nodes
 
     def _constant(self, name: str, value: list[int]) -> str:

@@ -1,0 +1,30 @@
+"""Every built-in piece, embedded in a host of each dtype, against SciPy."""
+
+import numpy as np
+import pytest
+from commands.embed.hosts import DOUBLE, FLOAT, embedded, host, node
+from onnx import TensorProto
+from oracles.library import truth, wrong_answers
+
+from qnetc.library import NAMES, ORDERED, ORDERS
+
+PIECES = [(name, n) for name in NAMES for n in (ORDERS if name == ORDERED else [1])]
+
+
+@pytest.mark.parametrize(("dtype", "kind"), [("float32", FLOAT), ("float64", DOUBLE)])
+@pytest.mark.parametrize(("name", "n"), PIECES)
+def test_right_on_its_domain_and_never_a_wrong_number(name, n, dtype, kind):
+    model = embedded(host(node(name, **{"n": n} if name == ORDERED else {}), kind=kind))
+    assert not wrong_answers(name, model, dtype, 200_000, n)
+    assert dtype == "float64" or model.onnx.ByteSize() <= 150_000
+
+
+@pytest.mark.parametrize("name", ["lgamma", "ndtri"])
+def test_every_float16_is_within_a_rounding(name):
+    x = np.arange(0x7C01, dtype=np.uint16).view(np.float16)
+    y, f = embedded(host(node(name), kind=TensorProto.FLOAT16))(x), truth(name, x)
+    with np.errstate(all="ignore"):
+        nearest = f.astype(np.float16)
+        close = np.abs(y - f) <= np.abs(np.spacing(nearest)).astype(float) / 2 + 2e-6 * np.maximum(1, np.abs(f))
+    assert y.dtype == np.float16
+    assert np.all(close | (y == nearest) | np.isnan(y) & np.isnan(f))

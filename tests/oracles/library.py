@@ -1,0 +1,58 @@
+"""The built-in pieces in SciPy, and what they promise."""
+
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+from qnetc.library import spec_of
+
+_IN_SCIPY = {
+    "lgamma": special.gammaln,
+    "airy_ai": lambda x: np.where(x > 200, 0, special.airy(x)[0]),  # far out, SciPy gives NaN
+    # SciPy's own overflow early, where exp(x) does.
+    "i0": lambda x: special.i0e(x) * np.exp(abs(x) / 2) * np.exp(abs(x) / 2),
+    "i1": lambda x: special.i1e(x) * np.exp(abs(x) / 2) * np.exp(abs(x) / 2),
+    "erfcx": lambda x: np.where(x < -5, 2 * np.exp(np.longdouble(x) ** 2), special.erfcx(x)).astype(float),
+}
+_LIMITS = {"i0": (np.inf, np.inf), "i1": (-np.inf, np.inf)}
+_WITH_ZEROS = ("lgamma", "digamma", "bessel_j0", "bessel_j1", "bessel_y0", "bessel_y1", "airy_ai")
+TOLERANCES = {"float32": 1e-6, "float64": 1e-13}
+
+
+def truth(name, x, n=1):
+    short = name.split("bessel_")[-1] + "e" * name.startswith("scaled")
+    function = partial(special.polygamma, n) if name == "polygamma" else _IN_SCIPY.get(short) or getattr(special, short)
+    with np.errstate(all="ignore"):
+        f = np.array(function(x.astype(float)))
+    for end, limit in zip((-np.inf, np.inf), _LIMITS.get(short, ()), strict=False):
+        f[x == end] = limit
+    return f
+
+
+def floats(dtype, count):
+    """Spread over all that are not subnormal, and dense where these functions have zeros, poles and ends."""
+    info, rng = np.finfo(dtype), np.random.default_rng(0)
+    near = np.add.outer(
+        [-1, 0.5, 1, 2], info.epsneg * np.r_[-40:41, rng.normal(size=200) * 10 ** rng.uniform(1, 6, 200)]
+    )
+    marks = [0, info.tiny, -info.tiny, info.max, -info.max, np.inf, -np.inf, np.nan]
+    even = [rng.uniform(-top, top, count // 4) for top in (1, 40, 1100)]
+    x = np.concatenate([near.ravel(), marks, *even]).astype(dtype)
+    x = np.concatenate([np.frombuffer(rng.bytes(count * info.bits // 8), dtype), x])
+    return x[~(np.abs(x) < info.tiny) | (x == 0)]
+
+
+def wrong_answers(name, run, dtype, count, n=1):
+    """Inside its domain a piece must be right, and elsewhere right or NaN. Gives some (x, y, f) that are neither."""
+    x, info, tolerance = floats(dtype, count), np.finfo(dtype), TOLERANCES[dtype]
+    low, high = map(float, spec_of(name, dtype, n)["domain"]["x"])
+    with np.errstate(all="ignore"):
+        y, f = run(x).astype(float), truth(name, x, n)
+        allowed = tolerance * np.maximum(np.abs(f), name in _WITH_ZEROS or n == 0) + 2 * float(info.tiny)
+        if dtype == "float64" and name in ("erfc", "ndtr", "log_ndtr"):  # SciPy rounds x² before its exp
+            allowed += 4e-16 * np.minimum(x * x, 1500) * np.abs(f) + 1e-305
+        right = np.where(np.isinf(f), y == f, np.abs(y - f) <= allowed)
+        right |= (np.abs(f) > float(info.max) * (1 - 10 * tolerance)) & (y == np.sign(f) * np.inf)
+        right |= np.isnan(y) & (np.isnan(f) | ~((low <= x) & (x <= high)))
+    return np.c_[x, y, f][~right][:5].tolist()
