@@ -64,6 +64,8 @@ class Report:
         """As JSON values; an infinite figure, which JSON cannot hold, becomes None."""
         values = {key: None if isinstance(v, float) and not math.isfinite(v) else v for key, v in asdict(self).items()}
         del values["_terms"]
+        for key, point in (("worst_input", self.worst_input), ("witness", self.witness)):
+            values[key] = point and [x if math.isfinite(x) else None for x in point]
         return values | {"assumes": list(self.assumes), "pieces": self.pieces and [p.to_json() for p in self.pieces]}
 
 

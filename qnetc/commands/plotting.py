@@ -66,9 +66,9 @@ def _errors(run: Runner, target: Target, points: np.ndarray) -> tuple[np.ndarray
 
 
 def _curves(figure: "Figure", run: Runner, target: Target, report: Report) -> str:
-    low, high = map(float, target.intervals[0])
+    low, high = float(target.stretches[0].intervals[0][0]), float(target.stretches[-1].intervals[0][1])
     is_wide = low > 0 and high > 1000 * low or max(-low, high) > 1e9
-    near = low if low > 0 else 1e-3
+    near = max(low if low > 0 else 1e-3, max(-low, high) / 1e300)
     scale: dict[str, Any] = {"value": "log"} if low > 0 else {"value": "symlog", "linthresh": near}
     warp, unwarp = (
         (lambda x: np.arcsinh(x / near), lambda u: near * np.sinh(u)) if is_wide else (np.asarray, np.asarray)
@@ -76,9 +76,12 @@ def _curves(figure: "Figure", run: Runner, target: Target, report: Report) -> st
     edges = unwarp(np.linspace(warp(low), warp(high), _BINS + 1))
     grid = unwarp(np.linspace(warp(low), warp(high), _BINS * _EACH_BIN)) ** (2 if target.is_radial else 1)
     extra = [] if target.is_radial else [*(report.witness or ()), *(report.worst_input or ())]
-    (x,), f, error = _errors(
-        run, target, np.sort(np.concatenate([grid, target.enclosure.landmarks(0, 1)[:5000], extra]))[None]
-    )
+    grid = np.concatenate([grid, [x for x in extra if np.isfinite(x)]])
+    parts = [
+        _errors(run, own, np.sort(np.concatenate([grid, own.enclosure.landmarks(0, 1)[:5000]]))[None])
+        for own in target.stretches
+    ]
+    (x,), f, error = map(np.hstack, zip(*parts, strict=True))
     x = np.sqrt(x) if target.is_radial else x
     bins = np.clip(np.searchsorted(edges, x) - 1, 0, _BINS - 1)
     names = target.spec.outputs[:_MOST_OUTPUTS]

@@ -110,12 +110,12 @@ def _report(
         notes.append(f"{options.runtime} exceeds the bound: it breaks the proof's assumptions")
     if trials.failure:
         notes.append(f"at the witness, the model fails to run: {trials.failure}")
+    elif seen.witness and target.special and not math.isfinite(seen.ratio):
+        notes.append(f"at {seen.witness[0]:.9g}, NaN or an infinity is missing or out of place")
     elif verdict == "refuted":
         notes.append(
             f"at the witness, the error is {seen.ratio:.3g} times what is allowed"
             if math.isfinite(seen.ratio)
-            else "at the witness, the output is finite where it must not be, or the reverse"
-            if target.special
             else "at the witness, the output is not finite, or no error is allowed"
         )
     elif not proof.holds:

@@ -1,11 +1,12 @@
 """`outside: ieee`: a network for each regular stretch, and the guards that answer for all other floats.
 
-Each network reads the input clamped to its stretch, and so is finite. A count of comparisons finds the input's run,
-and y·scale + offset from two tiny tables gives the run's value. That is several times faster than `Where`.
+Each network reads the input clamped to its stretch, and so stays finite whatever the guards make of it.
 """
 
 import math
 from collections.abc import Sequence
+from functools import partial, reduce
+from itertools import groupby
 
 import numpy as np
 from onnx import TensorProto
@@ -17,6 +18,7 @@ from qnetc.synthesis.network import Network, evaluate
 
 Stretch = tuple[Network, float, float]  # with its first and last float
 Run = tuple[float, float, float]  # its first and last float, and its value
+Answer = tuple[float, float | None]  # from this float on, this value, or else the networks'
 
 
 def lower_stretches(stretches: Sequence[Stretch], runs: Sequence[Run], is_fused: bool) -> Lowered:
@@ -25,24 +27,33 @@ def lower_stretches(stretches: Sequence[Stretch], runs: Sequence[Run], is_fused:
     for network, low, high in stretches:
         (own,) = write_fast(w, network, Guard("clamp", [low], [high]), is_fused)
         y = w.op("Where", _reaches(w, x, low), own, y) if y else own
-    rows = [(low, 1.0, 0.0) for _, low, _ in stretches]
+    # Every comparison fails on NaN, so it takes the first answer, also where Clip does not pass it on.
+    answers: list[Answer] = [(low, None) for _, low, _ in stretches]
     for low, high, value in runs:
-        if math.isinf(low) and low == high and _clamping_gives(value, low, stretches):
-            continue
-        if not math.isnan(low):  # NaN passes through all the arithmetic
-            rows.append((low, float(not math.isfinite(value)), value))
-    rows.sort()
-    rows = [row for before, row in zip([(), *rows], rows, strict=False) if str(before[1:]) != str(row[1:])]
-    index = None
-    for start, _, _ in rows[1:]:
-        step = w.op("Cast", _reaches(w, x, start), to=TensorProto.INT32)
-        index = w.op("Add", index, step) if index else step
-    _, scales, offsets = np.array(rows, w.dtype).T
-    if not scales.all():
-        y = w.op("Mul", y, lookup.fetch(w, scales, index))
-    if offsets.any():
-        y = w.op("Add", y, lookup.fetch(w, offsets, index))
+        if not (math.isnan(low) or math.isinf(low) and low == high and _clamping_gives(value, low, stretches)):
+            answers.append((low, value))
+    answers.sort(key=lambda answer: answer[0])
+    answers[:1] = (math.nan, math.nan), (-math.inf, answers[0][1])
+    answers = [next(alike) for _, alike in groupby(answers, lambda answer: str(answer[1]))]
+    y = (_selected if is_fused else _counted)(w, x, y, answers)
     return w.finish(w.reshape(y, -1, 1), 1, 1, {})
+
+
+def _selected(w: Writer, x: str, y: str, answers: Sequence[Answer]) -> str:
+    result = w.constant([math.nan])
+    for start, value in answers[1:]:
+        result = w.op("Where", _reaches(w, x, start), y if value is None else w.constant([value]), result)
+    return result
+
+
+def _counted(w: Writer, x: str, y: str, answers: Sequence[Answer]) -> str:
+    """y·scale + offset, from two tiny tables. In onnxruntime, that is several times faster than `Where`."""
+    steps = [w.op("Cast", _reaches(w, x, start), to=TensorProto.INT32) for start, _ in answers[1:]]
+    index = reduce(partial(w.op, "Add"), steps)
+    scales = np.array([value is None or not math.isfinite(value) for _, value in answers], w.dtype)
+    offsets = np.array([value or 0.0 for _, value in answers], w.dtype)
+    scaled = y if scales.all() else w.op("Mul", y, lookup.fetch(w, scales, index))
+    return w.op("Add", scaled, lookup.fetch(w, offsets, index))
 
 
 def _reaches(w: Writer, x: str, start: float) -> str:

@@ -63,11 +63,15 @@ class Target:
 
     def _cut(self, aim: Allowance | None) -> None:
         aim = aim or Allowance(DEFAULT_AIM[self.format.name], DEFAULT_AIM[self.format.name])
+        asked = self.spec.tolerance
         self.spec, line = cut_floats(Statement(self.spec, self.format, self.intervals, self.formulas), aim)
         stretches = [copy.copy(self) for _ in line.stretches]
         for stretch, (low, high) in zip(stretches, line.stretches, strict=True):
             stretch.intervals = [(Fraction(low), Fraction(high))]
             stretch._enclose(None)
+            if asked and asked != self.spec.tolerance:
+                floor = f"{stretch.allowance.absolute:.3g}"
+                stretch.assumptions += (f"the tolerance has an absolute part of {floor}, for underflow",)
         vars(self).update(vars(stretches[self.format.count_between(*np.array(line.stretches).T).argmax()]))
         self.special, self.remarks = line.runs, tuple(dict.fromkeys(line.remarks))
         self._stretches = tuple(stretches) if len(stretches) > 1 else ()
