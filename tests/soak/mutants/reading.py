@@ -25,8 +25,8 @@ GROUPS = [
         ("(number, flip * w)", "(number, abs(w))"),
     ]),
     ("core/check/prove.py", f"{WHAT_RUNS} larger", [
-        ("np.maximum(written.bound, optimized.bound)", "written.bound"),
-        ("np.maximum(written.ratio, optimized.ratio)", "optimized.ratio"),
+        ("np.maximum(first.bound, second.bound)", "first.bound"),
+        ("np.maximum(first.ratio, second.ratio)", "second.ratio"),
     ]),
 ]
 # fmt: on
