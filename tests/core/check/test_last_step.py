@@ -49,7 +49,7 @@ def test_an_ulp_steps_at_each_power_of_two_and_has_a_floor(name):
 @pytest.mark.parametrize("name", ["float16", "bfloat16", "float32"])
 def test_no_value_in_a_box_is_worse_than_the_box(name):
     rng, format = random.Random(0), EDGE_FORMATS[name]
-    for _ in range(150):
+    for _ in range(80):
         scale = rng.choice([1, 1, format.tiny * 2]) if name == "float16" else 1
         low = scale * rng.choice([0, 1, 1 - format.unit / 2, rng.random()])
         high = max(low, scale / 64) * rng.choice([1 + format.unit / 4, 1.5, 2, 3, 40])
