@@ -2,9 +2,7 @@
 
 import ml_dtypes
 import numpy as np
-import onnx
 import pytest
-from onnx import helper
 from scipy import special
 
 import qnetc
@@ -87,28 +85,6 @@ def test_the_last_rounding_is_no_part_of_a_finer_tolerance(sine):
     assert report.verdict == "refuted"
     assert report.tolerance_used > 1.2
     assert float(np.float16(report.witness[0])) == report.witness[0]
-
-
-@pytest.mark.parametrize("where", ["before", "after", "beside", "within"])
-def test_no_other_node_may_see_16_bits(sine, where):
-    model = onnx.ModelProto()
-    model.CopyFrom(sine.onnx)
-    nodes, inner = model.graph.node, model.graph.node[-1].input[0]
-    if where == "before":
-        nodes[0].input[0] = "same"
-        nodes.insert(0, helper.make_node("Identity", ["x"], ["same"]))
-    elif where == "after":
-        nodes[-1].output[0] = "same"
-        nodes.append(helper.make_node("Identity", ["same"], ["y"]))
-    elif where == "beside":
-        nodes.append(helper.make_node("Neg", ["y"], ["unread"]))
-    else:
-        nodes[-1].input[0] = "wide"
-        nodes.insert(-1, helper.make_node("Cast", [inner], ["narrow"], to=onnx.TensorProto.FLOAT16))
-        nodes.insert(-1, helper.make_node("Cast", ["narrow"], ["wide"], to=onnx.TensorProto.FLOAT))
-    report = qnetc.verify(model)
-    assert (report.verdict, report.bound) == ("undecided", None)
-    assert "float16" in report.message
 
 
 @pytest.mark.parametrize(

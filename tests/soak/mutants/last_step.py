@@ -1,7 +1,7 @@
 """Mutants of the ulps and of the last rounding to 16 bits."""
 
 STEP = "core/check/test_last_step"
-CASTS = "commands/test_halves other_node"
+CASTS = "core/program/test_edge_casts"
 
 # fmt: off
 GROUPS = [
