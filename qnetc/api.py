@@ -87,13 +87,16 @@ def verify(
     runtime: str = "onnxruntime",
     exhaustive: bool = False,
     plot: PathLike | None = None,
+    inputs: PathLike | Mapping[str, Any] | None = None,
     time_limit: float | None = None,
 ) -> Report:
     """Prove a model's bound again from its graph, and run it. With `spec`, judge any model against that spec.
 
-    Of a host with embedded pieces, each piece is judged. The report's verdict is `proved`, `refuted` or `undecided`.
+    Of a host with embedded pieces, each piece is judged, and refuted if it leaves its domain when the host runs on
+    `inputs`: an .npz file or a dict of arrays. The report's verdict is `proved`, `refuted` or `undecided`.
     Raises `QnetcError` for bad input.
     """
+    from qnetc.commands.embed.inputs import read_feeds, with_inputs_checked
     from qnetc.commands.embed.records import read_pieces
     from qnetc.commands.embed.verification import verify_pieces
     from qnetc.commands.verify import Options, verify_model
@@ -108,8 +111,15 @@ def verify(
         with _turn(time_limit):
             (graph, label), options = _opened(model), Options(provider, runtime, exhaustive, plot)
             if plot is not None:
-                require_writable(plot, *_files(model, graph), *_paths(spec))
-            if spec is None and (pieces := read_pieces(graph, label)):
+                require_writable(plot, *_files(model, graph), *_paths(spec, inputs))
+            pieces = read_pieces(graph, label) if spec is None else []
+            if inputs is not None:
+                if not pieces:
+                    cause = "inputs are checked against a host's embedded pieces"
+                    raise InputError(f"{cause}, but {f'{label} has none' if spec is None else 'a spec is given'}")
+                feeds, report = read_feeds(inputs, graph), verify_pieces(graph, label, pieces, options)
+                return with_inputs_checked(report, graph, label, _folder(model), pieces, feeds)
+            if pieces:
                 return verify_pieces(graph, label, pieces, options)
             return verify_model(graph, label, spec, options)
     except OutOfTimeError:
@@ -133,7 +143,7 @@ def embed(
 
     listed: list[Any] = list(pieces) if isinstance(pieces, list | tuple) else [pieces]
     graph, label = _opened(host)
-    folder = Path(host).parent if isinstance(host, str | os.PathLike) else None
+    folder = _folder(host)
     with _turn():
         model = embed_pieces(graph, label, folder, listed, replace or {}, _files(host, graph), output)
     if output is not None:
@@ -184,6 +194,11 @@ def _files(model: ModelSource, graph: onnx.ModelProto) -> list[PathLike]:
     if isinstance(model, str | os.PathLike):
         return [model, *data_files(graph, Path(model).parent)]
     return list(model._sources) if isinstance(model, Model) else []
+
+
+def _folder(model: ModelSource) -> Path | None:
+    """Where its external data lie."""
+    return Path(model).parent if isinstance(model, str | os.PathLike) else None
 
 
 def _paths(*sources: object) -> list[PathLike]:
