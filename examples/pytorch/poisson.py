@@ -4,15 +4,11 @@ Run it as: python examples/pytorch/poisson.py [OUTPUT]
 """
 
 import sys
-from pathlib import Path
 
 import numpy as np
 import torch
 
-import qnetc
-from qnetc.pytorch import translation_table
-
-LGAMMA = Path(__file__).parents[1] / "lgamma.yaml"  # its domain covers counts up to 99
+import qnetc.pytorch
 
 
 class PoissonRegression(torch.nn.Module):
@@ -28,20 +24,12 @@ class PoissonRegression(torch.nn.Module):
 def main(output: str = "poisson.onnx") -> None:
     torch.manual_seed(0)
     model = PoissonRegression().eval()
-    features, counts = torch.randn(1000, 4), torch.randint(0, 30, (1000,)).float()
+    features, counts = torch.randn(1000, 4), torch.randint(0, 1000, (1000,)).float()
 
-    exported = torch.onnx.export(
-        model,
-        (features[:8], counts[:8]),
-        dynamo=True,
-        dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}] * 2,
-        custom_translation_table=translation_table(),
-        verbose=False,
-    )
-    assert exported is not None
-    embedded = qnetc.embed(exported.model_proto, LGAMMA, output)
+    batch = [{0: torch.export.Dim.DYNAMIC}] * 2
+    exported = qnetc.pytorch.export(model, (features[:8], counts[:8]), output, dynamic_shapes=batch)
 
-    actual = embedded(features, counts)  # in onnxruntime
+    actual = exported(features, counts)  # in onnxruntime
     expected = model(features, counts).detach().numpy()
     np.testing.assert_allclose(actual, expected, rtol=2e-6, atol=2e-6)
     print(f"wrote {output}, at most {np.abs(actual - expected).max():.2g} from eager PyTorch")

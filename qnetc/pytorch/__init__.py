@@ -1,0 +1,105 @@
+"""From a PyTorch model to an ONNX file whose special functions are proved. Needs the `torch` extra."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import qnetc.runtime  # noqa: F401  # the exporter may import onnxruntime, so turn its telemetry off first
+from qnetc.errors import InputError
+from qnetc.pytorch.operators import EXPORTED_BY_PYTORCH, OPERATORS
+
+if TYPE_CHECKING:
+    from qnetc.api import PieceSource
+    from qnetc.artifact.files import PathLike
+    from qnetc.artifact.model import Model
+
+__all__ = ["export", "translation_table"]
+
+_REFUSED_OPTIONS = {  # with the one value that works
+    "dynamo": (True, "the TorchScript exporter leaves no placeholders"),
+    "verify": (False, "PyTorch would run the model before its placeholders are filled"),
+}
+
+
+def export(
+    module: Any, args: Any, path: "PathLike", *, pieces: "PieceSource | Sequence[PieceSource]" = (), **options: Any
+) -> "Model":
+    """Export a module, fill in its special functions, prove them in place, and only then write `path`.
+
+    They come from the built-in library, unless one of `pieces` has their name. `options` go to `torch.onnx.export`.
+    Raises `QnetcError` for bad input or a failed proof, and PyTorch's own errors if it cannot export the module.
+    """
+    from qnetc.artifact.writing import require_writable
+
+    require_writable(path)
+    for name, (value, reason) in _REFUSED_OPTIONS.items():
+        if bool(options.get(name, value)) != value:
+            raise InputError(f"the option {name} must be {value}: {reason}")
+    with TemporaryDirectory() as folder:  # a file with external data has no limit on its size
+        _write_host(module, args, host := Path(folder, "host.onnx"), dict(options))
+        model = _filled(host, pieces)
+    model._weights_apart = bool(options.get("external_data"))  # type: ignore[attr-defined]
+    return _saved(model, path)
+
+
+def translation_table(*names: str) -> dict[Any, Callable[..., Any]]:
+    """The `custom_translation_table` of `torch.onnx.export` that leaves a placeholder for each of these functions.
+
+    With no names, it covers every built-in function but `ndtr` and `log_ndtr`, which PyTorch writes in terms of others.
+    """
+    if unknown := [name for name in names if name not in OPERATORS]:
+        raise InputError(f"there is no placeholder for '{unknown[0]}'", hint=f"use some of {', '.join(OPERATORS)}")
+    try:
+        from qnetc.pytorch.translations import placeholders
+    except ImportError as error:
+        raise InputError(f"{error.name} is not installed", hint="pip install torch onnxscript") from None
+    return placeholders(names or [name for name in OPERATORS if name not in EXPORTED_BY_PYTORCH])
+
+
+def _write_host(module: Any, args: Any, path: Path, options: dict[str, Any]) -> None:
+    table = translation_table(*OPERATORS)  # first, since it says what is not installed
+    import torch
+
+    from qnetc.pytorch.optimizer import optimize
+    from qnetc.pytorch.translations import stable_formulas
+
+    table |= stable_formulas() | (options.pop("custom_translation_table", None) or {})
+    is_optimized = options.pop("optimize", True)
+    options = {"dynamo": True, "verbose": False, **options}
+    program = torch.onnx.export(module, args, custom_translation_table=table, optimize=False, **options)
+    if is_optimized:
+        optimize(program)
+    program.save(
+        path,
+        include_initializers=options.get("export_params", True),
+        keep_initializers_as_inputs=options.get("keep_initializers_as_inputs", False),
+    )
+
+
+def _filled(path: Path, pieces: "PieceSource | Sequence[PieceSource]") -> "Model":
+    """`embed` refuses a host with nothing to fill, but a module need not call any special function."""
+    import onnx
+
+    from qnetc.api import embed
+    from qnetc.artifact.files import load_model
+    from qnetc.artifact.report import Report
+    from qnetc.commands.embed.result import Embedded
+    from qnetc.core.program.scopes import DOMAIN, nested_nodes
+
+    host = load_model(path)
+    nodes = nested_nodes(node for owner in (host.graph, *host.functions) for node in owner.node)
+    if pieces or any(node.domain == DOMAIN for node in nodes):
+        return embed(path, pieces)
+    onnx.load_external_data_for_model(host, str(path.parent))
+    return Embedded(host, Report("proved", message="the model needs no piece; nothing is proved about it", pieces=()))
+
+
+def _saved(model: "Model", path: "PathLike") -> "Model":
+    from qnetc.core.notes import collecting_notes
+
+    with collecting_notes() as notes:
+        model.save(path)
+    model.report = replace(model.report, message="\n".join([model.report.message or "", *notes]))
+    return model
