@@ -63,9 +63,9 @@ def _write_host(module: Any, args: Any, path: Path, options: dict[str, Any]) -> 
     import torch
 
     from qnetc.pytorch.optimizer import optimize
-    from qnetc.pytorch.translations import stable_formulas
+    from qnetc.pytorch.translations import mended_operators
 
-    table |= stable_formulas() | (options.pop("custom_translation_table", None) or {})
+    table |= mended_operators() | (options.pop("custom_translation_table", None) or {})
     is_optimized = options.pop("optimize", True)
     options = {"dynamo": True, "verbose": False, **options}
     program = torch.onnx.export(module, args, custom_translation_table=table, optimize=False, **options)

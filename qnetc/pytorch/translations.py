@@ -53,17 +53,21 @@ def _floating(x: Any) -> Any:
     return op.Cast(x, to=TensorProto.DOUBLE if torch.get_default_dtype() == torch.float64 else TensorProto.FLOAT)
 
 
-def stable_formulas() -> Table:
-    """The exporter's log(sigmoid(x)) and log(exp(a) + exp(b)) are infinite in the tails.
-
-    These need no piece. They are part of the host, of which nothing is proved.
-    """
+def mended_operators() -> Table:
+    """Those that the exporter does translate, but not well. The formulas are part of the host, and are not proved."""
     return {
         _ATEN.log_sigmoid.default: _log_sigmoid,
         _ATEN.logaddexp.default: _logaddexp,
         _ATEN.softplus.default: _softplus,
         _ATEN.scalar_tensor.default: _scalar,
+        _ATEN.erf.default: _erf,
     }
+
+
+def _erf(x: Any) -> Any:
+    """onnxruntime has no float64 Erf."""
+    x = _floating(x)
+    return _operator("erf")(x) if x.dtype == ir.DataType.DOUBLE else op.Erf(x)
 
 
 def _scalar(s: Any, dtype: int = -1, layout: str = "", device: str = "", pin_memory: bool = False) -> Any:
@@ -74,6 +78,7 @@ def _scalar(s: Any, dtype: int = -1, layout: str = "", device: str = "", pin_mem
 
 
 def _log_sigmoid(x: Any) -> Any:
+    """log(sigmoid(x)) is infinite in the tail, and so is log(exp(a) + exp(b)) below."""
     return op.Neg(_log_one_plus_exp(op.Neg(x), x.dtype))
 
 

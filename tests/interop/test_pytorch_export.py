@@ -50,6 +50,7 @@ def heads(count, shape, unit):
         "von Mises": distributions.VonMises(unit, shape, **plain).log_prob(2 * unit),
         "von Mises by i0e": shape * (torch.cos(unit) - 1) - torch.log(2 * torch.pi * special.i0e(shape)),
         "Gaussian copula": -(rho**2 * (u**2 + v**2) - 2 * rho * u * v) / (2 * (1 - rho**2)),
+        "normal cdf": distributions.Normal(unit, shape, **plain).cdf(count),
         "probit": special.log_ndtr(-count) + torch.polygamma(1, shape),
     }
 

@@ -124,7 +124,7 @@ def _judged(report: Report, piece: Piece, peaks: np.ndarray) -> Report:
             with np.errstate(over="ignore"):
                 own = own.astype(FORMATS[spec.dtype].dtype).astype(float)
         leaves = (-own[:, 0] < low) | (own[:, 1] > high) | (own[:, 2] > 0) & (spec.outside != "ieee")
-        seen, domain = f"{name} {_range(*own.max(axis=0), spec)}", _interval(low, high, spec)
+        seen, domain = f"{name} {_range(own.max(axis=0), spec)}", _interval(low, high, spec)
         if leaves.any():
             node = piece.uses[int(leaves.argmax())].node
             strays.append(f"{seen}, and so leaves the domain {domain} at '{node}'")
@@ -145,7 +145,8 @@ def _domain(spec: Spec) -> list[tuple[float, float]]:
     return [(end(float(format.nearest(low))), end(float(format.nearest(high)))) for low, high in intervals]
 
 
-def _range(negated_low: float, high: float, has_nan: float, spec: Spec) -> str:
+def _range(peaks: np.ndarray, spec: Spec) -> str:
+    negated_low, high, has_nan = peaks
     if -negated_low > high:
         return "is NaN" if has_nan > 0 else "takes no value"
     return f"spans {_interval(-negated_low, high, spec)}" + " and is NaN too" * bool(has_nan > 0)
