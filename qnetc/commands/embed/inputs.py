@@ -19,7 +19,7 @@ from qnetc.commands.embed.records import Piece
 from qnetc.core.check import OutOfReachError
 from qnetc.core.formula.resolve import Scope
 from qnetc.core.notes import note
-from qnetc.core.numerics.formats import FORMATS
+from qnetc.core.numerics.formats import EDGE_FORMATS
 from qnetc.core.progress import announce
 from qnetc.core.spec import Spec
 from qnetc.core.targets.domain import real_intervals
@@ -122,7 +122,7 @@ def _judged(report: Report, piece: Piece, peaks: np.ndarray) -> Report:
     for name, (low, high), own in zip(spec.inputs, _domain(spec), peaks.swapaxes(0, 1), strict=True):
         if spec.dimension:  # a point on the rim is there only to within rounding
             with np.errstate(over="ignore"):
-                own = own.astype(FORMATS[spec.dtype].dtype).astype(float)
+                own = own.astype(spec.dtype).astype(float)
         leaves = (-own[:, 0] < low) | (own[:, 1] > high) | (own[:, 2] > 0) & (spec.outside != "ieee")
         seen, domain = f"{name} {_range(own.max(axis=0), spec)}", _interval(low, high, spec)
         if leaves.any():
@@ -136,7 +136,7 @@ def _judged(report: Report, piece: Piece, peaks: np.ndarray) -> Report:
 
 def _domain(spec: Spec) -> list[tuple[float, float]]:
     """Under `ieee`, a domain that reaches the largest float takes in the infinity beyond it."""
-    format = FORMATS[spec.dtype]
+    format = EDGE_FORMATS[spec.dtype if spec.dimension else spec.edge_dtype]
 
     def end(value: float) -> float:
         return value * np.inf if spec.outside == "ieee" and abs(value) == format.largest else value

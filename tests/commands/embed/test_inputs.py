@@ -54,6 +54,13 @@ def test_the_ends_of_the_domain_and_special_values(x, verdict, seen):
     assert doubling().onnx.SerializeToString() == before
 
 
+def test_infinity_and_nan_belong_to_a_piece_that_follows_ieee():
+    spec = {"name": "f", "function": "tanh(x)", "domain": {"x": [0, "inf"]}, "outside": "ieee", "tolerance": 1e-3}
+    model = qnetc.embed(host(), spec)
+    assert qnetc.verify(model, inputs={"x": [0, np.inf, np.nan]}).verdict == "proved"
+    assert "leaves the domain [0, inf]" in qnetc.verify(model, inputs={"x": [-1]}).message
+
+
 def test_each_variable_has_its_own_domain():
     model = qnetc.embed(host(node("f", "a b"), inputs=[value("a", ["n"]), value("b", ["n"])]), PRODUCT)
     assert qnetc.verify(model, inputs={"a": [1], "b": [3]}).verdict == "proved"
