@@ -12,8 +12,16 @@ def square():
     return qnetc.build({"polynomial": "x^2", "domain": {"x": [1, 2]}, "dtype": "float16", "tolerance": {"ulp": 1}})
 
 
-@pytest.mark.parametrize("where", ["before", "after", "beside", "within"])
-def test_no_other_node_may_see_16_bits(square, where):
+@pytest.mark.parametrize(
+    ("where", "words"),
+    [
+        ("before", "Identity reads a float16 input"),
+        ("after", "must come from a Cast"),
+        ("beside", "Neg reads a float16 output"),
+        ("within", "it works in float16"),
+    ],
+)
+def test_no_other_node_may_see_16_bits(square, where, words):
     model = onnx.ModelProto()
     model.CopyFrom(square.onnx)
     nodes, inner = model.graph.node, model.graph.node[-1].input[0]
@@ -31,4 +39,4 @@ def test_no_other_node_may_see_16_bits(square, where):
         nodes.insert(-1, helper.make_node("Cast", ["narrow"], ["wide"], to=onnx.TensorProto.FLOAT))
     report = qnetc.verify(model)
     assert (report.verdict, report.bound) == ("undecided", None)
-    assert "float16" in report.message
+    assert words in report.message

@@ -26,7 +26,7 @@ GROUPS = [
     ("core/program/edge_casts.py", CASTS, [
         ("if not set(node.input).isdisjoint(graph.inputs) and", "if False and"),
         ("if not set(node.input).isdisjoint(graph.outputs):", "if False:"),
-        (" and node.output[0] in graph.outputs:", ":"),
+        ("if rounded != set(graph.outputs):", "if False:"),
     ]),
 ]
 UNKILLABLE = []
