@@ -65,7 +65,7 @@ def _stagewise(problem: StagewiseProblem) -> SearchPlan:
         problem.domain,
         problem.over_reals,
         relative=problem.relative,
-        ceiling=target.allowance.at(1.2 * target.largest.max()),
+        ceiling=target.promise.at(1.2 * target.largest.max()),
         cuts=_breaks(problem.superposition),
         splittable=sorted(set().union(*(f.variables for f in target.formulas))) or [0],
         size=passes * size,

@@ -29,6 +29,7 @@ from qnetc.errors import InputError
 MAX_CELLS = 50_000
 _FIRST_FORECAST = 128
 _FIRST_MARCH, _MARCH = 32, 48  # in cells
+_MOST_GROWTH = 1.5
 
 
 class UnivariateFormulas:
@@ -135,24 +136,25 @@ class UnivariateFormulas:
 
     def _bisect(self, low: float, high: float) -> list[Cell]:
         cells: list[Cell] = []
-        pending, next_forecast = [(low, high)], _FIRST_FORECAST
+        pending, next_forecast, marched = [(low, high)], _FIRST_FORECAST, list[Cell]()
         while pending:
             a, b = pending.pop()
             announce(f"enclosing the target: {len(cells):,} pieces")
-            cell, middle = self._cell(a, b), self._mesh.split(a, b)
-            if cell:
+            # A series that only just holds says that the whole interval is not worth a try, unless it ends at zero.
+            marched = self._march(cells, b) if marched and b and self._mesh.growth(cells[-1]) < _MOST_GROWTH else []
+            if not marched and (cell := self._cell(a, b)):
                 cells.append(cell)
-            elif marched := self._march(cells, b):
+            elif marched := marched or self._march(cells, b):
                 cells += marched
                 pending += [(cells[-1].high, b)] * (cells[-1].high < b)
-            elif middle is None:
+            elif (middle := self._mesh.split(a, b)) is None:
                 cells += self._between_neighbours(a, b, is_last=b == high)
             elif beside := self._beside_tie(a, b, is_last=b == high):
                 cells += beside
             else:
                 pending += [(middle, b), (a, middle)]
             expected: float = len(cells)
-            if len(cells) >= next_forecast:
+            if len(cells) >= next_forecast and not (self._lean and _is_brisk(cells, high, self.format)):
                 next_forecast *= 2
                 expected += cells_ahead(self._mesh, self._fits, low, cells[-1].high, high)
             if expected > MAX_CELLS or _is_endless(cells, high, self.format):
@@ -316,6 +318,12 @@ class UnivariateFormulas:
 def _bits_for(size: fmpq) -> int:
     """Enough to see the square of a number of that size beside 1."""
     return max(BITS, 2 * int(size.height_bits()) + 32)
+
+
+def _is_brisk(cells: list[Cell], high: float, format: Format) -> bool:
+    """Whether cells of as many floats as the latest would get to `high` well within the limit."""
+    covered = format.count_between(cells[-_MARCH].low, cells[-1].high)
+    return bool(format.count_between(cells[-1].high, high) / MAX_CELLS * 4 < covered / _MARCH)
 
 
 def _is_endless(cells: list[Cell], high: float, format: Format) -> bool:
