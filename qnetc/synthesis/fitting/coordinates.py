@@ -36,7 +36,7 @@ def logarithms(need: Need, format: Format) -> Iterator[tuple[Ramp, ...]]:
 
 
 def _rising(edges: np.ndarray, density: np.ndarray, format: Format) -> list[Ramp]:
-    low, high, least = float(edges[0]), float(edges[-1]), 1.1 * format.tiny
+    low, high, least = float(edges[0]), float(edges[-1]), 1.04 * format.tiny
     poles = [float(format.before(low)), *(float(format.dtype(low - cells / density[0])) for cells in (2, 8))]
     pairs = [(low, pole) for pole in poles if min(low - pole, abs(pole)) > least]
     pairs.append((float(format.dtype(max(low, least) if low > 0 else max(2 / density.max(), least))), 0.0))
@@ -53,12 +53,12 @@ def covering(need: Need, logs: tuple[Ramp, ...], format: Format) -> Iterator[Loc
     middles = edges[:-1] / 2 + edges[1:] / 2
     for log in logs:
         supply += np.where((log.start <= middles) & (middles <= log.end), 1 / np.abs(middles - log.origin), 0)
-    wanted = np.sort((need.density / supply)[supply > 0])
+    wanted = np.sort((need.density / supply)[supply > 0].astype(float))
     if (supply > 0).all():
         yield from _locator([replace(log, scale=log.scale * wanted[-1]) for log in logs], need, format)
     span = sum(abs(float(np.diff(_term(log, edges[[0, -1]]))[0])) for log in logs)
     options = []
-    for weight in wanted[-1 - np.unique(np.geomspace(1, len(wanted), 16).astype(int) - 1)] if len(wanted) else [0.0]:
+    for weight in [*wanted[-1] * 0.92 ** np.arange(40), *np.quantile(wanted, [0.5, 0.7, 0.9])] if len(wanted) else [0]:
         lack = need.density - weight * supply
         if len(short := np.flatnonzero(lack > 1e-6 * need.density)):
             start, end = float(edges[short[0]]), float(edges[short[-1] + 1])
@@ -75,7 +75,9 @@ def _locator(ramps: list[Ramp], need: Need, format: Format) -> Iterator[Locator]
     first, last = sum(_term(ramp, need.edges[[0, -1]]) for ramp in ramps) + np.zeros(2)
     if not 0 < last - first < _MOST_CELLS:
         return
-    left, right = need.tails
+    poles = [ramp for ramp in ramps if ramp.logarithmic]  # Log stops short of the least floats, which get a cell too
+    left = need.tails[0] or any(ramp.origin < need.edges[0] < ramp.start for ramp in poles)
+    right = need.tails[1] or any(ramp.end < need.edges[-1] < ramp.origin for ramp in poles)
     cells = math.ceil(last - first + 2 * _LEAD) + left + right
     start, end = 1 - _LEAD if left else _LEAD, cells - (1 - _LEAD if right else _LEAD)
     stretch = (end - start) / (last - first)
