@@ -137,6 +137,9 @@ class Rules:
         underflow = (self._near_zero(low, high) & (of_a > 0) & (of_b > 0)) * self.format.work(self._tiny)
         low, high, _ = self._flushed(low, high)
         p, lost = taylor.multiply(a.polynomial, b.polynomial, self.order, self.eps) if self.order else ({}, 0)
+        for factor in (a, b) if by_power_of_two else ():
+            if factor.polynomial.keys() == {0}:  # a power of two scales the other polynomial exactly
+                lost = lost * (np.abs(np.frexp(factor.polynomial[0])[0]) != 0.5)
         inherited = lost + a.error * of_b + b.error * (of_a + a.error)
         if self.signs or self.steps:  # each error keeps its sign when multiplied by the middle of the other factor
             mid_a, mid_b = self.between(a.low, a.high), self.between(b.low, b.high)
@@ -200,7 +203,7 @@ class Rules:
         gap = np.where(undecided, np.maximum(-slope * l, (1 - slope) * u) / 2 * UP, 0)
         p, lost = taylor.add(taylor.scale(a.polynomial, slope), taylor.scale(b.polynomial, 1 - slope), self.eps)
         if p:
-            p[0] = p[0] + gap
+            p[0], lost = p[0] + gap, lost * undecided  # with λ = 0 or 1, nothing is rounded
             lost = lost + undecided * 2 * self.eps * (taylor.norm(a.polynomial) + taylor.norm(b.polynomial) + gap)
         low, high = np.maximum(a.low, b.low), np.maximum(a.high, b.high)
         return self._result(p, [(slope, a), (1 - slope, b)], gap + lost, low, high)

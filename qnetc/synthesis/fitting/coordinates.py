@@ -40,10 +40,11 @@ def _rising(edges: np.ndarray, density: np.ndarray, format: Format) -> list[Ramp
     poles = [float(format.before(low)), *(float(format.dtype(low - cells / density[0])) for cells in (2, 8))]
     pairs = [(low, pole) for pole in poles if min(low - pole, abs(pole)) > least]
     pairs.append((float(format.dtype(max(low, least) if low > 0 else max(2 / density.max(), least))), 0.0))
+    top = format.largest * (1 - 8 * format.unit)  # so that x - pole stays in range
     return [
-        Ramp(start, high, pole, 1, clipped=True, logarithmic=True)
+        Ramp(start, min(high, float(format.dtype(top + min(pole, 0)))), pole, 1, clipped=True, logarithmic=True)
         for start, pole in pairs
-        if 64 * (start - pole) < high - pole <= format.largest * (1 + format.unit / 4)
+        if 64 * (start - pole) < high - pole and pole > -top / 2
     ]
 
 
