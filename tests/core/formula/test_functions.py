@@ -324,6 +324,14 @@ def test_tails_keep_relative_accuracy(labels: str, point: float) -> None:
         assert min(c.rel_accuracy_bits() for c in coefficients) >= 90
 
 
+@pytest.mark.parametrize("point", [1e-20, 1e-300])
+def test_lgamma_beside_its_pole(point: float) -> None:
+    with mp.workdps(120):
+        truths = [mp.loggamma(point), *(mp.psi(k - 1, point) / mp.factorial(k) for k in range(1, 8))]
+        for coefficient, truth in zip(Case("lgamma").series(arb(point), 8), truths, strict=True):
+            assert holds(coefficient, truth) and coefficient.rel_accuracy_bits() >= 120
+
+
 @pytest.mark.parametrize("point", [1e4, 1e100])
 @pytest.mark.parametrize(
     "case", cases("besseli_scaled:-1 besseli_scaled:2 besselk_scaled:1 besselk_scaled:-1/3"), ids=str

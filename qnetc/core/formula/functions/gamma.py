@@ -13,6 +13,7 @@ from qnetc.core.formula.functions.enclose import (
     by_ends,
     decreasing,
     increasing,
+    shifted,
     value_at,
 )
 from qnetc.core.formula.functions.row import MAX_ORDER, NOWHERE, row
@@ -21,6 +22,7 @@ from qnetc.core.numerics.intervals import (
     INF,
     NEG_INF,
     NON_NEGATIVE,
+    ONE,
     ZERO,
     Interval,
     ball,
@@ -28,6 +30,7 @@ from qnetc.core.numerics.intervals import (
     ends,
     meet,
     mirrored,
+    within,
 )
 from qnetc.core.numerics.power_series import Taylor, listed, unknown, variable
 from qnetc.core.numerics.precision import precision
@@ -44,8 +47,21 @@ def _between_poles(low: arb, high: arb) -> bool:
     return low > 0 or (low.is_finite() and high < 0 and _floor(high) < low)
 
 
+def _beside_zero(x: arb, terms: int) -> list[arb]:
+    """For a tiny x > 0, where flint's series is slow at high precision."""
+    # log Γ(x) = log Γ(1 + x) - log x, and log Γ(1 + x) = -γx + Σ ζ(k)(-x)ᵏ/k (DLMF 5.7.3). For x ≥ 0 its k-th
+    # coefficient is at most ζ(k)/k < 1. Those from the fifth on are below the precision beside those of log x.
+    head = [ZERO, -arb.const_euler(), *((-1) ** k * arb(k).zeta() / k for k in (2, 3, 4))]
+    regular = shifted(head, within(ONE), x, 5) + [within(ONE)] * terms
+    return [a - b for a, b in zip(regular, listed(variable(x, terms).log(), terms), strict=False)]
+
+
 def _positive_lgamma(x: arb, terms: int) -> list[arb]:
-    return listed(variable(x, terms).lgamma(), terms) if x > 0 and x.is_finite() else unknown(terms)
+    if not (x > 0 and x.is_finite()):
+        return unknown(terms)
+    if x < 2**-64 and x * x * x * x < arb(2) ** -ctx.prec:
+        return _beside_zero(x, terms)
+    return listed(variable(x, terms).lgamma(), terms)
 
 
 def _reflected(positive: Taylor, x: arb, terms: int) -> list[arb]:
@@ -54,6 +70,8 @@ def _reflected(positive: Taylor, x: arb, terms: int) -> list[arb]:
         return positive(x, terms)
     # With m = ⌊x⌋, |Γ(x)| Γ(1 - x) = π/|sin πx| = Γ(x - m) Γ(m + 1 - x).
     floor = _floor(x.mid())
+    if not (x - floor > 0 and floor + 1 - x > 0):
+        return unknown(terms)
     left, right, far = (positive(y, terms) for y in (x - floor, floor + 1 - x, 1 - x))
     return [a + (c - b if k % 2 else b - c) for k, (a, b, c) in enumerate(zip(left, right, far, strict=True))]
 
