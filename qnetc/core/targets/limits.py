@@ -10,27 +10,48 @@ from flint import arb, fmpq, fmpq_poly
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.expr import Expr
-from qnetc.core.formula.leading_order import Fault
+from qnetc.core.formula.leading_order import Fault, bound
+from qnetc.core.numerics.formats import Format
 from qnetc.core.numerics.intervals import INF, NEG_INF, Interval, magnitudes
+from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.targets.univariate import UnivariateFormulas
+
+_FEW_BITS = 160
+
+
+def bounds_on(formulas: UnivariateFormulas, low: fmpq, high: fmpq, anchor: fmpq) -> Interval | Fault:
+    """With few bits where those serve at the ends. Otherwise terms may cancel, and extreme floats take thousands."""
+    with precision(_FEW_BITS):
+        for x in {low, high} - {anchor} or {anchor}:
+            found = bound(formulas.nodes, formulas.roots, x, x, x, "never")
+            if isinstance(found, Fault) or not _is_sharp(found[0], formulas.format):
+                found = formulas.bounds(low, high, anchor, "never")
+                break
+        else:
+            found = bound(formulas.nodes, formulas.roots, low, high, anchor, "never") if low < high else found
+    return found if isinstance(found, Fault) else found[0]
+
+
+def _is_sharp(found: Interval, format: Format) -> bool:
+    return bool((found[1] - found[0]) * 2**80 <= magnitudes(*found)[0] + format.tiny)
 
 
 def limit_beside(formulas: UnivariateFormulas, x: float, side: int) -> Interval | Fault:
     """Bounds that hold the limit; both are infinite at a pole. The fault is `undefined` if that side has no values."""
     anchor, digits = rational(x), 100 if x else 80 - math.frexp(formulas.format.tiny)[1]
     points = [anchor + side * (abs(anchor) or 1) * fmpq(1, 2 ** (digits * k)) for k in (1, 2, 4)]
-    found = formulas.bounds(min(anchor, points[-1]), max(anchor, points[-1]), anchor, "never")
+    found = bounds_on(formulas, min(anchor, points[-1]), max(anchor, points[-1]), anchor)
     if not isinstance(found, Fault):
-        return found[0]
+        return found
     values = []
     for point in points:
-        if isinstance(value := formulas.bounds(point, point, point, "never"), Fault):
+        if isinstance(value := bounds_on(formulas, point, point, point), Fault):
             return value
-        values.append(value[0])
-    first, second, third = (magnitudes(*value)[0] for value in values)
-    grows = second > first * 1.01 and third - second > (second - first) * 0.9
-    if grows or min(first, second, third) > arb(formulas.format.largest):
+        values.append(value)
+    first, second, third = (magnitudes(*value) for value in values)
+    grows = second[0] > first[1] * 1.01 and third[0] - second[1] > (second[1] - first[0]) * 0.9
+    if grows or min(first[0], second[0], third[0]) > arb(formulas.format.largest):
         if all(low > 0 for low, _ in values):
             return INF, INF
         if all(high < 0 for _, high in values):

@@ -21,7 +21,7 @@ from qnetc.core.spec import Spec, Tolerance
 from qnetc.core.targets.allowance import Allowance
 from qnetc.core.targets.conventions import is_infinity
 from qnetc.core.targets.kinds import Statement
-from qnetc.core.targets.limits import limit_at_infinity, limit_beside
+from qnetc.core.targets.limits import bounds_on, limit_at_infinity, limit_beside
 from qnetc.core.targets.promise import linear_spec
 from qnetc.core.targets.univariate import UnivariateFormulas
 from qnetc.errors import InputError
@@ -80,8 +80,7 @@ def _with_underflow(formulas: UnivariateFormulas, low: float, high: float, allow
 
 
 def _bounds(formulas: UnivariateFormulas, low: float, high: float, anchor: float) -> Interval | Fault:
-    found = formulas.bounds(rational(low), rational(high), rational(anchor), "never")
-    return found if isinstance(found, Fault) else found[0]
+    return bounds_on(formulas, rational(low), rational(high), rational(anchor))
 
 
 def _is_flat(found: Interval, allowance: Allowance) -> bool:
