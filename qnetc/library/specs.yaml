@@ -44,4 +44,5 @@ bessel_j0: {<<: *mixed, function: j0(x), domain: {x: [-1000, 1000]}}
 bessel_j1: {<<: *mixed, function: j1(x), domain: {x: [-1000, 1000]}}
 bessel_y0: {<<: *mixed, function: y0(x), domain: {x: [0, 1000]}}
 bessel_y1: {<<: *mixed, function: y1(x), domain: {x: [0, 1000]}}
-airy_ai: {<<: *mixed, function: airyai(x), domain: {x: [-1000, inf]}}
+# Its 1,200 periods down to -500 are what 150 kB can hold.
+airy_ai: {<<: *mixed, function: airyai(x), domain: {x: [-500, inf]}}

@@ -13,7 +13,7 @@ _IN_SCIPY = {
     # SciPy's own overflow early, where exp(x) does.
     "i0": lambda x: special.i0e(x) * np.exp(abs(x) / 2) * np.exp(abs(x) / 2),
     "i1": lambda x: special.i1e(x) * np.exp(abs(x) / 2) * np.exp(abs(x) / 2),
-    "erfcx": lambda x: np.where(x < -5, 2 * np.exp(np.longdouble(x) ** 2), special.erfcx(x)).astype(float),
+    "erfcx": lambda x: np.where(x < -7, 2 * np.exp(np.longdouble(x) ** 2), special.erfcx(x)).astype(float),
 }
 _LIMITS = {"i0": (np.inf, np.inf), "i1": (-np.inf, np.inf)}
 _WITH_ZEROS = ("lgamma", "digamma", "bessel_j0", "bessel_j1", "bessel_y0", "bessel_y1", "airy_ai")
