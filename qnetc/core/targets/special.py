@@ -174,8 +174,11 @@ class FloatLine:
                 yield part
             if stretches > MAX_STRETCHES + 1:  # zero alone may count for one
                 raise self._too_many(a)
-        cause = f"from {self._formulas.name} = {a:.7g} on, it could not be told where the target is finite"
-        raise InputError(cause, hint="narrow the domain, or write the formula so that no large terms cancel")
+        raise self._unclear(a)
+
+    def _unclear(self, at: float) -> InputError:
+        cause = f"near {self._formulas.name} = {at:.7g}, it could not be told where the target is finite"
+        return InputError(cause, hint="narrow the domain, or write the formula without enormous terms")
 
     def _between(self, a: float, b: float) -> list[_Part | None] | float:
         """The floats strictly between a and b if they are of one kind; otherwise a float at which to divide them."""
@@ -191,9 +194,14 @@ class FloatLine:
         found = _bounds(self._formulas, a, b, b if near == b else a)
         if part := self._uniform(first, last, found):
             return [part]
-        if is_singular:
-            return first if near == a else last
-        return float(self._format.median(a, b))
+        middle = float(self._format.median(a, b))
+        if isinstance(found, Fault) and all(map(self._is_unbounded, (middle, self._after(middle)))):
+            raise self._unclear(middle)  # or each float would be taken for a pole in turn
+        return middle if not is_singular else first if near == a else last
+
+    def _is_unbounded(self, x: float) -> bool:
+        found = _bounds(self._formulas, x, x, x)
+        return isinstance(found, Fault) and found.kind == "unbounded"
 
     def _uniform(self, first: float, last: float, found: Interval | Fault) -> _Part | None:
         if isinstance(found, Fault):
