@@ -45,24 +45,21 @@ def _changes(program: Program, k: int, decisions: list[int], kinks: list[int], d
     is_blurred = any(isinstance(program[n].data, Smooth) for n in program.ancestors(decisions))
 
     def signature(points: np.ndarray) -> np.ndarray:
-        return sum((marks_for(points, -way) * 3**way for way in range(1 + is_blurred)), np.zeros(len(points)))
-
-    def marks_for(points: np.ndarray, choice: int) -> np.ndarray:
         parts = []
         for start in range(0, len(points), step):
             announce("finding where the graph changes course")
             x = points[None, start : start + step]
-            run = Run(schedule, {k: Value(x, x, {}, np.zeros(x.shape))}, np.full(x.shape[1], choice), 0)
+            run = Run(schedule, {k: Value(x, x, {}, np.zeros(x.shape))}, np.zeros(x.shape[1], int), 0)
             lows = [root.low[0] for root in run.roots]
             sides = [a >= b for a, b in zip(lows[len(decisions) :: 2], lows[len(decisions) + 1 :: 2], strict=True)]
-            parts.append(
-                sum((m * v for m, v in zip(mix, lows[: len(decisions)] + sides, strict=True)), np.zeros(x.shape[1]))
-            )
+            doubt = run.forks * is_blurred / 8
+            parts.append(sum((m * v for m, v in zip(mix, lows[: len(decisions)] + sides, strict=True)), doubt))
         return np.nan_to_num(np.concatenate(parts))
 
     low, high, spent, found = domain.low[k], domain.high[k], 0, []
     at_low, at_high = signature(low), signature(high)
-    most = max([_FEW_CUTS, *(2 * len(table) for table in program.tables)])  # more changes than entries pick nothing
+    # More changes than entries pick nothing.
+    most = max([_FEW_CUTS, *((2 + 2 * is_blurred) * len(table) for table in program.tables)])
     while len(low):
         ways = max(2, min(64, 1024 // len(low)))  # few intervals are cut into many, which saves rounds
         first, last = format.ordinal(low), format.ordinal(high)

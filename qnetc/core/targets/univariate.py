@@ -59,7 +59,13 @@ class UnivariateFormulas:
         self._lean: Allowance | None = None
 
     def bounds(self, low: fmpq, high: fmpq, anchor: fmpq, clip: str) -> list[Interval] | Fault:
-        with precision(_bits_for(high - low or low)):
+        bits = _bits_for(high - low or low)
+        if low == high and bits > 2 * BITS:  # at a huge or tiny point, the bits are only needed if terms cancel
+            with precision(BITS):
+                found = bound(self.nodes, self.roots, low, high, anchor, "never")
+                if not isinstance(found, Fault) and all(a.union(b).rel_accuracy_bits() > 100 for a, b in found):
+                    return found
+        with precision(bits):
             clip = "always" if self.continued else clip
             if self.radial and low == anchor == 0:  # limits at the origin are taken in r
                 reach = arb(high).sqrt().upper().fmpq()
@@ -212,6 +218,8 @@ class UnivariateFormulas:
                 return None
         else:
             self._require_value(float(centre))
+        if self._lean and self._differ(a, b):
+            return None
         found = self.bounds(a, b, simplest, "never")
         if isinstance(found, Fault):
             return None
@@ -219,6 +227,14 @@ class UnivariateFormulas:
         flat.branches = self._branches(low)
         will_do = self._mesh.is_accurate(flat) or (cell is None and all(r < self._coarse for r in flat.remainders))
         return flat if will_do and flat.branches == self._branches(high) else None
+
+    def _differ(self, a: fmpq, b: fmpq) -> bool:
+        """Whether the values at two points rule out one flat cell, which over many decades is dear to try."""
+        first, last = (self.bounds(x, x, x, "never") for x in (a, b))
+        if isinstance(first, Fault) or isinstance(last, Fault):
+            return False
+        pairs = ((u.union(v), p.union(q)) for (u, v), (p, q) in zip(first, last, strict=True))
+        return any(abs(u - v) > 4 * (self._negligible(u) + self._coarse) for u, v in pairs)
 
     def _beside_tie(self, low: float, high: float, is_last: bool) -> list[Cell]:
         """If only a comparison's tie at one end spoils the series, that float is cut off at once."""

@@ -181,6 +181,27 @@ def test_quotients_take_the_numerators_error_over_the_least_divisor_and_may_be_f
     assert assert_runs_inside(SINGLE, lambda g, a, b, c: g.Div(a, b), rows, [-1, -1], [a, b]) == 1
 
 
+@pytest.mark.parametrize(("last", "is_exact"), [(4, True), (3, False)])
+def test_a_stored_factor_is_exact_only_if_its_table_holds_powers_of_two(last, is_exact):
+    def draw(g, a, b, c):
+        return g.Mul(a, g.Gather(np.float32([0.5, last]), g.Cast(b, to=6)))
+
+    rows = np.float32([[1.1, 0, 0], [1.7, 1, 0], [1.9, 1, 0]])
+    inputs, (_, trace) = points(SINGLE, *rows.T), traced(SINGLE, draw)
+    assert assert_runs_inside(SINGLE, draw, rows, [0] * 3, inputs) == 1
+    assert (interpreted(trace.program, trace.outputs, inputs).roots[0].error.max() < 1e-30) == is_exact
+
+
+def test_the_least_normal_input_is_not_flushed_but_the_float_below_it_may_be():
+    def draw(g, a, b, c):
+        return g.Mul(a, 2.0**100)
+
+    rows = np.float32([[side * x, 0, 0] for x in (SINGLE.tiny, SINGLE.before(SINGLE.tiny)) for side in (1, -1)])
+    inputs, (_, trace) = points(SINGLE, *rows.T), traced(SINGLE, draw)
+    assert assert_runs_inside(SINGLE, draw, rows, [0] * 4, inputs) == 1
+    assert interpreted(trace.program, trace.outputs, inputs).roots[0].error[0, :2].max() < 1e-30
+
+
 @pytest.mark.parametrize("name", [*FUNCTIONS, "Pow", "Reciprocal"])
 def test_smooth_operators_are_within_the_bound_at_the_ends_of_their_intervals(name):
     """There Lagrange's remainder is attained, and so is the operand's error, on either side of its polynomial."""

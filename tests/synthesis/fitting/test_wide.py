@@ -1,0 +1,59 @@
+"""Whole ranges under a relative tolerance: small, proved, and right against SciPy wherever a cell may end."""
+
+import numpy as np
+import pytest
+from scipy import special
+
+import qnetc
+from qnetc.core.numerics.formats import FORMATS
+from qnetc.synthesis.fitting.coordinates import first_floats
+from qnetc.synthesis.network import Locator, Ramp
+
+
+def floats_of(low, high, format):
+    """Of every magnitude, evenly spread about zero, and all those beside the ends and zero."""
+    first, last = (int(format.ordinal(format.dtype(end))) for end in (low, high))
+    near = np.concatenate([first + np.arange(300), last - np.arange(300), np.arange(-9, 9)])
+    x = format.from_ordinal(np.concatenate([np.random.default_rng(0).integers(first, last, 20_000), near]))
+    return np.clip(np.append(x, np.linspace(-12, 12, 5000)), low, high).astype(format.dtype)
+
+
+def operators(model):
+    return [node.op_type for node in model.onnx.graph.node]
+
+
+@pytest.mark.parametrize(
+    ("formula", "truth", "domain", "dtype", "logs"),
+    [
+        ("1/x", np.reciprocal, [-3e38, -(2.0**-126)], "float32", 1),  # a pole on the right, and a tail that underflows
+        ("log1p(x)", np.log1p, [-1 + 2.0**-24, float(np.finfo("float32").max)], "float32", 1),  # a zero inside
+        ("1/sqrt(x*(1 - x))", lambda x: (x * (1 - x)) ** -0.5, [2.0**-126, 1 - 2.0**-24], "float32", 2),
+        ("erfc(x)", special.erfc, [-3e38, 3e38], "float32", 0),  # two flat tails
+        ("atanh(x)", np.arctanh, [-1 + 2.0**-53, 1 - 2.0**-53], "float64", 1),  # odd, with cells of single floats
+    ],
+)
+def test_a_whole_range_stays_small_and_right(formula, truth, domain, dtype, logs):
+    format, relative = FORMATS[dtype], 1e-6 if dtype == "float32" else 1e-13
+    tolerance = {"rel": relative, "abs": 4 * format.tiny}
+    model = qnetc.build(
+        {"function": formula, "domain": {"x": domain}, "tolerance": tolerance, "dtype": dtype, "outside": "ieee"}
+    )
+    x = floats_of(*domain, format)
+    expected = truth(x.astype(float))
+    assert (np.abs(model(x) - expected) <= 2 * format.tiny + relative * np.abs(expected)).all()
+    assert operators(model).count("Log") == logs and model.onnx.ByteSize() < 80_000
+
+
+def test_a_plain_graph_that_can_do_without_a_logarithm_has_none():
+    spec = {"function": "log(x)", "domain": {"x": [1e-12, 0.5]}, "tolerance": {"rel": 1e-5}}
+    assert "Log" not in operators(qnetc.build(spec))
+    assert "Log" in operators(qnetc.build(spec, lowering="kernel"))
+
+
+def test_cells_overlap_by_at_least_the_assumed_error_of_the_logarithm():
+    locator = Locator((Ramp(1e-30, 1e30, 0, 3, clipped=True, logarithmic=True),), 415, shift=207.5)
+    earliest, starts, latest = first_floats(locator, 1e-30, 1e30, FORMATS["float32"])[:, 1:].astype(float)
+    steps = (np.arange(1, 415) - 207.5) / 3
+    assert np.allclose(np.log(starts), steps, rtol=0, atol=2e-7)
+    assert (np.log(earliest) < steps - 8e-7 * np.abs(steps)).all()
+    assert (np.log(latest) > steps + 8e-7 * np.abs(steps)).all()
