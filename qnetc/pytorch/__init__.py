@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import qnetc.runtime  # noqa: F401  # the exporter may import onnxruntime, so turn its telemetry off first
-from qnetc.errors import InputError
+from qnetc.errors import InputError, Place, QnetcError
 from qnetc.pytorch.operators import EXPORTED_BY_PYTORCH, OPERATORS
 
 if TYPE_CHECKING:
@@ -86,14 +86,23 @@ def _filled(path: Path, pieces: "PieceSource | Sequence[PieceSource]") -> "Model
     from qnetc.artifact.files import load_model
     from qnetc.artifact.report import Report
     from qnetc.commands.embed.result import Embedded
+    from qnetc.commands.embed.sources import Source
     from qnetc.core.program.scopes import DOMAIN, nested_nodes
 
     host = load_model(path)
     nodes = nested_nodes(node for owner in (host.graph, *host.functions) for node in owner.node)
-    if pieces or any(node.domain == DOMAIN for node in nodes):
-        return embed(path, pieces)
+    if any(node.domain == DOMAIN for node in nodes):
+        try:
+            return embed(path, pieces)
+        except QnetcError as error:
+            if error.place == Place(str(path)):  # a file that the user never sees
+                error.place = None
+            raise
+    spare = list(map(Source, pieces if isinstance(pieces, list | tuple) else [pieces]))
+    notes = [f"no placeholder is named {source.name}" for source in spare]
+    message = "; ".join([*notes, "the model needs no piece, and nothing is proved about it"])
     onnx.load_external_data_for_model(host, str(path.parent))
-    return Embedded(host, Report("proved", message="the model needs no piece; nothing is proved about it", pieces=()))
+    return Embedded(host, Report("proved", message=message, pieces=()), [f for source in spare for f in source.files])
 
 
 def _saved(model: "Model", path: "PathLike") -> "Model":

@@ -33,10 +33,6 @@ def run(path, *tensors):
     return session.run(None, {x.name: t.numpy() for x, t in zip(session.get_inputs(), tensors, strict=True)})
 
 
-def names(model):
-    return sorted(piece.name for piece in model.report.pieces)
-
-
 def heads(count, shape, unit):
     """Log-densities. `unit` lies in (0, 1), and the others are positive."""
     plain = {"validate_args": False}
@@ -106,8 +102,8 @@ def test_a_model_without_pieces_keeps_its_tails_and_small_constants(path, dtype,
         return *tails, torch.log(zero + 1e-9), zero - 1e-12, (zero + 1) * 1.000008, (zero + 1) / 1.000008
 
     x, zero = torch.tensor([-torch.inf, -300, -40, -18, -1, 0, 2, 18, 60, 300, torch.inf]), torch.zeros(2)
-    model = export(Calling(each).eval(), tensors := (x.to(dtype), zero.to(dtype)), path)
-    assert names(model) == []
+    model = export(Calling(each).eval(), tensors := (x.to(dtype), zero.to(dtype)), path, pieces=LGAMMA)
+    assert not model.report.pieces and "no placeholder is named lgamma" in model.report.message
     onnx.checker.check_model(path, full_check=True)
     for actual, expected in zip(run(path, *tensors), each(x.double(), zero.double()), strict=True):
         np.testing.assert_allclose(actual, expected, rtol=rtol, atol=torch.finfo(dtype).tiny)
@@ -145,7 +141,7 @@ def test_a_failure_writes_nothing(path):
 
     module, args = Calling(unknown).eval(), (torch.ones(2),)
     for where, options, message in (
-        (path, {}, "mine"),
+        (path, {}, "^no piece.*mine"),
         (path, {"dynamo": False}, "dynamo must be True"),
         (path / "deeper.onnx", {}, "folder does not exist"),
     ):
