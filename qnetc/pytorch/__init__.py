@@ -68,7 +68,13 @@ def _write_host(module: Any, args: Any, path: Path, options: dict[str, Any]) -> 
     table |= mended_operators() | (options.pop("custom_translation_table", None) or {})
     is_optimized = options.pop("optimize", True)
     options = {"dynamo": True, "verbose": False, **options}
-    program = torch.onnx.export(module, args, custom_translation_table=table, optimize=False, **options)
+    distribution = torch.distributions.Distribution
+    validates = distribution._validate_args
+    distribution.set_default_validate_args(False)  # its checks branch on the data, which no export can
+    try:
+        program = torch.onnx.export(module, args, custom_translation_table=table, optimize=False, **options)
+    finally:
+        distribution.set_default_validate_args(validates)
     if is_optimized:
         optimize(program)
     program.save(

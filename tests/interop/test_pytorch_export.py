@@ -35,18 +35,17 @@ def run(path, *tensors):
 
 def heads(count, shape, unit):
     """Log-densities. `unit` lies in (0, 1), and the others are positive."""
-    plain = {"validate_args": False}
     weights, parts = torch.stack([shape, 2 * shape, shape + 1], -1), torch.stack([unit / 2, unit / 2, 1 - unit], -1)
     u, v, rho = special.ndtri(unit), special.ndtri(special.ndtr(-shape / 20)), 0.6
     return {
-        "negative binomial": distributions.NegativeBinomial(shape, logits=40 * unit - 20, **plain).log_prob(count),
-        "Student's t": distributions.StudentT(shape, 0.0, 2.0, **plain).log_prob(count),
-        "Dirichlet": distributions.Dirichlet(weights, **plain).log_prob(parts),
-        "Dirichlet's entropy": distributions.Dirichlet(weights, **plain).entropy(),
-        "von Mises": distributions.VonMises(unit, shape, **plain).log_prob(2 * unit),
+        "negative binomial": distributions.NegativeBinomial(shape, logits=40 * unit - 20).log_prob(count),
+        "Student's t": distributions.StudentT(shape, 0.0, 2.0).log_prob(count),
+        "Dirichlet": distributions.Dirichlet(weights).log_prob(parts),
+        "Dirichlet's entropy": distributions.Dirichlet(weights).entropy(),
+        "von Mises": distributions.VonMises(unit, shape).log_prob(2 * unit),
         "von Mises by i0e": shape * (torch.cos(unit) - 1) - torch.log(2 * torch.pi * special.i0e(shape)),
         "Gaussian copula": -(rho**2 * (u**2 + v**2) - 2 * rho * u * v) / (2 * (1 - rho**2)),
-        "normal cdf": distributions.Normal(unit, shape, **plain).cdf(count),
+        "normal cdf": distributions.Normal(unit, shape).cdf(count),
         "probit": special.log_ndtr(-count) + torch.polygamma(1, shape),
     }
 
@@ -57,6 +56,8 @@ def test_likelihood_heads_match_float64_pytorch(path, dtype, tolerance):
     count, shape = (10 ** (5 * torch.rand(5000)) - 1).round(), 10 ** (4 * torch.rand(5000) - 2)
     tensors = [x.to(dtype) for x in (count, shape, torch.rand(5000).clamp(1e-6, 1 - 1e-6))]
     export(Calling(heads).eval(), tuple(x[:4] for x in tensors), path, dynamic_shapes=[(DYNAMIC,) * 3])
+    with pytest.raises(ValueError, match="constraint"):  # validation is off only while exporting
+        distributions.StudentT(-1.0)
     count, shape, unit = (x.double() for x in tensors)
     # A head subtracts large terms, each of which is right only to within its own size.
     terms = {"negative binomial": torch.lgamma(count + shape).abs()}
