@@ -80,7 +80,12 @@ def _compile_for_every_float(spec: Spec, lowering: str, runtime: str) -> Model:
             model = compile_target(target, spec.method, lowering, runtime)
     target = target if model else Target(spec)
     require_known_values(target)
-    model = model or compile_target(target, spec.method, lowering, runtime)
+    try:
+        model = model or compile_target(target, spec.method, lowering, runtime)
+    except UnmetError as error:
+        if not target.allowance.relative and any(math.isinf(run.value) for run in target.special):
+            error.hint = "the target grows without bound: add a relative part, as in tolerance: {abs: 1e-6, rel: 1e-6}"
+        raise
     for remark in target.remarks:
         note(remark)
     return model

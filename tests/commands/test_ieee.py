@@ -128,6 +128,7 @@ def test_an_exhaustive_run_finds_one_wrong_float_among_the_special_ones():
         (spec({"a": "x", "b": "2*x"}), "fast", "one output"),
         (spec("x", 0, 1, norm="l1", tolerance=1e-3), "fast", "norm: max"),
         (spec("exp(exp(x))"), "fast", "could not be told"),
+        (spec("x", 1e-42, 1), "fast", "subnormal"),
         (spec("log(x)", -2, -1), "fast", "not finite on any stretch"),
         (spec("tan(x)", 1e6, 1e6 + 64), "fast", "more than 16 stretches"),
     ],

@@ -60,6 +60,9 @@ def cut_floats(statement: Statement, aim: Allowance) -> tuple[Spec, "FloatLine"]
     formulas = UnivariateFormulas(statement.formulas, spec.inputs[0], format)
     ends = zip(spec.domain[spec.inputs[0]], statement.intervals[0], strict=True)
     low, high = (math.copysign(math.inf, x) if is_infinity(syntax) else format.nearest(x) for syntax, x in ends)
+    if any(0 < abs(end) < format.tiny for end in (low, high)):
+        cause = "under `outside: ieee`, an end of the domain may not be a subnormal number"
+        raise InputError(cause, spec.place("domain"), "write 0")
     tolerance = spec.tolerance or Tolerance(Fraction(aim.absolute), Fraction(aim.relative))
     linear = linear_spec(replace(spec, tolerance=tolerance)).tolerance or tolerance
     allowance = Allowance(*map(FORMATS["float64"].down, (linear.absolute, linear.relative)))
@@ -213,12 +216,11 @@ class FloatLine:
     def _subnormals(self, a: float, b: float) -> list[_Part | None]:
         """Arithmetic may read these inputs as zero, so they are regular only where that does no harm."""
         first, last = self._after(a), self._before(b)
-        if first == b:
-            return []
-        found = _bounds(self._formulas, min(a, 0.0), max(b, 0.0), 0.0)
-        if not isinstance(found, Fault) and not self._infinity(found) and _is_flat(found, self._allowance):
-            return [_Part(first, last, None)]
-        part = self._uniform(first, last, _bounds(self._formulas, first, last, first))
+        own = _bounds(self._formulas, first, last, first)
+        for found in (own, _bounds(self._formulas, a, b, 0.0)):  # the one spares a jump at 0, the other takes limits
+            if not isinstance(found, Fault) and not self._infinity(found) and _is_flat(found, self._allowance):
+                return [_Part(first, last, None)]
+        part = self._uniform(first, last, own)
         if part and part.value is not None:
             return [part]
         self.remarks.append("subnormal inputs give NaN, since the target changes too fast beside 0")

@@ -40,6 +40,7 @@ def cut(function, low="-inf", high="inf"):
         ("sin(x)", (0, "inf"), {INF: NAN}),
         ("atan(log(x))", (1, "inf"), {INF: NAN}),  # its limit is not close enough to be known
         ("log(x) - log(2*x)", (1, "inf"), {INF: NAN}),  # unbounded terms alone make no infinity
+        ("Piecewise((1, x < 0), (2, True))", (-1, 1), {-1e-45: None, 0: None, 1e-45: None}),
         ("x/abs(x)", (-1, 1), {0: NAN, 1e-45: None}),
         ("sqrt(x^2 - 1)", (-2, 2), {0.5: NAN, 1: None, -1: None}),
     ],
