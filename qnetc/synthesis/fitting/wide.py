@@ -102,6 +102,7 @@ def _mended(fitter: LocalFitter, need: Need, logs: tuple[Ramp, ...], degree: int
         earliest, starts, latest = first_floats(locator, fitter.low, fitter.high, format)
         earliest, starts = (np.minimum(x, format.dtype(fitter.high)) for x in (earliest, starts))
         ends = np.maximum(np.append(format.before(latest[1:]), format.dtype(fitter.high)), earliest)
+        _widen_slivers(earliest, ends, format.tiny)
         fit = _fit(fitter, earliest, ends, degree, need.tails)
         if fit.ratios.max() <= 1:
             return _stored(fitter, fit, Partition(starts, fitter.high, fit.centres, None, locator), cost)
@@ -115,6 +116,15 @@ def _mended(fitter: LocalFitter, need: Need, logs: tuple[Ramp, ...], degree: int
             density[first : last + 1] = np.maximum(density[first : last + 1], finer * supplied)
         need = replace(need, density=density)
     return None
+
+
+def _widen_slivers(starts: np.ndarray, ends: np.ndarray, tiny: float) -> None:
+    """No scale magnifies an end cell of the least floats, so its high terms would be noise that overflows."""
+    widths = ends - starts
+    if len(widths) > 1 and widths[0] < min(widths[1] / 2, tiny):
+        ends[0] = starts[0] + widths[1] * 0.75
+    if len(widths) > 1 and widths[-1] < min(widths[-2] / 2, tiny):
+        starts[-1] = ends[-1] - widths[-2] * 0.75
 
 
 def _fit(fitter: LocalFitter, starts: np.ndarray, ends: np.ndarray, degree: int, tails: tuple[bool, bool]) -> Fit:

@@ -6,6 +6,7 @@ from scipy import special
 
 import qnetc
 from qnetc.core.numerics.formats import FORMATS
+from qnetc.synthesis.fitting import wide
 from qnetc.synthesis.fitting.coordinates import first_floats
 from qnetc.synthesis.network import Locator, Ramp
 
@@ -57,3 +58,10 @@ def test_cells_overlap_by_at_least_the_assumed_error_of_the_logarithm():
     assert np.allclose(np.log(starts), steps, rtol=0, atol=2e-7)
     assert (np.log(earliest) < steps - 8e-7 * np.abs(steps)).all()
     assert (np.log(latest) > steps + 8e-7 * np.abs(steps)).all()
+
+
+def test_a_high_degree_does_not_overflow_in_the_narrow_cell_of_the_least_floats(monkeypatch):
+    monkeypatch.setitem(wide._DEGREES, "float64", (15,) * 3)
+    spec = {"function": "digamma(x)", "domain": {"x": [0, 1e-300]}, "tolerance": {"rel": 1e-13}, "outside": "ieee"}
+    model, x = qnetc.build({**spec, "dtype": "float64"}), 2.0**-1022 * np.linspace(1, 3, 200)
+    assert "Log" in operators(model) and np.allclose(model(x), -1 / x, rtol=1e-13, atol=0)
