@@ -12,6 +12,8 @@ from qnetc.core.targets.gaps import require_defined_in_gaps
 from qnetc.core.targets.kinds.kind import Meaning, Statement
 from qnetc.core.targets.univariate import UnivariateFormulas
 
+_LEANEST = {"float32": 1e-6, "float64": 1e-13}  # a long atlas serves a relative tolerance, or this if it is less
+
 
 def meaning(statement: Statement) -> Meaning:
     formulas = UnivariateFormulas(statement.formulas, statement.spec.inputs[0], statement.format)
@@ -27,10 +29,6 @@ def atlas_on(domain: Boxes, formulas: UnivariateFormulas, statement: Statement, 
     low, high = float(domain.low[0, 0]), float(domain.high[0, 0])
     asked = float(min(tolerance.absolute, Fraction(format.largest))) if tolerance else np.inf
     fine = min(asked, format.unit * formulas.sampled_scale(low, high))
-    relative = (
-        float(min(tolerance.relative, 16 * Fraction(format.unit) if format.name == "float32" else Fraction(1, 10**13)))
-        if tolerance
-        else 0.0
-    )
+    relative = float(min(tolerance.relative, Fraction(_LEANEST[format.name]))) if tolerance else 0.0
     lean = Allowance(max(fine, min(asked, relative)), relative) if relative and not formulas.radial else None
     return formulas.atlas(low, high, fine, asked * singular_share if tolerance else 0, lean)
