@@ -42,7 +42,7 @@ def test_the_table_and_the_plot_keep_a_name_as_text(tmp_path, capsys):
 
 
 def test_when_nothing_is_proved_each_method_says_why(tmp_path, capsys):
-    spec = "function: sin(x)\ndomain: {x: [-1, 1]}\ntolerance: {rel: 1e-3}"
+    spec = "polynomial: x^3\ndomain: {x: [-1, 1]}\ntolerance: {rel: 1e-3}"
     status, said = run(spec, tmp_path, capsys, "--plot", str(tmp_path / "plot.png"))
     assert status == 1 and said.out.count("unmet: a relative tolerance alone") >= 5
 

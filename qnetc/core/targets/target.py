@@ -28,6 +28,7 @@ from qnetc.core.targets.kinds import Statement, meaning_of
 from qnetc.core.targets.promise import Promise, linear_spec, promise_of
 from qnetc.core.targets.special import SpecialRun, cut_floats
 from qnetc.core.targets.superposition import Superposition
+from qnetc.core.targets.underflow import underflow_floor
 from qnetc.errors import InputError, QnetcError
 
 DEFAULT_AIM = {"float32": 1e-6, "float64": 1e-14}
@@ -89,6 +90,15 @@ class Target:
         self.domain, self.enclosure = meaning.domain, meaning.enclosure
         self.reference, self.assumptions = meaning.reference, (*meaning.assumptions, *conventions(spec, self.intervals))
         self.allowance = aim or self._allowance()
+        if not (self.allowance.absolute or spec.half) and spec.kind == "function" and self.variables == 1:
+            self._allow_for_underflow()
+
+    def _allow_for_underflow(self) -> None:
+        spec = self.spec
+        if spec.tolerance and spec.norm == "max" and (floor := underflow_floor(self.atlas, self.domain)):
+            self.spec = replace(spec, tolerance=replace(spec.tolerance, absolute=Fraction(floor)))
+            self.allowance = replace(self.allowance, absolute=floor)
+            self.assumptions += (f"the tolerance has an absolute part of {floor:.3g}, for underflow",)
 
     @property
     def promise(self) -> Allowance | Promise:

@@ -65,3 +65,14 @@ def test_a_high_degree_does_not_overflow_in_the_narrow_cell_of_the_least_floats(
     spec = {"function": "digamma(x)", "domain": {"x": [0, 1e-300]}, "tolerance": {"rel": 1e-13}, "outside": "ieee"}
     model, x = qnetc.build({**spec, "dtype": "float64"}), 2.0**-1022 * np.linspace(1, 3, 200)
     assert "Log" in operators(model) and np.allclose(model(x), -1 / x, rtol=1e-13, atol=0)
+
+
+@pytest.mark.parametrize(("formula", "truth"), [("sin(9*x)", lambda x: np.sin(9 * x)), ("log1p(x)", np.log1p)])
+def test_a_relative_tolerance_alone_costs_only_a_stated_flush(formula, truth, tmp_path):
+    model = qnetc.build({"function": formula, "domain": {"x": [-0.25, 0.25]}, "tolerance": {"rel": 1e-6}})
+    x = floats_of(-0.25, 0.25, FORMATS["float32"])
+    expected = truth(x.astype(float))
+    assert (np.abs(model(x) - expected) <= 1e-43 + 1e-6 * np.abs(expected)).all() and "Log" not in operators(model)
+    model.save(tmp_path / "model.onnx")
+    for report in (model.report, qnetc.verify(tmp_path / "model.onnx")):
+        assert report.verdict == "proved" and any("for underflow" in line for line in report.assumes)
