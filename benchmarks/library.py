@@ -36,7 +36,8 @@ def rows(names: list[str]) -> Iterator[list[str]]:
         ratios.append(theirs / own)
         relative = max(model.report.tolerance_used, kernel.report.tolerance_used) * spec["tolerance"]["rel"]
         scale = "(1 + \\|f\\|)" if spec["tolerance"]["abs"] == spec["tolerance"]["rel"] else "\\|f\\|"
-        bound, size = f"{np.ceil(relative * 1e8) / 1e8:.1e} {scale}".replace("e-0", "e-"), f"{model.onnx.ByteSize() / 1000:.0f}"
+        bound = f"{np.ceil(relative * 1e8) / 1e8:.1e} {scale}".replace("e-0", "e-")
+        size = f"{model.onnx.ByteSize() / 1000:.0f}"
         speeds = (f"{seconds / len(x) * 1e9:.1f}" for seconds in (plain, own))
         yield [f"`{name}`", f"[{low}, {high}]".replace("inf", "∞"), bound, size, *speeds, times(ratios[-1])]
     yield ["**geometric mean**", *[""] * 5, times(float(np.exp(np.log(ratios).mean())))]

@@ -20,9 +20,14 @@ _WITH_ZEROS = ("lgamma", "digamma", "bessel_j0", "bessel_j1", "bessel_y0", "bess
 TOLERANCES = {"float32": 1e-6, "float64": 1e-13}
 
 
+def _polygamma(n, x):
+    """SciPy takes a step for each unit below 0."""
+    return special.polygamma(n, np.where(x < -2000, np.nan, x))
+
+
 def truth(name, x, n=1):
     short = name.split("bessel_")[-1] + "e" * name.startswith("scaled")
-    function = partial(special.polygamma, n) if name == "polygamma" else _IN_SCIPY.get(short) or getattr(special, short)
+    function = partial(_polygamma, n) if name == "polygamma" else _IN_SCIPY.get(short) or getattr(special, short)
     with np.errstate(all="ignore"):
         f = np.array(function(x.astype(float)))
     for end, limit in zip((-np.inf, np.inf), _LIMITS.get(short, ()), strict=False):
