@@ -20,7 +20,10 @@ ndtri: {<<: *relative, function: ndtri(x), domain: {x: [0, 1]}}
 i0: &i0 {<<: *relative, function: i0(x)}
 i1: &i1 {<<: *relative, function: i1(x)}
 i0e: &i0e {<<: *relative, function: i0e(x)}
-i1e: &i1e {<<: *relative, function: i1e(x)}
+i1e: &i1e  # both branches share one series, which halves the time to build
+  <<: *relative
+  let: {size: "besseli_scaled(1, abs(x))"}
+  function: Piecewise((size, x >= 0), (-size, True))
 modified_bessel_i0: *i0
 modified_bessel_i1: *i1
 scaled_modified_bessel_i0: *i0e

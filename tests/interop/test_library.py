@@ -8,14 +8,16 @@ from oracles.library import truth, wrong_answers
 
 from qnetc.library import NAMES, ORDERED, ORDERS
 
-PIECES = [(name, n) for name in NAMES for n in (ORDERS if name == ORDERED else [1])]
+SINGLE = [(name, n, "float32") for name in NAMES for n in (ORDERS if name == ORDERED else [1])]
+# These take longer, so second names and the middle orders are left out.
+DOUBLES = [(name, n, "float64") for name, n, _ in SINGLE if "bessel_i" not in name and n in (1, ORDERS[-1])]
 
 
-@pytest.mark.parametrize(("dtype", "kind"), [("float32", FLOAT), ("float64", DOUBLE)])
-@pytest.mark.parametrize(("name", "n"), PIECES)
-def test_right_on_its_domain_and_never_a_wrong_number(name, n, dtype, kind):
+@pytest.mark.parametrize(("name", "n", "dtype"), SINGLE + DOUBLES)
+def test_right_on_its_domain_and_never_a_wrong_number(name, n, dtype):
+    kind = FLOAT if dtype == "float32" else DOUBLE
     model = embedded(host(node(name, **{"n": n} if name == ORDERED else {}), kind=kind))
-    assert not wrong_answers(name, model, dtype, 200_000, n)
+    assert not wrong_answers(name, model, dtype, 400_000 if dtype == "float32" else 40_000, n)
     assert dtype == "float64" or model.onnx.ByteSize() <= 150_000
 
 

@@ -57,6 +57,8 @@ def wrong_answers(name, run, dtype, count, n=1):
         allowed = tolerance * np.maximum(np.abs(f), name in _WITH_ZEROS or n == 0) + 2 * float(info.tiny)
         if dtype == "float64" and name in ("erfc", "ndtr", "log_ndtr"):  # SciPy rounds x² before its exp
             allowed += 4e-16 * np.minimum(x * x, 1500) * np.abs(f) + 1e-305
+        if dtype == "float64" and name == "airy_ai":  # and the phase ⅔|x|^1.5, of an amplitude 0.56/|x|^0.25
+            allowed += 2e-16 * np.clip(-x, 0, 1100) ** 1.25
         right = np.where(np.isinf(f), y == f, np.abs(y - f) <= allowed)
         right |= (np.abs(f) > float(info.max) * (1 - 10 * tolerance)) & (y == np.sign(f) * np.inf)
         right |= np.isnan(y) & (np.isnan(f) | ~((low <= x) & (x <= high)))
