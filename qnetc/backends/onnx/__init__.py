@@ -15,8 +15,6 @@ LOWERINGS = {"fast": lower_fast, "layers": lower_layers, "kernel": lower_kernel}
 __all__ = ["LOWERINGS", "Guard", "Lowered", "costs_for", "lower_stretches", "simplify"]
 
 
-def costs_for(lowering: str, whole_range: bool = False) -> Costs:
+def costs_for(lowering: str) -> Costs:
     graph = GraphCosts(is_layered=lowering == "layers")
-    costs = KernelCosts(instruction_sets.current(), fallback=graph) if lowering == "kernel" else graph
-    costs.is_whole_range = whole_range
-    return costs
+    return KernelCosts(instruction_sets.current(), fallback=graph) if lowering == "kernel" else graph

@@ -60,7 +60,7 @@ def _adaptive(target: Target, costs: Costs, ceiling: float = math.inf) -> Iterat
 
 
 def _wide(target: Target, costs: Costs) -> Iterator[Cells]:
-    if costs.is_layered or target.is_radial or target.spec.outside == "extrapolate" or not target.allowance.relative:
+    if costs.is_layered or target.is_radial or target.spec.outside == "extrapolate":
         return
     aim, tiny = target.allowance, target.format.tiny
     aim = replace(aim, absolute=tiny) if aim.absolute < 64 * tiny else aim  # the rest is left for flushing
@@ -75,9 +75,10 @@ def _of_formula(target: Target, costs: Costs) -> Iterator[Cells]:
     """A plain graph uses Log only for a whole range, or if nothing else is proved."""
     radii = target.atlas.axes[0].radii
     wide = _wide(target, costs) if len(radii) > _FEW_PIECES else iter(())
-    if not (costs.is_whole_range or target.spec.outside == "ieee"):
+    is_relative = bool(target.allowance.relative)
+    if not (is_relative and target.spec.outside == "ieee"):
         wide = filter(_spans_decades, wide if radii.max() / 1e9 > radii.min() else ())
-        if not costs.is_fused:
+        if not (target.spec.outside == "ieee" or costs.is_fused and is_relative):
             return chain(_adaptive(target, costs), wide)
     return chain(wide, _adaptive(target, costs))
 

@@ -12,7 +12,6 @@ class Costs(ABC):
 
     is_layered = False  # every neuron of every cell is evaluated, so the fewest are best
     is_fused = False  # all nodes run in one loop, so arithmetic is cheap beside reading a table
-    is_whole_range = False  # the graph may use Log to find its cell, even where it could do without
     fallback: "Costs | None" = None  # whose fits are tried when none of ours is proved
 
     @abstractmethod

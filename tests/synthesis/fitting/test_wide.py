@@ -76,3 +76,9 @@ def test_a_relative_tolerance_alone_costs_only_a_stated_flush(formula, truth, tm
     model.save(tmp_path / "model.onnx")
     for report in (model.report, qnetc.verify(tmp_path / "model.onnx")):
         assert report.verdict == "proved" and any("for underflow" in line for line in report.assumes)
+
+
+def test_an_absolute_tolerance_holds_down_to_the_least_normal_float():
+    model = qnetc.build({"function": "log(x)", "domain": {"x": [0, 1]}, "tolerance": 1e-4, "outside": "ieee"})
+    x = floats_of(2.0**-126, 1, FORMATS["float32"])
+    assert np.abs(model(x) - np.log(x.astype(float))).max() <= model.report.bound <= 1e-4
