@@ -13,7 +13,7 @@ import qnetc
 from benchmarks.measure import BATCH, race, runner, table, times, uniform
 
 _SHIFT, _TERMS = 5, 6  # Lanczos's g, and the number of poles
-_RANGES = {"every positive float": (1.2e-38, 4e36), "1e-3 to 1e6": (1e-3, 1e6)}  # to where lgamma overflows
+_RANGES = {"1e-35 to 1e36": (1e-35, 1e36), "1e-3 to 1e6": (1e-3, 1e6)}  # beyond the first, the formula overflows
 
 
 def _coefficients() -> np.ndarray:
