@@ -71,7 +71,7 @@ def build(spec: str, output: str | None, lowering: str, time_limit: float | None
     show_default=True,
     help="What runs the model; native is its compiled kernel, and reference is onnx.reference.",
 )
-@click.option("--exhaustive", is_flag=True, help="Also run every float32 of a one-variable domain.")
+@click.option("--exhaustive", is_flag=True, help="Also run every 16- or 32-bit float of a one-variable domain.")
 @click.option("--inputs", metavar="DATA.npz", help="Also run a host on these arrays: no piece may leave its domain.")
 @click.option("--plot", metavar="FILE", help="Draw the target and the error, as PNG or SVG.")
 @time_limit_option
