@@ -62,4 +62,4 @@ def wrong_answers(name, run, dtype, count, n=1):
         right = np.where(np.isinf(f), y == f, np.abs(y - f) <= allowed)
         right |= (np.abs(f) > float(info.max) * (1 - 10 * tolerance)) & (y == np.sign(f) * np.inf)
         right |= np.isnan(y) & (np.isnan(f) | ~((low <= x) & (x <= high)))
-    return np.c_[x, y, f][~right][:5].tolist()
+        return np.c_[x, y, f][~right][:5].tolist()

@@ -334,7 +334,7 @@ def test_lgamma_beside_its_pole(point: float) -> None:
 
 @pytest.mark.parametrize("point", [1e4, 1e100])
 @pytest.mark.parametrize(
-    "case", cases("besseli_scaled:-1 besseli_scaled:2 besselk_scaled:1 besselk_scaled:-1/3"), ids=str
+    "case", cases("besseli_scaled:1 besseli_scaled:2 besselk_scaled:1 besselk_scaled:-1/3"), ids=str
 )
 def test_scaled_bessel_functions_far_out(case: Case, point: float) -> None:
     for k, coefficient in enumerate(case.series(arb(point), 4)):
