@@ -12,7 +12,7 @@ from qnetc.core.check import Graph
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets import Allowance
-from qnetc.core.targets.high_order import HighOrder
+from qnetc.core.targets.high_order import HighOrder, _distance
 from qnetc.runtime.sessions import onnxruntime_runner
 from qnetc.search import prove
 
@@ -61,6 +61,14 @@ def test_a_target_of_high_order_holds_across_cells_kinks_and_jumps(formula):
     target = judge.target_of(case)
     sharp = SimpleNamespace(**{**vars(target), "values": target.values, "enclosure": HighOrder(target.enclosure, 3)})
     assert judge.check_enclosure(sharp, case.truth, random.Random(0), 100) == 200
+
+
+def test_a_target_of_high_order_knows_nothing_beyond_its_atlas():
+    atlas = judge.target_of(cases.formula_case(["sin(u)"], [[0, 1]], "float32")).atlas
+    low, high = np.array([0.25, 0.5]), np.array([0.5, 3.0])
+    with np.errstate(all="ignore"):
+        ((inside, beyond),) = _distance(atlas, np.zeros((1, 4, 2)), low, high, low, np.ones(2))
+    assert np.sin(0.5) <= inside < 1 and beyond == np.inf
 
 
 def test_the_remainder_of_a_target_falls_with_its_order():

@@ -6,6 +6,11 @@ DEEP = "core/check/test_deep_networks"
 
 # fmt: off
 GROUPS = [
+    ("core/check/rules.py", RULES, [
+        ("(a.low == self._tiny) | (a.high == -self._tiny)", "(a.low > 0) | (a.high < 0)"),
+        ("(f.magnitude - np.abs(end))", "f.magnitude"),
+    ]),
+    ("core/check/schedule.py", RULES, [("== 0.5).all())", "== 0.5).any())")]),
     ("core/numerics/elementary.py", f"{SMOOTH} elementary", [
         ("8 * _eps(x) * value + np.sqrt(info.tiny)", "8 * _eps(x) * value"),
         ("8 * _eps(x) * value + np.sqrt(info.tiny)", "np.sqrt(info.tiny) + 0 * value"),
@@ -60,11 +65,11 @@ GROUPS = [
     ("core/check/adjoint.py", f"{RULES} single and (opposed or chain or dot)", [
         ("magnitude * step.fresh", "magnitude * step.fresh / 2"),
         ("size * step.private", "magnitude * step.private"),
-        ("signed = signed * operand.signs", "signed = -np.abs(signed) * operand.signs"),
         ("signed * factor\n", "signed * factor / 2\n"),
         ("group.weights.magnitudes.T @ magnitude", "0 * group.weights.magnitudes.T @ magnitude"),
     ]),
     ("core/check/adjoint.py", f"{DEEP} every_run", [
+        ("signed = signed * operand.signs", "signed = -np.abs(signed) * operand.signs"),
         ("group.weights.signed.T @ signed", "group.weights.signed.T @ signed / 2"),
     ]),
     ("core/targets/high_order.py", f"{DEEP} high_order", [
