@@ -55,7 +55,8 @@ def build(
 
     Raises `QnetcError` for bad input, if no network meets the tolerance, or after `time_limit` seconds.
     """
-    from qnetc.commands.build import LOWERINGS, compile_spec  # so that `verify` does not load the compiler
+    from qnetc.backends.onnx import LOWERINGS
+    from qnetc.commands.build import compile_spec  # so that `verify` does not load the compiler
 
     if lowering not in LOWERINGS:
         raise InputError(f"unknown lowering '{lowering}'", hint=f"use one of {', '.join(LOWERINGS)}")

@@ -58,6 +58,7 @@ class Report:
     weights: int | None = None
     message: str | None = None  # why the verdict is not `proved`, or what else a reader should know
     pieces: tuple["Report", ...] | None = None
+    constant_bytes: int | None = None
     _terms: Terms | None = field(default=None, repr=False, compare=False)  # for the printed form; not a key
 
     def to_json(self) -> dict[str, Any]:

@@ -94,6 +94,7 @@ def say_report(report: Report, headline: str) -> None:
                 report.method and report.method + (f", degree {report.degree}" if report.degree is not None else ""),
             ),
             ("network", size),
+            ("constants", None if report.constant_bytes is None else f"{report.constant_bytes:,} bytes"),
             *assumption_rows(report.assumes),
             *note_rows(report.message),
         ]

@@ -18,6 +18,7 @@ from qnetc.readers.entries import Entry
 from qnetc.readers.files import read_text
 from qnetc.readers.from_python import entries_from_python
 from qnetc.readers.from_yaml import entries_from_yaml
+from qnetc.readers.limit import read_limit
 from qnetc.readers.stored_samples import pack_samples, unpack_samples
 from qnetc.readers.tables.samples import TABLE_KEYS, read_samples
 
@@ -31,11 +32,12 @@ _CHOICES = {
     "outside": ("clamp", "nan", "extrapolate", "ieee"),
     "interpolation": ("cubic", "linear", "monotone"),
 }
-_STORED_KEYS = ("name", *_KINDS, "dimension", "domain", "let", "tolerance", *_CHOICES, "smoothness", "checks")
+_STORED_KEYS = ("name", *_KINDS, "dimension", "domain", "let", "tolerance", "limit", *_CHOICES, "smoothness", "checks")
 _ONLY_FOR = {"dimension": "radial"} | dict.fromkeys((*TABLE_KEYS, "interpolation", "smoothness"), "samples")
 _PARENTS = {
     "coefficients": "polynomial", "basis": "polynomial", "abs": "tolerance", "rel": "tolerance",
     "ulp": "tolerance", "order": "smoothness", "bound": "smoothness", "noise": "smoothness",
+    "bytes": "limit", "degree": "limit",
 }  # fmt: skip
 _INFINITY = re.compile(r"\s*(?:([-−])|\+)?\s*(?:(?:np|numpy|math)?\.?inf|infinity|oo|∞)\s*", re.IGNORECASE)
 
@@ -116,6 +118,7 @@ def _interpret(fields: _Fields, file: Place, name: str, dtype: str, load_samples
         domain=domain,
         let=let,
         tolerance=tolerance,
+        limit=read_limit(fields["limit"]) if "limit" in fields else None,
         checks=known_values,
         places={"": file} | {key: entry.key_place or entry.place for key, entry in fields.items()},
         document={

@@ -52,6 +52,14 @@ class Tolerance:
 
 
 @dataclass(frozen=True)
+class Limit:
+    """The most bytes of constants, and the highest degree. It guides a build, and is no part of what is proved."""
+
+    bytes: int | None = None
+    degree: int | None = None
+
+
+@dataclass(frozen=True)
 class Coefficients:
     """A polynomial in one variable by its coefficients, which are constant formulas, in ascending order."""
 
@@ -103,6 +111,7 @@ class Spec:
     interpolation: Literal["cubic", "linear", "monotone"] = "cubic"
     smoothness: Smoothness | None = None
     tolerance: Tolerance | None = None
+    limit: Limit | None = None
     norm: Literal["max", "l1"] = "max"
     dtype: Literal["float32", "float64"] = "float32"  # of the arithmetic
     half: Literal["float16", "bfloat16"] | None = None  # of the input and output, if the spec's dtype has 16 bits

@@ -7,6 +7,7 @@ import numpy as np
 
 from qnetc.synthesis.fitting import locators
 from qnetc.synthesis.fitting.bisection import Leaves, bisect
+from qnetc.synthesis.fitting.compact import CappedCosts, fit_compact
 from qnetc.synthesis.fitting.fused import fit_fused
 from qnetc.synthesis.fitting.local import LocalFitter
 from qnetc.synthesis.fitting.stored import Cells, fit_on, stored_cells
@@ -23,6 +24,8 @@ def fit_cells(fitter: LocalFitter, costs: Costs, ceiling: float = np.inf) -> Cel
 
     Cells that cost more than the ceiling are of no use to the caller, and need not be looked for.
     """
+    if isinstance(costs, CappedCosts):
+        return fit_compact(fitter, costs)
     if costs.is_fused:
         return fit_fused(fitter, costs, ceiling)
     with np.errstate(all="ignore"):

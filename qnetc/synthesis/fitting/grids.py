@@ -1,6 +1,7 @@
 """Cells for a table in any number of variables: its own, or fewer where the tolerance allows."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
@@ -13,6 +14,7 @@ from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets import Allowance
 from qnetc.core.targets.atlas import Atlas, Axis
 from qnetc.synthesis.fitting import locators
+from qnetc.synthesis.fitting.compact import CappedCosts
 from qnetc.synthesis.fitting.local import chebyshev_nodes, interpolate
 from qnetc.synthesis.fitting.stored import Cells, flushed
 from qnetc.synthesis.network import Costs, Locator, Partition
@@ -71,6 +73,13 @@ def fit_grid(
     for k in range(len(shape)):
         fewer = _coarsest(fewer, k, float(0.6 * spare / len(shape)))
     plans: list[tuple[_Grid, _Finding]] = [(fewer, "scaled"), (own, "scaled"), (own, "exact")]
+    if isinstance(costs, CappedCosts):
+        smallest = own
+        for k in range(len(shape)):
+            smallest = _smallest(
+                smallest, k, float(costs.shares(0.9, 0.6, 0.3)[0] * spare / len(shape)), costs.most_degree
+            )
+        plans.append((smallest, "scaled"))
     yielded = set()
     for grid, finding in dict.fromkeys([(fewer, "anchored"), *plans] if costs.is_fused and not is_continued else plans):
         cells = _stored(grid, domain, finding, max(float(spare), 0) / 20, costs)
@@ -89,6 +98,17 @@ def _coarsest(grid: _Grid, k: int, allowed: float) -> _Grid:
     while stride < 2 * count and (coarser := grid.coarsened(k, stride, degree))[1] <= allowed:
         best, stride = coarser[0], 2 * stride
     return best
+
+
+def _smallest(grid: _Grid, k: int, allowed: float, most_degree: float) -> _Grid:
+    """The fewest coefficients along axis k; or, if no degree will do, the own cells at the highest that is allowed."""
+    own, count = grid.along(k).shape[-2] - 1, len(grid.axes[k].starts)
+    strides, options = sorted({-(-count // cells) for cells in range(1, count + 1)}), []
+    for degree in range(1, int(min(own, most_degree)) + 1):
+        if usable := bisect_left(strides, True, key=lambda stride: grid.coarsened(k, stride, degree)[1] > allowed):
+            options.append(grid.coarsened(k, strides[usable - 1], degree)[0])
+    closest = grid if own <= most_degree else grid.coarsened(k, 1, int(most_degree))[0]
+    return min(options, key=lambda option: option.local.size, default=closest)
 
 
 def _stored(grid: _Grid, domain: Boxes, finding: _Finding, negligible: float, costs: Costs) -> Cells:

@@ -12,7 +12,9 @@ from qnetc.core.targets.atlas import Atlas
 MAX_DEGREE = 1000
 
 
-def least_degree(atlas: Atlas, output: int, low: float, high: float, allowance: Allowance) -> fmpq_poly:
+def least_degree(
+    atlas: Atlas, output: int, low: float, high: float, allowance: Allowance, most: float = MAX_DEGREE
+) -> fmpq_poly:
     """If no degree up to the limit will do, or none does better, the best that was found."""
     work = atlas.format.work
     for size in 4 ** np.arange(5, 8):
@@ -41,7 +43,7 @@ def least_degree(atlas: Atlas, output: int, low: float, high: float, allowance: 
 
     # No polynomial does much better than the first coefficient that it leaves out.
     failing = int(np.flatnonzero(np.append(True, np.abs(series[1:]) * np.pi / 4 > allowed.max()))[-1]) - 1
-    meeting = min(enough, MAX_DEGREE, int(size) // 8)
+    meeting = int(min(enough, most, MAX_DEGREE, int(size) // 8))
     best = attempt(meeting)
     while meeting - failing > 1 and best[1] <= 1:
         degree = (max(failing, -1) + meeting) // 2

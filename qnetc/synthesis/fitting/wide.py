@@ -29,8 +29,9 @@ def fit_wide(fitter: LocalFitter, costs: Costs) -> Cells | None:
         if len(fitter.breaks) > _MOST_STEPS:
             return None
         edges, tails = _core(fitter)
-        needs = {degree: _need(fitter, edges, tails, degree) for degree in _DEGREES[fitter.format.name]}
-        middling = needs[_DEGREES[fitter.format.name][2]]
+        degrees = sorted({int(min(degree, costs.most_degree)) for degree in _DEGREES[fitter.format.name]})
+        needs = {degree: _need(fitter, edges, tails, degree) for degree in degrees}
+        middling = needs[degrees[:3][-1]]
         choices = list(logarithms(middling, fitter.format))
         logs = min(choices, key=lambda logs: _cheapest(fitter, middling, logs, 6, costs)[0])
         for degree in sorted(needs, key=lambda degree: _cheapest(fitter, needs[degree], logs, degree, costs)[0])[:3]:

@@ -48,7 +48,8 @@ def _lookup(locator: Locator) -> str:
 def _adaptive(target: Target, costs: Costs, ceiling: float = math.inf) -> Iterator[Cells]:
     allowances = [target.allowance] * len(target.spec.outputs)
     blur = summation_error(target.format, target.width) if target.is_radial else 0.0
-    for share in (0.7, 0.3) if costs.is_layered else (0.92, 0.6) if costs.fallback else (0.92, 0.6, 0.2):
+    shares = (0.7, 0.3) if costs.is_layered else (0.92, 0.6) if costs.fallback else (0.92, 0.6, 0.2)
+    for share in costs.shares(*shares):
         fitter = LocalFitter(target.atlas, *interval(target), allowances, blur, share)
         fitter.is_continued = target.spec.outside == "extrapolate"
         if target.is_radial and not fitter.is_continued:
@@ -65,7 +66,7 @@ def _wide(target: Target, costs: Costs) -> Iterator[Cells]:
     aim, tiny = target.allowance, target.format.tiny
     aim = replace(aim, absolute=tiny) if aim.absolute < 64 * tiny else aim  # the rest is left for flushing
     allowances = [aim] * len(target.spec.outputs)
-    for share in (0.8, 0.5):
+    for share in costs.shares(0.8, 0.5):
         if not (cells := fit_wide(LocalFitter(target.atlas, *interval(target), allowances, 0.0, share), costs)):
             return
         yield cells

@@ -17,10 +17,10 @@ from qnetc.core.targets import Target
 from qnetc.synthesis.algebra.exact import univariate
 from qnetc.synthesis.algebra.factors import Roots, roots
 from qnetc.synthesis.algebra.forms import factored_forms
-from qnetc.synthesis.fitting.minimax import least_degree
 from qnetc.synthesis.methods import nested
 from qnetc.synthesis.methods.arithmetic import as_float
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for, interval, sole_variable
+from qnetc.synthesis.methods.stand_ins import stand_ins
 from qnetc.synthesis.network import Costs, Linear, NetworkBuilder
 
 _LISTED_FACTORS = 24
@@ -145,21 +145,11 @@ def objection(target: Target) -> str | None:
 def candidates(target: Target, costs: Costs) -> Iterator[Candidate]:
     if target.variables > 1:
         yield from nested.from_forms(target, "factor", factored_forms)
-    elif target.is_polynomial and is_iterated(target.formulas):
-        return  # it is never expanded
-    elif target.is_polynomial:
+        return
+    if target.is_polynomial and not is_iterated(target.formulas):  # an iterated one is never expanded
         yield from factor_trees(target, "factor", [univariate(formula) for formula in target.formulas], costs)
-    else:
-        outputs, tried = range(len(target.spec.outputs)), []
-        doubt = (
-            float(target.atlas.remainder.max()) / target.allowance.at(target.largest.max()) if target.spec.grid else 0
-        )
-        for share in (0.9, 0.6, 0.25):  # the rest is left for rounding
-            allowance = target.allowance.scaled(share * max(1 - doubt, 0.01))
-            polynomials = [least_degree(target.atlas, k, *interval(target), allowance) for k in outputs]
-            if (degrees := [p.degree() for p in polynomials]) not in tried:
-                tried.append(degrees)
-                yield from factor_trees(target, "factor", polynomials, costs)
+    for polynomials in stand_ins(target, costs):
+        yield from factor_trees(target, "factor", polynomials, costs)
 
 
 METHOD = Method(objection, candidates)

@@ -36,7 +36,7 @@ def candidates(target: Target, costs: Costs) -> Iterator[Candidate]:
         return
     effects = Effects(target, target.superposition)
     for own in costs.chain():
-        for share in (0.6, 0.15) if own.fallback else (0.6, 0.15, 0.01):
+        for share in (0.6, 0.15) if own.fallback else own.shares(0.6, 0.15, 0.01):
             yield _Assembly(target, effects, share, own).candidate()
 
 

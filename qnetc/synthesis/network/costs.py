@@ -13,6 +13,7 @@ class Costs(ABC):
     is_layered = False  # every neuron of every cell is evaluated, so the fewest are best
     is_fused = False  # all nodes run in one loop, so arithmetic is cheap beside reading a table
     fallback: "Costs | None" = None  # whose fits are tried when none of ours is proved
+    most_degree: float = math.inf
 
     @abstractmethod
     def locator(self, locator: Locator, cells: int, dtype: str) -> float:
@@ -25,6 +26,10 @@ class Costs(ABC):
     def mirror(self, mirror: Mirror) -> float:
         """Of folding a bank about zero. Only cells for a fused loop are folded."""
         return math.inf
+
+    def shares(self, *shares: float) -> tuple[float, ...]:
+        """Which to try, of a method's ever smaller shares of the tolerance."""
+        return shares
 
     def chain(self) -> list["Costs"]:
         return [self, *(self.fallback.chain() if self.fallback else ())]

@@ -1,0 +1,179 @@
+"""A build under `limit`: the fastest model that fits, the best bound that does, or else what would fit."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from decimal import ROUND_CEILING, Context
+from fractions import Fraction
+from itertools import chain, islice
+
+from threadpoolctl import threadpool_limits
+
+from qnetc.artifact.model import Model
+from qnetc.commands import advice
+from qnetc.commands.aims import PRECISE_METHODS
+from qnetc.commands.attempts import Attempt, certified, joined
+from qnetc.commands.offers import RETRIES, Offer, Offers
+from qnetc.core.notes import note
+from qnetc.core.progress import announce
+from qnetc.core.spec import Limit, Tolerance
+from qnetc.core.targets import Allowance, Target
+from qnetc.errors import UnmetError
+from qnetc.synthesis.fitting.minimax import MAX_DEGREE
+from qnetc.synthesis.methods.nested import degree_of
+
+_RESOLUTION = 1.04  # of the search for the best bound
+_MARGINS = (1, 1.1, 1.5, 4)  # on that bound, until one is proved
+_MOST_PROOFS = 4  # for one share of the tolerance
+
+
+@dataclass(frozen=True)
+class _Found:
+    offer: Offer
+    attempt: Attempt
+    target: Target  # that it is proved to meet
+
+
+@dataclass(frozen=True)
+class _Search:
+    method: str
+    lowering: str
+    limit: Limit
+
+    def offers(self, target: Target, looser: float = 1) -> Offers:
+        return Offers(target, self.method, self.lowering, self.limit, looser)
+
+    @property
+    def _retries(self) -> range:
+        return range(RETRIES if self.method in PRECISE_METHODS else 1)
+
+    def fastest(self, target: Target) -> _Found | None:
+        offers = self.offers(target)
+        capped = (offer for retry in self._retries for offer in islice(offers.fastest(retry), _MOST_PROOFS))
+        return self._first_proved(chain(offers.usual(), capped), target)
+
+    def smallest(self, target: Target) -> _Found | None:
+        return self._first_proved(filter(None, map(self.offers(target).smallest, self._retries)), target)
+
+    def _first_proved(self, offers: Iterator[Offer], target: Target) -> _Found | None:
+        found = (_Found(offer, joined(offer.parts, target, self.lowering), target) for offer in offers)
+        return next((own for own in found if own.attempt.proof.holds), None)
+
+    def closest(self, target: Target) -> _Found | None:
+        """Under the least multiple of the allowance that the limit can meet."""
+        low, high = 1.0, _loosest(target)
+        if not (offer := self.offers(target, high).smallest()):
+            return None
+        while high > _RESOLUTION * low:
+            announce("searching for the best bound within the limit")
+            middle = math.sqrt(low) * math.sqrt(high)
+            if closer := self.offers(target, middle).smallest():
+                high, offer = middle, closer
+            else:
+                low = middle
+        for margin in _MARGINS:  # the same network, with more room for its rounding
+            if found := self._first_proved(iter([offer]), _loosened(target, high * margin)):
+                return found
+        return self.smallest(_loosened(target, high * 16))
+
+    def least_degree(self, target: Target) -> _Found | None:
+        """Above the limit's own degree, and within its bytes."""
+        assert self.limit.degree
+
+        def search(degree: int) -> _Search:
+            return replace(self, limit=replace(self.limit, degree=degree))
+
+        if not (offer := search(MAX_DEGREE).offers(target).smallest()):
+            return None
+        failing, meeting = self.limit.degree, offer.degree
+        while meeting - failing > 1:
+            middle = (failing + meeting) // 2
+            failing, meeting = (failing, middle) if search(middle).offers(target).smallest() else (middle, meeting)
+        return search(meeting).smallest(target) or search(meeting + 2).smallest(target)
+
+
+def try_within_limit(target: Target, method: str, lowering: str, runtime: str) -> Model | None:
+    """To the target's own allowance, or not at all."""
+    with threadpool_limits(1):
+        found = _Search(method, lowering, target.spec.limit or Limit()).fastest(target)
+    return _model(found, lowering, runtime) if found else None
+
+
+def compile_within_limit(target: Target, method: str, lowering: str, runtime: str) -> Model:
+    for stretch in target.stretches:
+        advice.require_reachable(stretch)
+    announce("constructing the network")
+    if model := try_within_limit(target, method, lowering, runtime):
+        return model
+    search = _Search(method, lowering, target.spec.limit or Limit())
+    with threadpool_limits(1):
+        closest = search.closest(target)
+        if closest is None or _has_tolerance(target):
+            raise _unmet(target, search, closest)
+    note("the limit sets the bound: a larger one would give a closer model")
+    return _model(closest, lowering, runtime)
+
+
+def _has_tolerance(target: Target) -> bool:
+    """Of the user's own: under `outside: ieee` the spec is given one."""
+    return "tolerance" in target.spec.document
+
+
+def _rounded_up(value: float | Fraction) -> Fraction:
+    return Fraction(Context(3, ROUND_CEILING).create_decimal_from_float(float(value)))
+
+
+def _loosest(target: Target) -> float:
+    """The multiple of the allowance that a constant meets."""
+    largest = max(float(target.largest.max()), target.allowance.absolute)
+    return max(2 * largest / target.allowance.at(largest), 2.0) if largest else 2.0
+
+
+def _loosened(target: Target, factor: float) -> Target:
+    """As `verify` would make it of the stored model, or `build` of a spec with that tolerance."""
+    spec, old = target.spec, target.allowance
+    if _has_tolerance(target):
+        assert spec.tolerance
+        parts = (spec.tolerance.absolute, spec.tolerance.relative, spec.tolerance.ulps)
+        return Target(replace(spec, tolerance=Tolerance(*(_rounded_up(part * factor) for part in parts))))
+    aim = Allowance(*(float(_rounded_up(part * factor)) for part in (old.absolute, old.relative)))
+    return Target(replace(spec, tolerance=None), aim) if spec.outside == "ieee" else target.with_allowance(aim)
+
+
+def _model(found: _Found, lowering: str, runtime: str) -> Model:
+    offer, target, spec = found.offer, found.target, found.target.spec
+    if spec.limit and spec.limit.degree and spec.method == "auto" and offer.cells > 1:
+        single = "; `method: factor` gives a single polynomial" * (target.variables == 1)
+        note(f"the model is piecewise: {offer.cells:,} polynomials, none above degree {offer.degree}{single}")
+    if target.is_polynomial and spec.outside == "extrapolate" and offer.degree < degree_of(target):
+        note(f"a polynomial of degree {offer.degree} stands in for the target; beyond the domain the two part ways")
+    return certified(found.attempt, target, lowering, runtime)
+
+
+def _unmet(target: Target, search: _Search, closest: _Found | None) -> UnmetError:
+    """Every figure in the hint is that of a model that was built and proved."""
+    announce("searching for what would fit")
+    limit, mends = search.limit, list[str]()
+    goal = target if _has_tolerance(target) else _loosened(target, _loosest(target))
+    if limit.bytes and (found := replace(search, limit=replace(limit, bytes=None)).smallest(goal)):
+        mends.append(f"raise bytes to {found.offer.bytes:.0f}")
+    if limit.degree and (found := search.least_degree(goal)):
+        mends.append(f"raise degree to {found.offer.degree}")
+    if not mends and limit.bytes and limit.degree and (found := replace(search, limit=Limit()).smallest(goal)):
+        mends.append(f"raise bytes to {found.offer.bytes:.0f} and degree to {found.offer.degree}")
+    mends = mends or ["build without the limit: no larger one was found to help"]
+    if closest and (tolerance := closest.target.spec.tolerance):
+        parts = {"abs": tolerance.absolute, "rel": tolerance.relative, "ulp": tolerance.ulps}
+        written = ", ".join(f"{key}: {float(size):.3g}" for key, size in parts.items() if size)
+        mends.append(f"loosen the tolerance to {{{written}}}")
+    mends += ["use method: auto"] * (search.method != "auto" and not limit.degree)
+    mends += ["use --lowering fast, which stores no dense matrices"] * bool(search.lowering == "layers" and limit.bytes)
+    within = " and ".join(
+        [f"{limit.bytes} bytes"] * bool(limit.bytes) + [f"degree {limit.degree}"] * bool(limit.degree)
+    )
+    cause = f"no model was found within {within}" + " that meets the tolerance" * _has_tolerance(target)
+    figures = {"bound": closest.attempt.proof.bound} if closest else {}
+    cause += (
+        f": the best bound reached within the limit is {float(_rounded_up(figures['bound'])):.3g}" if closest else ""
+    )
+    return UnmetError(cause, target.spec.place("limit"), "; or ".join(mends), **figures)

@@ -1,0 +1,24 @@
+"""The minimax polynomials that stand in for a target in one variable."""
+
+from collections.abc import Iterator
+
+from flint import fmpq_poly
+
+from qnetc.core.targets import Target
+from qnetc.synthesis.fitting.minimax import least_degree
+from qnetc.synthesis.methods.candidate import interval
+from qnetc.synthesis.network import Costs
+
+
+def stand_ins(target: Target, costs: Costs) -> Iterator[list[fmpq_poly]]:
+    """One for each output, of ever higher degree. A polynomial is replaced only to meet a limit."""
+    if target.is_polynomial and not target.spec.limit:
+        return
+    outputs, tried = range(len(target.spec.outputs)), []
+    doubt = float(target.atlas.remainder.max()) / target.allowance.at(target.largest.max()) if target.spec.grid else 0
+    for share in costs.shares(0.9, 0.6, 0.25):  # the rest is left for rounding
+        allowance = target.allowance.scaled(share * max(1 - doubt, 0.01))
+        polynomials = [least_degree(target.atlas, k, *interval(target), allowance, costs.most_degree) for k in outputs]
+        if (degrees := [p.degree() for p in polynomials]) not in tried:
+            tried.append(degrees)
+            yield polynomials
