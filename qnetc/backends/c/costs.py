@@ -19,11 +19,12 @@ class _Cycles:
     multiply_add: float
     permute: float
     row: float  # for each lane: 16 bytes of its row, loaded and transposed
+    miss: float = 0.8  # for each lane whose row is not in the first cache
 
 
-# The row of AVX2 is fitted to timings on Zen 3. The others are estimates from counts of instructions.
+# AVX-512 is fitted to timings on Zen 5, and AVX2 on Zen 3. The others are estimates from counts of instructions.
 _CYCLES = {
-    "avx512": _Cycles(0.5, 0.7, 0.8, 1.1),
+    "avx512": _Cycles(0.55, 0.42, 0.5, 0.72, miss=0.2),
     "avx2": _Cycles(0.35, 0.5, 1.2, 1.0),
     "neon": _Cycles(0.3, 0.4, 0.6, 1.0),
     "plain": _Cycles(0.5, 1.0, 0.0, 2.0),
@@ -71,5 +72,5 @@ class KernelCosts(Costs):
             return columns * (2 * each.permute + each.simple) + each.simple
         reads = math.ceil(columns * size / _READ_BYTES)
         table_bytes, lanes = columns * cells * size, max(self._instructions.vector_bytes // size, 1)
-        misses = 0.8 * max(1 - _NEAR_BYTES / table_bytes, 0) + table_bytes / _FAR_BYTES
+        misses = each.miss * max(1 - _NEAR_BYTES / table_bytes, 0) + table_bytes / _FAR_BYTES
         return lanes * (each.row * (0.3 + 0.7 * reads) + misses)

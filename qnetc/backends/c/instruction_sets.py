@@ -14,6 +14,7 @@ class InstructionSet:
     flags: tuple[str, ...]
     vector_bytes: int
     table_bytes: int  # the largest table that is read by permuting registers; larger ones are read by rows
+    registers: int = 16  # for vectors
 
 
 INSTRUCTION_SETS = {
@@ -26,9 +27,10 @@ INSTRUCTION_SETS = {
             ("-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma"),
             64,
             128,
+            registers=32,
         ),
         InstructionSet("avx2", ("x86.h", "avx2.h"), ("AVX2", "FMA3"), ("-mavx2", "-mfma"), 32, 32),
-        InstructionSet("neon", ("neon.h",), ("ASIMD",), (), 16, 32),
+        InstructionSet("neon", ("neon.h",), ("ASIMD",), (), 16, 32, registers=32),
         InstructionSet("plain", (), (), (), 0, 0),
     )
 }
