@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from scipy.interpolate import CubicSpline, RegularGridInterpolator
+from threadpoolctl import threadpool_limits
 
 import qnetc
 from benchmarks import formulas, tables
@@ -92,7 +93,8 @@ def others() -> Iterator[list[str]]:
         for batch, threads in RUNS:
             x = uniform(box, batch)
             x = x[:, 0] if len(box) == 1 else x
-            own, theirs = race(partial(kernel, x, threads=threads), partial(peer, x), seconds=_SECONDS)
+            with threadpool_limits(threads or None):  # or NumPy's matrix product would always take all cores
+                own, theirs = race(partial(kernel, x, threads=threads), partial(peer, x), seconds=_SECONDS)
             ratios.append(times(theirs / own))
         yield [name, who, *ratios]
 
