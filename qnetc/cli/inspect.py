@@ -7,7 +7,9 @@ from typing import Any
 from qnetc.artifact.files import load_model
 from qnetc.artifact.record import Record, require_record
 from qnetc.artifact.report import Terms
+from qnetc.artifact.size import constant_bytes
 from qnetc.cli.output import assumption_rows, bound_rows, say, say_json, say_rows
+from qnetc.commands.coefficients import coefficients_of
 from qnetc.commands.embed.records import Piece, read_pieces
 
 
@@ -18,6 +20,7 @@ def inspect_model(path: str, as_json: bool) -> None:
     record = require_record(model, path)
     facts = described(record)
     facts["operators"] = dict(Counter(str(node.op_type) for node in model.graph.node).most_common())
+    facts["constant_bytes"], facts["coefficients"] = constant_bytes(model), coefficients_of(model, record)
     return say_json(facts) if as_json else say_description(facts, record)
 
 
@@ -45,12 +48,16 @@ def say_description(facts: dict[str, Any], record: Record) -> None:
     say_rows((key, _written(value)) for key, value in facts["target"].items() if key != "name")
     say(f"\ndecomposition by {facts['method']}")
     say("\n".join(f"  {line}" for line in facts["decomposition"]))
+    for output, coefficients in (facts.get("coefficients") or {}).items():
+        say(f"\ncoefficients of {output}")
+        say_rows((f"{record.spec.inputs[0]}^{power}", repr(c)) for power, c in enumerate(coefficients))
     runs = [(width, len(list(same))) for width, same in groupby(facts["layers"])]
     say("\nnetwork")
     say_rows(
         [
             ("layers", ", ".join(f"{width} x {n}" if n > 1 else str(width) for width, n in runs) or "none hidden"),
             *((key, facts[key]) for key in ("neurons", "weights", "lowering")),
+            ("constants", f"{facts['constant_bytes']:,} bytes" if "constant_bytes" in facts else None),
             ("graph", ", ".join(f"{n} {op}" for op, n in facts["operators"].items()) if "operators" in facts else None),
         ]
     )

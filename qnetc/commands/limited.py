@@ -61,8 +61,11 @@ class _Search:
 
     def closest(self, target: Target) -> _Found | None:
         """Under the least multiple of the allowance that the limit can meet."""
-        low, high = 1.0, _loosest(target)
-        if not (offer := self.offers(target, high).smallest()):
+        low, loosest = 1.0, _loosest(target)
+        for high in (loosest, max(loosest / 64, low)):  # a relative part near 1 says nothing to a fit
+            if offer := self.offers(target, high).smallest():
+                break
+        if not offer:
             return None
         while high > _RESOLUTION * low:
             announce("searching for the best bound within the limit")

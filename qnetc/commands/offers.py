@@ -75,8 +75,11 @@ class Offers:
                 yield offer
 
     def smallest(self, retry: int = 0) -> Offer | None:
-        """Within the limit."""
-        return next(filter(self._is_good, sorted(self._at(0, retry), key=lambda offer: offer.bytes)), None)
+        """Within the limit. If all that fit miss on samples, a smaller share of the tolerance is spent."""
+        fitting = sorted((own for own in self._at(0, retry) if own.fits(self._limit)), key=lambda own: own.bytes)
+        found = next((own for own in fitting if own.is_plausible), None)
+        has_cells = any(own.cells for own in fitting)
+        return found or (self.smallest(retry + 1) if has_cells and retry + 1 < RETRIES else None)
 
     def fastest(self, retry: int) -> Iterator[Offer]:
         """The cap on each bank comes down until the whole fits. Then follows the smallest, which may prove better."""

@@ -122,9 +122,21 @@ def fit_compact(fitter: LocalFitter, costs: CappedCosts) -> Cells | None:
             costs.plans[key] = list(_plans(fitter, costs))
             if costs.is_fused and not fitter.is_continued and (mirror := mirror_of(fitter)):
                 costs.plans[key] += [replace(plan, mirror=mirror) for plan in _plans(fitter.right_half(), costs)]
-        ranked = sorted(costs.plans[key], key=lambda plan: (max(plan.bytes, costs.cap), plan.cost))
-        cells = next((plan.cells for plan in ranked if plan.cells), None)
+        cells = _best(costs.plans[key], costs.cap)
     return cells and replace(cells, coefficients=cells.coefficients.copy())
+
+
+def _best(plans: list[_Plan], cap: float) -> Cells | None:
+    """Whether cells need scales is known only once they are fitted."""
+    best, rank = None, (math.inf, math.inf)
+    for plan in sorted(plans, key=lambda plan: (max(plan.bytes, cap), plan.cost)):
+        if (max(plan.bytes, cap), plan.cost) >= rank:
+            break
+        if cells := plan.cells:
+            scales = None if plan.locator.anchored else cells.partitions[0].scales
+            if (own := (max(plan.bytes + (0 if scales is None else scales.nbytes), cap), plan.cost)) < rank:
+                best, rank = cells, own
+    return best
 
 
 def _plans(fitter: LocalFitter, costs: CappedCosts) -> Iterator[_Plan]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from flint import fmpq_poly
 
+from qnetc.core.numerics.rationals import rational
 from qnetc.core.targets import Target
 from qnetc.synthesis.fitting.minimax import least_degree
 from qnetc.synthesis.methods.candidate import interval
@@ -21,4 +22,10 @@ def stand_ins(target: Target, costs: Costs) -> Iterator[list[fmpq_poly]]:
         polynomials = [least_degree(target.atlas, k, *interval(target), allowance, costs.most_degree) for k in outputs]
         if (degrees := [p.degree() for p in polynomials]) not in tried:
             tried.append(degrees)
-            yield polynomials
+            yield [_pruned(p, target) for p in polynomials] if target.spec.limit else polynomials
+
+
+def _pruned(p: fmpq_poly, target: Target) -> fmpq_poly:
+    """Without the terms that are only noise, as the even ones of a sigmoid are."""
+    reach, noise = rational(max(map(abs, interval(target)))), rational(target.allowance.absolute / 10**6)
+    return fmpq_poly([c if abs(c) * reach**n > noise else 0 for n, c in enumerate(p.coeffs())])
