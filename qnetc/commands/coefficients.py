@@ -13,6 +13,7 @@ from qnetc.core.check import Graph, OutOfReachError
 from qnetc.core.formula.resolve import Scope
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.rationals import fraction, rational
+from qnetc.core.program.edge_casts import between_casts
 from qnetc.core.program.importer import import_graph
 from qnetc.core.program.operators import Op
 from qnetc.core.program.scalar import Instruction
@@ -21,7 +22,7 @@ from qnetc.core.targets.domain import real_intervals
 _MOST_DEGREE, _MOST_INSTRUCTIONS = 64, 5000
 _INSIDE = fmpq(3819661, 10000019)  # of the way across the domain: no float, so no branch is tied there
 _ARITHMETIC: dict[Op, Callable[..., fmpq_poly]] = {
-    Op.ADD: operator.add, Op.SUB: operator.sub, Op.MUL: operator.mul, Op.NEG: operator.neg, Op.CAST: operator.pos,
+    Op.ADD: operator.add, Op.SUB: operator.sub, Op.MUL: operator.mul, Op.NEG: operator.neg,
 }  # fmt: skip
 _CHOICES: dict[Op, Callable[..., Any]] = {Op.MAX: max, Op.MIN: min}
 
@@ -35,7 +36,8 @@ def coefficients_of(model: onnx.ModelProto, record: Record) -> dict[str, list[fl
         return None
     low, high = map(rational, real_intervals(spec, Scope.of(spec.inputs, spec.let), format)[0])
     try:
-        program = import_graph(Graph.of(model), format)
+        graph = Graph.of(model)
+        program = import_graph(between_casts(graph, spec.half) if spec.half else graph, format)
         values: list[fmpq_poly | None] = []
         for instruction in program.instructions[:_MOST_INSTRUCTIONS]:
             value = _expanded(instruction, [values[n] for n in instruction.args], low + (high - low) * _INSIDE)

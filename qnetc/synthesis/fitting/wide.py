@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from qnetc.core.progress import announce
+from qnetc.synthesis.fitting.compact import CappedCosts
 from qnetc.synthesis.fitting.coordinates import Need, covering, first_floats, logarithms
 from qnetc.synthesis.fitting.local import Fit, LocalFitter, interpolate
 from qnetc.synthesis.fitting.stored import Cells, flushed
@@ -34,7 +35,8 @@ def fit_wide(fitter: LocalFitter, costs: Costs) -> Cells | None:
         middling = needs[degrees[:3][-1]]
         choices = list(logarithms(middling, fitter.format))
         logs = min(choices, key=lambda logs: _cheapest(fitter, middling, logs, 6, costs)[0])
-        for degree in sorted(needs, key=lambda degree: _cheapest(fitter, needs[degree], logs, degree, costs)[0])[:3]:
+        degrees.sort(key=lambda degree: _cheapest(fitter, needs[degree], logs, degree, costs)[0])
+        for degree in degrees if isinstance(costs, CappedCosts) else degrees[:3]:  # the smallest are apt to fail
             if cells := _mended(fitter, needs[degree], logs, degree, costs):
                 gains = (1,) * (len(cells.coefficients) // 2) * cells.has_gains
                 return replace(cells, mirror=mirror and replace(mirror, signs=mirror.signs + gains))
