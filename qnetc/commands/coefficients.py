@@ -22,7 +22,7 @@ from qnetc.core.targets.domain import real_intervals
 _MOST_DEGREE, _MOST_INSTRUCTIONS = 64, 5000
 _INSIDE = fmpq(3819661, 10000019)  # of the way across the domain: no float, so no branch is tied there
 _ARITHMETIC: dict[Op, Callable[..., fmpq_poly]] = {
-    Op.ADD: operator.add, Op.SUB: operator.sub, Op.MUL: operator.mul, Op.NEG: operator.neg,
+    Op.ADD: operator.add, Op.SUB: operator.sub, Op.MUL: operator.mul, Op.NEG: operator.neg, Op.CAST: operator.pos,
 }  # fmt: skip
 _CHOICES: dict[Op, Callable[..., Any]] = {Op.MAX: max, Op.MIN: min}
 
@@ -63,5 +63,5 @@ def _expanded(instruction: Instruction, args: list[Any], inside: fmpq) -> fmpq_p
     if op == Op.DOT:
         return sum((arg * rational(float(weight)) for arg, weight in zip(args, data, strict=True)), fmpq_poly())
     if op in _CHOICES:
-        return _CHOICES[op](args, key=lambda p: p(inside))  # type: ignore[no-any-return]
+        return _CHOICES[op](args, key=lambda p: p(inside))
     return _ARITHMETIC[op](*args) if op in _ARITHMETIC else None

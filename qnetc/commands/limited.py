@@ -13,7 +13,7 @@ from qnetc.artifact.model import Model
 from qnetc.commands import advice
 from qnetc.commands.aims import PRECISE_METHODS
 from qnetc.commands.attempts import Attempt, certified, joined
-from qnetc.commands.offers import RETRIES, Offer, Offers
+from qnetc.commands.offers import MOST_PROOFS, RETRIES, Offer, Offers
 from qnetc.core.notes import note
 from qnetc.core.progress import announce
 from qnetc.core.spec import Limit, Tolerance
@@ -24,7 +24,6 @@ from qnetc.synthesis.methods.nested import degree_of
 
 _RESOLUTION = 1.04  # of the search for the best bound
 _MARGINS = (1, 1.1, 1.5, 4)  # on that bound, until one is proved
-_MOST_PROOFS = 4  # for one share of the tolerance
 
 
 @dataclass(frozen=True)
@@ -49,11 +48,13 @@ class _Search:
 
     def fastest(self, target: Target) -> _Found | None:
         offers = self.offers(target)
-        capped = (offer for retry in self._retries for offer in islice(offers.fastest(retry), _MOST_PROOFS))
+        capped = (offer for retry in self._retries for offer in offers.fastest(retry))
         return self._first_proved(chain(offers.usual(), capped), target)
 
     def smallest(self, target: Target) -> _Found | None:
-        return self._first_proved(filter(None, map(self.offers(target).smallest, self._retries)), target)
+        offers = self.offers(target)
+        small = (offer for retry in self._retries for offer in islice(offers.by_size(retry), MOST_PROOFS))
+        return self._first_proved(small, target)
 
     def _first_proved(self, offers: Iterator[Offer], target: Target) -> _Found | None:
         found = (_Found(offer, joined(offer.parts, target, self.lowering), target) for offer in offers)
@@ -74,10 +75,15 @@ class _Search:
                 high, offer = middle, closer
             else:
                 low = middle
-        for margin in _MARGINS:  # the same network, with more room for its rounding
+        tight = [max(1.005 * offer.misfit, 1 / high)] * (target.variables == 1)  # there a close proof is cheap
+        for margin in (*tight, *_MARGINS):  # the same network, with more room for its rounding
             if found := self._first_proved(iter([offer]), _loosened(target, high * margin)):
                 return found
-        return self.smallest(_loosened(target, high * 16))
+        while high < loosest:  # it cannot be proved, so only proofs can guide the search
+            high = min(8 * high, loosest)
+            if found := self.smallest(_loosened(target, high)):
+                return found
+        return None
 
     def least_degree(self, target: Target) -> _Found | None:
         """Above the limit's own degree, and within its bytes."""

@@ -3,14 +3,16 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
+from fractions import Fraction
 from functools import cached_property
+from itertools import islice
 
 from qnetc.artifact.size import constant_bytes
 from qnetc.backends.onnx import costs_for, simplify
 from qnetc.commands.aims import PRECISE_METHODS
 from qnetc.commands.attempts import emitted, misfit
-from qnetc.core.spec import Limit
+from qnetc.core.spec import Limit, Tolerance
 from qnetc.core.targets import Target
 from qnetc.errors import InputError, UnmetError
 from qnetc.synthesis.fitting.compact import CappedCosts
@@ -18,7 +20,7 @@ from qnetc.synthesis.methods import Candidate, candidates
 from qnetc.synthesis.network import Bank, Network
 from qnetc.synthesis.network.degree import highest_degree
 
-RETRIES = 3
+RETRIES, MOST_PROOFS = 3, 4  # shares of the tolerance, and offers for each
 _MOST_CAPS = 12
 
 
@@ -52,11 +54,25 @@ class Offer:
         return sum(math.prod(map(len, bank.partitions)) for bank in banks)
 
     @cached_property
+    def misfit(self) -> float:
+        return max(misfit(part, stretch) for part, stretch in zip(self.parts, self.stretches, strict=True))
+
+    @property
     def is_plausible(self) -> bool:
-        return all(misfit(part, stretch) <= 1 for part, stretch in zip(self.parts, self.stretches, strict=True))
+        return self.misfit <= 1
 
     def fits(self, limit: Limit) -> bool:
         return self.degree <= (limit.degree or math.inf) and self.bytes <= (limit.bytes or 2**63)
+
+
+def _roughly_loosened(target: Target, factor: float) -> Target:
+    """With the enclosure that it has. Ulps are read from the spec, so that is scaled too."""
+    other = target.with_allowance(target.allowance.scaled(factor))
+    if tolerance := target.spec.tolerance:
+        other.spec = replace(
+            target.spec, tolerance=Tolerance(*(part * Fraction(factor) for part in astuple(tolerance)))
+        )
+    return other
 
 
 class Offers:
@@ -64,7 +80,7 @@ class Offers:
 
     def __init__(self, target: Target, method: str, lowering: str, limit: Limit, looser: float = 1) -> None:
         self._target, self._method, self._lowering, self._limit = target, method, lowering, limit
-        self._stretches = [own.with_allowance(own.allowance.scaled(looser)) for own in target.stretches]
+        self._stretches = [_roughly_loosened(own, looser) for own in target.stretches]
         self._costs = CappedCosts(costs_for(lowering), limit.bytes or math.inf, limit.degree or math.inf)
 
     def usual(self) -> Iterator[Offer]:
@@ -74,28 +90,31 @@ class Offers:
             if self._method in PRECISE_METHODS and self._is_good(offer := self._offer([next(own) for own in made])):
                 yield offer
 
-    def smallest(self, retry: int = 0) -> Offer | None:
-        """Within the limit. If all that fit miss on samples, a smaller share of the tolerance is spent."""
+    def by_size(self, retry: int = 0) -> Iterator[Offer]:
+        """The smallest of each kind. If all that fit miss on samples, a smaller share of the tolerance is spent."""
         fitting = sorted((own for own in self._at(0, retry) if own.fits(self._limit)), key=lambda own: own.bytes)
-        found = next((own for own in fitting if own.is_plausible), None)
-        has_cells = any(own.cells for own in fitting)
-        return found or (self.smallest(retry + 1) if has_cells and retry + 1 < RETRIES else None)
+        yield from (own for own in fitting if own.is_plausible)
+        if retry + 1 < RETRIES and any(own.cells for own in fitting) and not any(own.is_plausible for own in fitting):
+            yield from self.by_size(retry + 1)
+
+    def smallest(self, retry: int = 0) -> Offer | None:
+        return next(self.by_size(retry), None)
 
     def fastest(self, retry: int) -> Iterator[Offer]:
-        """The cap on each bank comes down until the whole fits. Then follows the smallest, which may prove better."""
-        if not (smallest := self.smallest(retry)):
+        """The cap on each bank comes down until the whole fits. Then follow the smallest, which may prove better."""
+        if not (smallest := list(self.by_size(retry))):
             return
         cap = self._costs.most_bytes
         for _ in range(_MOST_CAPS if self._method in PRECISE_METHODS else 0):
             offers = self._at(cap, retry)
             if any(map(self._is_good, offers)):
-                yield from filter(self._is_good, offers)
+                yield from islice(filter(self._is_good, offers), MOST_PROOFS)
                 break
             sizes = [offer.bytes for offer in offers if offer.bytes > self._costs.most_bytes]
             if not sizes:
                 break
             cap *= min(self._costs.most_bytes / min(sizes), 0.96)
-        yield smallest
+        yield from smallest[:MOST_PROOFS]
 
     def _is_good(self, offer: Offer) -> bool:
         return offer.fits(self._limit) and offer.is_plausible

@@ -16,7 +16,7 @@ from qnetc.synthesis.fitting.stored import Cells, fit_on, stored_cells
 from qnetc.synthesis.fitting.symmetry import mirror_of
 from qnetc.synthesis.network import Costs, Locator, Mirror
 
-_DEGREES = {"float32": (12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1), "float64": (20, 17, 15, 13, 11, 9, 7, 5, 4, 3, 2, 1)}
+_DEGREES = {"float32": range(14, 0, -1), "float64": (20, 17, 15, 13, 11, 9, 7, 5, 4, 3, 2, 1)}
 _MOST_DEGREE_OF_ONE_CELL = 30
 _MOST_CELLS, _MOST_STEPS, _MOST_LEVELLED_CELLS, _LEVELLINGS = 2**17, 32, 200, 5
 _LOADS = (0.97, 0.8)  # the share of its estimated width that a cell is given
@@ -154,7 +154,8 @@ def _plans(fitter: LocalFitter, costs: CappedCosts) -> Iterator[_Plan]:
         yield from own
         size, cost = min(plan.bytes for plan in own), min(plan.cost for plan in own)
         least_bytes, least_cost = min(least_bytes, size), min(least_cost, cost)
-        if size > 1.25 * least_bytes and (size > costs.most_bytes or cost > 1.2 * least_cost):
+        is_growing = size > 1.25 * least_bytes and len(leaves.starts) > 12  # with few cells, sizes jump about
+        if is_growing and (size > costs.most_bytes or cost > 1.2 * least_cost):
             return
 
 

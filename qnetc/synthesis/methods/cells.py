@@ -10,6 +10,7 @@ import numpy as np
 from qnetc.core.targets import Target
 from qnetc.core.targets.rounded_radial import summation_error
 from qnetc.synthesis.fitting.adaptive import fit_cells
+from qnetc.synthesis.fitting.compact import CappedCosts
 from qnetc.synthesis.fitting.end_pieces import with_end_pieces
 from qnetc.synthesis.fitting.grids import fit_grid
 from qnetc.synthesis.fitting.local import LocalFitter
@@ -66,10 +67,12 @@ def _wide(target: Target, costs: Costs) -> Iterator[Cells]:
     aim, tiny = target.allowance, target.format.tiny
     aim = replace(aim, absolute=tiny) if aim.absolute < 64 * tiny else aim  # the rest is left for flushing
     allowances = [aim] * len(target.spec.outputs)
-    for share in costs.shares(0.8, 0.5):
-        if not (cells := fit_wide(LocalFitter(target.atlas, *interval(target), allowances, 0.0, share), costs)):
-            return
-        yield cells
+    # Repairs may swell the cells that were planned to be fewest, so under a cap the fastest are fitted too.
+    for own in (costs, replace(costs, cap=math.inf)) if isinstance(costs, CappedCosts) else (costs,):
+        for share in own.shares(0.8, 0.5):
+            if not (cells := fit_wide(LocalFitter(target.atlas, *interval(target), allowances, 0.0, share), own)):
+                break
+            yield cells
 
 
 def _of_formula(target: Target, costs: Costs) -> Iterator[Cells]:
