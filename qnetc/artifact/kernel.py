@@ -18,6 +18,7 @@ from qnetc.errors import InputError
 _WORK_A_THREAD = 2**22  # statements times points; less is done sooner than a thread wakes
 _CORES = os.cpu_count() or 1
 _FLOATS = {float, np.float32, np.float64}
+_BUFFER: Any = ctypes.c_char * 0  # passed as its address
 
 
 class Kernel:
@@ -33,8 +34,14 @@ class Kernel:
         written to `out`, if that is given. Up to `threads` threads share large arrays; 0 is one for each core.
         """
         native = self._native
-        if out is None and threads == 1 and (y := self._at_one_point(arrays)) is not None:
-            return y
+        if out is None and threads == 1:
+            x = arrays[0] if len(arrays) == 1 == native.inputs == native.outputs else None
+            if type(x) is np.ndarray and x.size > 1 and x.dtype is native.dtype and x.flags.carray:  # the common call
+                y = np.empty(x.shape, native.dtype)
+                native.rows(y.size, _BUFFER.from_buffer(x), _BUFFER.from_buffer(y))
+                return y
+            if (point := self._at_one_point(arrays)) is not None:
+                return point
         sources, shape = read_arrays(arrays, native.inputs, native.dtype)
         sources = [x if x.flags.c_contiguous and x.flags.aligned else x.copy() for x in sources]
         shape = shape if native.outputs == 1 else (*shape, native.outputs)
