@@ -5,13 +5,16 @@ import os
 import subprocess
 import sys
 import timeit
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.interpolate import CubicSpline, RegularGridInterpolator
+from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
 import qnetc
@@ -41,34 +44,72 @@ def spec_of(name: str, box: tuple[float, float], dtype: str) -> dict[str, Any]:
     return {"function": f"{name}(x)", "domain": {"x": box}, "tolerance": tolerance, "dtype": dtype}
 
 
-def functions(dtype: str) -> None:
-    rows, by_batch, ratios = [], [], []
+class Timing(NamedTuple):
+    """Seconds for one batch."""
+
+    kernel: float
+    graph: float
+    copy: float
+    peer: float  # the fastest
+    who: str
+
+
+def timings(dtype: str, runs: list[tuple[int, int]]) -> dict[str, list[Timing]]:
+    found = defaultdict(list)
     for name, box in (SPECIAL | ELEMENTARY).items():
         kernel, graph = qnetc.kernel(spec_of(name, box, dtype)), qnetc.build(spec_of(name, box, dtype)).onnx
-        ratios.append([])
-        for batch, threads in RUNS:
+        for batch, threads in runs:
             x = uniform([box], batch)[:, 0].astype(dtype)
             assert np.allclose(kernel(x), on_arrays(name)(x.astype(float)), *[TOLERANCES[dtype]] * 2)
             peers = dict(peers_of(name, x, threads))
             ours = partial(kernel, x, threads=threads), partial(runner(graph, threads), x[:, None]), x.copy
             own, plain, copy, *theirs = race(*ours, *peers.values(), seconds=_SECONDS)
-            fastest, who = min(zip(theirs, peers, strict=True))
-            ratios[-1].append(fastest / own)
-            if (batch, threads) == (BATCH, 1):
-                ratios[-1].append(fastest / plain)
-                speeds = f"{own / batch * 1e9:.2f}", who, *map(times, (fastest / own, fastest / plain, own / copy))
-                rows.append([f"{name} on [{box[0]:g}, {box[1]:g}]", *speeds])
-        by_batch.append(name)
-    at = RUNS.index((BATCH, 1))
-    means = np.exp(np.log(ratios[: len(SPECIAL)]).mean(axis=0)).tolist()
-    rows.insert(len(SPECIAL), ["**geometric mean**", "", "", *map(times, means[at : at + 2]), ""])
-    ratios.insert(len(SPECIAL), means)
-    by_batch.insert(len(SPECIAL), "**geometric mean**")
-    title = f"{dtype}, {instruction_sets.current().name}"
+            found[name].append(Timing(own, plain, copy, *min(zip(theirs, peers, strict=True))))
+    return found
+
+
+def _with_mean(found: dict[str, list[Timing]]) -> dict[str, list[Timing]]:
+    """The geometric mean of the special functions follows them."""
+    runs = zip(*(found[name] for name in SPECIAL), strict=True)
+    mean = [Timing(*gmean([timing[:4] for timing in run]), "") for run in runs]
+    return (
+        {name: found[name] for name in SPECIAL}
+        | {"**geometric mean**": mean}
+        | {name: found[name] for name in ELEMENTARY}
+    )
+
+
+def _nanoseconds(timing: Timing) -> str:
+    return f"{timing.kernel / BATCH * 1e9:.2f}"
+
+
+def functions() -> None:
+    found, title, rows = _with_mean(timings("float32", RUNS)), f"float32, {instruction_sets.current().name}", []
+    for name, runs in found.items():
+        t, box = runs[RUNS.index((BATCH, 1))], (SPECIAL | ELEMENTARY).get(name)
+        ratios = map(times, (t.peer / t.kernel, t.peer / t.graph, t.kernel / t.copy))
+        rows.append([f"{name} on [{box[0]:g}, {box[1]:g}]" if box else name, _nanoseconds(t), t.who, *ratios])
     header = ["Function", "Kernel, ns a point", "Fastest peer", "Kernel", "Plain graph", "Time over a copy's"]
     table(f"Functions, {title}: speed over the fastest peer", header, rows)
-    batches = ([name, *map(times, np.delete(own, at + 1))] for name, own in zip(by_batch, ratios, strict=True))
+    batches = ([name, *(times(t.peer / t.kernel) for t in runs)] for name, runs in found.items())
     table(f"Kernels, {title}: speed over the fastest peer, by batch", ["Function", *RUN_NAMES], batches)
+
+
+def variants() -> None:
+    """Float64, and the slower vector sets. PyTorch, NumPy and onnxruntime keep the fastest set throughout."""
+    sets = [own.name for own in instruction_sets.supported() if own.vector_bytes] or ["plain"]
+    chosen, found = list(product(sets, TOLERANCES))[1:], defaultdict(list)
+    for own, dtype in chosen:
+        token = instruction_sets.preferred.set(own)
+        for name, runs in timings(dtype, [(BATCH, 1)]).items():
+            found[name] += runs
+        instruction_sets.preferred.reset(token)
+    rows = (
+        [name, *(f"{_nanoseconds(t)} ns, {times(t.peer / t.kernel)} {t.who}".strip() for t in runs)]
+        for name, runs in _with_mean(found).items()
+    )
+    header = ["Function", *(f"{dtype}, {own}" for own, dtype in chosen)]
+    table("Kernels in float64 and on other instruction sets: time, and speed over the fastest peer", header, rows)
 
 
 def _others() -> Iterator[tuple[str, dict[str, Any], list[Any], str, Callable[[np.ndarray], object]]]:
@@ -115,10 +156,7 @@ def costs() -> Iterator[list[str]]:
 
 
 def main() -> None:
-    for own in instruction_sets.supported()[:-1] or instruction_sets.supported():
-        token = instruction_sets.preferred.set(own.name)
-        for dtype in TOLERANCES:
-            functions(dtype)
-        instruction_sets.preferred.reset(token)
+    functions()
+    variants()
     table("Other kernels: speed over the peer, by batch", ["Target", "Peer", *RUN_NAMES], others())
     table("Kernels: costs", ["Function", "First build", "Cached", "One float", "Array of one"], costs())
