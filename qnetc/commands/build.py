@@ -31,7 +31,7 @@ def compile_spec(spec: Spec, lowering: str, runtime: str = "onnxruntime") -> Mod
     announce("enclosing the target")
     model = (_compile_for_every_float if spec.outside == "ieee" else _compile_on_domain)(spec, lowering, runtime)
     if not spec.limit and (size := model.report.constant_bytes or 0) > _LARGE_BYTES:
-        note(f"the constants take {size:,} bytes; `limit: {{bytes: N}}` in the spec trades speed for size")
+        note(f"{spec.name} has {size:,} bytes of constants; a spec with `limit: {{bytes: N}}` trades speed for size")
     return model
 
 
