@@ -104,6 +104,22 @@ def embed(host: str, pieces: tuple[str, ...], output: str, replace: tuple[str, .
     return finish(model.report, f"wrote {output}", as_json)
 
 
+@commands.command(short_help="Write a model as C that needs no library.")
+@click.argument("model")
+@click.option("-o", "--output", metavar="FILE.c", help="Where to write.  [default: the model's stem + .c]")
+@json_option
+def export(model: str, output: str | None, as_json: bool) -> int:
+    """Prove the bound of MODEL again, and only then write it as C99, with a header of the same stem."""
+    from qnetc.cli.export import head_rows
+    from qnetc.commands.export import export_model, header_beside
+
+    output = output or Path(model).stem + ".c"
+    with showing_progress():
+        report = export_model(model, output, head_rows)
+    written = f"wrote {output} and {header_beside(output)}"
+    return finish(report, written if report.verdict == "proved" else model, as_json)
+
+
 @commands.command(context_settings={"ignore_unknown_options": True})
 @click.argument("model")
 @click.argument("points", nargs=-1)

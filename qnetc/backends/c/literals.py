@@ -11,9 +11,9 @@ from qnetc.core.program.refusal import OutOfReachError
 def real_literal(value: float, dtype: np.dtype) -> str:
     suffix = "f" * (dtype == np.float32)
     if math.isnan(value):
-        return f'__builtin_nan{suffix}("")'
+        return "REAL_NAN"
     if math.isinf(value):
-        return f"{'-' * (value < 0)}__builtin_inf{suffix}()"
+        return "-" * (value < 0) + "REAL_INFINITY"
     return re.sub(r"\.?0*p", "p", float(value).hex()).replace("0xp", "0x0p") + suffix
 
 

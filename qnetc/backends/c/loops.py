@@ -38,20 +38,38 @@ class Loops:
             body.append(f"for (int i = 0; i < count; i += {self.copies}) {{")
             body += [f"    {self._copy(s, k, shared)}" for s in loop for k in range(self.copies)]
             body.append("}")
-        head = "static inline void @evaluate(int count, const real *x, real *y) {"
-        return "\n".join([head, *(f"    {line}" for line in body), "}\n"])
+        return _function(body)
 
     def _copy(self, statement: Line, k: int, shared: set[str]) -> str:
-        text, vector = statement.text, f"i + {k}" if k else "i"
-        if statement.defines and shared.isdisjoint(_VARIABLE.findall(statement.defines)):
-            text = f"{statement.defines}; {text}"
+        text = _declared(statement) if shared.isdisjoint(_VARIABLE.findall(statement.defines)) else statement.text
+        vector = f"i + {k}" if k else "i"
         text = re.sub(
             r"COLUMN\((\w), (\d+)\)", lambda m: f"({m[1]} + ({int(m[2]) * self.block} + {vector}) * @lanes)", text
         )
         return _VARIABLE.sub(lambda m: f"{m[1]}[{vector}]" if m[1] in shared else f"{m[1]}_{k}", text)
 
 
-SINGLE = Loops(1, 1)
+def point_function(lines: Sequence[Line]) -> str:
+    """For one point, where a number is its own splat and a column is one element."""
+    text = "\n".join(map(_declared, lines))
+    text = re.sub(r"@(?:int_)?splat\(([^()]*)\)", r"\1", text)
+    text = re.sub(r"@load\(COLUMN\(x, (\d+)\)\)", r"x[\1]", text)
+    text = re.sub(r"@store\(COLUMN\(y, (\d+)\), (.*)\);", r"y[\1] = \2;", text)
+    text = re.sub(r"COLUMN\(x, (\d+)\)", r"(x + \1)", text)
+    return _function(_VARIABLE.sub(r"\1", text).splitlines())
+
+
+def _function(body: Sequence[str]) -> str:
+    head = "INLINE void @evaluate(int count, const real *x, real *y) {\n    (void)count, (void)x;"
+    return "\n".join([head, *(f"    {line}" for line in body), "}\n"])
+
+
+def _declared(statement: Line) -> str:
+    kind, _, name = statement.defines.partition(" ")
+    if not name:
+        return statement.text
+    is_assigned = statement.text.startswith(f"{name} = ")
+    return f"{kind} {statement.text}" if is_assigned else f"{statement.defines}; {statement.text}"
 
 
 def _cut(lines: Sequence[Line]) -> list[list[Line]]:

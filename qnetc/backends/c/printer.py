@@ -8,14 +8,14 @@ import numpy as np
 
 from qnetc.backends.c.instruction_sets import InstructionSet
 from qnetc.backends.c.literals import real_literal
-from qnetc.backends.c.loops import SINGLE, Loops
+from qnetc.backends.c.loops import Loops, point_function
 from qnetc.backends.c.statements import Statements
 from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.scalar import ScalarProgram
 
 MOST_STATEMENTS = 200_000
 MOST_ARGUMENTS = 127  # what every C compiler takes; a function of more takes a pointer to the row
-_MOST_VECTOR_INPUTS = 1024  # a vector of each is held on the stack
+MOST_VECTOR_INPUTS = 1024  # a vector of each is held on the stack
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,29 +31,35 @@ class Printed:
 
 def print_program(program: ScalarProgram, own: InstructionSet) -> Printed:
     inputs, outputs, dtype = len(program.inputs), len(program.outputs), program.instructions[program.inputs[0]].dtype
-    statements = Statements(program, dtype, own)
+    statements = statements_of(program, own)
     lines, tables = statements.lines, statements.tables
-    if len(lines) > MOST_STATEMENTS:
-        raise OutOfReachError(f"it takes {len(lines):,} operations a point, past the limit of {MOST_STATEMENTS:,}")
-    has_vectors = bool(own.vector_bytes) and inputs <= _MOST_VECTOR_INPUTS
-    loops = Loops.fitting(lines, (inputs + outputs) * own.vector_bytes) if has_vectors else SINGLE
+    has_vectors = bool(own.vector_bytes) and inputs <= MOST_VECTOR_INPUTS
+    loops = Loops.fitting(lines, (inputs + outputs) * max(own.vector_bytes, 1))
     settings = {"REAL_BITS": 8 * dtype.itemsize, "INPUTS": inputs, "OUTPUTS": outputs}
     settings |= {"BLOCK": loops.block, "COPIES": loops.copies} if has_vectors else {}
     parts = [f"#define {name} {value}" for name, value in settings.items()]
-    parts += map(_header, ("plain.h", *own.headers * has_vectors))
+    parts += map(included, ("plain.h", *own.headers * has_vectors))
     for number, table in tables.small.items():
         entries = ", ".join(real_literal(entry, dtype) for entry in table.tolist())
         parts.append(f"static const real table{number}[] __attribute__((aligned(64))) = {{{entries}}};")
     if tables.storage.size:  # the digest gives kernels with other tables another library, and so their own storage
         digest = hashlib.sha256(tables.storage.data).hexdigest()
         parts.append(f"real qnetc_storage[{tables.storage.size}] __attribute__((aligned(64))); /* {digest} */")
-    for prefix, arranged in {"s_": SINGLE, **({"v_": loops} if has_vectors else {})}.items():
-        parts.append((_header("shared.h") + arranged.function(lines)).replace("@", prefix))
-    parts += [_header("entries.h"), _scalar_entry(inputs, outputs)]
+    parts.append((included("shared.h") + point_function(lines)).replace("@", "s_"))
+    if has_vectors:
+        parts.append((included("shared.h") + loops.function(lines)).replace("@", "v_"))
+    parts += [included("entries.h"), included("kernel.h"), _scalar_entry(inputs, outputs)]
     return Printed("\n".join(parts), tables.storage, inputs, outputs, len(lines))
 
 
-def _header(name: str) -> str:
+def statements_of(program: ScalarProgram, own: InstructionSet | None) -> Statements:
+    statements = Statements(program, program.instructions[program.inputs[0]].dtype, own)
+    if (count := len(statements.lines)) > MOST_STATEMENTS:
+        raise OutOfReachError(f"it takes {count:,} operations a point, past the limit of {MOST_STATEMENTS:,}")
+    return statements
+
+
+def included(name: str) -> str:
     return files(__package__).joinpath("include", name).read_text("utf-8")
 
 

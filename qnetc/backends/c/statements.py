@@ -17,7 +17,7 @@ import numpy as np
 from qnetc.backends.c.instruction_sets import InstructionSet
 from qnetc.backends.c.literals import integer_literal, real_literal
 from qnetc.backends.c.ranges import integer_ranges
-from qnetc.backends.c.tables import Rows, Tables
+from qnetc.backends.c.tables import Tables
 from qnetc.core.program.operators import Kind, Op, kind_of, row_of
 from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.scalar import Instruction, ScalarProgram
@@ -36,7 +36,7 @@ class Line(NamedTuple):
 
 
 class Statements:
-    def __init__(self, program: ScalarProgram, dtype: np.dtype, own: InstructionSet) -> None:
+    def __init__(self, program: ScalarProgram, dtype: np.dtype, own: InstructionSet | None) -> None:
         self._program, self._at, self._dtype = program, program.instructions, dtype
         self._order = list(self._depth_first([*program.outputs, *program.matrix_operands]))
         if any(kind_of(self._at[n].dtype) is Kind.REAL and self._at[n].dtype != dtype for n in self._order):
@@ -132,26 +132,30 @@ class Statements:
         return f"$sum{n}"
 
     def _entry(self, n: int) -> str:
-        """No read leaves the table: `pick` masks its index, and a row's is clamped unless it is always in range."""
-        number, index = self._at[n].data, self._name(self._at[n].args[0])
+        """No read leaves the table: `pick` masks its index, and any other is clamped unless it is always in range."""
+        number, index = self._at[n].data, self._at[n].args[0]
         if number in self.tables.small:
-            return f"@pick(table{number}, {len(self.tables.small[number])}, {index})"
+            count = len(self.tables.small[number])
+            if self.tables.is_compact:
+                return (
+                    f"@entry({self.tables.array_of(self.tables.small[number])}, {count}, {self._clamped(index, count)})"
+                )
+            return f"@pick(table{number}, {count}, {self._name(index)})"
         rows, column = self.tables.large[n]
         read, position = divmod(column, self.tables.columns_at_once)
-        offsets, columns = f"$offsets{rows.start}", f"$columns{rows.start}_{read}"
+        offsets, columns = f"$offsets{rows.label}", f"$columns{rows.label}_{read}"
         if column == 0:
-            stored = f"@int_store({offsets}, {self._offset(rows, self._at[n].args[0])});"
+            stored = f"@int_store({offsets}, @int_mul({self._clamped(index, rows.count)}, @int_splat({rows.width})));"
             self.lines.append(Line(stored, f"uint32_t {offsets}[@lanes]"))
         if position == 0:
-            fetched = f"@columns(qnetc_storage + {rows.start + column}, {offsets}, {columns});"
+            fetched = f"@columns({rows.array} + {rows.start + column}, {offsets}, {columns});"
             self.lines.append(Line(fetched, f"@real {columns}[COLUMNS]", starts_reading=column == 0))
         return f"{columns}[{position}]"
 
-    def _offset(self, rows: Rows, index: int) -> str:
+    def _clamped(self, index: int, count: int) -> str:
         (low, high), row = self._ranges[index], self._name(index)
         row = row if low >= 0 else f"@int_max({row}, @int_splat(0))"
-        row = row if high < rows.count else f"@int_min({row}, @int_splat({rows.count - 1}))"
-        return f"@int_mul({row}, @int_splat({rows.width}))"
+        return row if high < count else f"@int_min({row}, @int_splat({count - 1}))"
 
     def _outputs(self) -> None:
         """A DOT leaves out its zero weights, which would turn an operand that is not finite into NaN."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qnetc.backends.c.instruction_sets import InstructionSet
+from qnetc.backends.c.instruction_sets import INSTRUCTION_SETS, InstructionSet
 from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.scalar import ScalarProgram
 
@@ -15,31 +15,57 @@ _LINE_BYTES, _COLUMNS_BYTES = 64, 16
 
 @dataclass(frozen=True)
 class Rows:
-    """`count` rows of `width` numbers, from `start` in the storage."""
+    """`count` rows of `width` numbers, from `start` in a C array. One index reads them, and `label` tells it apart."""
 
+    array: str
     start: int
     count: int
     width: int
+    label: int
 
 
 class Tables:
-    """Integers and truth values are stored as the reals that equal them."""
+    """Integers and truth values are stored as the reals that equal them.
 
-    def __init__(self, program: ScalarProgram, lookups: Iterable[int], dtype: np.dtype, own: InstructionSet) -> None:
-        self._program, self._dtype = program, dtype
-        self.small: dict[int, np.ndarray] = {}  # by table number, padded to a power of two
+    With no instruction set, the tables suit every one: they are compact, and each has its own entry in `arrays`.
+    """
+
+    def __init__(
+        self, program: ScalarProgram, lookups: Iterable[int], dtype: np.dtype, own: InstructionSet | None
+    ) -> None:
+        self._program, self._dtype, self.is_compact = program, dtype, own is None
+        self.arrays: dict[str, np.ndarray] = {}
+        self._names: dict[tuple[tuple[int, ...], bytes], str] = {}
+        table_bytes = own.table_bytes if own else max(other.table_bytes for other in INSTRUCTION_SETS.values())
+        self.small: dict[int, np.ndarray] = {}  # by table number, padded to a power of two unless compact
         self.large: dict[int, tuple[Rows, int]] = {}  # by instruction: its rows, and its column in them
         self.columns_at_once = _COLUMNS_BYTES // dtype.itemsize
         together: dict[tuple[int, int], list[int]] = defaultdict(list)
         for n in lookups:
             lookup = program.instructions[n]
             count = len(program.tables[lookup.data])
-            if count * dtype.itemsize <= 2 * own.table_bytes:
+            if count * dtype.itemsize > 2 * table_bytes:
+                together[lookup.args[0], count].append(n)
+            elif own:
                 size = max(1 << (count - 1).bit_length(), own.vector_bytes // dtype.itemsize)
                 self.small[lookup.data] = np.pad(self._entries(lookup.data), (0, size - count), "edge")
             else:
-                together[lookup.args[0], count].append(n)
-        self.storage = self._stored(together)
+                self.small[lookup.data] = self._entries(lookup.data)
+        self.storage = self._stored(together if own else {})
+        if not own:
+            self._store_compactly(together)
+
+    def _store_compactly(self, together: dict[tuple[int, int], list[int]]) -> None:
+        for label, ((_, count), lookups) in enumerate(together.items()):
+            columns = [self._entries(self._program.instructions[n].data) for n in lookups]
+            rows = Rows(self.array_of(np.column_stack(columns)), 0, count, len(lookups), label)
+            self.large.update((n, (rows, column)) for column, n in enumerate(lookups))
+
+    def array_of(self, entries: np.ndarray) -> str:
+        """The C text for the address of a compact table. Equal ones are stored once."""
+        name = self._names.setdefault((entries.shape, entries.tobytes()), f"table{len(self._names)}")
+        self.arrays[name] = entries
+        return f"{name}()"
 
     def _entries(self, number: int) -> np.ndarray:
         table = self._program.tables[number]
@@ -54,9 +80,9 @@ class Tables:
     def _stored(self, together: dict[tuple[int, int], list[int]]) -> np.ndarray:
         """Columns stand in the order of their use. Padding at the end covers a read past the last row."""
         line, end = _LINE_BYTES // self._dtype.itemsize, 0
-        for (_, count), lookups in together.items():
+        for label, ((_, count), lookups) in enumerate(together.items()):
             spare = -len(lookups) % self.columns_at_once if len(lookups) > 2 else 0  # so no read straddles two lines
-            rows = Rows(-(-end // line) * line, count, len(lookups) + spare)
+            rows = Rows("qnetc_storage", -(-end // line) * line, count, len(lookups) + spare, label)
             self.large.update((n, (rows, column)) for column, n in enumerate(lookups))
             end = rows.start + count * rows.width
         if end * self._dtype.itemsize >= 2**31 - 2**27:  # static data must lie within 2 GiB of the code

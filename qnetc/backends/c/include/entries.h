@@ -34,36 +34,18 @@ PRIMITIVE void transpose(int points, const real *x, real *columns) {
 #endif
 
 /* From [n, INPUTS] to [n, OUTPUTS]. */
-void qnetc_rows(size_t n, const real *x, real *y) {
+PRIMITIVE void evaluate_rows(size_t n, const real *x, real *y) {
     size_t i = 0;
-#if defined(BLOCK) && INPUTS == 1
+#ifdef BLOCK
+#if INPUTS == 1
     for (int points; (points = next_block(n - i)); i += points) evaluate_to_rows(points, x + i, y + i * OUTPUTS);
-#elif defined(BLOCK)
+#else
     BUFFER(columns, INPUTS + COLUMNS);
     for (int points; i < n && (points = next_block(n - i - (INPUTS % COLUMNS != 0))); i += points) {
         transpose(points, x + i * INPUTS, columns);
         evaluate_to_rows(points, columns, y + i * OUTPUTS);
     }
 #endif
+#endif
     for (; i < n; i++) s_evaluate(1, x + i * INPUTS, y + i * OUTPUTS);
 }
-
-#if INPUTS > 1
-/* The same from one array for each input. */
-void qnetc_columns(size_t n, const real *const *x, real *y) {
-    size_t i = 0;
-#ifdef BLOCK
-    BUFFER(columns, INPUTS);
-    for (int points; (points = next_block(n - i)); i += points) {
-        for (int k = 0; k < INPUTS; k++)
-            for (int j = 0; j < points; j += v_lanes) v_store(columns + k * STRIDE + j, v_load(x[k] + i + j));
-        evaluate_to_rows(points, columns, y + i * OUTPUTS);
-    }
-#endif
-    for (; i < n; i++) {
-        real row[INPUTS];
-        for (int k = 0; k < INPUTS; k++) row[k] = x[k][i];
-        s_evaluate(1, row, y + i * OUTPUTS);
-    }
-}
-#endif

@@ -66,7 +66,7 @@ PRIMITIVE v_truth v_not(v_truth a) { return vmvnq_u32(a); }
 PRIMITIVE v_int v_saturate(v_real a) { return vcvtq_s32_f32(a); }
 PRIMITIVE v_real v_convert(v_int a) { return vcvtq_f32_s32(a); }
 PRIMITIVE void v_int_store(uint32_t *to, v_int a) { vst1q_u32(to, (uint32x4_t)a); }
-#define BYTES_OF_ENTRY_0 ((v_int){0x03020100, 0x03020100, 0x03020100, 0x03020100})
+#define BYTES_OF_ENTRY_0 v_int_splat(0x03020100)
 
 PRIMITIVE void v_columns(const real *from, const uint32_t *offsets, v_real *columns) {
     const v_real a = v_load(from + offsets[0]), b = v_load(from + offsets[1]);
@@ -84,7 +84,7 @@ PRIMITIVE v_int v_saturate(v_real a) {
 }
 PRIMITIVE v_real v_convert(v_int a) { return vcvtq_f64_s64(vshrq_n_s64((int64x2_t)a, 32)); }
 PRIMITIVE void v_int_store(uint32_t *to, v_int a) { vst1_u32(to, vmovn_u64((uint64x2_t)a)); }
-#define BYTES_OF_ENTRY_0 ((v_int){0x03020100, 0x07060504, 0x03020100, 0x07060504})
+#define BYTES_OF_ENTRY_0 ((v_int)vdupq_n_s64(0x0706050403020100))
 
 PRIMITIVE void v_columns(const real *from, const uint32_t *offsets, v_real *columns) {
     const v_real a = v_load(from + offsets[0]), b = v_load(from + offsets[1]);

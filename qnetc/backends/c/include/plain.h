@@ -8,6 +8,9 @@
 #if defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
 #error "the proof does not hold under -ffast-math"
 #endif
+#if defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) || defined(__NO_SIGNED_ZEROS__) || defined(_M_FP_FAST)
+#error "the proof does not hold under any part of -ffast-math that changes results"
+#endif
 #if FLT_EVAL_METHOD != 0 && FLT_EVAL_METHOD != 16
 #error "the proof does not hold with excess precision"
 #endif
@@ -18,6 +21,8 @@ typedef uint32_t real_bits;
 #define FRACTION_BITS 23
 #define EXPONENT_BIAS 127
 #define LEAST_NORMAL FLT_MIN
+#define BUILTIN(name) __builtin_##name##f
+#define ON_DEVICE(name) __f##name##_rn
 #define WHOLE_FROM 0x1p23f /* from here on, every float is a whole number */
 #else
 typedef double real;
@@ -25,17 +30,47 @@ typedef uint64_t real_bits;
 #define FRACTION_BITS 52
 #define EXPONENT_BIAS 1023
 #define LEAST_NORMAL DBL_MIN
+#define BUILTIN(name) __builtin_##name
+#define ON_DEVICE(name) __d##name##_rn
 #define WHOLE_FROM 0x1p52
 #endif
 
+#if defined(__CUDACC__)
+#define INLINE static inline __host__ __device__
+#define PRIMITIVE INLINE
+#define OUT_OF_LINE INLINE
+#elif defined(__GNUC__)
+#define INLINE static inline
 #define PRIMITIVE static inline __attribute__((always_inline, unused))
+#define OUT_OF_LINE static __attribute__((noinline, unused))
+#else
+#define INLINE static inline
+#define PRIMITIVE static inline
+#define OUT_OF_LINE static
+#endif
+
+#ifdef __GNUC__
+#define REAL_INFINITY BUILTIN(huge_val)()
+#define REAL_NAN BUILTIN(nan)("")
+#else
+#include <math.h> /* for two constants only */
+#define REAL_INFINITY ((real)INFINITY)
+#define REAL_NAN ((real)NAN)
+#endif
+
+#if (defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)) && defined(__OPTIMIZE__) && !defined(__CUDACC__)
 #define EACH(k, count) _Pragma("GCC unroll 16") for (int k = 0; k < (count); k++)
+#else
+#define EACH(k, count) for (int k = 0; k < (count); k++)
+#endif
 #define COLUMNS (128 / REAL_BITS) /* how many neighbours in a row are read at once */
 
 typedef real s_real;
 typedef int32_t s_int;
 typedef int s_truth;
 enum { s_lanes = 1 };
+#define s_in_each_lane
+#define v_in_each_lane __attribute__((vector_size(sizeof(v_real))))
 
 PRIMITIVE real s_load(const real *from) { return *from; }
 PRIMITIVE void s_store(real *to, real a) { *to = a; }
@@ -43,20 +78,44 @@ PRIMITIVE real s_splat(real a) { return a; }
 PRIMITIVE real s_add(real a, real b) { return a + b; }
 PRIMITIVE real s_sub(real a, real b) { return a - b; }
 PRIMITIVE real s_mul(real a, real b) { return a * b; }
-PRIMITIVE real s_div(real a, real b) { return a / b; }
 PRIMITIVE real s_neg(real a) { return -a; }
 
-/* One instruction under -fno-math-errno. Without that flag, a kernel that takes a root needs -lm. */
-PRIMITIVE real s_sqrt(real a) { return REAL_BITS == 32 ? __builtin_sqrtf((float)a) : (real)__builtin_sqrt(a); }
+PRIMITIVE real s_div(real a, real b) {
+#ifdef __CUDA_ARCH__
+    return ON_DEVICE(div)(a, b);
+#else
+    return a / b;
+#endif
+}
+
+/* Rounded to nearest, with no library. With a = m 4^e and m in [1, 4), long division finds the root of m to one digit
+   more than is kept, and `rest` stays below 2^(FRACTION_BITS + 5). No root lies halfway between two floats. */
+PRIMITIVE real s_sqrt(real a) {
+#if defined(__CUDA_ARCH__)
+    return ON_DEVICE(sqrt)(a);
+#elif defined(__NO_MATH_ERRNO__) && (defined(__x86_64__) || defined(__aarch64__))
+    return BUILTIN(sqrt)(a);
+#else
+    if (!(a > 0 && a < REAL_INFINITY)) return a < 0 ? REAL_NAN : a;
+    real scale = 1 / WHOLE_FROM;
+    if (a < LEAST_NORMAL) a *= (real)0x1p64, scale /= (real)0x1p32;
+    for (; a < 1; a *= 4) scale /= 2;
+    for (; a >= 4; a /= 4) scale *= 2;
+    real_bits rest = (real_bits)(a * WHOLE_FROM) * 2, root = 0;
+    for (real_bits digit = (real_bits)2 << FRACTION_BITS; digit; digit /= 2, rest *= 2)
+        if (rest >= 2 * root + digit) rest -= 2 * root + digit, root += digit;
+    return (real)((root + 1) / 2) * scale;
+#endif
+}
 
 /* a*b + c, with one rounding where the processor has that. The proof allows both. */
 PRIMITIVE real s_fma(real a, real b, real c) {
-#if !defined(__FMA__) && !defined(__aarch64__)
-    return a * b + c;
-#elif REAL_BITS == 32
-    return __builtin_fmaf(a, b, c);
+#if defined(__GNUC__) && (defined(__CUDA_ARCH__) || defined(__FMA__) || defined(__aarch64__))
+    return BUILTIN(fma)(a, b, c);
+#elif defined(__GNUC__) && defined(__ARM_FEATURE_FMA) && defined(__ARM_FP) && __ARM_FP & REAL_BITS / 8
+    return BUILTIN(fma)(a, b, c);
 #else
-    return __builtin_fma(a, b, c);
+    return a * b + c;
 #endif
 }
 
@@ -77,15 +136,18 @@ PRIMITIVE real s_round(real a) {
     const real shift = a < 0 ? -WHOLE_FROM : WHOLE_FROM;
     return s_abs(a) < WHOLE_FROM ? (a + shift) - shift : a;
 }
-PRIMITIVE real s_floor(real a) { return s_round(a) - (s_round(a) > a); }
-PRIMITIVE real s_ceil(real a) { return s_round(a) + (s_round(a) < a); }
+PRIMITIVE real s_floor(real a) { return s_round(a) - (real)(s_round(a) > a); }
+PRIMITIVE real s_ceil(real a) { return s_round(a) + (real)(s_round(a) < a); }
 
 /* Within 8e-16, before the result is rounded to `real`. With |a| = k ln 2 - r, exp(-|a|) = exp(r)/2^k. The first part
    of ln 2 has 32 bits, so r is within 2^-54; the series leaves out under 5e-18 of exp(r), as |r| < 0.35, and its
    roundings add under 4 * 2^-53 of it. The quotient moves by at most a quarter of that, and is rounded twice. */
-static __attribute__((noinline, unused)) real logistic(real a) {
+OUT_OF_LINE real logistic(real a) {
+#if DBL_MANT_DIG != 53
+#error "the sigmoid needs a double of 64 bits"
+#endif
     if (a != a) return a;
-    const double size = s_at_most(s_abs(a), 42);
+    const double size = (double)s_at_most(s_abs(a), 42);
     const int k = (int)(size * 1.4426950408889634 + 0.5);
     const double r = (k * 0x1.62e42feep-1 - size) + k * 0x1.a39ef35793c76p-33;
     double small = 1;
@@ -117,6 +179,9 @@ PRIMITIVE s_truth s_xor(s_truth a, s_truth b) { return a ^ b; }
 
 /* An entry of a small table. Its size is a power of two, and only the index's low bits count. */
 PRIMITIVE real s_pick(const real *table, int size, s_int index) { return table[index & (size - 1)]; }
+
+/* An entry of a compact table. The index is in range. */
+PRIMITIVE real s_entry(const real *table, int count, s_int index) { return (void)count, table[index]; }
 
 /* For each lane, the COLUMNS numbers from its own offset on. */
 PRIMITIVE void s_columns(const real *from, const uint32_t *offsets, real *columns) {

@@ -28,7 +28,7 @@ PRIMITIVE @real @sigmoid(@real a) {
    terms that are left out are under 1.5 u of the sum. Both parts may cancel, but |log m| <= |log a|; the constant, its
    product (exact up to |e| = 2) and the last sum add under 2 u. */
 PRIMITIVE @real @log(@real a) {
-    typedef real_bits bits __attribute__((vector_size(sizeof(@real))));
+    typedef real_bits bits @in_each_lane;
     const real_bits fraction = ((real_bits)1 << FRACTION_BITS) - 1, one = (real_bits)EXPONENT_BIAS << FRACTION_BITS;
     const real_bits least = (real_bits)(0x3fe6a09e667f3bcdu << 12 >> (64 - FRACTION_BITS)) + one - fraction - 1;
     union { @real number; bits pattern; } m = {a}, e;
@@ -37,10 +37,10 @@ PRIMITIVE @real @log(@real a) {
     e.pattern = (moved >> FRACTION_BITS) + (one + ((real_bits)FRACTION_BITS << FRACTION_BITS)); /* WHOLE_FROM + it */
     const @real s = @div(@sub(m.number, @splat(1)), @add(m.number, @splat(1))), square = @mul(s, s);
     const int last = REAL_BITS == 32 ? 3 : 10;
-    @real series = @splat((real)2 / (2 * last + 1));
-    EACH(k, last) series = @fma(series, square, @splat((real)2 / (2 * (last - k) - 1)));
-    const @real exponent = @sub(e.number, @splat(WHOLE_FROM + EXPONENT_BIAS)), infinity = @splat((real)__builtin_inf());
+    @real series = @splat(2 / (real)(2 * last + 1));
+    EACH(k, last) series = @fma(series, square, @splat(2 / (real)(2 * (last - k) - 1)));
+    const @real exponent = @sub(e.number, @splat(WHOLE_FROM + EXPONENT_BIAS)), infinity = @splat(REAL_INFINITY);
     const @real logarithm = @fma(exponent, @splat((real)0x1.62e42fefa39efp-1), @mul(s, series));
-    const @real small = @select(@less(a, @splat(0)), @splat((real)__builtin_nan("")), @neg(infinity));
+    const @real small = @select(@less(a, @splat(0)), @splat(REAL_NAN), @neg(infinity));
     return @select(@less(a, @splat(LEAST_NORMAL)), small, @select(@less(a, infinity), logarithm, a));
 }

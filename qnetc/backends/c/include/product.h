@@ -1,0 +1,12 @@
+/* For a file that others compile. The printer fills in the prefix. */
+
+/* A product that stays rounded. */
+PRIMITIVE @real @product(@real a, @real b) {
+#ifdef __CUDA_ARCH__
+    return ON_DEVICE(mul)(a, b);
+#else
+    @real product = @mul(a, b);
+    KEEP_ROUNDED(product);
+    return product;
+#endif
+}

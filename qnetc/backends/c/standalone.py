@@ -1,0 +1,204 @@
+"""A scalar program as a C file and a header that others compile, for any machine and with flags of their own.
+
+The statements and primitives are a kernel's. The tables are constants of the file, no product can be fused unless the
+printer fused it, and the compiler's flags choose the instruction set.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qnetc.backends.c.instruction_sets import INSTRUCTION_SETS
+from qnetc.backends.c.literals import real_literal
+from qnetc.backends.c.loops import Loops, point_function
+from qnetc.backends.c.printer import MOST_ARGUMENTS, MOST_VECTOR_INPUTS, included, statements_of
+from qnetc.backends.c.pruning import pruned, resolved
+from qnetc.backends.c.statements import Line
+from qnetc.core.program.scalar import ScalarProgram
+
+_MOST_VECTOR_STATEMENTS = 5000  # past it, a second copy of them would only slow the compiler
+_NUMBERS_A_LINE, _WIDENED_AT_ONCE = 6, 512
+_ALLOWED_BY = {
+    "avx512": "defined(__AVX512F__) && defined(__AVX512DQ__) && defined(__AVX512VL__) && defined(__FMA__)",
+    "avx2": "defined(__AVX2__) && defined(__FMA__)",
+    "neon": "defined(__aarch64__) && defined(__ARM_NEON) && !defined(__ARM_BIG_ENDIAN)",
+}
+_DECLARATIONS = """\
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __CUDACC__
+#define QNETC_FUNCTION __host__ __device__
+#else
+#define QNETC_FUNCTION
+#endif
+
+#ifdef __cplusplus
+extern "C" {{
+#endif
+
+QNETC_FUNCTION {point};
+
+/* From n rows of {inputs} to n rows of {outputs}. {overlap} */
+QNETC_FUNCTION {array};
+
+#ifdef __cplusplus
+}}
+#endif
+"""
+_VECTORS = """\
+/* The same arithmetic on vectors, for the function on arrays. It gives the same numbers. */
+#ifdef MOST_PICKED
+#if defined(__cplusplus) && !defined(__clang__) /* g++ 12 warns of its own intrinsics */
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+"""
+
+
+@dataclass(frozen=True)
+class Standalone:
+    source: str
+    header: str
+
+
+@dataclass(frozen=True)
+class Interface:
+    """The two public functions. Numbers of the 16-bit type `half` are passed as their bit patterns."""
+
+    name: str
+    inputs: int
+    outputs: int
+    dtype: np.dtype
+    half: str | None
+
+    @property
+    def number(self) -> str:
+        return "uint16_t" if self.half else "float" if self.dtype == np.float32 else "double"
+
+    @property
+    def arguments(self) -> list[str]:
+        """None if there are so many that the function takes a pointer to them."""
+        return ["x"] if self.inputs == 1 else [f"x{k}" for k in range(self.inputs * (self.inputs <= MOST_ARGUMENTS))]
+
+    @property
+    def point(self) -> str:
+        taken = ", ".join(f"{self.number} {x}" for x in self.arguments) or f"const {self.number} *x"
+        if self.outputs == 1:
+            return f"{self.number} qnetc_{self.name}({taken})"
+        return f"void qnetc_{self.name}({taken}, {self.number} *y)"
+
+    @property
+    def array(self) -> str:
+        return f"void qnetc_{self.name}_array(size_t n, const {self.number} *x, {self.number} *y)"
+
+    def declarations(self) -> str:
+        overlap = "y may be x itself." if self.inputs == self.outputs == 1 else "The arrays must not overlap."
+        counts = {"inputs": self.inputs, "outputs": self.outputs}
+        return _DECLARATIONS.format(point=self.point, array=self.array, overlap=overlap, **counts)
+
+    def point_definition(self) -> str:
+        given = self.arguments or [f"x[{k}]" for k in range(self.inputs)] * bool(self.half)
+        given = [f"from_{self.half}({x})" for x in given] if self.half else given
+        body = [f"const real row[] = {{{', '.join(given)}}};"] if given else []
+        body += ["real results[OUTPUTS];", f"s_evaluate(1, {'row' if given else 'x'}, results);"]
+        result = f"to_{self.half}(results[{{}}])" if self.half else "results[{}]"
+        if self.outputs == 1:
+            body.append(f"return {result.format(0)};")
+        else:
+            body.append(f"for (int k = 0; k < OUTPUTS; k++) y[k] = {result.format('k')};")
+        return _definition(self.point, body)
+
+    def array_definition(self) -> str:
+        if not self.half:
+            return _definition(self.array, ["evaluate_rows(n, x, y);"])
+        rows = max(_WIDENED_AT_ONCE // (self.inputs + self.outputs), 1)
+        body = [
+            "for (size_t rows; n; n -= rows) {",
+            "    real wide[AT_ONCE * INPUTS] = {0}, results[AT_ONCE * OUTPUTS];",
+            "    rows = n < AT_ONCE ? n : AT_ONCE;",
+            f"    for (size_t k = 0; k < rows * INPUTS; k++) wide[k] = from_{self.half}(*x++);",
+            "    evaluate_rows(rows, wide, results);",
+            f"    for (size_t k = 0; k < rows * OUTPUTS; k++) *y++ = to_{self.half}(results[k]);",
+            "}",
+        ]
+        at_once = f"#ifdef BLOCK\n#define AT_ONCE {rows}\n#else\n#define AT_ONCE 1\n#endif\n\n"
+        return at_once + _definition(self.array, body)
+
+
+def interface_of(program: ScalarProgram, name: str, half: str | None = None) -> Interface:
+    dtype = program.instructions[program.inputs[0]].dtype
+    return Interface(name, len(program.inputs), len(program.outputs), dtype, half)
+
+
+def print_standalone(program: ScalarProgram, interface: Interface) -> Standalone:
+    statements = statements_of(program, None)
+    lines = [line._replace(text=line.text.replace("@mul(", "@product(")) for line in statements.lines]
+    settings = {"REAL_BITS": 8 * interface.dtype.itemsize, "INPUTS": interface.inputs, "OUTPUTS": interface.outputs}
+    has_vectors = interface.inputs <= MOST_VECTOR_INPUTS and len(lines) <= _MOST_VECTOR_STATEMENTS
+    tables = [_table(*named, statements.tables.columns_at_once) for named in statements.tables.arrays.items()]
+
+    # A header stands as its name until it is known what the rest needs of it.
+    parts: list[str | _Header] = [interface.declarations()]
+    parts.append("".join(f"#define {name} {value}\n" for name, value in settings.items()))
+    parts += [_Header("strict.h"), _instruction_set(interface.dtype, has_vectors), _Header("plain.h")]
+    parts += [_Header("shared.h", "s_"), _Header("product.h", "s_"), _Header("halves.h"), *tables]
+    parts += ["/* The function itself. */\n" + point_function(lines).replace("@", "s_"), interface.point_definition()]
+    parts += _vector_parts(lines, interface) if has_vectors else []
+    parts += [_Header("entries.h"), interface.array_definition()]
+
+    texts = [resolved(included(p.name).replace("@", p.prefix), settings) for p in parts if isinstance(p, _Header)]
+    needed = iter(pruned(texts, "".join(p for p in parts if isinstance(p, str) and p not in tables) + _TABLE_NEEDS))
+    source = "\n".join(filter(None, (p if isinstance(p, str) else next(needed) for p in parts)))
+    guard = f"QNETC_{interface.name}_H"
+    return Standalone(source, f"#ifndef {guard}\n#define {guard}\n\n{interface.declarations()}\n#endif\n")
+
+
+_TABLE_NEEDS = " PRIMITIVE REAL_INFINITY REAL_NAN"
+
+
+@dataclass(frozen=True)
+class _Header:
+    name: str
+    prefix: str = ""
+
+
+def _instruction_set(dtype: np.dtype, has_vectors: bool) -> str:
+    """With vectors, a table is aligned and has spare entries; without, it takes no byte more than it needs."""
+    plain = "#define TABLE(count) static const real entries[count]\n"
+    if not has_vectors:
+        return plain
+    text = "/* The compiler's flags choose the vectors, if any. */\n"
+    text += "#if defined(QNETC_NO_SIMD) || !defined(__GNUC__) || defined(__CUDACC__) || !__STDC_HOSTED__\n"
+    for name, test in _ALLOWED_BY.items():
+        picked = 2 * INSTRUCTION_SETS[name].table_bytes // dtype.itemsize
+        text += f"#elif {test}\n#define WITH_{name.upper()}\n#define MOST_PICKED {picked}\n"
+    padded = "#define TABLE(count) static const real entries[(count) + MOST_PICKED] __attribute__((aligned(64)))\n"
+    return f"{text}#endif\n#ifdef MOST_PICKED\n{padded}#else\n{plain}#endif\n"
+
+
+def _vector_parts(lines: list[Line], interface: Interface) -> list[str | _Header]:
+    parts: list[str | _Header] = [_VECTORS]
+    for name in _ALLOWED_BY:
+        own = INSTRUCTION_SETS[name]
+        parts += [f"#ifdef WITH_{name.upper()}\n", *map(_Header, own.headers), "#endif\n"]
+    widest = max(own.vector_bytes for own in INSTRUCTION_SETS.values())
+    loops = Loops.fitting(lines, (interface.inputs + interface.outputs) * widest)
+    parts += [_Header("shared.h", "v_"), _Header("product.h", "v_"), _Header("permuted.h")]
+    sizes = f"#define BLOCK {loops.block}\n#define COPIES {loops.copies}\n"
+    return [*parts, sizes, loops.function(lines).replace("@", "v_"), "#endif\n"]
+
+
+def _table(name: str, entries: np.ndarray, columns_at_once: int) -> str:
+    """Inside a function, one definition serves a host and its device. Spare entries cover a read past the last row."""
+    width = entries.shape[1] if entries.ndim == 2 else 1
+    spare = -width % columns_at_once if entries.ndim == 2 else 0
+    numbers = [real_literal(entry, entries.dtype) for entry in entries.ravel().tolist()]
+    step = width if width > 1 else _NUMBERS_A_LINE
+    body = [f"TABLE({len(numbers) + spare}) = {{"]
+    body += [f"    {', '.join(numbers[k : k + step])}," for k in range(0, len(numbers), step)]
+    return _definition(f"PRIMITIVE const real *{name}(void)", [*body, "};", "return entries;"], "")
+
+
+def _definition(head: str, body: list[str], qualifier: str = "QNETC_FUNCTION ") -> str:
+    return "".join([f"{qualifier}{head} {{\n", *(f"    {line}\n" for line in body), "}\n"])

@@ -1,0 +1,68 @@
+import platform
+import subprocess
+from functools import partial
+
+import numpy as np
+import pytest
+from oracles.exported import WARNINGS, compile_in, exported, write_source
+from oracles.programs import awkward_numbers, check_random_program
+from oracles.sketch import Sketch
+
+from qnetc.backends.c.user_text import comment, identifier
+
+SANITIZED = ["cc", "-std=c99", "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_random_programs_give_the_exact_bits_under_sanitizers(dtype, tmp_path):
+    runner = partial(exported, folder=tmp_path, compiler=[*SANITIZED, "-DQNETC_NO_SIMD"])
+    check_random_program(0, dtype, runner, fuses=platform.machine() in ("aarch64", "arm64"))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_root_without_a_library_is_rounded_to_nearest(dtype, tmp_path):
+    g, near = Sketch(dtype), np.arange(-300, 300) * np.finfo(dtype).eps
+    x = np.concatenate([awkward_numbers(dtype, 50_000), 1 + near / 2, 4 + 2 * near], dtype=dtype)[:, None]
+    with np.errstate(invalid="ignore"):
+        np.testing.assert_array_equal(exported(g.model(g.Sqrt("x")), tmp_path)([x])[0], np.sqrt(x))
+
+
+@pytest.mark.parametrize("half", ["float16", "bfloat16"])
+def test_every_number_of_16_bits_is_widened_and_rounded_as_numpy_does(half, tmp_path):
+    g, factors = Sketch(), np.float32([1, 0.5, 1.5, 1 + 2**-11, 1 + 2**-8, 0.7, 2**-12, 300])
+    bits = np.arange(2**16, dtype=np.uint16)[:, None]
+    y, one = exported(g.model(g.Mul("x", factors)), tmp_path, half=half)([bits, bits[16000:16001]])
+    with np.errstate(all="ignore"):
+        expected = (bits.view(half).astype(np.float32) * factors).astype(half).astype(np.float32)
+        np.testing.assert_array_equal(y.view(half).astype(np.float32), expected)
+    assert (one == y[16000]).all()
+
+
+def test_a_table_is_stored_once_and_unpadded(tmp_path):
+    g = Sketch(width=2)
+    table, indices = g.constant(np.arange(1000)), [g.Reshape(g.to_int(g.column(k)), g.ints([-1])) for k in (0, 1)]
+    model = g.model(g.Reshape(g.Sub(*(g.GatherElements(table, index) for index in indices)), g.ints([-1, 1])))
+    (y,) = exported(model, tmp_path, SANITIZED)([np.float32([[999, 7], [5000, 0]])])
+    assert y[:, 0].tolist() == [992, 999]
+    assert (tmp_path / "f.c").read_text().count("0x1.f38p+9f") == 1
+
+
+@pytest.mark.parametrize("flag", ["-ffast-math", "-ffinite-math-only", "-freciprocal-math", "-fno-signed-zeros"])
+def test_it_refuses_flags_that_void_the_proof(flag, tmp_path):
+    g = Sketch()
+    write_source(g.model(g.Abs("x")), tmp_path)
+    done = subprocess.run(["cc", flag, "-fsyntax-only", "f.c"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode and "the proof does not hold" in done.stderr
+
+
+def test_users_text_stays_in_its_comment(tmp_path):
+    texts = ["a */ oops /* b", "why??/", "???/ ??) end\\", "*\\\n/ oops", "θ in °C \u202e\0\udc80", "/*/*//**/" * 40]
+    text = comment(texts[0], [(text, text) for text in texts])
+    (tmp_path / "f.c").write_text(text + "int only;\n", "utf-8")
+    assert compile_in(tmp_path, "cc", "-std=c99", *WARNINGS, "-nostdinc", "-E", "-P", "f.c").strip() == "int only;"
+    assert "θ in °C \\u202e" in text
+
+
+def test_names_become_identifiers():
+    names = {"lgamma": "lgamma", "type-K (°C)": "type_K_C_", "débit": "debit", "温度": "u6e29u5ea6", "*/": "_"}
+    assert {name: identifier(name) for name in names} == names
