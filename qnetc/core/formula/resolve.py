@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from functools import cache, reduce
 
-from flint import fmpq, fmpq_poly, fmpz_poly
+from flint import fmpq_poly, fmpz_poly
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.derivative import differentiate
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.functions import FUNCTIONS, SPELLED_OUT
+from qnetc.core.formula.parameters import constant_parameters
 from qnetc.core.progress import announce
 from qnetc.core.spec import Syntax, limits, parse_formula
 from qnetc.core.spec.misspellings import meant_by
@@ -135,8 +136,8 @@ class Scope:
         if name in SPELLED_OUT:
             return Scope({"x": values(1)[0]}).value(_parsed(SPELLED_OUT[name]))
         if name in _TABLE:
-            *order, argument = values(1 + _TABLE[name].has_order)
-            return _table_call(_TABLE[name].name, argument, order)
+            *parameters, argument = values(1 + len(_TABLE[name].parameters))
+            return _table_call(_TABLE[name].name, argument, parameters)
         if name == "sinc":
             raise InputError("sinc has two conventions", hint="write sin(x)/x, or sin(pi*x)/(pi*x)")
         close = meant_by(name, [*_TABLE, *SPELLED_OUT, *_FAMILIES, *_OWN])
@@ -200,19 +201,14 @@ def _power(base: Expr, exponent: Expr) -> Expr:
     return ex.power(ex.call("power", base, abs(exponent.data)), 1 if exponent.data > 0 else -1)
 
 
-def _table_call(name: str, argument: Expr, order: list[Expr]) -> Expr:
+def _table_call(name: str, argument: Expr, parameters: list[Expr]) -> Expr:
     if name == "polygamma":
-        _whole(order[0], limits.ORDER)
-    if order and (order[0].op != "num" or abs(order[0].data) > limits.ORDER):
-        raise InputError(f"the order of {name} must be a rational number, within the limit of {limits.ORDER:,}")
-    start, end = FUNCTIONS[name].domain(*(n.data for n in order))
-    if start > end:
-        raise InputError(f"{name} is not supported at the order {order[0].data}")
+        _whole(parameters[0], limits.ORDER)
     if name in ("sin", "cos") and argument.op == "mul" and ex.PI in argument.args:
         factors = list(argument.args)  # sin(πu) has exact zeros, which a ball around π would blur
         factors.remove(ex.PI)
         return ex.call(name + "pi", ex.multiply(factors))
-    return ex.call(name, argument, *(n.data for n in order))
+    return ex.call(name, argument, *constant_parameters(FUNCTIONS[name], parameters))
 
 
 def _maximum(terms: list[Expr]) -> Expr:
@@ -235,12 +231,12 @@ def _hermite(n: int) -> fmpz_poly:
 
 
 def _outer_derivative(node: Expr) -> Expr:
-    name, *order = node.data
-    names = {"x": node.args[0], "n": ex.number(order[0] if order else fmpq(0))}
+    name, *values = node.data
+    names = {"x": node.args[0], **dict(zip(FUNCTIONS[name].parameters, map(ex.number, values), strict=True))}
     return Scope(names).value(_parsed(FUNCTIONS[name].derivative))
 
 
 @cache
 def _parsed(text: str) -> Syntax:
     """One of the function table's own formulas."""
-    return parse_formula(text, ("x", "n"), Place("the function table"))
+    return parse_formula(text, ("x",), Place("the function table"))

@@ -148,7 +148,7 @@ def test_every_function_is_tested_and_every_name_has_one_meaning() -> None:
     assert {case.name for case in CASES} == set(FUNCTIONS)
     names = [*SPELLED_OUT, *(name for f in FUNCTIONS.values() for name in (f.name, *f.aliases))]
     assert len(names) == len(set(names))
-    assert all(FUNCTIONS[case.name].has_order == bool(case.order) for case in CASES)
+    assert all(len(FUNCTIONS[case.name].parameters) == len(case.order) for case in CASES)
 
 
 @every_case

@@ -241,7 +241,7 @@ def _scaled_domain(n: fmpq) -> Interval:
     return _first_kind_domain(n) if n.q == 1 else NOWHERE
 
 
-_ordered_row = partial(row, has_order=True)
+_ordered_row = partial(row, parameters="n")
 
 ROWS = (
     _ordered_row(

@@ -166,7 +166,7 @@ def _lambertw(x: arb, terms: int) -> list[arb]:
 
 
 ROWS = (
-    row("power", power_series, _power_bounds, "n*x^(n - 1)", lambda n: NON_NEGATIVE, has_order=True),
+    row("power", power_series, _power_bounds, "n*x^(n - 1)", lambda n: NON_NEGATIVE, parameters="n"),
     row("cbrt", _cbrt_series, increasing(_cbrt), "1/(3*cbrt(x)^2)"),
     row("exp", by_ends(_exp), increasing(_exp, NON_NEGATIVE), "exp(x)"),
     row("expm1", by_ends(_expm1), increasing(_expm1, (arb(-1), INF)), "exp(x)"),

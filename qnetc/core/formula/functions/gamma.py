@@ -183,5 +183,5 @@ ROWS = (
         partial(_polygamma_bounds, n=fmpq(0)),
         "polygamma(1, x)",
     ),
-    row("polygamma", _polygamma_series, _polygamma_bounds, "polygamma(n + 1, x)", _polygamma_domain, has_order=True),
+    row("polygamma", _polygamma_series, _polygamma_bounds, "polygamma(n + 1, x)", _polygamma_domain, parameters="n"),
 )

@@ -9,14 +9,14 @@ from qnetc.core.numerics.intervals import EVERYTHING, INF, NEG_INF, Interval
 from qnetc.core.numerics.power_series import unknown
 from qnetc.core.numerics.precision import precision
 
-# The domain at an order that the table does not cover.
+# The domain at parameters that the table does not cover.
 NOWHERE: Interval = (INF, NEG_INF)
 MAX_ORDER = 256
 
 
 @dataclass(frozen=True)
 class Function:
-    """A real function f. With `has_order`, each callable takes the order, an `fmpq`, as its last argument.
+    """A real function f. Each callable ends with the values of its `parameters`, as `fmpq`s.
 
     `series(x, terms)` gives exactly `terms` balls, of which the k-th holds f⁽ᵏ⁾(ξ)/k! for every ξ in the ball `x`.
     One at least is not finite if f is not analytic on all of `x`, or if that could not be established.
@@ -24,10 +24,10 @@ class Function:
     `bounds(low, high)` gives exact ends, perhaps infinite, between which f stays on [low, high]. The arguments are
     exact too, and lie in the closure of the domain. Where a pole may lie between them, both ends are infinite.
 
-    `domain()` gives the ends of the real domain, poles included. At an order that the table does not cover it is
-    empty: (+∞, -∞).
+    `domain()` gives the ends of the real domain, poles included. At parameters that the table does not cover it is
+    empty: (+∞, -∞). `covered` says in words which it does.
 
-    `derivative` is f' as a formula in `x`, with `n` for the order.
+    `derivative` is f' as a formula in `x` and the parameters.
 
     Accuracy follows `flint.ctx.prec`.
     """
@@ -38,7 +38,8 @@ class Function:
     bounds: Callable[..., Interval]
     domain: Callable[..., Interval]
     derivative: str
-    has_order: bool
+    parameters: tuple[str, ...]
+    covered: str
 
 
 def whole_line() -> Interval:
@@ -51,23 +52,26 @@ def row(
     bounds: Callable[..., Interval],
     derivative: str,
     domain: Callable[..., Interval] = whole_line,
-    has_order: bool = False,
+    parameters: str = "",
+    covered: str = "",
 ) -> Function:
     """Make a row from its names, canonical first. `series` only sees finite balls strictly inside the domain."""
 
-    def checked_series(x: arb, terms: int, *order: fmpq) -> list[arb]:
-        start, end = domain(*order)
+    def checked_series(x: arb, terms: int, *values: fmpq) -> list[arb]:
+        start, end = domain(*values)
         if terms < 1 or not (x.is_finite() and start < x < end):
             return unknown(terms)
         with precision(ctx.prec):
-            return series(x, terms, *order)
+            return series(x, terms, *values)
 
-    def checked_bounds(low: arb, high: arb, *order: fmpq) -> Interval:
-        start, end = domain(*order)
+    def checked_bounds(low: arb, high: arb, *values: fmpq) -> Interval:
+        start, end = domain(*values)
         if not (start < end and low <= high):
             return EVERYTHING
         with precision(ctx.prec):
-            return bounds(low, high, *order)
+            return bounds(low, high, *values)
 
     name, *aliases = names.split()
-    return Function(name, tuple(aliases), checked_series, checked_bounds, domain, derivative, has_order)
+    return Function(
+        name, tuple(aliases), checked_series, checked_bounds, domain, derivative, tuple(parameters.split()), covered
+    )
