@@ -34,7 +34,7 @@ def coefficients_of(model: onnx.ModelProto, record: Record) -> dict[str, list[fl
     is_single = record.certificate["method"] in ("factor", "nested", "bernstein") or is_one_cell
     if not is_single or len(spec.inputs) > 1 or spec.kind == "radial" or spec.outside == "ieee":
         return None
-    low, high = map(rational, real_intervals(spec, Scope.of(spec.inputs, spec.let), format)[0])
+    low, high = map(rational, real_intervals(spec, Scope.of(spec.inputs, spec.let, spec.formulas), format)[0])
     try:
         graph = Graph.of(model)
         program = import_graph(between_casts(graph, spec.half) if spec.half else graph, format)

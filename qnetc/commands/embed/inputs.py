@@ -141,7 +141,7 @@ def _domain(spec: Spec) -> list[tuple[float, float]]:
     def end(value: float) -> float:
         return value * np.inf if spec.outside == "ieee" and abs(value) == format.largest else value
 
-    intervals = real_intervals(spec, Scope.of(spec.inputs, spec.let), format)
+    intervals = real_intervals(spec, Scope.of(spec.inputs, spec.let, spec.formulas), format)
     return [(end(float(format.nearest(low))), end(float(format.nearest(high)))) for low, high in intervals]
 
 

@@ -1,7 +1,9 @@
 """Symbolic derivatives of the normal form."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
+from qnetc.core.formula.defined import opened
 from qnetc.core.formula.definedness import restricted, values_only
 from qnetc.core.formula.expr import (
     ONE,
@@ -15,6 +17,7 @@ from qnetc.core.formula.expr import (
     number,
     polynomial,
     power,
+    walk,
 )
 from qnetc.errors import InputError
 
@@ -54,6 +57,8 @@ def differentiate(expr: Expr, index: int, outer: Callable[[Expr], Expr]) -> Expr
                 return chain(polynomial(node.data.derivative(), args[0]), slopes[0])
             case "call":
                 return chain(outer(node), slopes[0])
+            case "solve" | "integral":
+                return add(chain(_partial(node, k, outer), s) for k, s in enumerate(slopes, 1) if s != ZERO)
             case "abs":
                 return Expr("if", (between_ties(Expr("<", args)), -slopes[0], slopes[0]))
             case "max":
@@ -64,3 +69,20 @@ def differentiate(expr: Expr, index: int, outer: Callable[[Expr], Expr]) -> Expr
         return ZERO  # a condition
 
     return restricted(values_only(fold(values_only([expr]), rule))[0], expr)
+
+
+def _partial(node: Expr, k: int, outer: Callable[[Expr], Expr]) -> Expr:
+    """The derivative in the k-th argument: by the implicit function theorem, or by Leibniz's rule."""
+    body, low, high = node.data.body, node.data.low, node.data.high
+    slope = differentiate(body, k, outer)
+    if node.op == "solve":
+        return -opened(slope, node, node.args) / opened(differentiate(body, 0, outer), node, node.args)
+    if any(part.op == "if" and {0, k} <= part.args[0].variables for part in walk([body])):
+        # A jump that moves adds a term of its own.
+        raise InputError("diff cannot enter an integral whose branches move", hint="split the integral at the break")
+    terms = [Expr("integral", node.args, replace(node.data, body=slope))] if k in body.variables else []
+    for sign, end in ((-1, low), (1, high)):
+        if end and k in end.variables:
+            height = opened(body, opened(end, ZERO, node.args), node.args)
+            terms.append(number(sign) * height * opened(differentiate(end, k, outer), ZERO, node.args))
+    return add(terms)

@@ -17,6 +17,7 @@ MAX_NUMBER_BITS = 2 * 33_220  # 10,000 digits, and as many again for an exponent
 
 COMPARISONS = ("<", "<=", "==")
 CONDITIONS = (*COMPARISONS, "and", "not")
+DEFINED = ("solve", "integral")
 OPEN = "open"
 
 T = TypeVar("T")
@@ -32,6 +33,7 @@ class Expr:
     | `pow`, `inv`     | the argument to the whole power `data` ≥ 2; one over it  |
     | `poly`           | the rational polynomial `data` of the argument           |
     | `call`           | the table function `data` = (name, *order)               |
+    | `solve`, `integral` | the function of `args` that `data`, a `Definition`, gives |
     | `abs`, `max`     | of one argument; of two                                  |
     | `if`             | `args[1]` where the condition `args[0]` holds, else `args[2]` |
     | `<`, `<=`, `==`  | the argument compared with zero; if `data` is `OPEN`, undefined at an isolated tie |
@@ -148,7 +150,7 @@ def polynomial(coefficients: fmpq_poly, argument: Expr) -> Expr:
 
 def _constant_in(value: Expr, argument: Expr) -> Expr:
     """A constant function is still undefined where its argument is."""
-    may_fail = any(node.op in ("inv", "call", "undefined") for node in walk([argument]))
+    may_fail = any(node.op in ("inv", "call", "undefined", *DEFINED) for node in walk([argument]))
     return Expr("given", (value, ZERO * argument)) if may_fail else value
 
 

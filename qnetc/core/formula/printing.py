@@ -30,6 +30,14 @@ def _number(value: fmpq) -> Printed:
     return (f"{float(value):.15g}" if decimal else str(value)), _ATOM if decimal and value >= 0 else _PRODUCT
 
 
+def _definition(node: Expr, arguments: list[str]) -> str:
+    name, parts = node.data.name, (node.data.body, node.data.low, node.data.high)
+    body, low, high = (part and show(part, [name, *arguments]) for part in parts)
+    if node.op == "solve":
+        return f"solve({body} == 0, {name}, {low}, {high})"
+    return f"integrate({body}, ({name}, {low or '-inf'}, {high or 'inf'}))"
+
+
 def _show(node: Expr, args: list[Printed]) -> Printed:
     texts = [text for text, _ in args]
     match node.op:
@@ -52,6 +60,8 @@ def _show(node: Expr, args: list[Printed]) -> Printed:
             return f"{_within(args[0], _ATOM)}^{_within(_number(node.data[1]), _ATOM)}", _POWER
         case "call":
             return f"{node.data[0]}({', '.join([*map(str, node.data[1:]), *texts])})", _ATOM
+        case "solve" | "integral":
+            return _definition(node, [_within(arg, _ATOM) for arg in args]), _ATOM
         case "given":
             return args[0]
         case "if":

@@ -6,13 +6,16 @@ from functools import cache, reduce
 from flint import fmpq_poly, fmpz_poly
 
 from qnetc.core.formula import expr as ex
+from qnetc.core.formula.defined import define
 from qnetc.core.formula.derivative import differentiate
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.functions import FUNCTIONS, SPELLED_OUT
 from qnetc.core.formula.parameters import constant_parameters
 from qnetc.core.progress import announce
 from qnetc.core.spec import Syntax, limits, parse_formula
+from qnetc.core.spec.binders import Binder, is_binder, read_binder
 from qnetc.core.spec.misspellings import meant_by
+from qnetc.core.spec.parser import bound_names, walk
 from qnetc.errors import InputError, Place
 
 _TABLE = {name: function for function in FUNCTIONS.values() for name in (function.name, *function.aliases)}
@@ -28,7 +31,9 @@ _SYNONYMS = {
     "derivative": "diff", "eval_chebyt": "chebyshevt", "chebyshev_polynomial_t": "chebyshevt",
     "eval_chebyu": "chebyshevu", "eval_legendre": "legendre", "eval_hermite": "hermite", "power": "pow",
 }  # fmt: skip
-_OWN = ("abs", "relu", "Max", "Min", "Piecewise", "diff", "pow")
+_OWN = ("abs", "relu", "Max", "Min", "Piecewise", "diff", "pow", "solve", "integrate")
+_INFINITIES = ("inf", "infinity", "oo")
+_MOST_BINDERS = 3
 _CONDITIONS = ("<", "<=", "==", "and", "not")
 _E = ex.call("exp", ex.ONE)
 _CONSTANTS = {"pi": ex.PI, "Pi": ex.PI, "PI": ex.PI, "E": _E, "e": _E, "True": ex.TRUE, "true": ex.TRUE}
@@ -40,14 +45,22 @@ class Scope:
     def __init__(self, names: Mapping[str, Expr]) -> None:
         self.names = dict(names)
         self._resolved: dict[Syntax, Expr] = {}
+        self._templates: dict[str, Syntax] = {}  # the `let` formulas that use a bound name, and so wait for it
+        self._binders = 0  # around this scope
+        self._hidden: frozenset[int] = frozenset()  # the variables whose names they took
 
     @classmethod
-    def of(cls, variables: Sequence[str], let: Mapping[str, Syntax]) -> "Scope":
+    def of(cls, variables: Sequence[str], let: Mapping[str, Syntax], formulas: Sequence[Syntax] = ()) -> "Scope":
         scope = cls({name: ex.variable(k) for k, name in enumerate(variables)})
+        awaited = set().union(*map(bound_names, [*let.values(), *formulas])).difference(variables, let)
         for count, (name, formula) in enumerate(let.items(), 1):
             if count % 256 == 0:
                 announce("reading the names under let")
-            scope.names[name] = scope._any(formula)
+            if awaited and any(node.op == "name" and node.name in awaited for node in walk(formula)):
+                scope._templates[name] = formula
+                awaited.add(name)
+            else:
+                scope.names[name] = scope._any(formula)
         return scope
 
     def value(self, syntax: Syntax) -> Expr:
@@ -76,7 +89,10 @@ class Scope:
             if ready and (syntax.op != "tuple" or syntax is root):
                 self._resolved[syntax] = self._resolve(syntax)
             elif not ready and syntax not in self._resolved:
-                pending += [(syntax, True), *((arg, False) for arg in reversed(syntax.args))]
+                args = () if is_binder(syntax) else syntax.args  # those have a scope of their own
+                if syntax.op == "name" and syntax.name in self._templates:
+                    args = (self._templates[syntax.name],)
+                pending += [(syntax, True), *((arg, False) for arg in reversed(args))]
         return self._resolved[root]
 
     def _resolve(self, syntax: Syntax) -> Expr:
@@ -87,6 +103,8 @@ class Scope:
                 return self._name(syntax.name)
             if syntax.op == "builtin":
                 return _builtin(syntax.name)
+            if is_binder(syntax):
+                return self._defined(read_binder(syntax))
             if syntax.op == "call":
                 return self._call(syntax.name, syntax.args)
             if syntax.op == "tuple":
@@ -97,7 +115,47 @@ class Scope:
             error.place = error.place or syntax.place
             raise
 
+    def _defined(self, binder: Binder) -> Expr:
+        if self._binders == _MOST_BINDERS:
+            raise InputError(f"solve and integrate pass their nesting limit of {_MOST_BINDERS}")
+        hidden = self.names.get(binder.name)
+        if binder.name in self._templates or (hidden and hidden.op != "var"):
+            raise InputError(f"'{binder.name}' is both a `let` name and a bound variable", hint="rename one of them")
+        bound = ex.variable(-1 - self._binders)  # no input has such a number
+        inner = Scope(self.names | {binder.name: bound})
+        inner._templates, inner._binders = self._templates, self._binders + 1
+        inner._hidden = self._hidden | (hidden.variables if hidden else frozenset())
+        if binder.op == "solve":
+            equation = inner._any(binder.body)
+            if equation.op in _CONDITIONS and equation.op != "==":
+                raise InputError("solve needs one equation", binder.body.place, "write left == right")
+            if bound.data not in equation.variables:
+                raise InputError(f"the equation does not hold its unknown '{binder.name}'", binder.body.place)
+            if any(map(self._infinity, (binder.low, binder.high))):
+                raise InputError("solve needs finite ends", hint="give two numbers between which the solution lies")
+            body = equation.args[0] if equation.op == "==" else equation
+            return define("solve", body, bound, self.value(binder.low), self.value(binder.high), binder.name)
+        sides = self._infinity(binder.low), self._infinity(binder.high)
+        if sides[0] == sides[1] != 0:
+            raise InputError("both limits of the integral are the same infinity")
+        ends = [None if side else self.value(end) for side, end in zip(sides, (binder.low, binder.high), strict=True)]
+        way = -1 if sides[0] > sides[1] else 1
+        low, high = ends[::way]
+        return ex.number(way) * define("integral", inner.value(binder.body), bound, low, high, binder.name)
+
+    def _infinity(self, syntax: Syntax) -> int:
+        """The sign of an infinity, and 0 for anything else."""
+        if syntax.op == "neg":
+            return -self._infinity(syntax.args[0]) if syntax.args[0].op != "neg" else 0
+        is_free = syntax.op == "builtin" or (syntax.op == "name" and syntax.name not in self.names | self._templates)
+        return int(is_free and syntax.name.lower() in _INFINITIES)
+
     def _name(self, name: str) -> Expr:
+        if self._hidden and (name in self._templates or self.names.get(name, ex.ZERO).variables & self._hidden):
+            cause = f"'{name}' is ambiguous here, since solve or integrate takes the name of another variable"
+            raise InputError(cause, hint="give the bound variable a name of its own")
+        if name in self._templates:
+            return self._any(self._templates[name])
         if name in self.names or name in _CONSTANTS:
             return self.names.get(name) or _CONSTANTS[name]
         if name.lower() in _TABLE or name.lower() in SPELLED_OUT:

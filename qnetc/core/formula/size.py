@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from qnetc.core.formula.constants import require_computable
-from qnetc.core.formula.expr import CONDITIONS, Expr, walk
+from qnetc.core.formula.expr import CONDITIONS, DEFINED, Expr, walk
 from qnetc.core.spec import limits
 from qnetc.errors import InputError
 
-_FUNCTION_OPS = ("call", "inv", "abs", "max", "if")
+_FUNCTION_OPS = ("call", "inv", "abs", "max", "if", *DEFINED)
 
 
 def require_tractable(roots: Sequence[Expr]) -> None:

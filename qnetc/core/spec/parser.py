@@ -11,6 +11,7 @@ from typing import NamedTuple
 from qnetc.core.notes import note
 from qnetc.core.progress import announce
 from qnetc.core.spec import limits
+from qnetc.core.spec.binders import BINDERS, is_binder, read_binder
 from qnetc.core.spec.schema import Syntax
 from qnetc.core.spec.tokens import Token, tokenize
 from qnetc.core.spec.wording import quoted
@@ -46,6 +47,10 @@ class _Bracket:
     arguments: list[Syntax] = field(default_factory=list)
     depth: int = 0  # of what it holds
 
+    @property
+    def binds(self) -> str | None:
+        return BINDERS.get(self.function.text.lower()) if self.function else None
+
 
 def parse_formula(text: str, variables: Collection[str], place: Place, *, source: str = "") -> Syntax:
     """`variables` are the declared names: before a bracket they multiply, where any other name is called.
@@ -53,6 +58,16 @@ def parse_formula(text: str, variables: Collection[str], place: Place, *, source
     `source` is the file's own text from the start of `place`'s line, where the formula begins at `place`'s column.
     Without it, columns and excerpts refer to `text`.
     """
+    syntax = _parse(text, variables, place, source)
+    bound = bound_names(syntax).difference(variables)  # these count as declared, but are only known now
+    return _parse(text, {*variables, *bound}, place, source) if bound else syntax
+
+
+def bound_names(syntax: Syntax) -> set[str]:
+    return {read_binder(node).name for node in walk(syntax) if is_binder(node)}
+
+
+def _parse(text: str, variables: Collection[str], place: Place, source: str) -> Syntax:
     stack = [_Bracket(Token("open", "", place))]
     for count, token in enumerate(tokenize(text, variables, place, source), 1):
         if count % 4096 == 0:
@@ -65,7 +80,10 @@ def parse_formula(text: str, variables: Collection[str], place: Place, *, source
             if _CLOSERS.get(bracket.opener.text) != token.text:
                 raise InputError(f"this {token.text!r} has no opening bracket of its kind", token.place)
             stack.pop()
-            stack[-1].items.append(_close(bracket, token, variables))
+            stack[-1].items.append(_close(bracket, token, variables, longest=3 if stack[-1].binds else 2))
+        elif token.text == "=" and (bracket.binds != "solve" or bracket.arguments):
+            hint = "write only the right-hand side of an equation; arguments go by position, and == compares"
+            raise InputError("unexpected '=' in the formula", token.place, hint)
         elif token.kind == ",":
             if len(stack) == 1:
                 after_number = bracket.items and bracket.items[-1].kind == "number"
@@ -130,7 +148,7 @@ def _end_argument(bracket: _Bracket, end: Token, variables: Collection[str]) -> 
     bracket.items = []
 
 
-def _close(bracket: _Bracket, closer: Token, variables: Collection[str]) -> _Group:
+def _close(bracket: _Bracket, closer: Token, variables: Collection[str], longest: int) -> _Group:
     if bracket.items or not bracket.function:
         _end_argument(bracket, closer, variables)
     arguments, place = tuple(bracket.arguments), (bracket.function or bracket.opener).place
@@ -138,7 +156,7 @@ def _close(bracket: _Bracket, closer: Token, variables: Collection[str]) -> _Gro
         if bracket.function.text.lower() == "log":
             arguments = _base_last(bracket.function.text + bracket.opener.text, arguments)
         syntax = _call(bracket.function.text, arguments, place)
-    elif len(arguments) > 2:
+    elif len(arguments) > longest:
         raise _misplaced_commas(place)
     else:
         syntax = _joined("tuple", list(arguments), place)

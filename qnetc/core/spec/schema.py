@@ -30,7 +30,7 @@ class Syntax:
     | `neg`, `inv`          | minus, or one over, the one argument: `a/b` is `a * inv(b)`         |
     | `^`                   | `args[0]` to the power `args[1]`                                    |
     | `call`                | the function `name` of `args`                                       |
-    | `tuple`               | a branch `(value, condition)` of `Piecewise`                        |
+    | `tuple`               | a branch `(value, condition)` of `Piecewise`, or limits `(t, a, b)` |
     | `<`, `<=`, `==`       | a comparison of two `args`: `a > b` is `b < a`, `!=` is `not ==`    |
     | `and`, `or`, `not`    | of conditions; `a < x < b` is an `and`                              |
     """

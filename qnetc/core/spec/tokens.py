@@ -27,13 +27,12 @@ _TOKEN = re.compile(
 )
 _SPELLINGS = {
     "^": "^ ** .^", "*": "* .* · × ⋅ ∙ ∗ \u2062", "/": "/ ./ ÷ ∕ ⁄", "+": "+", "-": " ".join(_MINUS_SIGNS), ",": ",",
-    "<": "<", "<=": "<= ≤ ⩽", ">": ">", ">=": ">= ≥ ⩾", "==": "==", "!=": "!= ≠",
+    "<": "<", "<=": "<= ≤ ⩽", ">": ">", ">=": ">= ≥ ⩾", "==": "== =", "!=": "!= ≠",
     "and": "and & && ∧", "or": "or | || ∨", "not": "not ~ ¬", "open": "( [ {", "close": ") ] }",
 }  # fmt: skip
 _KINDS = {spelling: kind for kind, spellings in _SPELLINGS.items() for spelling in spellings.split(" ")}
 _SYMBOL_NAMES = {"π": "pi", "∞": "inf"}
 _HINTS = {
-    "=": "write only the right-hand side of an equation; arguments go by position, and == compares",
     "!": "write gamma(n + 1) for a factorial",
     "\\": "LaTeX is not read: write \\frac{a}{b} as (a)/(b) and \\sin as sin",
     ";": "separate arguments with commas",

@@ -47,7 +47,7 @@ class Target:
         self.spec, self.format = spec, FORMATS[spec.dtype]
         self.is_radial = spec.kind == "radial"
         self.width = spec.dimension or len(spec.inputs)  # of the model's input
-        self.scope = Scope.of(spec.inputs, spec.let)
+        self.scope = Scope.of(spec.inputs, spec.let, spec.formulas)
         self.intervals = domains.real_intervals(spec, self.scope, self.format)
         self.formulas = self._formulas()
         if spec.half:

@@ -1,0 +1,68 @@
+"""The nodes `solve` and `integral`: functions of their `args` that a `Definition` gives.
+
+A definition is closed. Its variables are its own, and no walk of the formula around it enters it. So a substitution
+cannot capture the bound variable, and the name that the user gave it does not matter.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from qnetc.core.formula import expr as ex
+from qnetc.core.formula.expr import Expr
+
+BOUND = ex.variable(0)
+
+
+@dataclass(frozen=True)
+class Definition:
+    """Variable 0 is the bound one, and variable k is the node's `args[k - 1]`.
+
+    `solve` is the one point of [low, high] at which `body` is zero. `integral` is that of `body` from `low` to `high`.
+    The ends do not hold variable 0. An end of an integral is None where it is infinite: -∞ for `low`, +∞ for `high`.
+    """
+
+    body: Expr
+    low: Expr | None
+    high: Expr | None
+    name: str = field(compare=False)  # of the bound variable, for messages
+
+    def __str__(self) -> str:
+        return " ".join(part.key.hex() if part else "∞" for part in (self.body, self.low, self.high))
+
+
+def define(op: str, body: Expr, bound: Expr, low: Expr | None, high: Expr | None, name: str) -> Expr:
+    """The node that binds the variable `bound` in the body. Its arguments are as few and as plain as can be found."""
+
+    def is_free(node: Expr) -> bool:
+        return bound.data not in node.variables
+
+    def bracketed(node: Expr, args: list[Expr]) -> Expr:
+        """The free terms or factors together, so that t·x·y depends on the one quantity x·y."""
+        free = [arg for arg in args if is_free(arg) and arg.variables]
+        if node.op not in ("add", "mul") or is_free(node) or len({arg.variables for arg in free}) < 2:
+            return ex.rebuild(node, args)
+        combine = ex.add if node.op == "add" else ex.multiply
+        return combine([combine(free), *(arg for arg in args if arg not in free)])
+
+    parts = [part for part in (body, low, high) if part]
+    variables = sorted(frozenset().union(*(part.variables for part in parts)) - {bound.data})
+    grouped = ex.fold(parts, bracketed)
+    free = [node for node in ex.walk(grouped, is_free) if is_free(node)]
+    args = list(dict.fromkeys(filter(None, ex.fold(free, _innermost))))
+    if len(args) < len(variables) and not any(arg.op in ex.CONDITIONS for arg in args):
+        parts = grouped
+    else:
+        args = list(map(ex.variable, variables))
+    closed = iter(ex.substitute(parts, {arg: ex.variable(k) for k, arg in enumerate([bound, *args])}))
+    return Expr(op, tuple(args), Definition(next(closed), low and next(closed), high and next(closed), name))
+
+
+def _innermost(node: Expr, below: list[Expr | None]) -> Expr | None:
+    """The innermost sub-formula through which alone the node depends on the variables."""
+    found = set(below) - {None}
+    return None if not node.variables else found.pop() if len(found) == 1 else node
+
+
+def opened(part: Expr, bound: Expr, args: Sequence[Expr]) -> Expr:
+    """A part of a definition, with these for its bound variable and its arguments."""
+    return ex.substitute([part], {ex.variable(k): value for k, value in enumerate([bound, *args])})[0]
