@@ -134,11 +134,13 @@ def embed(
     output: PathLike | None = None,
     *,
     replace: Mapping[str, PieceSource] | None = None,
+    kernels: PathLike | None = None,
 ) -> Model:
     """Fill the host's placeholders with the pieces of their names, and the operators in `replace` with theirs.
 
     A piece is a spec or a built model. Each is proved in place before the result is returned, and saved if `output`
-    is given. A host that is given as an object is not changed. Raises `QnetcError` for bad input or a failed proof.
+    is given. A host that is given as an object is not changed. With `kernels`, the pieces stay local functions, and a
+    library is written there that runs them as machine code in onnxruntime. Raises `QnetcError` for bad input or a failed proof.
     """
     from qnetc.commands.embed.pipeline import embed_pieces
 
@@ -146,9 +148,8 @@ def embed(
     graph, label = _opened(host)
     folder = _folder(host)
     with _turn():
-        model = embed_pieces(graph, label, folder, listed, replace or {}, _files(host, graph), output)
-    if output is not None:
-        model.save(output)
+        model = embed_pieces(graph, label, folder, listed, replace or {}, _files(host, graph), output, kernels)
+    model._write(output, kernels)
     if folder:  # a later `save` may update the host in place
         model._sources = tuple(source for source in model._sources if source != Path(*_paths(host)).absolute())
     return model

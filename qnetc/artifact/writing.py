@@ -50,6 +50,13 @@ def write_atomically(path: PathLike, content: bytes) -> None:
 
 def write_with_data(path: PathLike, content: bytes, data_path: PathLike, data: bytes) -> None:
     """Both files, or else the earlier two stay: a model is of no use with another's data."""
+    with written_unless_failing(data_path, data):
+        write_atomically(path, content)
+
+
+@contextmanager
+def written_unless_failing(data_path: PathLike, data: bytes) -> Iterator[None]:
+    """If the block fails, the earlier file comes back."""
     output = Path(os.path.realpath(data_path))
     with _failing_as_bad_input(data_path), _spare_name(output) as draft, _spare_name(output) as earlier:
         if output.exists() and not output.is_file():
@@ -59,7 +66,7 @@ def write_with_data(path: PathLike, content: bytes, data_path: PathLike, data: b
             with suppress(FileNotFoundError):
                 output.replace(earlier)
             draft.replace(output)
-            write_atomically(path, content)
+            yield
         except BaseException:  # Ctrl-C too
             if earlier.exists():
                 earlier.replace(output)

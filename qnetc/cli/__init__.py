@@ -91,8 +91,11 @@ def verify(model: str, spec: str | None, time_limit: float | None, as_json: bool
 @click.argument("pieces", nargs=-1, metavar="[SPEC_OR_MODEL]...")
 @click.option("-o", "--output", metavar="OUT", required=True, help="Where to write.")
 @click.option("--replace", metavar="OP=SPEC", multiple=True, help="Also fill each node of this standard operator.")
+@click.option("--kernels", metavar="LIB", help="Also write a library that runs the pieces as kernels in onnxruntime.")
 @json_option
-def embed(host: str, pieces: tuple[str, ...], output: str, replace: tuple[str, ...], as_json: bool) -> int:
+def embed(
+    host: str, pieces: tuple[str, ...], output: str, replace: tuple[str, ...], kernels: str | None, as_json: bool
+) -> int:
     """Fill each node of HOST that has the domain qnetc with the piece of its name, and prove it in place."""
     replaced: dict[str, str] = {}
     for operator, _, source in (pair.partition("=") for pair in replace):
@@ -100,8 +103,8 @@ def embed(host: str, pieces: tuple[str, ...], output: str, replace: tuple[str, .
             raise click.BadParameter("write it as Erf=erf.yaml, once for each operator", param_hint="--replace")
         replaced[operator] = source
     with showing_progress():
-        model = qnetc.embed(host, pieces, output, replace=replaced)
-    return finish(model.report, f"wrote {output}", as_json)
+        model = qnetc.embed(host, pieces, output, replace=replaced, kernels=kernels)
+    return finish(model.report, f"wrote {output}" + f" and {kernels}" * (kernels is not None), as_json)
 
 
 @commands.command(short_help="Write a model as C that needs no library.")

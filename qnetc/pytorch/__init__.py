@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import qnetc.runtime  # noqa: F401  # the exporter may import onnxruntime, so turn its telemetry off first
 from qnetc.errors import InputError, Place, QnetcError
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from qnetc.api import PieceSource
     from qnetc.artifact.files import PathLike
     from qnetc.artifact.model import Model
+    from qnetc.commands.embed.result import Embedded
 
 __all__ = ["export", "translation_table"]
 
@@ -24,24 +25,38 @@ _REFUSED_OPTIONS = {  # with the one value that works
 
 
 def export(
-    module: Any, args: Any, path: "PathLike", *, pieces: "PieceSource | Sequence[PieceSource]" = (), **options: Any
+    module: Any,
+    args: Any,
+    path: "PathLike",
+    *,
+    pieces: "PieceSource | Sequence[PieceSource]" = (),
+    kernels: "PathLike | None" = None,
+    **options: Any,
 ) -> "Model":
     """Export a module, fill in its special functions, prove them in place, and only then write `path`.
 
     They come from the built-in library, unless one of `pieces` has their name. `options` go to `torch.onnx.export`.
+    `kernels` is where to write a library that runs them as machine code in onnxruntime.
     Raises `QnetcError` for bad input or a failed proof, and PyTorch's own errors if it cannot export the module.
     """
     from qnetc.artifact.writing import require_writable
+    from qnetc.commands.embed.result import require_library_output
+    from qnetc.core.notes import collecting_notes
 
     require_writable(path)
+    if kernels is not None:
+        require_library_output(kernels, path)
     for name, (value, reason) in _REFUSED_OPTIONS.items():
         if bool(options.get(name, value)) != value:
             raise InputError(f"the option {name} must be {value}: {reason}")
     with TemporaryDirectory() as folder:  # a file with external data has no limit on its size
         _write_host(module, args, host := Path(folder, "host.onnx"), dict(options))
-        model = _filled(host, pieces)
-    model._weights_apart = bool(options.get("external_data"))  # type: ignore[attr-defined]
-    return _saved(model, path)
+        model = _filled(host, pieces, None if kernels is None else Path(folder, "kernels.so"))
+    model._weights_apart = bool(options.get("external_data"))
+    with collecting_notes() as notes:
+        model._write(path, kernels)
+    model.report = replace(model.report, message="\n".join([model.report.message or "", *notes]))
+    return model
 
 
 def translation_table(*names: str) -> dict[Any, Callable[..., Any]]:
@@ -84,13 +99,14 @@ def _write_host(module: Any, args: Any, path: Path, options: dict[str, Any]) -> 
     )
 
 
-def _filled(path: Path, pieces: "PieceSource | Sequence[PieceSource]") -> "Model":
+def _filled(path: Path, pieces: "PieceSource | Sequence[PieceSource]", kernels: Path | None) -> "Embedded":
     """`embed` refuses a host with nothing to fill, but a module need not call any special function."""
     import onnx
 
     from qnetc.api import embed
     from qnetc.artifact.files import load_model
     from qnetc.artifact.report import Report
+    from qnetc.commands.embed.kernels import library_of
     from qnetc.commands.embed.result import Embedded
     from qnetc.commands.embed.sources import Source
     from qnetc.core.program.scopes import DOMAIN, nested_nodes
@@ -99,7 +115,7 @@ def _filled(path: Path, pieces: "PieceSource | Sequence[PieceSource]") -> "Model
     nodes = nested_nodes(node for owner in (host.graph, *host.functions) for node in owner.node)
     if any(node.domain == DOMAIN for node in nodes):
         try:
-            return embed(path, pieces)
+            return cast(Embedded, embed(path, pieces, kernels=kernels))
         except QnetcError as error:
             if error.place == Place(str(path)):  # a file that the user never sees
                 error.place = None
@@ -108,13 +124,5 @@ def _filled(path: Path, pieces: "PieceSource | Sequence[PieceSource]") -> "Model
     notes = [f"no placeholder is named {source.name}" for source in spare]
     message = "; ".join([*notes, "the model needs no piece, and nothing is proved about it"])
     onnx.load_external_data_for_model(host, str(path.parent))
-    return Embedded(host, Report("proved", message=message, pieces=()), [f for source in spare for f in source.files])
-
-
-def _saved(model: "Model", path: "PathLike") -> "Model":
-    from qnetc.core.notes import collecting_notes
-
-    with collecting_notes() as notes:
-        model.save(path)
-    model.report = replace(model.report, message="\n".join([model.report.message or "", *notes]))
-    return model
+    files, library = [file for source in spare for file in source.files], library_of([], []) if kernels else b""
+    return Embedded(host, Report("proved", message=message, pieces=()), files, library)

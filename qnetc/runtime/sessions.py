@@ -32,7 +32,12 @@ _GPU_HINT = (
 
 
 def open_session(
-    model: onnx.ModelProto, provider: str = "cpu", threads: int = 0, optimize: bool = True, save_to: Path | None = None
+    model: onnx.ModelProto,
+    provider: str = "cpu",
+    threads: int = 0,
+    optimize: bool = True,
+    save_to: Path | None = None,
+    library: Path | None = None,
 ) -> ort.InferenceSession:
     """With onnxruntime's defaults, as users load a model. `threads` of 0 leaves the number to onnxruntime."""
     if provider not in PROVIDERS:
@@ -53,6 +58,8 @@ def open_session(
         _require_cuda(providers)
         options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
     try:
+        if library:
+            options.register_custom_ops_library(str(library.absolute()))
         session = ort.InferenceSession(model.SerializeToString(), options, providers, enable_fallback=False)
     except Exception as error:  # onnxruntime's exceptions share no base of their own
         where = "with the CUDA provider alone" if provider == "cuda" else "in onnxruntime"

@@ -1,6 +1,6 @@
 """Inline the host's local functions that hold a node to fill. A piece's tables can only live in a graph."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import onnx
 from onnx import defs, inliner
@@ -9,15 +9,21 @@ from qnetc.core.program.scopes import DOMAIN, STANDARD, nested_nodes
 from qnetc.errors import InputError, Place
 
 
-def inline_holders(model: onnx.ModelProto, label: str, is_wanted: Callable[[onnx.NodeProto], bool]) -> onnx.ModelProto:
-    """Other functions stay as they are. One that stands in for a placeholder gives way to the piece."""
-    _drop(model, lambda function: function.domain == DOMAIN)
+def inline_holders(
+    model: onnx.ModelProto, label: str, is_wanted: Callable[[onnx.NodeProto], bool], pieces: Collection[str]
+) -> onnx.ModelProto:
+    """Other functions stay as they are. One that stands in for a placeholder gives way to the piece.
+
+    `pieces` names the functions that are earlier pieces.
+    """
+    _drop(model, lambda function: function.domain == DOMAIN and function.name not in pieces)
+    own = [function for function in model.functions if function.domain != DOMAIN]
     holders: set[tuple[str, str]] = set()
 
     def holds(node: onnx.NodeProto) -> bool:
         return is_wanted(node) or (node.domain, node.op_type) in holders
 
-    while found := {(f.domain, f.name) for f in model.functions if any(map(holds, nested_nodes(f.node)))} - holders:
+    while found := {(f.domain, f.name) for f in own if any(map(holds, nested_nodes(f.node)))} - holders:
         holders |= found
     if not holders:
         return model

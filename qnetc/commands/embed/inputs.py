@@ -13,6 +13,7 @@ from onnx import helper
 
 from qnetc.artifact.files import PathLike, data_files, require_self_contained
 from qnetc.artifact.report import Report
+from qnetc.commands.embed.calls import with_calls_inlined
 from qnetc.commands.embed.locating import Locator
 from qnetc.commands.embed.probes import Probes
 from qnetc.commands.embed.records import Piece
@@ -85,6 +86,7 @@ def with_inputs_checked(
     """`report` is that of the pieces' proofs. A piece that is not proved stays as it is."""
     announce("running the host")
     _require_data_beside(host, label, folder)
+    host, pieces = with_calls_inlined(host, pieces)
     probed = onnx.ModelProto()
     probed.CopyFrom(host)
     locator, probes, reports = Locator(host, pieces), Probes(probed), list(report.pieces or ())

@@ -5,23 +5,27 @@ from dataclasses import replace
 from pathlib import Path
 
 import onnx
-from onnx import external_data_helper
+from onnx import external_data_helper, helper
 
 from qnetc.artifact.files import PathLike, require_self_contained
 from qnetc.artifact.report import Report
 from qnetc.artifact.writing import require_model_output
+from qnetc.backends.c.compiler import find_compiler
 from qnetc.commands.embed.built_in import Offer
+from qnetc.commands.embed.calls import Calls
 from qnetc.commands.embed.flatten import flatten
 from qnetc.commands.embed.functions import inline_holders
+from qnetc.commands.embed.kernels import can_compile, library_of
 from qnetc.commands.embed.naming import Prefixes
 from qnetc.commands.embed.opsets import with_workable_opset
 from qnetc.commands.embed.records import Piece, read_pieces
-from qnetc.commands.embed.result import Embedded
+from qnetc.commands.embed.result import Embedded, require_library_output
 from qnetc.commands.embed.sites import Site, find_sites
 from qnetc.commands.embed.sources import Source
 from qnetc.commands.embed.verification import verify_pieces
 from qnetc.commands.embed.wiring import Wiring
 from qnetc.commands.verify import Options
+from qnetc.core.notes import note
 from qnetc.core.program.scopes import DOMAIN, STANDARD, splice
 from qnetc.errors import InputError, Place, RefutedError, UndecidedError
 
@@ -34,31 +38,42 @@ def embed_pieces(
     operators: Mapping[str, object],
     host_files: Sequence[PathLike],
     output: PathLike | None,
+    kernels: PathLike | None,
 ) -> Embedded:
-    """`folder` is where the host was read, and where its external data lies. `output` is only checked."""
+    """`folder` is where the host was read, and where its external data lies. The outputs are only checked."""
     host = _own_copy(given, label, folder)
     earlier = read_pieces(host, label)
     named, replacing = _by_name(pieces), {op: Source(piece) for op, piece in operators.items()}
     files = [*host_files, *(file for source in (*named.values(), *replacing.values()) for file in source.files)]
     if output is not None:
         require_model_output(output, *files)
+    if kernels is not None:
+        require_library_output(kernels, output, *files)
+        find_compiler()
+    called = {piece.kernel.operator for piece in earlier if piece.kernel}
     prefixes = tuple(use.prefix for piece in earlier for use in piece.uses)
 
     def is_wanted(node: onnx.NodeProto) -> bool:
         is_hosts = not any(str(name).startswith(prefixes) for name in (node.name, *node.output))
-        return node.domain == DOMAIN or node.domain in STANDARD and node.op_type in replacing and is_hosts
+        is_placeholder = node.domain == DOMAIN and node.op_type not in called
+        return is_placeholder or node.domain in STANDARD and node.op_type in replacing and is_hosts
 
-    host, offer = with_workable_opset(inline_holders(host, label, is_wanted), label), Offer(named)
+    host, offer = with_workable_opset(inline_holders(host, label, is_wanted, called), label), Offer(named)
     sites = find_sites(host, label, is_wanted, offer, replacing)
     unused = _unused(named, replacing, sites, earlier, label)
-    _fill(host, sites)
-    report = verify_pieces(host, label, read_pieces(host, label), Options())
+    _fill(host, sites, kernels is not None)
+    held = read_pieces(host, label)
+    report = verify_pieces(host, label, held, Options())
     _require_proved(report)
+    library = b"" if kernels is None else library_of(held, report.pieces or ())
+    for piece in earlier:
+        if kernels is not None and not piece.kernel:
+            note(f"{piece.record.spec.name} was embedded before without a kernel, and stays so")
     offer.note_taken()
     if folder is not None:
         _load_external_data(host, label, folder)
     notes = [f"no placeholder is named {name}" for name in unused]
-    return Embedded(host, replace(report, message="; ".join([*notes, report.message or ""])), files)
+    return Embedded(host, replace(report, message="; ".join([*notes, report.message or ""])), files, library)
 
 
 def _own_copy(given: onnx.ModelProto, label: str, folder: Path | None) -> onnx.ModelProto:
@@ -96,20 +111,28 @@ def _unused(
     return unused
 
 
-def _fill(host: onnx.ModelProto, sites: list[Site]) -> None:
-    prefixes, wirings, edits = Prefixes(host), dict[tuple[Source, str], Wiring](), []
+def _fill(host: onnx.ModelProto, sites: list[Site], has_kernels: bool) -> None:
+    prefixes, wirings, edits = Prefixes(host), dict[tuple[Source, str], Wiring | Calls](), []
     for site in sites:
         if (key := (site.source, site.dtype)) not in wirings:
-            body = flatten(*site.source.built(site.dtype))
-            wirings[key] = Wiring(body, prefixes.fresh(site.source.name))
+            wirings[key] = _wiring(site, prefixes.fresh(site.source.name), has_kernels)
         edits.append((site.graph, site.position, wirings[key].nodes_for(site)))
     for edit in reversed(edits):  # so that the positions before it hold
         splice(*edit)
     for wiring in wirings.values():
-        host.graph.initializer.extend(wiring.tables)
-        wiring.piece.write(host)
+        wiring.add_to(host)
     for k in reversed([k for k, entry in enumerate(host.opset_import) if entry.domain == DOMAIN]):
         del host.opset_import[k]
+    if any(function.domain == DOMAIN for function in host.functions):
+        host.opset_import.append(helper.make_opsetid(DOMAIN, 1))
+
+
+def _wiring(site: Site, prefix: str, has_kernels: bool) -> Wiring | Calls:
+    """What is fast in onnxruntime is slow as a kernel, and the reverse. So a spec is built once for each."""
+    body = flatten(*site.source.built(site.dtype))
+    if has_kernels and can_compile(graph := site.source.built(site.dtype, "kernel")[0], site.source.name):
+        return Calls(body, graph, prefix)
+    return Wiring(body, prefix)
 
 
 def _require_proved(report: Report) -> None:

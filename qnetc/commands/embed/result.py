@@ -2,6 +2,8 @@
 
 import io
 import os
+from collections.abc import Iterable
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,17 +15,46 @@ from onnx import external_data_helper, helper
 
 from qnetc.artifact.files import PathLike
 from qnetc.artifact.model import Model
-from qnetc.artifact.writing import require_model_output, require_writable, write_atomically, write_with_data
+from qnetc.artifact.report import Report
+from qnetc.artifact.writing import (
+    require_model_output,
+    require_writable,
+    write_atomically,
+    write_with_data,
+    written_unless_failing,
+)
 from qnetc.core.program.scopes import DOMAIN, scopes
-from qnetc.errors import InputError
+from qnetc.errors import InputError, Place
 from qnetc.runtime.sessions import fed_inputs, open_session
 
 MOST_BYTES_IN_ONE_FILE = 2**31 - 2**27  # protobuf's limit, less room for the nodes
 _LEAST_BYTES_APART, _PAGE = 1024, 4096
 
 
+def require_library_output(library: PathLike, model: PathLike | None, *sources: PathLike) -> None:
+    require_writable(library, *sources)
+    if model is not None and os.path.realpath(library) in map(os.path.realpath, (model, f"{os.fspath(model)}.data")):
+        raise InputError("the library would overwrite the model", Place(os.fspath(library)), "choose another name")
+
+
 class Embedded(Model):
     _weights_apart = False  # even if they would fit
+
+    def __init__(
+        self, model: onnx.ModelProto, report: Report, sources: Iterable[PathLike] = (), library: bytes = b""
+    ) -> None:
+        super().__init__(model, report, sources)
+        self._library = library
+
+    def _write(self, path: PathLike | None, library: PathLike | None) -> None:
+        """The model and its library, as far as they are named: both, or else the earlier files stay."""
+        if library is not None:
+            require_library_output(library, path, *self._sources)
+        with nullcontext() if library is None else written_unless_failing(library, self._library):
+            if path is not None:
+                self.save(path)
+        if library is not None:
+            self._sources += (Path(library).absolute(),)
 
     def save(self, path: PathLike, *sources: PathLike) -> None:
         """As one file if it fits, and else with the host's weights in PATH.data. No source is overwritten."""

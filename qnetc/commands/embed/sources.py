@@ -42,6 +42,7 @@ class Source:
     def _read(self, dtype: str) -> Spec:
         return read_spec(self._given, dtype=dtype)
 
-    def built(self, dtype: str) -> tuple[onnx.ModelProto, Record]:
-        model = self._model or compile_spec(self.spec(dtype), "fast").onnx
+    def built(self, dtype: str, lowering: str = "fast") -> tuple[onnx.ModelProto, Record]:
+        """A model that is built already stays as it is."""
+        model = self._model or compile_spec(self.spec(dtype), lowering).onnx
         return model, require_record(model, self.label)

@@ -6,6 +6,8 @@ from dataclasses import replace
 import onnx
 
 from qnetc.artifact.report import Report
+from qnetc.commands.embed.calls import require_named_truly, with_calls_inlined
+from qnetc.commands.embed.kernels import judge_kernel
 from qnetc.commands.embed.last_rounding import half_among, with_last_rounding
 from qnetc.commands.embed.records import Piece
 from qnetc.commands.embed.uses import UseJudge
@@ -22,8 +24,15 @@ def verify_pieces(host: onnx.ModelProto, label: str, pieces: Sequence[Piece], op
     """The figures are the largest among the pieces."""
     if options.plot is not None and len(pieces) > 1:
         raise InputError(f"a plot shows one function, but this model has {len(pieces)} pieces", Place(label))
-    judges = UseJudge(host, label, pieces, options)
-    reports = tuple(_verify_piece(judges, piece) for piece in pieces)
+    inlined, pieces = with_calls_inlined(host, pieces)
+    judges = UseJudge(inlined, label, pieces, options)
+
+    def verified(piece: Piece) -> Report:
+        report = _with_kernel(_verify_uses(judges, piece), host, label, piece, options)
+        half = half_among(judges.nodes(piece))
+        return with_last_rounding(report, piece.record.spec, half) if half else report
+
+    reports = tuple(map(verified, pieces))
     worst = _worst(reports)
     notes = [] if worst.verdict == "proved" else [f"the piece {worst.name} is {worst.verdict}"]
     return replace(
@@ -34,7 +43,7 @@ def verify_pieces(host: onnx.ModelProto, label: str, pieces: Sequence[Piece], op
     )
 
 
-def _verify_piece(judges: UseJudge, piece: Piece) -> Report:
+def _verify_uses(judges: UseJudge, piece: Piece) -> Report:
     spec, reports = piece.record.spec, []
     for use in piece.uses:
         try:
@@ -45,9 +54,28 @@ def _verify_piece(judges: UseJudge, piece: Piece) -> Report:
         count = f"{len(piece.uses)} use{'s' * (len(piece.uses) > 1)} in {spec.dtype}"
         where = count if report.verdict == "proved" else f"in place of '{use.node}'"
         reports.append(replace(report, message=": ".join(filter(None, [where, report.message]))))
-    report = replace(_worst(reports), **{key: _largest(reports, key) for key in ("bound", "tolerance_used")})  # type: ignore[arg-type]
-    half = half_among(judges.nodes(piece))
-    return with_last_rounding(report, spec, half) if half else report
+    return _with_largest_figures(_worst(reports), reports)
+
+
+def _with_kernel(body: Report, host: onnx.ModelProto, label: str, piece: Piece, options: Options) -> Report:
+    """The figures then hold with the library and without it."""
+    if piece.kernel is None or body.verdict == "refuted":
+        return body
+    try:
+        require_named_truly(host, piece.kernel)
+        kernel = judge_kernel(piece, piece.kernel, label, options)
+    except (OutOfReachError, OutOfTimeError) as error:
+        return Report("undecided", body.name, message=str(error) or OUT_OF_TIME)
+    if kernel.verdict == body.verdict == "proved":
+        assumes, observed = tuple(dict.fromkeys(body.assumes + kernel.assumes)), _largest([body, kernel], "observed")
+        report = replace(body, message=f"body and kernel, {body.message}", assumes=assumes, observed=observed)
+    else:
+        report = _worst([body, replace(kernel, message=f"in its kernel: {kernel.message}")])
+    return _with_largest_figures(report, [body, kernel])
+
+
+def _with_largest_figures(report: Report, reports: Sequence[Report]) -> Report:
+    return replace(report, bound=_largest(reports, "bound"), tolerance_used=_largest(reports, "tolerance_used"))
 
 
 def _worst(reports: Sequence[Report]) -> Report:

@@ -4,6 +4,7 @@ A Reshape stands on each side of the piece even where it changes nothing. onnxru
 keeps the host's arithmetic apart from the piece's.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -28,14 +29,21 @@ class Wiring:
         self._all_but_last = [self._constant("first", [0]), self._constant("last", [-1])] if dimension else []
         self._one: str | None = None
 
-    @property
-    def piece(self) -> Piece:
-        return Piece(self._body.record, self._body.inputs, self._body.outputs, tuple(self._uses))
+    def add_to(self, host: onnx.ModelProto) -> None:
+        host.graph.initializer.extend(self.tables)
+        Piece(self._body.record, self._body.inputs, self._body.outputs, tuple(self._uses)).write(host)
 
     def nodes_for(self, site: Site) -> list[onnx.NodeProto]:
-        body, node, nodes = self._body, site.node, list[onnx.NodeProto]()
+        node = site.node
+        return self.between(str(node.name or node.output[0]), node.input, node.output, site.half, site.keeps_axis)
+
+    def between(
+        self, replaced: str, xs: Sequence[str], ys: Sequence[str], half: int | None = None, keeps_axis: bool = False
+    ) -> list[onnx.NodeProto]:
+        """One more use, from the tensors `xs` to `ys`."""
+        body, nodes = self._body, list[onnx.NodeProto]()
         outer, inner = f"{self._prefix}shape{len(self._uses)}/", f"{self._prefix}use{len(self._uses)}/"
-        self._uses.append(Use(str(node.name or node.output[0]), inner))
+        self._uses.append(Use(replaced, inner))
 
         def op(op_type: str, *inputs: str, to: str = "", title: str = "", kind: int = 0, **attributes: Any) -> str:
             attributes |= {"to": kind} if kind else {}
@@ -43,7 +51,7 @@ class Wiring:
             nodes.append(helper.make_node(op_type, inputs, [to or f"{outer}{len(nodes)}"], title, **attributes))
             return nodes[-1].output[0]
 
-        first, *others = (op("Cast", x, kind=onnx.TensorProto.FLOAT) if site.half else x for x in node.input)
+        first, *others = (op("Cast", x, kind=onnx.TensorProto.FLOAT) if half else x for x in xs)
         for other in others:  # Expand broadcasts both ways
             first = op("Expand", first, op("Shape", other))
         shape = op("Shape", first)
@@ -54,14 +62,14 @@ class Wiring:
             nodes[-1].name = inner + wiring_name(own.output, own.op_type, own.input)
         if self._all_but_last:
             shape = op("Slice", shape, *self._all_but_last)
-        if site.keeps_axis:
+        if keeps_axis:
             self._one = self._one or self._constant("one", [1])
             shape = op("Concat", shape, self._one, axis=0)
-        for k, (name, wanted) in enumerate(zip(body.outputs, node.output, strict=True)):
+        for k, (name, wanted) in enumerate(zip(body.outputs, ys, strict=True)):
             title = wiring_name([], "Reshape", [exit_name(k)])
-            shaped = op("Reshape", inner + name, shape, to="" if site.half else wanted, title=title, allowzero=1)
-            if site.half:
-                op("Cast", shaped, to=wanted, kind=site.half)
+            shaped = op("Reshape", inner + name, shape, to="" if half else wanted, title=title, allowzero=1)
+            if half:
+                op("Cast", shaped, to=wanted, kind=half)
         return nodes
 
     def _constant(self, name: str, value: list[int]) -> str:
