@@ -140,7 +140,8 @@ def embed(
 
     A piece is a spec or a built model. Each is proved in place before the result is returned, and saved if `output`
     is given. A host that is given as an object is not changed. With `kernels`, the pieces stay local functions, and a
-    library is written there that runs them as machine code in onnxruntime. Raises `QnetcError` for bad input or a failed proof.
+    library is written there that runs them as machine code in onnxruntime. Raises `QnetcError` for bad input or a
+    failed proof.
     """
     from qnetc.commands.embed.pipeline import embed_pieces
 

@@ -26,11 +26,15 @@ def inspect_model(path: str, as_json: bool) -> None:
 
 def _inspect_pieces(pieces: list[Piece], as_json: bool) -> None:
     listed = [described(piece.record) | {"uses": [use.node for use in piece.uses]} for piece in pieces]
+    for facts, piece in zip(listed, pieces, strict=True):
+        facts["kernel"] = piece.kernel.operator if piece.kernel else None
     if as_json:
         say_json({"pieces": listed})
         return
     for k, facts in enumerate(listed):
         say("\n" * (k > 0) + f"piece {k + 1} of {len(listed)}, in place of {', '.join(facts['uses'])}")
+        if facts["kernel"]:
+            say(f"its library runs it as the operator {facts['kernel']}; what follows is the function's body")
         say_description(facts, pieces[k].record)
 
 

@@ -7,7 +7,6 @@ import platform
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 
 import onnx
@@ -15,7 +14,7 @@ import onnx
 from qnetc.backends.c.compiler import Unit, link_library
 from qnetc.backends.c.instruction_sets import INSTRUCTION_SETS, InstructionSet, preferred
 from qnetc.backends.c.native import source_of
-from qnetc.backends.c.printer import Printed
+from qnetc.backends.c.printer import Printed, included
 
 OPERATOR_NAME = re.compile(r"\w{1,100}", re.ASCII)
 _VECTOR_SETS = {"x86_64": ("avx512", "avx2"), "aarch64": ("neon",), "arm64": ("neon",)}  # the fastest first
@@ -43,9 +42,9 @@ def compile_operators(operators: Sequence[Operator], folder: Path) -> Path:
             declarations.append(f"Evaluate *{prefix}_prepared(void);")
             chosen = f'operators[{k}].evaluate = {prefix}_prepared(), operators[{k}].instruction_set = "{own.name}"'
             choices.append(f"    if (!operators[{k}].evaluate && runs_{own.name}()) {chosen};")
-    parts = [*map(_header, ("ort_api.h", "ort_compute.h", "processor.h")), *declarations]
+    parts = [*map(included, ("ort_api.h", "ort_compute.h", "processor.h")), *declarations]
     parts += ["static Operator operators[] = {", *rows, "    {.name = NULL},", "};"]
-    parts += ["static void choose_kernels(void) {", *choices, "}", _header("ort_register.h")]
+    parts += ["static void choose_kernels(void) {", *choices, "}", included("ort_register.h")]
     return link_library([*units, Unit("\n".join(parts), ())], folder)
 
 
@@ -74,7 +73,3 @@ def _kernel_text(source: Printed, prefix: str, is_radial: bool) -> str:
         text = "\n".join('"\\x' + line.hex(" ").replace(" ", "\\x") + '"' for line in lines)
         parts.append(f"    __builtin_memcpy(qnetc_storage, {text}, {len(content)});")
     return "\n".join([*parts, "    return on_tensors;", "}\n"])
-
-
-def _header(name: str) -> str:
-    return files(__package__).joinpath("include", name).read_text("utf-8")

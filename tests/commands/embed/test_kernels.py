@@ -27,6 +27,7 @@ from commands.embed.hosts import (
 from onnx import numpy_helper
 
 import qnetc
+from qnetc.backends.c import printer
 from qnetc.backends.c.instruction_sets import preferred, supported
 from qnetc.commands.embed import result
 from qnetc.commands.embed.calls import _digest
@@ -138,6 +139,24 @@ def test_a_radial_piece_in_float64_keeps_the_declared_axis(tmp_path):
         run.run(None, {"x": np.zeros((4, 5, 2))})
 
 
+def test_inspect_names_the_operator(made, tmp_path, capsys):
+    onnx.save(model := made("exp")[0], tmp_path / "out.onnx")
+    assert command(capsys, "inspect", tmp_path / "out.onnx")[1]["pieces"][0]["kernel"] == model.functions[0].name
+
+
+def test_a_library_is_compiled_again_from_the_file_alone(made, tmp_path):
+    model, _ = made("exp")
+    assert with_plain_kernels(model, tmp_path / "again.so") == model
+    assert operators_run(model, tmp_path, tmp_path / "again.so")
+
+
+def test_a_piece_that_cannot_be_compiled_stays_standard_with_a_note(tmp_path, monkeypatch):
+    monkeypatch.setattr(printer, "MOST_STATEMENTS", 1)
+    model = embedded(host(), exp_piece(), kernels=tmp_path / "f.so")
+    assert "f runs as standard operators" in model.report.message
+    assert operators_run(model.onnx, tmp_path, tmp_path / "f.so") == []
+
+
 def test_a_float16_node_gets_a_kernel_between_casts(tmp_path):
     model = with_plain_kernels(host(kind=onnx.TensorProto.FLOAT16), tmp_path / "f.so", exp_piece())
     x, report = points(99).astype(np.float16), qnetc.verify(model)
@@ -167,9 +186,9 @@ def test_a_result_is_a_host_again_and_its_library_holds_every_kernel(tmp_path):
     assert len(operators_run(embedded(first, replace={"Mul": product}).onnx, tmp_path, tmp_path / "first.so")) == 1
 
 
-def scale_largest(tensors, factor):
-    tensor = max((t for t in tensors if t.data_type == onnx.TensorProto.FLOAT), key=lambda t: len(t.raw_data))
-    tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor) * np.float32(factor), tensor.name))
+def scale_floats(tensors, factor):
+    for tensor in (t for t in tensors if t.data_type == onnx.TensorProto.FLOAT):
+        tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor) * np.float32(factor), tensor.name))
 
 
 def constants(model):
@@ -178,7 +197,7 @@ def constants(model):
 
 def test_a_wrong_body_is_refuted(made):
     model, _ = made("exp")
-    scale_largest(constants(model), 1.5)
+    scale_floats(constants(model), 1.5)
     assert qnetc.verify(model).verdict == "refuted"
 
 
@@ -193,7 +212,7 @@ def test_a_wrong_kernel_is_refuted_though_its_name_is_true(made):
     model, _ = made("exp")
     stored = json.loads(model.metadata_props[0].value)
     graph = onnx.load_model_from_string(base64.b64decode(stored["kernel"]["graph"]))
-    scale_largest(graph.graph.initializer, 1.5)
+    scale_floats(graph.graph.initializer, 1.5)
     name = model.functions[0].name = f"f_{_digest(model.functions[0], graph.SerializeToString())}"
     for call in (own for own in model.graph.node if own.domain == "qnetc"):
         call.op_type = name

@@ -1,6 +1,7 @@
 /* The few parts of onnxruntime's C interface that a library of operators needs; its wheel has no headers.
 
-   The interface is a table of functions that only ever grows at its end. Unused slots are named after the next. */
+   The interface is a table of functions that only ever grows at its end. Unused slots are named after the next.
+   The offsets and signatures agree with onnxruntime_c_api.h of release 1.24. */
 
 #include <stddef.h>
 #include <stdint.h>
