@@ -7,12 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from qnetc.api import build, embed, kernel, piece_nodes, verify
+    from qnetc.api import build, embed, kernel, load, piece_nodes, verify
     from qnetc.artifact.model import Model
     from qnetc.artifact.report import Report
     from qnetc.errors import QnetcError
 
-__all__ = ["Model", "QnetcError", "Report", "build", "embed", "kernel", "piece_nodes", "verify"]
+__all__ = ["Model", "QnetcError", "Report", "build", "embed", "kernel", "load", "piece_nodes", "verify"]
 _HOMES = {"Model": "artifact.model", "QnetcError": "errors", "Report": "artifact.report"}
 
 

@@ -105,7 +105,7 @@ def verify(
 
     require_runtime(runtime, provider)
     if plot is not None:
-        from qnetc.commands.plotting import require_picture
+        from qnetc.artifact.plotting import require_picture
 
         require_picture(plot)
     try:
@@ -154,6 +154,20 @@ def embed(
     if folder:  # a later `save` may update the host in place
         model._sources = tuple(source for source in model._sources if source != Path(*_paths(host)).absolute())
     return model
+
+
+@_with_notes
+def load(path: PathLike) -> Model:
+    """A model that qnetc built, or a host with embedded pieces, proved again.
+
+    Raises `QnetcError` for bad input, or if the proof fails.
+    """
+    from qnetc.commands.load import load_proved
+
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"load takes a path, not a value of type {type(path).__name__}")
+    with _turn():
+        return load_proved(path)
 
 
 def piece_nodes(model: ModelSource) -> list[str]:

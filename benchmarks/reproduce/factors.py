@@ -7,8 +7,8 @@ from matplotlib.ticker import MaxNLocator
 
 import qnetc
 from benchmarks.reproduce.page import picture, proved, section_of, table
+from qnetc.artifact.plotting import new_figure
 from qnetc.artifact.record import require_record
-from qnetc.commands.plotting import new_figure
 
 DEGREES = (2, 3, 4, 5, 8, 9, 16, 17, 32, 33, 64, 65, 128)
 EXAMPLE, PAPERS_ERROR = "(x^2 + 1)(x - 1)(x^2 + 1.7x + 1.2)", 0.0051

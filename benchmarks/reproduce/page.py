@@ -7,8 +7,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from qnetc.artifact.plotting import save_figure
 from qnetc.commands.compare import Contender, attempt
-from qnetc.commands.plotting import save_figure
 from qnetc.core.targets import Target
 from qnetc.readers import read_spec
 

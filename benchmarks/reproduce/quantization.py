@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.reproduce.page import picture, proved, section_of, table
-from qnetc.commands.plotting import new_figure
+from qnetc.artifact.plotting import new_figure
 
 # For each (d, n): the grid's points along an axis, and the loosest and the tightest tolerance.
 SERIES = {(1, 1): (1025, 0.2, 0.01), (1, 2): (513, 0.05, 5e-4), (1, 3): (129, 0.03, 1e-4), (2, 2): (65, 0.3, 0.02)}

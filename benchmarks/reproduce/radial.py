@@ -3,7 +3,7 @@
 from typing import Any
 
 from benchmarks.reproduce.page import measure, picture, proved, section_of, table
-from qnetc.commands.plotting import new_figure
+from qnetc.artifact.plotting import new_figure
 
 DIMENSIONS = (1, 2, 3, 4, 5, 10, 100, 1000)
 TOLERANCE = 0.05

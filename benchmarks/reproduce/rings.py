@@ -7,7 +7,7 @@ import numpy as np
 import qnetc
 from benchmarks.reproduce.page import picture, section_of, table
 from qnetc.artifact.model import Model
-from qnetc.commands.plotting import new_figure
+from qnetc.artifact.plotting import new_figure
 
 RADII = (2.0, 1.5, 1.2, 1.1, 1.05, 1.02, 1.01, 1.005)  # of the outer ring; the inner one has radius 1
 DRAWN, POINTS, PAPERS_COUNT = 1.2, 60, 6

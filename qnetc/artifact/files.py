@@ -62,6 +62,14 @@ def data_files(model: onnx.ModelProto, folder: Path) -> set[Path]:
     return {folder / str(entry.value) for entry in entries if entry.key == "location"}
 
 
+def load_external_data(host: onnx.ModelProto, label: str, folder: Path) -> None:
+    """ONNX confines the reading to the host's folder."""
+    try:
+        onnx.load_external_data_for_model(host, str(folder.absolute()))
+    except (OSError, ValueError, onnx.checker.ValidationError) as error:
+        raise InputError(f"cannot read the host's external data: {error}", Place(label)) from None
+
+
 def require_self_contained(model: onnx.ModelProto, label: str) -> None:
     """Given bytes, a runtime would read such tensors from the working directory."""
     for tensor in external_tensors(model):

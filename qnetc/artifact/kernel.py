@@ -8,10 +8,12 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import onnx
 
 from qnetc.artifact.points import read_arrays
 from qnetc.artifact.report import Report
-from qnetc.backends.c.native import Native
+from qnetc.artifact.summary import summary
+from qnetc.backends.c.native import compile_model
 from qnetc.backends.c.printer import MOST_ARGUMENTS
 from qnetc.errors import InputError
 
@@ -24,8 +26,16 @@ _BUFFER: Any = ctypes.c_char * 0  # passed as its address
 class Kernel:
     """A proved model as machine code. `report` is what was proved, and `ctypes` the C function of one point."""
 
-    def __init__(self, native: Native, report: Report) -> None:
-        self._native, self.report, self.ctypes = native, report, native.point
+    def __init__(self, model: onnx.ModelProto, report: Report) -> None:
+        self._model, self._native, self.report = model, compile_model(model), report
+        self.ctypes = self._native.point
+
+    def __repr__(self) -> str:
+        return f"<qnetc.Kernel {summary(self._model, self.report)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The graph travels, and is compiled for the processor that receives it."""
+        return Kernel, (self._model, self.report)
 
     def __call__(self, *arrays: Any, out: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
         """One array for each variable, broadcast together, or one array whose last axis holds the variables.

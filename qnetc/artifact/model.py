@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import onnx
@@ -11,8 +11,12 @@ import onnx
 from qnetc.artifact.files import PathLike
 from qnetc.artifact.points import read_arrays
 from qnetc.artifact.report import Report
+from qnetc.artifact.summary import summary
 from qnetc.artifact.writing import require_model_output, write_atomically
 from qnetc.runtime.sessions import Runner, onnxruntime_runner
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Model:
@@ -26,6 +30,20 @@ class Model:
         """No file that the model was made from is overwritten."""
         require_model_output(path, *self._sources)
         write_atomically(path, self.onnx.SerializeToString())
+
+    def plot(self) -> "Figure":
+        """The target, and the error of a real run beside the bound and the tolerance. Needs Matplotlib."""
+        from qnetc.artifact.plotting import model_figure
+
+        return model_figure(self.onnx, self._run, self.report)
+
+    def __repr__(self) -> str:
+        return f"<qnetc.Model {summary(self.onnx, self.report)}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Sessions do not travel; each process opens its own."""
+        is_cached = {name for name in vars(self) if isinstance(getattr(type(self), name, None), cached_property)}
+        return {name: value for name, value in vars(self).items() if name not in is_cached}
 
     @cached_property
     def _run(self) -> Runner:

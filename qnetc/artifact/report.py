@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict, dataclass, field
+from decimal import ROUND_CEILING, Context
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -72,3 +73,8 @@ class Report:
 
 def exit_status(report: Report) -> int:
     return _STATUS[report.verdict]
+
+
+def upward(bound: float) -> str:
+    """Three digits, rounded up, so that what is printed is a bound too."""
+    return f"{float(Context(3, ROUND_CEILING).create_decimal_from_float(bound)):.3g}"

@@ -46,17 +46,33 @@ def finish(report: Report, headline: str, as_json: bool) -> int:
     return exit_status(report)
 
 
-@commands.command()
-@click.argument("spec")
-@click.option("-o", "--output", metavar="MODEL", help="Where to write.  [default: the spec's stem + .onnx]")
+@commands.command(short_help="Compile a spec or a formula, and prove its bound.")
+@click.argument("spec", required=False)
+@click.option("-o", "--output", metavar="MODEL", help="Where to write.  [default: SPEC's stem, or model, + .onnx]")
+@click.option("--function", metavar="FORMULA", help="Build this formula, with no spec.")
+@click.option("--domain", "domains", metavar="X=LOW:HIGH", multiple=True, help="For each variable of --function.")
+@click.option("--tolerance", metavar="T", help="Of --function: an absolute error, or abs=1e-6,rel=1e-6.")
 @lowering_option
 @time_limit_option
 @json_option
-def build(spec: str, output: str | None, lowering: str, time_limit: float | None, as_json: bool) -> int:
-    """Compile SPEC, prove its bound, and only then write the model."""
-    output = output or Path(spec).stem + ".onnx"
+def build(
+    spec: str | None, output: str | None, lowering: str, time_limit: float | None, as_json: bool, **typed: Any
+) -> int:
+    """Compile SPEC, prove its bound, and only then write the model. A SPEC of - is read from standard input."""
+    from qnetc.readers.from_command_line import from_options, from_stream
+
+    if spec is not None and any(value not in (None, ()) for value in typed.values()):
+        raise click.UsageError("--function, --domain and --tolerance take the place of SPEC: give one or the other")
+    if spec is None and typed["function"] is None:
+        raise click.UsageError("give a SPEC, or --function and --domain")
+    output = output or f"{'model' if spec in (None, '-') else Path(str(spec)).stem}.onnx"
+    source: Any = spec
+    if spec is None:
+        source = from_options(**typed, name=Path(output).stem)
+    elif spec == "-":
+        source = from_stream(click.open_file("-", "rb"), Path(output).stem)
     with showing_progress():
-        model = qnetc.build(spec, output, lowering=lowering, time_limit=time_limit)
+        model = qnetc.build(source, output, lowering=lowering, time_limit=time_limit)
     return finish(model.report, f"wrote {output}", as_json)
 
 

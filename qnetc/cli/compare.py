@@ -1,10 +1,10 @@
 """`qnetc compare`: every method that applies, side by side."""
 
-from qnetc.artifact.report import Report, exit_status
+from qnetc.artifact.plotting import require_picture
+from qnetc.artifact.report import Report, exit_status, upward
 from qnetc.artifact.writing import require_writable
-from qnetc.cli.output import note_rows, say, say_json, say_rows, showing_progress, upward
+from qnetc.cli.output import note_rows, say, say_json, say_rows, showing_progress
 from qnetc.commands.compare import Comparison, Contender, compare, plot_comparison
-from qnetc.commands.plotting import require_picture
 from qnetc.core.notes import collecting_notes
 from qnetc.readers import read_spec
 from qnetc.synthesis.methods import CONVENTIONAL

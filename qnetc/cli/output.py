@@ -6,12 +6,11 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from decimal import ROUND_CEILING, Context
 from typing import Any
 
 import click
 
-from qnetc.artifact.report import Report, Terms
+from qnetc.artifact.report import Report, Terms, upward
 from qnetc.core.progress import heard_by
 
 _QUIET_SECONDS, _LINE_SECONDS = 1.5, 10.0
@@ -28,11 +27,6 @@ def say(text: str, error: bool = False) -> None:
 
 def say_json(values: dict[str, Any]) -> None:
     click.echo(json.dumps(values, allow_nan=False))
-
-
-def upward(bound: float) -> str:
-    """Three digits, rounded up, so that what is printed is a bound too."""
-    return f"{float(Context(3, ROUND_CEILING).create_decimal_from_float(bound)):.3g}"
 
 
 def point(x: Iterable[float]) -> str:

@@ -6,10 +6,8 @@ import onnx
 
 from qnetc.artifact.kernel import Kernel
 from qnetc.artifact.report import Report
-from qnetc.backends.c.native import compile_model
-from qnetc.commands.verify import Options, verify_model
+from qnetc.commands.verify import Options, require_success, verify_model
 from qnetc.core.spec import Spec
-from qnetc.errors import Place, RefutedError, UndecidedError
 
 
 def kernel_of_spec(spec: Spec) -> Kernel:
@@ -21,13 +19,10 @@ def kernel_of_spec(spec: Spec) -> Kernel:
 
 def kernel_of_model(model: onnx.ModelProto, label: str) -> Kernel:
     report = verify_model(model, label, None, Options(runtime="native"))
-    if report.verdict != "proved":
-        failure = RefutedError if report.verdict == "refuted" else UndecidedError
-        cause = f"the model is not proved, so it gets no kernel: {report.message}"
-        raise failure(cause, Place(label), "build it again from its spec", witness=report.witness)
+    require_success(report, label, "it gets no kernel")
     return _compiled(model, report)
 
 
 def _compiled(model: onnx.ModelProto, report: Report) -> Kernel:
     assumes = (*report.assumes, "the C compiler and the processor carry out the printed operations as they are written")
-    return Kernel(compile_model(model), replace(report, assumes=assumes))
+    return Kernel(model, replace(report, assumes=assumes))

@@ -9,13 +9,13 @@ import onnx
 
 from qnetc.artifact.files import PathLike, require_self_contained
 from qnetc.artifact.record import Record, read_record, require_record
-from qnetc.artifact.report import Report, Terms
+from qnetc.artifact.report import Report, Terms, exit_status
 from qnetc.commands import advice
 from qnetc.core.check import Graph, Hint, OutOfReachError, Proof
 from qnetc.core.progress import OutOfTimeError, announce
 from qnetc.core.spec import Spec
 from qnetc.core.targets import Target
-from qnetc.errors import OUT_OF_TIME, InputError, Place
+from qnetc.errors import OUT_OF_TIME, InputError, Place, RefutedError, UndecidedError
 from qnetc.readers import read_spec
 from qnetc.runtime.exhaustive import require_enumerable
 from qnetc.runtime.others import RUNTIMES, open_runner
@@ -51,6 +51,14 @@ def verify_model(model: onnx.ModelProto, label: str, spec: object, options: Opti
     return judge(model, label, given, own, options)
 
 
+def require_success(report: Report, label: str, consequence: str) -> None:
+    if exit_status(report):
+        failure = RefutedError if report.verdict == "refuted" else UndecidedError
+        reasons = [own.message for own in (report, *(report.pieces or ())) if exit_status(own) and own.message]
+        cause = f"the model is not proved, so {consequence}: {'; '.join(reasons)}"
+        raise failure(cause, Place(label), "build it again from its spec", witness=report.witness)
+
+
 def judge(model: onnx.ModelProto, label: str, spec: Spec, record: Record | None, options: Options) -> Report:
     aim = record.allowance if record and spec.tolerance is None and spec.document == record.spec.document else None
     try:
@@ -77,7 +85,7 @@ def judge(model: onnx.ModelProto, label: str, spec: Spec, record: Record | None,
     notes += ["no plot was drawn"] if options.plot is not None and not can_plot else []
     report = _report(target, proof, trials, record, options, notes)
     if options.plot is not None and can_plot:
-        from qnetc.commands.plotting import plot_errors  # Matplotlib is optional
+        from qnetc.artifact.plotting import plot_errors  # Matplotlib is optional
 
         with trials.failing_as_bad_input():
             plot_errors(options.plot, run, target, report)

@@ -44,10 +44,13 @@ def read_bytes(path: Path, most_bytes: int, named_at: Place | None = None) -> by
 
 
 def read_text(path: Path, most_bytes: int, named_at: Place | None = None) -> str:
-    """The file's text, with every kind of line end as a line feed."""
+    return decoded(read_bytes(path, most_bytes, named_at))
+
+
+def decoded(content: bytes) -> str:
+    """With every kind of line end as a line feed."""
     from bs4 import UnicodeDammit  # it follows a byte-order mark, then tries these in order: no statistics
 
-    content = read_bytes(path, most_bytes, named_at)
     text = (UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or "") if content else ""
     return text.replace("\r\n", "\n").replace("\r", "\n")
 

@@ -16,6 +16,7 @@ from qnetc.core.spec.wording import listed, quoted
 from qnetc.errors import InputError, Place
 from qnetc.readers.entries import Entry
 from qnetc.readers.files import read_text
+from qnetc.readers.from_command_line import Typed
 from qnetc.readers.from_python import entries_from_python
 from qnetc.readers.from_yaml import entries_from_yaml
 from qnetc.readers.limit import read_limit
@@ -42,10 +43,12 @@ _PARENTS = {
 _INFINITY = re.compile(r"\s*(?:([-−])|\+)?\s*(?:(?:np|numpy|math)?\.?inf|infinity|oo|∞)\s*", re.IGNORECASE)
 
 
-def read_spec(source: str | os.PathLike[str] | Mapping[Any, Any], *, dtype: str = "float32") -> Spec:
+def read_spec(source: str | os.PathLike[str] | Mapping[Any, Any] | Typed, *, dtype: str = "float32") -> Spec:
     """Reads a YAML or JSON file, or a mapping. `dtype` applies where the spec gives none."""
     if isinstance(source, Mapping):
         root, label, name, folder = entries_from_python(source, "spec"), "spec", "model", Path()
+    elif isinstance(source, Typed):
+        root, label, name, folder = source.root, source.root.place.file, _printable(source.name), Path()
     elif isinstance(source, str | os.PathLike):
         path = Path(os.fsdecode(source))
         label, name, folder = str(path), _printable(path.stem), path.parent
@@ -54,7 +57,7 @@ def read_spec(source: str | os.PathLike[str] | Mapping[Any, Any], *, dtype: str 
         raise InputError(f"a spec is a path or a mapping, not a value of type {type(source).__name__}")
     fields = _top_level(root, (*_STORED_KEYS, *TABLE_KEYS))
     spec = _interpret(fields, Place(label), name, dtype, lambda: read_samples(fields, folder))
-    files = [] if isinstance(source, Mapping) else [path]
+    files = [path] if isinstance(source, str | os.PathLike) else []
     if "samples" in fields and isinstance(fields["samples"].value, str):
         files.append(folder / fields["samples"].text("samples"))
     return replace(spec, files=tuple(files))

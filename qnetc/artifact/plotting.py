@@ -5,10 +5,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import onnx
 
 from qnetc.artifact.files import PathLike
+from qnetc.artifact.record import require_record
 from qnetc.artifact.report import Report
 from qnetc.artifact.writing import require_writable, write_atomically
+from qnetc.core.numerics.precision import sole_use
+from qnetc.core.progress import require_time_left
 from qnetc.core.targets import Target
 from qnetc.errors import InputError, Place
 from qnetc.runtime.observe import inputs_at, run_in_chunks
@@ -18,6 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_OUTPUTS, _BINS, _EACH_BIN, _MAP_SIDE = 4, 600, 40, 200
+_DECADES = 500  # a ratio past which an axis is logarithmic
 
 
 def require_picture(path: PathLike) -> None:
@@ -49,13 +54,24 @@ def save_figure(figure: "Figure", path: PathLike) -> None:
 
 def plot_errors(path: PathLike, run: Runner, target: Target, report: Report) -> None:
     require_writable(path, *target.spec.files)
+    save_figure(error_figure(run, target, report), path)
+
+
+def model_figure(model: onnx.ModelProto, run: Runner, report: Report) -> "Figure":
+    """Against the spec that the model carries."""
+    with sole_use(require_time_left):
+        record = require_record(model, "the model")
+        return error_figure(run, Target(record.spec, None if record.spec.tolerance else record.allowance), report)
+
+
+def error_figure(run: Runner, target: Target, report: Report) -> "Figure":
     outputs = target.spec.outputs[:_MOST_OUTPUTS]
     figure = new_figure(*((4 + 4 * len(outputs), 6) if target.variables == 1 else (11, 0.6 + 4 * len(outputs))))
     with np.errstate(all="ignore"):
         title = (_curves if target.variables == 1 else _maps)(figure, run, target, report)
     more = f" (the first {_MOST_OUTPUTS} outputs)" if len(outputs) < len(target.spec.outputs) else ""
     figure.suptitle(f"{literal(target.spec.name)}: {report.verdict}{title}{more}")
-    save_figure(figure, path)
+    return figure
 
 
 def _errors(run: Runner, target: Target, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -65,9 +81,28 @@ def _errors(run: Runner, target: Target, points: np.ndarray) -> tuple[np.ndarray
     return points.astype(float), f.astype(float), np.abs(run_in_chunks(run, x).T - f).astype(float)
 
 
+def _kind_of(report: Report) -> str:
+    """Of its bound."""
+    return "measured" if report.verdict == "measured" else "proved"
+
+
+def _spans_decades(low: float, high: float) -> bool:
+    return low > 0 and high > _DECADES * low
+
+
+def _logarithmic(f: np.ndarray, allowed: np.ndarray) -> Any:
+    """Matplotlib's norm, if a linear scale would flatten most of the values that the tolerance resolves."""
+    from matplotlib.colors import LogNorm, SymLogNorm
+
+    resolved = np.abs(f)[np.abs(f) > 10 * allowed]
+    if 2 * resolved.size < f.size or not _spans_decades(np.median(resolved), resolved.max()):
+        return None
+    return LogNorm() if f.min() > 0 else SymLogNorm(np.quantile(resolved, 0.05))
+
+
 def _curves(figure: "Figure", run: Runner, target: Target, report: Report) -> str:
     low, high = float(target.stretches[0].intervals[0][0]), float(target.stretches[-1].intervals[0][1])
-    is_wide = low > 0 and high > 1000 * low or max(-low, high) > 1e9
+    is_wide = _spans_decades(low, high) or max(-low, high) > 1e9
     near = max(low if low > 0 else 1e-3, max(-low, high) / 1e300)
     scale: dict[str, Any] = {"value": "log"} if low > 0 else {"value": "symlog", "linthresh": near}
     warp, unwarp = (
@@ -100,15 +135,19 @@ def _curves(figure: "Figure", run: Runner, target: Target, report: Report) -> st
         bottom.plot(x, allowed, color="C3", label="tolerance" + ", of the mean" * (target.spec.norm == "l1"))
         if report.bound is not None and report.tolerance_used is not None:
             bottom.plot(
-                x, np.minimum(report.bound, report.tolerance_used * allowed), "--", color="C2", label="proved bound"
+                x,
+                np.minimum(report.bound, report.tolerance_used * allowed),
+                "--",
+                color="C2",
+                label=f"{_kind_of(report)} bound",
             )
         bottom.set(yscale="log", xlabel=literal(target.spec.inputs[0]), ylabel="absolute error")
         bottom.set_ylim(bottom=max(bottom.get_ylim()[0], min(np.quantile(allowed, 0.02), report.bound or np.inf) / 1e3))
         if is_wide:
             bottom.set_xscale(**scale)
-            if np.abs(f[k]).max() > 1e3 * np.abs(np.quantile(f[k], [0.1, 0.5])).max():
-                top.set_yscale("symlog")
-                top.set_ylim(f[k].min() - abs(f[k].min()) - 1, f[k].max() + abs(f[k].max()) + 1)
+        if norm := _logarithmic(f[k], allowed):
+            top.set_yscale("log") if f[k].min() > 0 else top.set_yscale("symlog", linthresh=norm.linthresh)
+            top.set_ylim(f[k].min() / 2 if f[k].min() > 0 else 2 * f[k].min(), max(2 * f[k].max(), 0))
     figure.legend(
         *bottom.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False, markerscale=3
     )
@@ -118,18 +157,24 @@ def _curves(figure: "Figure", run: Runner, target: Target, report: Report) -> st
 def _maps(figure: "Figure", run: Runner, target: Target, report: Report) -> str:
     """Over the first two variables; any others are held at the worst input."""
     spec, held = target.spec, report.witness or report.worst_input or target.domain.centre[:, 0].tolist()
-    axes = [np.linspace(float(low), float(high), _MAP_SIDE) for low, high in target.intervals[:2]]
+    ends = [(float(low), float(high)) for low, high in target.intervals[:2]]
+    axes = [(np.geomspace if _spans_decades(*pair) else np.linspace)(*pair, _MAP_SIDE) for pair in ends]
+    scales = {
+        name: "log" if _spans_decades(*pair) else "linear"
+        for name, pair in zip(("xscale", "yscale"), ends, strict=True)
+    }
     points = np.repeat(np.array(held)[:, None], _MAP_SIDE**2, axis=1)
     points[:2] = np.reshape(np.meshgrid(*axes), (2, -1))
     _, f, error = _errors(run, target, points)
     names = spec.outputs[:_MOST_OUTPUTS]
     for k, panels in enumerate(figure.subplots(len(names), 2, squeeze=False)):
-        share = error[k] / target.promise.at(np.abs(f[k]))
-        proved = "" if report.tolerance_used is None else f" (proved: at most {report.tolerance_used:.3g})"
+        allowed = target.promise.at(np.abs(f[k]))
+        styles = {"cmap": "viridis", "norm": _logarithmic(f[k], allowed)}, {"cmap": "magma"}
+        proved = "" if report.tolerance_used is None else f" ({_kind_of(report)}: at most {report.tolerance_used:.3g})"
         titles = f"target {literal(names[k])}", "error / tolerance" + proved * (spec.norm == "max")
-        for panel, values, title, colours in zip(panels, (f[k], share), titles, ("viridis", "magma"), strict=True):
-            mesh = panel.pcolormesh(*axes, values.reshape(_MAP_SIDE, _MAP_SIDE), cmap=colours, rasterized=True)
-            panel.set(xlabel=literal(spec.inputs[0]), ylabel=literal(spec.inputs[1]), title=title)
+        for panel, values, title, style in zip(panels, (f[k], error[k] / allowed), titles, styles, strict=True):
+            mesh = panel.pcolormesh(*axes, values.reshape(_MAP_SIDE, _MAP_SIDE), rasterized=True, **style)
+            panel.set(xlabel=literal(spec.inputs[0]), ylabel=literal(spec.inputs[1]), title=title, **scales)
             figure.colorbar(mesh)
     fixed = [f"{literal(name)} = {value:.4g}" for name, value in zip(spec.inputs[2:6], held[2:], strict=False)]
     return ", at " + ", ".join(fixed + ["…"] * (target.variables > 6)) if fixed else ""

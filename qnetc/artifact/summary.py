@@ -1,0 +1,36 @@
+"""A model in one line, for `repr`."""
+
+import textwrap
+
+import onnx
+
+from qnetc.artifact.record import read_record
+from qnetc.artifact.report import Report, upward
+from qnetc.core.spec import Spec
+
+_WIDTH = 60  # of a formula, and of a domain
+
+
+def summary(model: onnx.ModelProto, report: Report) -> str:
+    if report.pieces:
+        return f"host of {_shortened(', '.join(str(piece.name) for piece in report.pieces))}: {report.verdict}"
+    record = read_record(model, "the model")
+    figure = "" if report.bound is None else f" within {upward(report.bound)}"
+    if report._terms and report._terms.relative and report.tolerance_used:
+        parts = (upward(report.tolerance_used * size) for size in (report._terms.relative, report._terms.absolute))
+        figure = " within {} relative + {}".format(*parts) if not report._terms.ulps else figure
+    return f"{_target(record.spec) + ': ' if record else ''}{report.verdict}{figure}"
+
+
+def _target(spec: Spec) -> str:
+    formula = spec.document.get(spec.kind)
+    if spec.formulas and isinstance(formula, str | dict):
+        text = formula if isinstance(formula, str) else ", ".join(f"{y} = {f}" for y, f in formula.items())
+    else:
+        text = f"{spec.name}({', '.join(spec.inputs)})"
+    ranges = ", ".join(f"{x} in [{low}, {high}]" for x, (low, high) in spec.document.get("domain", {}).items())
+    return ", ".join(filter(None, [_shortened(text), _shortened(ranges), spec.edge_dtype]))
+
+
+def _shortened(text: str) -> str:
+    return textwrap.shorten(text, _WIDTH, placeholder="…")
