@@ -1,22 +1,30 @@
-"""The speed of a piece inside a host, beside the same model on its own."""
+"""The speed of pieces inside a host: beside the same model on its own, and as kernels beside PyTorch."""
 
 import math
+import os
+import runpy
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnx
+import torch
 from onnx import helper
 
 import qnetc
+import qnetc.pytorch
 from benchmarks.measure import race, table, times
 from qnetc.artifact.record import require_record
 from qnetc.core.spec import Spec
 from qnetc.core.targets import Target
 from qnetc.errors import InputError
+from qnetc.readers import read_spec
 from qnetc.runtime.observe import inputs_at
 from qnetc.runtime.sessions import open_session
 
+FOLDER = Path(__file__).parents[1] / "examples"
 EXAMPLES = ("poly", "lgamma", "erf64", "morse", "wendland", "call_option")
 SHAPE = (256, 256)
 POINTS = math.prod(SHAPE)
@@ -44,10 +52,48 @@ def _race(alone: qnetc.Model, provider: str) -> list[float]:
     return race(*(partial(session.run, None, feed) for session, feed in zip(sessions, feeds, strict=True)))
 
 
+def _beside_torch(title: str, model: qnetc.Model, library: Path, module, *tensors: torch.Tensor) -> Iterator[list[str]]:
+    """On one thread and on all. Times are for a point of the last tensor."""
+    feeds = {x.name: tensor.numpy() for x, tensor in zip(model.onnx.graph.input, tensors, strict=True)}
+    for threads in (1, os.cpu_count() or 1):
+        torch.set_num_threads(threads)
+        sessions = [open_session(model.onnx, threads=threads, library=own) for own in (None, library)]
+        calls = [partial(module, *tensors), *(partial(session.run, None, feeds) for session in sessions)]
+        with torch.inference_mode():
+            for call in calls[1:]:
+                np.testing.assert_allclose(call()[0], calls[0](), rtol=1e-5, atol=1e-5)
+            # Idle threads spin for a while, so several pools cannot take turns.
+            eager, plain, kernels = race(*calls) if threads == 1 else (race(call)[0] for call in calls)
+        speeds = (f"{seconds / tensors[-1].numel() * 1e9:.2f}" for seconds in (eager, plain, kernels))
+        yield [title, str(threads), *speeds, times(eager / kernels), times(plain / kernels)]
+    torch.set_num_threads(1)
+
+
+def _kernel_rows(folder: Path) -> Iterator[list[str]]:
+    """Each library has a name of its own, since a process keeps one that it has loaded."""
+    torch.manual_seed(0)
+    x, host = torch.empty(SHAPE).uniform_(0.5, 100), _host(read_spec(FOLDER / "lgamma.yaml"))
+    for k, (title, pieces) in enumerate({"on [0.5, 100]": [FOLDER / "lgamma.yaml"], "built in": []}.items()):
+        model = qnetc.embed(host, pieces, kernels=(library := folder / f"lgamma{k}.so"))
+        yield from _beside_torch(f"lgamma, {title}", model, library, torch.lgamma, x)
+
+    module = runpy.run_path(str(FOLDER / "pytorch/with_kernels.py"))["NegativeBinomialRegression"](8, SHAPE[1]).eval()
+    tensors, library = (torch.randn(SHAPE[0], 8), torch.randint(0, 50, SHAPE).float()), folder / "counts.so"
+    model = qnetc.pytorch.export(module, tensors, folder / "counts.onnx", kernels=library)
+    yield from _beside_torch("negative binomial regression", model, library, module, *tensors)
+
+
+def kernels_in_hosts() -> None:
+    header = ["Model", "Threads", "Eager PyTorch, ns", "Plain graph, ns", "With the library, ns"]
+    with TemporaryDirectory() as folder:
+        table("Kernels in a host", [*header, "Over PyTorch", "Over the plain graph"], _kernel_rows(Path(folder)))
+
+
 def main() -> None:
+    kernels_in_hosts()
     rows, skipped = [], set()
     for name in EXAMPLES:
-        model = qnetc.build(Path(__file__).parents[1] / "examples" / f"{name}.yaml")
+        model = qnetc.build(FOLDER / f"{name}.yaml")
         for provider in ("cpu", "cuda"):
             try:
                 alone, inside = _race(model, provider)
