@@ -32,4 +32,8 @@ class BranchAndBound:
 
 def prove(graph: Graph, target: Target, hints: Sequence[Hint] = ()) -> Proof:
     with threadpool_limits(1, "blas"):  # the cores are shared out by processes
-        return prove_with(BranchAndBound(), graph, target, hints)
+        proof = prove_with(BranchAndBound(), graph, target, hints)
+        if hints and not proof.holds and (written := target.as_written([len(hint.results) for hint in hints])):
+            second = prove_with(BranchAndBound(), graph, written, hints)
+            return second if second.ratio < proof.ratio else proof
+        return proof

@@ -1,10 +1,12 @@
 """Exact zeros at a rational point, which no ball can show: log(8)/log(2) - 3, or |1 - 0.1| - 0.9.
 
-A value is a quotient of rational polynomials in atoms: π, the logarithms of primes, and calls that do not simplify.
-Each step is an identity, so a zero numerator is a zero value. The converse may fail, and is never used.
+A value is a quotient of rational polynomials in atoms: π, the logarithms of π and of primes, exponentials, and
+calls that do not simplify. Each step is an identity, so a zero numerator is a zero value. The converse may fail, and is
+never used.
 """
 
-from collections.abc import Callable, Hashable
+import math
+from collections.abc import Callable, Hashable, Iterator
 from functools import reduce
 from typing import Any
 
@@ -15,6 +17,7 @@ from qnetc.core.formula.functions import FUNCTIONS
 from qnetc.core.formula.polynomials import ring
 
 _MAX_ATOMS, _MAX_TERMS, _MAX_DEGREE, _MAX_BITS, _MAX_FACTORED_BITS = 24, 64, 16, 20_000, 64
+_LOG_PI = "log pi"
 _HALF, _SIXTH = fmpq(1, 2), fmpq(1, 6)
 _SINPI = {k * _SIXTH: fmpq(v, 2) for k, v in {0: 0, 1: 1, 3: 2, 5: 1, 6: 0, 7: -1, 9: -2, 11: -1}.items()}
 _ASIN = {fmpq(v, 2): k * _SIXTH for v, k in {-2: -3, -1: -1, 0: 0, 1: 1, 2: 3}.items()}
@@ -27,114 +30,171 @@ _IN_HALF_TURNS = {
 Quotient = tuple[Any, Any]  # in lowest terms, with a monic denominator
 
 
-class _UnknownError(Exception):
+class UnknownError(Exception):
     """The value is undefined, or too long to follow."""
 
 
 def vanishes(node: Expr, x: fmpq, branch_of: Callable[[Expr], Expr | None]) -> bool:
     """Whether the node is shown to be zero at x, given that it is defined. `branch_of` resolves abs, Max and `if`."""
     try:
-        return bool(_Point(x, branch_of).value(node)[0] == 0)
-    except _UnknownError:
+        point = Point(x, branch_of)
+        return point.is_zero(point.value(node))
+    except UnknownError:
         return False
 
 
-class _Point:
+class Point:
     def __init__(self, x: fmpq, branch_of: Callable[[Expr], Expr | None]) -> None:
         self._x, self._branch_of, self._ring = x, branch_of, ring(_MAX_ATOMS)
         self._atoms: list[Hashable] = []
-        self._exponents: dict[str, Quotient] = {}  # of the atoms that are exponentials
-        self._known: dict[Expr, Quotient] = {}
+        self._exponents: dict[Hashable, Quotient] = {}  # of the atoms that are exponentials
+        self._arguments: dict[str, Quotient] = {}  # of the other calls, by their text
+        self._balls: dict[Hashable, arb] = {}
 
-    def value(self, root: Expr) -> Quotient:
-        pending = [root]
+    @staticmethod
+    def steps(root: Expr, branch_of: Callable[[Expr], Expr | None]) -> Iterator[tuple[Expr, tuple[Expr, ...]]]:
+        """Each node that the value needs, with what it is made from, which comes first."""
+        pending, done = [root], set[Expr]()
         while pending:
             node = pending[-1]
-            args = self._arguments(node)
-            if missing := [arg for arg in args if arg not in self._known]:
+            args = node.args[:1] if node.op == "given" else node.args
+            if node.op in ("abs", "max", "if"):
+                if (branch := branch_of(node)) is None:
+                    raise UnknownError
+                args = (branch,)
+            if missing := [arg for arg in args if arg not in done]:
                 pending += missing
-            elif pending.pop() not in self._known:
-                self._known[node] = self._rule(node, [self._known[arg] for arg in args])
-        return self._known[root]
+            elif pending.pop() not in done:
+                done.add(node)
+                yield node, args
 
-    def _arguments(self, node: Expr) -> tuple[Expr, ...]:
-        if node.op not in ("abs", "max", "if"):
-            return node.args[:1] if node.op == "given" else node.args
-        if (branch := self._branch_of(node)) is None:
-            raise _UnknownError
-        return (branch,)
+    def value(self, root: Expr) -> Quotient:
+        known: dict[Expr, Quotient] = {}
+        for node, args in self.steps(root, self._branch_of):
+            known[node] = self._rule(node, [known[arg] for arg in args])
+        return known[root]
+
+    def is_zero(self, value: Quotient) -> bool:
+        """Whether it is shown to be, once the exponentials of each term are one: √2·√2 - 2."""
+        if len(value[0]) < 2 or not self._exponents:
+            return bool(value[0] == 0)
+        total = self.number(0)
+        for powers, c in value[0].terms():
+            term, exponent = self.number(c), self.number(0)
+            for k, n in enumerate(powers):
+                if n and (own := self._exponents.get(self._atoms[k])):
+                    exponent = sum_of(exponent, product_of(self.number(n), own))
+                elif n:
+                    term = term[0] * self._ring.gen(k) ** n, term[1]
+            total = sum_of(total, product_of(term, self._exp(exponent)))
+        return bool(total[0] == 0)
+
+    def ball(self, value: Quotient) -> arb:
+        above, below = (
+            sum((math.prod(self._factors(powers), start=arb(c)) for powers, c in p.terms()), arb(0)) for p in value
+        )
+        return above / below
+
+    def _factors(self, powers: tuple[int, ...]) -> list[arb]:
+        return [self._ball_of(self._atoms[k]) for k, n in enumerate(powers) for _ in range(n)]
+
+    def _ball_of(self, atom: Any) -> arb:
+        if atom not in self._balls:
+            if atom in self._exponents:
+                self._balls[atom] = self.ball(self._exponents[atom]).exp()
+            elif isinstance(atom, tuple):
+                self._balls[atom] = FUNCTIONS[atom[0]].series(self.ball(self._arguments[atom[2]]), 1, *atom[1])[0]
+            else:
+                self._balls[atom] = arb.pi() if atom == "pi" else (arb.pi() if atom == _LOG_PI else arb(atom)).log()
+        return self._balls[atom]
 
     def _rule(self, node: Expr, args: list[Quotient]) -> Quotient:
         match node.op:
             case "num" | "var":
-                return self._number(node.data if node.op == "num" else self._x)
+                return self.number(node.data if node.op == "num" else self._x)
             case "pi":
                 return self._atom("pi")
             case "add" | "mul":
-                return reduce(_sum if node.op == "add" else _product, args)
+                return reduce(sum_of if node.op == "add" else product_of, args)
             case "inv":
                 return _lowest(args[0][1], args[0][0])
             case "pow" | "poly":
-                total = self._number(0)
+                total = self.number(0)
                 for c in reversed(node.data.coeffs() if node.op == "poly" else [0] * node.data + [1]):
-                    total = _sum(_product(total, args[0]), self._number(c))
+                    total = sum_of(product_of(total, args[0]), self.number(c))
                 return total
             case "call":
-                return self._call(node.data[0], args[0], node.data[1:])
+                return self.call(node.data[0], args[0], node.data[1:])
             case "abs" | "max" | "if" | "given":
                 return args[0]
-        raise _UnknownError
+        raise UnknownError
 
-    def _number(self, value: fmpq | int) -> Quotient:
+    def number(self, value: fmpq | int) -> Quotient:
         return self._ring.constant(value), self._ring.constant(1)
 
     def _atom(self, name: Hashable) -> Quotient:
         if name not in self._atoms:
+            if len(self._atoms) == _MAX_ATOMS:
+                raise UnknownError
             self._atoms.append(name)
-        if len(self._atoms) > _MAX_ATOMS:
-            raise _UnknownError
         return self._ring.gen(self._atoms.index(name)), self._ring.constant(1)
 
-    def _call(self, name: str, argument: Quotient, order: tuple[fmpq, ...]) -> Quotient:
+    def call(self, name: str, argument: Quotient, order: tuple[fmpq, ...]) -> Quotient:
         if name == "exp":
             return self._exp(argument)
-        if name == "log" and str(argument) in self._exponents:
-            return self._exponents[str(argument)]
+        if name in ("log", "power", "cbrt") and (logarithm := self._log_of_term(argument)):
+            scale = self.number(order[0] if order else fmpq(1, 3))
+            return logarithm if name == "log" else self._exp(product_of(scale, logarithm))
+        if name == "softplus":
+            return self.call("log", sum_of(self.number(1), self._exp(argument)), ())
         if (x := _rational(argument)) is not None:
             if name == "log1p":
-                return self._call("log", self._number(1 + x), ())
+                return self.call("log", self.number(1 + x), ())
             if name == "cbrt" and x < 0:
-                return _product(self._number(-1), self._call(name, self._number(-x), ()))
-            if x > 0 and x.height_bits() <= _MAX_FACTORED_BITS and name in ("log", "power", "cbrt"):
-                scale = self._number(order[0] if order else 1 if name == "log" else fmpq(1, 3))
-                return self._log(x) if name == "log" else self._exp(_product(scale, self._log(x)))
+                return product_of(self.number(-1), self.call(name, self.number(-x), ()))
             if x in _IN_HALF_TURNS.get(name, ()):
-                return _product(self._number(_IN_HALF_TURNS[name][x]), self._atom("pi"))
+                return product_of(self.number(_IN_HALF_TURNS[name][x]), self._atom("pi"))
             angle = x + _HALF * (name == "cospi")
             if name in ("sinpi", "cospi") and (angle := angle - 2 * (angle / 2).floor()) in _SINPI:
-                return self._number(_SINPI[angle])
+                return self.number(_SINPI[angle])
             if x == 0 and (ends := FUNCTIONS[name].series(arb(0), 1, *order)[0]).is_finite() and ends.is_exact():
-                return self._number(ends.fmpq())
+                return self.number(ends.fmpq())
+        self._arguments[str(argument)] = argument
         return self._atom((name, order, str(argument)))
+
+    def _log_of_term(self, value: Quotient) -> Quotient | None:
+        """Of a positive number times powers of π and of exponentials."""
+        if len(value[0]) != 1 or len(value[1]) != 1:
+            return None
+        ((above, c),), ((below, d),) = value[0].terms(), value[1].terms()
+        if c / d <= 0 or (c / d).height_bits() > _MAX_FACTORED_BITS:
+            return None
+        powers = {atom: m - n for atom, m, n in zip(self._atoms, above, below, strict=False) if m != n}
+        if not all(atom == "pi" or atom in self._exponents for atom in powers):
+            return None
+        logs = (product_of(self.number(n), self._exponents.get(a) or self._atom(_LOG_PI)) for a, n in powers.items())
+        return reduce(sum_of, logs, self._log(c / d))
 
     def _log(self, x: fmpq) -> Quotient:
         powers = [*x.p.factor(), *((prime, -n) for prime, n in x.q.factor())]
-        return reduce(_sum, (_product(self._number(n), self._atom(int(p))) for p, n in powers), self._number(0))
+        return reduce(sum_of, (product_of(self.number(n), self._atom(int(p))) for p, n in powers), self.number(0))
 
     def _exp(self, argument: Quotient) -> Quotient:
-        """exp(n·log p + rest) = pⁿ·exp(rest), for whole n."""
-        (rest, below), factor = argument, fmpq(1)
+        """exp(n·log p + rest) = pⁿ·exp(rest), for whole n, where p is a prime or π."""
+        (rest, below), factor = argument, self.number(1)
         for k, prime in enumerate(self._atoms if below == 1 else ()):
-            if isinstance(prime, int):
+            if isinstance(prime, int) or prime == _LOG_PI:
                 n = int(rest[self._ring.gen(k).monoms()[0]].floor())
-                if abs(n) * prime.bit_length() > _MAX_BITS:
-                    raise _UnknownError
-                rest, factor = rest - n * self._ring.gen(k), factor * fmpq(prime) ** n
+                if abs(n) * (prime.bit_length() if isinstance(prime, int) else 1) > _MAX_BITS:
+                    raise UnknownError
+                base = self.number(prime) if isinstance(prime, int) else self._atom("pi")
+                rest = rest - n * self._ring.gen(k)
+                factor = product_of(factor, (base[0] ** max(n, 0), base[0] ** max(-n, 0)))
         if rest == 0:
-            return self._number(factor)
-        atom = self._atom(("exp", str((rest, below))))
-        self._exponents[str(atom)] = rest, below
-        return _product(self._number(factor), atom)
+            return factor
+        name = "exp", str((rest, below))
+        self._exponents[name] = rest, below
+        return product_of(factor, self._atom(name))
 
 
 def _rational(value: Quotient) -> fmpq | None:
@@ -143,16 +203,16 @@ def _rational(value: Quotient) -> fmpq | None:
 
 def _lowest(above: Any, below: Any) -> Quotient:
     if below == 0 or any(len(p) > _MAX_TERMS or p.total_degree() > _MAX_DEGREE for p in (above, below)):
-        raise _UnknownError
+        raise UnknownError
     if any(c.height_bits() > _MAX_BITS for c in (*above.coeffs(), *below.coeffs())):
-        raise _UnknownError
+        raise UnknownError
     common = above.gcd(below) * below.leading_coefficient()
     return above / common, below / common
 
 
-def _sum(a: Quotient, b: Quotient) -> Quotient:
+def sum_of(a: Quotient, b: Quotient) -> Quotient:
     return _lowest(a[0] * b[1] + b[0] * a[1], a[1] * b[1])
 
 
-def _product(a: Quotient, b: Quotient) -> Quotient:
+def product_of(a: Quotient, b: Quotient) -> Quotient:
     return _lowest(a[0] * b[0], a[1] * b[1])

@@ -12,6 +12,7 @@ from flint import arb, fmpq
 
 from qnetc.core.formula.expr import COMPARISONS, CONDITIONS, OPEN, Expr, walk
 from qnetc.core.formula.functions import FUNCTIONS
+from qnetc.core.formula.functions.at_zero import AT_ZERO, REACH, Start
 from qnetc.core.formula.series import Expansion, Local
 from qnetc.core.numerics.intervals import (
     INF,
@@ -230,6 +231,9 @@ class LeadingOrders:
                     argument.order, function.bounds(low, high)
                 )
         low, high = self._plain(argument)
+        is_leaving_zero = argument.order > 0 and argument.interval[0] > 0 and 0 < high <= REACH
+        if is_leaving_zero and name in AT_ZERO and (near := AT_ZERO[name](high, *order)):
+            return self._from_start(near, argument, function.bounds(ZERO, high, *order))
         if argument.order > 0 and function.series(ZERO, 1, *order)[0].is_zero():
             slope = function.series(low.union(high).union(ZERO), 2, *order)[1]  # g(v) = v·g'(ξ) when g(0) = 0
             if slope.is_finite():
@@ -244,6 +248,16 @@ class LeadingOrders:
         return self._pole(node, argument, is_bounded((low, high)) and not is_bounded(found)) or LeadingTerm(
             fmpq(0), found
         )
+
+    def _from_start(self, start: Start, argument: LeadingTerm, plain: Interval) -> LeadingTerm:
+        """At z = d^order · I with I > 0, z^p is d^(order·p) · I^p."""
+        if start.logarithm.is_zero():
+            scale = FUNCTIONS["power"].bounds(*argument.interval, start.power)
+            return LeadingTerm(argument.order * start.power, times(scale, start.factor), plain)
+        weight = exact_ends(start.logarithm)
+        log = self._logarithm(argument.order, FUNCTIONS["log"].bounds(*argument.interval))
+        rest = self._plain(LeadingTerm(fmpq(0), start.factor), log.order)
+        return LeadingTerm(log.order, plus(times(weight, log.interval), rest), plain)
 
     def _logarithm(self, order: fmpq, log_of_interval: Interval) -> LeadingTerm:
         """log(d^order · I) = order·log d + log I. For d < 1, d^ε·log d lies in [-1/ε, 0] and d^ε in [0, 1]."""

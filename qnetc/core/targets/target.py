@@ -1,6 +1,8 @@
 """What a spec means: the function to meet, the floats on which to meet it, and how closely."""
 
 import copy
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
@@ -10,6 +12,8 @@ from flint import fmpq_poly, fmpz_poly
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.constants import enclose_constant
+from qnetc.core.formula.decomposition import decompose
+from qnetc.core.formula.exponentials import kept_in_range
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.polynomials import POLYNOMIAL_OPS, from_chebyshev, irrational_constants
 from qnetc.core.formula.printing import show
@@ -52,6 +56,7 @@ class Target:
         self.formulas = self._formulas()
         if spec.half:
             self.intervals = half_intervals(spec, self.scope, self.formulas)
+        self._enclosed = kept_in_range(self.formulas, self.intervals)
         self.special: tuple[SpecialRun, ...] = ()
         self.remarks: tuple[str, ...] = ()  # on floats that give NaN, though the target may have a value there
         self._stretches: tuple[Target, ...] = ()
@@ -65,7 +70,7 @@ class Target:
     def _cut(self, aim: Allowance | None) -> None:
         aim = aim or Allowance(DEFAULT_AIM[self.format.name], DEFAULT_AIM[self.format.name])
         asked = self.spec.tolerance
-        self.spec, line = cut_floats(Statement(self.spec, self.format, self.intervals, self.formulas), aim)
+        self.spec, line = cut_floats(Statement(self.spec, self.format, self.intervals, self._enclosed), aim)
         stretches = [copy.copy(self) for _ in line.stretches]
         for stretch, (low, high) in zip(stretches, line.stretches, strict=True):
             stretch.intervals = [(Fraction(low), Fraction(high))]
@@ -77,6 +82,21 @@ class Target:
         self.special, self.remarks = line.runs, tuple(dict.fromkeys(line.remarks))
         self._stretches = tuple(stretches) if len(stretches) > 1 else ()
 
+    def as_written(self, results: Sequence[int]) -> "Target | None":
+        """The target with its exponentials not rewritten, if it then has other stages, with so many results each.
+
+        The hints of older models go by those stages.
+        """
+        if not self.superposition or self._enclosed == self.formulas:
+            return None
+        other = copy.copy(self)
+        other._enclosed = self.formulas
+        with suppress(InputError), np.errstate(all="ignore"), precision(53):
+            if [len(stage.functions) for stage in decompose(self.formulas, self.spec.inputs).stages] == list(results):
+                other._enclose(self.allowance)
+                return other
+        return None
+
     @property
     def stretches(self) -> tuple["Target", ...]:
         """In ascending order. Any other target is its own one stretch."""
@@ -86,7 +106,7 @@ class Target:
         spec, asked = self.spec, linear_spec(self.spec)
         if aim and aim.relative:  # the enclosure must then resolve the small values too
             asked = replace(spec, tolerance=Tolerance(Fraction(aim.absolute), Fraction(aim.relative)))
-        meaning = meaning_of(Statement(asked, self.format, self.intervals, self.formulas))
+        meaning = meaning_of(Statement(asked, self.format, self.intervals, self._enclosed))
         self.domain, self.enclosure = meaning.domain, meaning.enclosure
         self.reference, self.assumptions = meaning.reference, (*meaning.assumptions, *conventions(spec, self.intervals))
         self.allowance = aim or self._allowance()

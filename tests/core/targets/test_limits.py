@@ -117,7 +117,7 @@ def test_the_range_of_an_inner_quantity_heeds_a_time_limit():
 
 def test_an_overflow_names_what_overflows():
     with pytest.raises(InputError, match="a part of the formula reaches"):
-        target("log(exp(x) + exp(y))", {"x": [0, 100], "y": [0, 100]})
+        target("sqrt(exp(x) + exp(y))", {"x": [0, 100], "y": [0, 100]})
     for end, helps in ((100, True), ("inf", False)):
         with pytest.raises(InputError, match="the target reaches") as caught:
             target("exp(x)", {"x": [0, end]})

@@ -1,0 +1,211 @@
+"""Logarithms and quotients of sums of exponentials, in forms whose parts stay in range. Each step is an identity.
+
+The terms of a sum are paired off in a tree. Where the two halves of a fork are exp(a) and exp(b), and d = a - b,
+
+    log(exp(a) + exp(b)) = b + softplus(d),    exp(a)/(exp(a) + exp(b)) = sigmoid(d).
+
+A term's share of the whole sum is the product of the shares on its way down. Nothing grows faster than the exponents.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import reduce
+
+from flint import arb, fmpq
+
+from qnetc.core.formula import expr as ex
+from qnetc.core.formula.constants import enclose_constant
+from qnetc.core.formula.expr import ONE, ZERO, Expr
+from qnetc.core.formula.functions import FUNCTIONS
+from qnetc.core.formula.polynomials import horner
+from qnetc.core.numerics.intervals import NAN
+from qnetc.core.numerics.precision import precision
+from qnetc.core.numerics.rationals import rational
+from qnetc.errors import InputError
+
+# A sum stays as written while no exponent can pass these. In one variable it only costs cells; in more, digits.
+# Stored hints go by the stages that result, so a change here must keep stored models verifying.
+_MILD_IN_ONE, _MILD_IN_MANY = 64, 5
+_MOST_TERMS = 64
+_HALF = ex.number(fmpq(1, 2))
+
+Terms = dict[Expr, Expr]  # Σ weight·exp(exponent), by exponent
+
+
+@dataclass(frozen=True)
+class _Sum:
+    """A sum that equals weight·exp(exponent), with a constant weight > 0, and the share of each term in it."""
+
+    weight: Expr
+    exponent: Expr
+    shares: dict[Expr, Expr]
+
+    def logarithm(self) -> Expr:
+        return self.exponent + _log(self.weight)
+
+
+def kept_in_range(roots: Sequence[Expr], intervals: Sequence[tuple[Fraction, Fraction]]) -> tuple[Expr, ...]:
+    """The same values on the same domain. The intervals only say where rewriting is worthwhile."""
+    with precision(64):
+        rewriter = _Rewriter([arb(rational(low)).union(arb(rational(high))) for low, high in intervals])
+        return tuple(ex.fold(roots, rewriter.rule))
+
+
+class _Rewriter:
+    def __init__(self, box: list[arb]) -> None:
+        self._box, self._ranges = box, dict[Expr, arb]()
+        self._terms: dict[Expr, Terms] = {}  # of the nodes that hold an exponential
+        self._divisors: dict[Expr, Terms] = {}  # of the reciprocals that are worth rewriting
+        self._sums: dict[Expr, _Sum] = {}
+
+    def rule(self, node: Expr, args: list[Expr]) -> Expr:
+        new = ex.rebuild(node, args)
+        if not node.variables:
+            return new
+        if node.op == "call" and node.data[0] in ("log", "log1p"):
+            terms = _added([self._terms_of(args[0]), {ZERO: ONE} if node.data[0] == "log1p" else {}])
+            new = self._is_wide(terms) and _logarithm(terms) or new
+        elif node.op == "inv":
+            terms = self._terms_of(args[0])
+            if self._is_wide(terms) and all(_sign(weight) > 0 for weight in terms.values()):
+                self._divisors[node], self._sums[node] = terms, _paired(terms)
+                new = self._quotient({ZERO: ONE}, node) or new
+        elif node.op == "mul" and (k := next((k for k, a in enumerate(node.args) if a in self._sums), -1)) >= 0:
+            new = self._quotient(self._product(args[:k] + args[k + 1 :]), node.args[k]) or new
+        if new not in self._terms and 0 < len(found := self._expanded(new)) <= _MOST_TERMS and set(found) != {ZERO}:
+            self._terms[new] = found
+        return new
+
+    def _terms_of(self, node: Expr) -> Terms:
+        return self._terms.get(node, {ZERO: node})
+
+    def _expanded(self, node: Expr) -> Terms:
+        if node.op == "call":
+            u = node.args[0]
+            match node.data[0]:
+                case "exp":
+                    return {u: ONE}
+                case "expm1":
+                    return {u: ONE, ZERO: -ONE}
+                case "cosh" | "sinh":
+                    return {u: _HALF, _negated(u): _HALF if node.data[0] == "cosh" else -_HALF}
+        if not any(arg in self._terms for arg in node.args):
+            return {}
+        if node.op in ("add", "mul"):
+            return _added(list(map(self._terms_of, node.args))) if node.op == "add" else self._product(node.args)
+        if node.op in ("inv", "pow") and len(terms := self._terms[node.args[0]]) == 1:
+            ((exponent, weight),), n = terms.items(), -1 if node.op == "inv" else node.data
+            return {ex.number(n) * exponent: ex.power(weight, n)} if weight != ZERO else {}
+        return {}
+
+    def _product(self, factors: Sequence[Expr]) -> Terms:
+        """Only one of the factors may be a sum, since a product of sums is long."""
+        parts = list(map(self._terms_of, factors))
+        if sum(len(terms) > 1 for terms in parts) > 1:
+            return {ZERO: ex.multiply(factors)}
+        longest = parts.pop(max(range(len(parts)), key=lambda k: len(parts[k])))
+        exponents, weights = [u for terms in parts for u in terms], [w for terms in parts for w in terms.values()]
+        return _added([{ex.add([u, *exponents]): ex.multiply([w, *weights])} for u, w in longest.items()])
+
+    def _quotient(self, above: Terms, reciprocal: Expr) -> Expr | None:
+        below, shares = self._divisors[reciprocal], self._sums[reciprocal].shares
+        if not above.keys() <= below.keys():
+            return None
+        return ex.add(_ratio(weight, below[u]) * shares[u] for u, weight in above.items())
+
+    def _is_wide(self, terms: Terms) -> bool:
+        mild = _MILD_IN_ONE if len(frozenset().union(*(u.variables for u in terms))) == 1 else _MILD_IN_MANY
+        return len(terms) > 1 and not all(abs(self._range(u)) < mild + 0.01 for u in terms)
+
+    def _range(self, root: Expr) -> arb:
+        for node in ex.walk([root], self._ranges.__contains__):
+            if node not in self._ranges:
+                self._ranges[node] = self._rough(node, [self._ranges[arg] for arg in node.args])
+        return self._ranges[root]
+
+    def _rough(self, node: Expr, args: list[arb]) -> arb:
+        match node.op:
+            case "num" | "pi" | "var":
+                return arb.pi() if node.op == "pi" else arb(node.data) if node.op == "num" else self._box[node.data]
+            case "add":
+                return sum(args, arb(0))
+            case "mul" | "pow":
+                return math.prod(args * (node.data or 1), start=arb(1))
+            case "inv" | "abs" | "max":
+                return 1 / args[0] if node.op == "inv" else abs(args[0]) if node.op == "abs" else args[0].max(args[1])
+            case "poly":
+                return horner(node.data.coeffs(), args[0])
+            case "call":
+                return FUNCTIONS[node.data[0]].series(args[0], 1, *node.data[1:])[0]
+        return NAN
+
+
+def _added(parts: Sequence[Terms]) -> Terms:
+    total: dict[Expr, list[Expr]] = {}
+    for terms in parts:
+        for exponent, weight in terms.items():
+            total.setdefault(exponent, []).append(weight)
+    return {u: ex.add(weights) for u, weights in total.items()}
+
+
+def _sign(weight: Expr) -> int:
+    """Zero, unless it is a constant of a known sign."""
+    if weight.variables:
+        return 0
+    try:
+        low, high = enclose_constant(weight)
+    except InputError:  # it may stand in a branch that is never taken
+        return 0
+    return (low > 0) - (high < 0)
+
+
+def _logarithm(terms: Terms) -> Expr | None:
+    """With terms of both signs, log(P - N) = log P + log(-expm1(log N - log P)), which is defined just where P > N."""
+    positive, negative = ({u: ex.number(s) * w for u, w in terms.items() if _sign(w) == s} for s in (1, -1))
+    if len(positive) + len(negative) < len(terms) or not positive or (negative and set(positive) == {ZERO}):
+        return None
+    plus = _paired(positive)
+    if not negative:
+        return plus.logarithm()
+    return plus.logarithm() + ex.call("log", -ex.call("expm1", _log_of_ratio(_paired(negative), plus)))
+
+
+def _paired(terms: Terms) -> _Sum:
+    level = [_Sum(weight, u, {u: ONE}) for u, weight in terms.items() if u != ZERO]
+    while len(level) > 1:
+        level = [reduce(_joined, level[k : k + 2]) for k in range(0, len(level), 2)]
+    return reduce(_joined, level + ([_Sum(terms[ZERO], ZERO, {ZERO: ONE})] if ZERO in terms else []))
+
+
+def _joined(a: _Sum, b: _Sum) -> _Sum:
+    """Beside a constant, softplus keeps the digits of a small term.
+
+    Otherwise d/2 is moved out of it, so that an error in either exponent counts at most once.
+    """
+    d = _log_of_ratio(a, b)
+    shares = {u: share * ex.call("sigmoid", d) for u, share in a.shares.items()}
+    shares |= {u: share * ex.call("sigmoid", -d) for u, share in b.shares.items()}
+    if b.exponent == ZERO:
+        return _Sum(b.weight, ex.call("softplus", d), shares)
+    middle = ZERO if b.exponent == _negated(a.exponent) else _HALF * (a.exponent + b.exponent)
+    even = ex.call("softplus", d) - _HALF * d
+    return _Sum(b.weight, ex.add([middle, _HALF * _log(_ratio(a.weight, b.weight)), even]), shares)
+
+
+def _log_of_ratio(a: _Sum, b: _Sum) -> Expr:
+    return ex.add([a.exponent, _negated(b.exponent), _log(_ratio(a.weight, b.weight))])
+
+
+def _ratio(weight: Expr, positive: Expr) -> Expr:
+    return ONE if weight == positive else weight / positive
+
+
+def _log(weight: Expr) -> Expr:
+    return ZERO if weight == ONE else ex.call("log", weight)
+
+
+def _negated(u: Expr) -> Expr:
+    """With the sign in a product's own number, as `-a*x` is read."""
+    return ex.multiply([-ONE, *u.args]) if u.op == "mul" else -u
