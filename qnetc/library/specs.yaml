@@ -8,6 +8,7 @@ expm1: &relative
   float32: {tolerance: {rel: 1e-6, abs: 2^-124}}
   float64: {tolerance: {rel: 1e-13, abs: 2^-1020}}
 log1p: {<<: *relative, function: log1p(x), domain: {x: [-1, inf]}}
+softplus: {<<: *relative, function: softplus(x)}
 
 erf: {<<: *relative, function: erf(x)}
 erfc: {<<: *relative, function: erfc(x)}

@@ -50,7 +50,7 @@ def export(
         if bool(options.get(name, value)) != value:
             raise InputError(f"the option {name} must be {value}: {reason}")
     with TemporaryDirectory() as folder:  # a file with external data has no limit on its size
-        _write_host(module, args, host := Path(folder, "host.onnx"), dict(options))
+        _write_host(module, args, host := Path(folder, "host.onnx"), dict(options), kernels is not None)
         model = _filled(host, pieces, None if kernels is None else Path(folder, "kernels.so"))
     model._weights_apart = bool(options.get("external_data"))
     with collecting_notes() as notes:
@@ -73,14 +73,14 @@ def translation_table(*names: str) -> dict[Any, Callable[..., Any]]:
     return placeholders(names or [name for name in OPERATORS if name not in EXPORTED_BY_PYTORCH])
 
 
-def _write_host(module: Any, args: Any, path: Path, options: dict[str, Any]) -> None:
+def _write_host(module: Any, args: Any, path: Path, options: dict[str, Any], has_kernels: bool) -> None:
     table = translation_table(*OPERATORS)  # first, since it says what is not installed
     import torch
 
     from qnetc.pytorch.optimizer import optimize
     from qnetc.pytorch.translations import mended_operators
 
-    table |= mended_operators() | (options.pop("custom_translation_table", None) or {})
+    table |= mended_operators(has_kernels) | (options.pop("custom_translation_table", None) or {})
     is_optimized = options.pop("optimize", True)
     options = {"dynamo": True, "verbose": False, **options}
     distribution = torch.distributions.Distribution

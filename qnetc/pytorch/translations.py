@@ -53,12 +53,30 @@ def _floating(x: Any) -> Any:
     return op.Cast(x, to=TensorProto.DOUBLE if torch.get_default_dtype() == torch.float64 else TensorProto.FLOAT)
 
 
-def mended_operators() -> Table:
-    """Those that the exporter does translate, but not well. The formulas are part of the host, and are not proved."""
+def mended_operators(has_kernels: bool) -> Table:
+    """Those that the exporter does translate, but not well. The formulas are part of the host, and are not proved.
+
+    Beside kernels, onnxruntime's Softplus would take most of a model's time, so it becomes a piece too.
+    """
+    log_one_plus_exp = _softplus_piece if has_kernels else _standard_softplus
+
+    def log_sigmoid(x: Any) -> Any:
+        """log(sigmoid(x)) is infinite in the tail, and so is log(exp(a) + exp(b)) below."""
+        return op.Neg(log_one_plus_exp(op.Neg(x), x.dtype))
+
+    def logaddexp(a: Any, b: Any) -> Any:
+        gap = op.Where(op.Equal(a, b), _constant(0, a.dtype), op.Abs(op.Sub(a, b)))  # inf - inf is NaN
+        return op.Add(op.Max(a, b), log_one_plus_exp(op.Neg(gap), a.dtype))
+
+    def softplus(x: Any, beta: float = 1.0, threshold: float = 20.0) -> Any:
+        scaled = op.Mul(x, scale := _constant(beta, x.dtype))
+        is_linear = op.Greater(scaled, _constant(threshold, x.dtype))
+        return op.Where(is_linear, x, op.Div(log_one_plus_exp(scaled, x.dtype), scale))
+
     return {
-        _ATEN.log_sigmoid.default: _log_sigmoid,
-        _ATEN.logaddexp.default: _logaddexp,
-        _ATEN.softplus.default: _softplus,
+        _ATEN.log_sigmoid.default: log_sigmoid,
+        _ATEN.logaddexp.default: logaddexp,
+        _ATEN.softplus.default: softplus,
         _ATEN.scalar_tensor.default: _scalar,
         _ATEN.erf.default: _erf,
     }
@@ -77,23 +95,13 @@ def _scalar(s: Any, dtype: int = -1, layout: str = "", device: str = "", pin_mem
     return aten_scalar_tensor(s, dtype)
 
 
-def _log_sigmoid(x: Any) -> Any:
-    """log(sigmoid(x)) is infinite in the tail, and so is log(exp(a) + exp(b)) below."""
-    return op.Neg(_log_one_plus_exp(op.Neg(x), x.dtype))
+def _softplus_piece(x: Any, dtype: ir.DataType) -> Any:
+    y = _operator("softplus")(x)
+    y.dtype = dtype  # the exporter declares only the result of a whole translation
+    return y
 
 
-def _logaddexp(a: Any, b: Any) -> Any:
-    gap = op.Where(op.Equal(a, b), _constant(0, a.dtype), op.Abs(op.Sub(a, b)))  # equal infinities have no difference
-    return op.Add(op.Max(a, b), _log_one_plus_exp(op.Neg(gap), a.dtype))
-
-
-def _softplus(x: Any, beta: float = 1.0, threshold: float = 20.0) -> Any:
-    scaled = op.Mul(x, scale := _constant(beta, x.dtype))
-    is_linear = op.Greater(scaled, _constant(threshold, x.dtype))
-    return op.Where(is_linear, x, op.Div(_log_one_plus_exp(scaled, x.dtype), scale))
-
-
-def _log_one_plus_exp(x: Any, dtype: ir.DataType) -> Any:
+def _standard_softplus(x: Any, dtype: ir.DataType) -> Any:
     """onnxruntime has no float64 Softplus. With w = 1 + u rounded, log(w) u / (w - 1) is log1p(u) to a few ulps."""
     if dtype != ir.DataType.DOUBLE:
         return op.Softplus(x)

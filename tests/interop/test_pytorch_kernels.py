@@ -9,6 +9,7 @@ import torch
 from commands.embed.test_kernels import operators_run, session
 from interop.examples import FOLDER
 from interop.test_pytorch import Calling
+from torch.nn import functional
 
 import qnetc
 from qnetc.errors import InputError
@@ -20,6 +21,22 @@ def test_the_example_matches_eager_pytorch_with_its_library_and_without(tmp_path
     model = onnx.load(tmp_path / "counts.onnx")
     assert qnetc.verify(model).verdict == "proved" and operators_run(model, tmp_path) == []
     assert [name.split("_")[0] for name in operators_run(model, tmp_path, tmp_path / "counts.so")].count("lgamma") == 3
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
+def test_softplus_and_its_relatives_run_as_kernels_and_keep_their_tails(dtype, tmp_path):
+    def each(x):
+        return functional.softplus(x, beta=0.5), functional.logsigmoid(x), torch.logaddexp(x, 2 * x)
+
+    x = torch.tensor([-torch.inf, -1e4, -80, -20, -1, 0, 1e-3, 3, 19, 80, 1e4, torch.inf, torch.nan], dtype=dtype)
+    model = export(Calling(each).eval(), (x,), tmp_path / "m.onnx", kernels=tmp_path / "m.so").onnx
+    assert len(operators_run(model, tmp_path, tmp_path / "m.so")) == 3
+    rtol, atol = (2e-6, 2**-123) if dtype == torch.float32 else (2e-3, 1e-7)  # the piece's, over beta
+    for run in (session(model), session(model, tmp_path / "m.so")):
+        for actual, expected in zip(
+            run.run(None, {model.graph.input[0].name: x.numpy()}), each(x.double()), strict=True
+        ):
+            np.testing.assert_allclose(actual, expected, rtol=rtol, atol=atol)
 
 
 def test_a_module_without_special_functions_gets_a_library_that_loads(tmp_path):

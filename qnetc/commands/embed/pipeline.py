@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import onnx
-from onnx import external_data_helper, helper
+from onnx import helper
 
-from qnetc.artifact.files import PathLike, require_self_contained
+from qnetc.artifact.files import PathLike, load_external_data, require_self_contained
 from qnetc.artifact.report import Report
 from qnetc.artifact.writing import require_model_output
 from qnetc.backends.c.compiler import find_compiler
@@ -71,7 +71,7 @@ def embed_pieces(
             note(f"{piece.record.spec.name} was embedded before without a kernel, and stays so")
     offer.note_taken()
     if folder is not None:
-        _load_external_data(host, label, folder)
+        load_external_data(host, label, folder)
     notes = [f"no placeholder is named {name}" for name in unused]
     return Embedded(host, replace(report, message="; ".join([*notes, report.message or ""])), files, library)
 
@@ -142,11 +142,3 @@ def _require_proved(report: Report) -> None:
             at = f" at {piece.witness}" if piece.witness else ""
             cause = f"the piece {piece.name} is {piece.verdict}{at}, {piece.message}"
             raise kind(cause, bound=piece.bound, tolerance_used=piece.tolerance_used, witness=piece.witness)
-
-
-def _load_external_data(host: onnx.ModelProto, label: str, folder: Path) -> None:
-    """ONNX confines the reading to the host's folder."""
-    try:
-        external_data_helper.load_external_data_for_model(host, str(folder.absolute()))
-    except (OSError, ValueError, onnx.checker.ValidationError) as error:
-        raise InputError(f"cannot read the host's external data: {error}", Place(label)) from None
