@@ -2,6 +2,7 @@
 
 import platform
 import random
+import re
 import shutil
 import subprocess
 from functools import partial
@@ -31,11 +32,11 @@ def write_every_primitive(kind, folder):
     program = RandomProgram(random.Random(0), dtype, 17)
     g, last = program.g, program.reals[-1]
     columns = [*map(program._as_column, (g.Log(last), g.Sigmoid(last))), g.ReduceSumSquare("x", axes=[1])]
-    write_source(g.model(g.Concat(program.model.graph.output[0].name, *columns, axis=1)), folder, half)
+    write_source(g.model(g.Concat(program.model.graph.node[-1].input[0], *columns, axis=1)), folder, half)
 
 
 @each_dtype
-@pytest.mark.parametrize("compiler", ["gcc -std=gnu99", "clang -std=c99", "g++ -x c++", "clang++ -x c++"])
+@pytest.mark.parametrize("compiler", ["gcc -std=gnu99", "clang -std=c99", "g++ -x c++ -std=c++11", "clang++ -x c++"])
 @pytest.mark.parametrize("own", supported(), ids=lambda own: own.name)
 def test_the_bits_are_exact_although_the_compiler_may_contract(own, compiler, dtype, tmp_path):
     command = [*compiler.split(), "-O2", "-ffp-contract=fast", *own.flags]
@@ -90,3 +91,17 @@ def test_a_cuda_kernel_can_call_it(kind, tmp_path):
     kernel = f"__global__ void run(const {number} *x, {number} *y) {{ qnetc_f_array(1, x, y); }}"
     (tmp_path / "main.cu").write_text(f'#include "f.h"\n{kernel}\nint main() {{}}\n')
     compile_in(tmp_path, "nvcc", "-Werror=all-warnings", "-rdc=true", "-x", "cu", "main.cu", "f.c", "-o", "main")
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")
+def test_fast_math_on_a_device_approximates_nothing_and_compares_exactly(tmp_path):
+    def instructions(model=None):
+        write_source(model, tmp_path) if model else write_every_primitive("float32", tmp_path)
+        compile_in(tmp_path, "nvcc", "--use_fast_math", "-rdc=true", "-x", "cu", "-ptx", "f.c")
+        return set(re.findall(r"\b[a-z][a-z0-9.]+\.f32\b", (tmp_path / "f.ptx").read_text()))
+
+    every = instructions()
+    assert "div.rn.ftz.f32" in every and not [name for name in every if "approx" in name or "full" in name]
+    g = Sketch()
+    chosen = instructions(g.model(g.Where(g.Less(g.Abs("x"), [1e-30]), g.Max("x", [0]), g.Min("x", [1]))))
+    assert "set.lt.s32.f32" in chosen and not [name for name in chosen if "ftz" in name]

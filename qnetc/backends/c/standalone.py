@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qnetc.backends.c.instruction_sets import INSTRUCTION_SETS
-from qnetc.backends.c.literals import real_literal
+from qnetc.backends.c.literals import in_decimal, real_literal
 from qnetc.backends.c.loops import Loops, point_function
 from qnetc.backends.c.printer import MOST_ARGUMENTS, MOST_VECTOR_INPUTS, included, statements_of
 from qnetc.backends.c.pruning import pruned, resolved
@@ -39,7 +39,7 @@ extern "C" {{
 
 QNETC_FUNCTION {point};
 
-/* From n rows of {inputs} to n rows of {outputs}. {overlap} */
+/* The same for n points, from x[n][{inputs}] to y[n][{outputs}]. {overlap} */
 QNETC_FUNCTION {array};
 
 #ifdef __cplusplus
@@ -151,7 +151,7 @@ def print_standalone(program: ScalarProgram, interface: Interface) -> Standalone
     needed = iter(pruned(texts, "".join(p for p in parts if isinstance(p, str) and p not in tables) + _TABLE_NEEDS))
     source = "\n".join(filter(None, (p if isinstance(p, str) else next(needed) for p in parts)))
     guard = f"QNETC_{interface.name}_H"
-    return Standalone(source, f"#ifndef {guard}\n#define {guard}\n\n{interface.declarations()}\n#endif\n")
+    return Standalone(in_decimal(source), f"#ifndef {guard}\n#define {guard}\n\n{interface.declarations()}\n#endif\n")
 
 
 _TABLE_NEEDS = " PRIMITIVE REAL_INFINITY REAL_NAN"

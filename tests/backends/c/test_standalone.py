@@ -44,7 +44,7 @@ def test_a_table_is_stored_once_and_unpadded(tmp_path):
     model = g.model(g.Reshape(g.Sub(*(g.GatherElements(table, index) for index in indices)), g.ints([-1, 1])))
     (y,) = exported(model, tmp_path, SANITIZED)([np.float32([[999, 7], [5000, 0]])])
     assert y[:, 0].tolist() == [992, 999]
-    assert (tmp_path / "f.c").read_text().count("0x1.f38p+9f") == 1
+    assert (tmp_path / "f.c").read_text().count(" 999.0f") == 1
 
 
 @pytest.mark.parametrize("flag", ["-ffast-math", "-ffinite-math-only", "-freciprocal-math", "-fno-signed-zeros"])

@@ -14,7 +14,7 @@ PRIMITIVE uint16_t to_bfloat16(float a) { return (uint16_t)(a == a ? rounded_shi
 /* The biases of the two exponents differ by 112. A subnormal float16 is a multiple of 2^-24. */
 PRIMITIVE float from_float16(uint16_t a) {
     const uint32_t size = a & 0x7fffu, sign = (uint32_t)(a >> 15) << 31;
-    if (size < 0x400) return float_of(sign | bits_of((float)size / 16777216));
+    if (size < 0x400) return float_of(sign | bits_of((float)size * 0x1p-24f));
     return float_of(sign | ((size << 13) + (size < 0x7c00 ? 0x38000000 : 0x70000000)));
 }
 

@@ -119,17 +119,28 @@ PRIMITIVE real s_fma(real a, real b, real c) {
 #endif
 }
 
-PRIMITIVE s_truth s_less(real a, real b) { return a < b; }
-PRIMITIVE s_truth s_less_equal(real a, real b) { return a <= b; }
-PRIMITIVE s_truth s_equal(real a, real b) { return a == b; }
+/* No macro tells of nvcc's --use_fast_math, under which its own comparisons would take a subnormal number for zero. */
+#if defined(__CUDA_ARCH__) && REAL_BITS == 32
+#define ANSWER(test, name) int all; asm("set." name ".s32.f32 %0, %1, %2;" : "=r"(all) : "f"(a), "f"(b)); return all & 1
+#else
+#define ANSWER(test, name) return test
+#endif
+PRIMITIVE s_truth s_less(real a, real b) { ANSWER(a < b, "lt"); }
+PRIMITIVE s_truth s_less_equal(real a, real b) { ANSWER(a <= b, "le"); }
+PRIMITIVE s_truth s_equal(real a, real b) { ANSWER(a == b, "eq"); }
 PRIMITIVE real s_select(s_truth when, real a, real b) { return when ? a : b; }
 
 /* These keep a NaN in a, and the limit must not be one. `max` and `min` keep either. */
-PRIMITIVE real s_at_least(real a, real limit) { return limit > a ? limit : a; }
-PRIMITIVE real s_at_most(real a, real limit) { return limit < a ? limit : a; }
+PRIMITIVE real s_at_least(real a, real limit) { return s_less(a, limit) ? limit : a; }
+PRIMITIVE real s_at_most(real a, real limit) { return s_less(limit, a) ? limit : a; }
 PRIMITIVE real s_max(real a, real b) { return b == b ? s_at_least(a, b) : b; }
 PRIMITIVE real s_min(real a, real b) { return b == b ? s_at_most(a, b) : b; }
-PRIMITIVE real s_abs(real a) { return s_at_least(a, -a) + 0; }
+
+PRIMITIVE real s_abs(real a) {
+    union { real number; real_bits pattern; } both = {a};
+    both.pattern &= ~(real_bits)0 >> 1;
+    return both.number;
+}
 
 /* To nearest, ties to even: the sum has no digits left for a fraction. */
 PRIMITIVE real s_round(real a) {

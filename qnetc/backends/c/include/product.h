@@ -1,6 +1,4 @@
-/* For a file that others compile. The printer fills in the prefix. */
-
-/* A product that stays rounded. */
+/* A product that stays rounded, whatever the compiler would like to fuse. */
 PRIMITIVE @real @product(@real a, @real b) {
 #ifdef __CUDA_ARCH__
     return ON_DEVICE(mul)(a, b);

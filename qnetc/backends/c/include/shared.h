@@ -1,4 +1,4 @@
-/* Primitives that are written once, over the others. The printer fills in the prefix, as in a program's statements. */
+/* Primitives that are written once, over the others, for single numbers and for vectors. */
 
 /* The sum of the squares of a row, in eight parts that run side by side. */
 PRIMITIVE @real @squared_norm(const real *x, ptrdiff_t stride) {
@@ -37,8 +37,8 @@ PRIMITIVE @real @log(@real a) {
     e.pattern = (moved >> FRACTION_BITS) + (one + ((real_bits)FRACTION_BITS << FRACTION_BITS)); /* WHOLE_FROM + it */
     const @real s = @div(@sub(m.number, @splat(1)), @add(m.number, @splat(1))), square = @mul(s, s);
     const int last = REAL_BITS == 32 ? 3 : 10;
-    @real series = @splat(2 / (real)(2 * last + 1));
-    EACH(k, last) series = @fma(series, square, @splat(2 / (real)(2 * (last - k) - 1)));
+    @real series = @splat(s_div(2, (real)(2 * last + 1)));
+    EACH(k, last) series = @fma(series, square, @splat(s_div(2, (real)(2 * (last - k) - 1))));
     const @real exponent = @sub(e.number, @splat(WHOLE_FROM + EXPONENT_BIAS)), infinity = @splat(REAL_INFINITY);
     const @real logarithm = @fma(exponent, @splat((real)0x1.62e42fefa39efp-1), @mul(s, series));
     const @real small = @select(@less(a, @splat(0)), @splat(REAL_NAN), @neg(infinity));

@@ -3,7 +3,6 @@
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wunknown-pragmas"
 #pragma clang diagnostic ignored "-Wignored-pragmas"
-#pragma clang diagnostic ignored "-Wc++17-extensions"
 #ifndef __CUDACC__
 #pragma float_control(except, on, push) /* an error here: the proof does not hold under any part of -ffast-math */
 #pragma float_control(pop)
