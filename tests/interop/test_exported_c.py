@@ -22,6 +22,8 @@ CORTEX = ["arm-none-eabi-gcc", "-std=c99", "-mthumb"]
 FIRMWARE = {
     "m0": [*CORTEX, "-mcpu=cortex-m0"],
     "m4f": [*CORTEX, "-mcpu=cortex-m4", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard"],
+    "m7": [*CORTEX, "-mcpu=cortex-m7", "-mfpu=fpv5-d16", "-mfloat-abi=hard"],
+    "arm64 by clang": ["clang", "-std=c99", "--target=aarch64-none-elf"],
     "m4f by clang": ["clang", "-std=c99", "--target=thumbv7em-none-eabihf", "-mcpu=cortex-m4"],
     "this machine": ["cc", "-std=c99"],
 }
@@ -62,13 +64,23 @@ def test_a_product_that_two_sums_read_stays_rounded(compiler, tmp_path):
 
 @each_kind
 @pytest.mark.parametrize("target", FIRMWARE)
-def test_firmware_needs_no_library_and_no_memory(target, kind, tmp_path):
+@pytest.mark.parametrize("level", ["-O0", "-Os"])
+def test_firmware_needs_no_library_and_no_memory(level, target, kind, tmp_path):
     write_every_primitive(kind, tmp_path)
-    compile_in(tmp_path, *FIRMWARE[target], *WARNINGS, "-Os", "-ffreestanding", "-c", "f.c")
+    compile_in(tmp_path, *FIRMWARE[target], *WARNINGS, level, "-ffreestanding", "-c", "f.c")
     symbols = [line.split()[-2:] for line in compile_in(tmp_path, "nm", "f.o").splitlines()]
     assert sorted(name for kind, name in symbols if kind == "T") == ["qnetc_f", "qnetc_f_array"]
-    assert all(kind in "TtrU" for kind, _ in symbols), "something is kept in RAM"
-    assert all(name.startswith("__aeabi_") for kind, name in symbols if kind == "U")  # the compiler's own arithmetic
+    assert all(kind in "TtrnU" for kind, _ in symbols), "something is kept in RAM"
+    assert not [name for kind, name in symbols if kind == "U" and not re.match("__aeabi_(?!mem)", name)]  # soft floats
+
+
+@pytest.mark.parametrize("compiler", ["gcc -O2", "gcc -O3 -march=native", "clang -O2 -march=native"])
+@pytest.mark.parametrize("width", [1, 3])
+def test_arrays_of_16_bits_are_converted_in_blocks(compiler, width, tmp_path):
+    g = Sketch(width=width)
+    x = np.linspace(-2, 2, 1001 * width, dtype=np.float16).reshape(-1, width)
+    (y,) = exported(g.model(g.Mul("x", "x")), tmp_path, compiler.split(), half="float16")([x.view(np.uint16)])
+    np.testing.assert_array_equal(y.view(np.float16), x * x)
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,13 @@ two vectors are interleaved, and the offsets of a table's rows are found for the
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from qnetc.backends.c.statements import Line
 
 _VARIABLE = re.compile(r"\$(\w+)")
+_EVALUATE = "INLINE void @evaluate(int count, const real *x, real *y)"
 _MOST_INTERLEAVED = 1000  # statements; a longer program has chains enough of its own
 _MOST_BLOCK, _BUFFER_BYTES = 32, 4096  # while a larger block is worked on, the stream from memory stalls
 _MOST_LOOPS = 64  # each keeps a few arrays on the stack
@@ -30,9 +31,8 @@ class Loops:
     def function(self, lines: Sequence[Line]) -> str:
         """`count` is a multiple of `copies`. A variable that several loops use is an array over the block."""
         loops = _cut(lines) if self.block > self.copies else [list(lines)]
-        uses = Counter(name for loop in loops for name in {n for s in loop for n in _VARIABLE.findall(s.text)})
-        shared = {name for name, count in uses.items() if count > 1}
-        kept = [s.defines for s in lines if shared.intersection(_VARIABLE.findall(s.defines))]
+        shared = _shared_by(loops)
+        kept = [s.defines for s in lines if _defines_any(s, shared)]
         body = [_VARIABLE.sub(rf"\1[{self.block}]", declaration) + ";" for declaration in kept]
         for loop in loops:
             body.append(f"for (int i = 0; i < count; i += {self.copies}) {{")
@@ -41,7 +41,7 @@ class Loops:
         return _function(body)
 
     def _copy(self, statement: Line, k: int, shared: set[str]) -> str:
-        text = _declared(statement) if shared.isdisjoint(_VARIABLE.findall(statement.defines)) else statement.text
+        text = statement.text if _defines_any(statement, shared) else _declared(statement)
         vector = f"i + {k}" if k else "i"
         text = re.sub(
             r"COLUMN\((\w), (\d+)\)", lambda m: f"({m[1]} + ({int(m[2]) * self.block} + {vector}) * @lanes)", text
@@ -50,18 +50,44 @@ class Loops:
 
 
 def point_function(lines: Sequence[Line]) -> str:
-    """For one point, where a number is its own splat and a column is one element."""
-    text = "\n".join(map(_declared, lines))
-    text = re.sub(r"@(?:int_)?splat\(([^()]*)\)", r"\1", text)
+    return _function(_for_one_point(map(_declared, lines)))
+
+
+def point_function_in_parts(lines: Sequence[Line], size: int) -> str:
+    """A compiler's time grows faster than a function's length. A variable that several parts use is in a struct."""
+    parts = [lines[k : k + size] for k in range(0, len(lines), size)]
+    shared = _shared_by(parts)
+    fields = [f"    {line};\n" for line in _for_one_point(s.defines for s in lines if _defines_any(s, shared))]
+    texts = ["".join(["struct kept {\n", *(fields or ["    char nothing;\n"]), "};\n"])]
+    for k, part in enumerate(parts):
+        text = "\n".join(s.text if _defines_any(s, shared) else _declared(s) for s in part)
+        body = _for_one_point([_VARIABLE.sub(lambda m: "kept->" * (m[1] in shared) + m[1], text)])
+        head = f"OUT_OF_LINE void part{k}(struct kept *kept, const real *x, real *y)"
+        texts.append(_function(body, head, ("kept", "x", "y")))
+    return "\n".join([*texts, _function(["struct kept kept;", *(f"part{k}(&kept, x, y);" for k in range(len(parts)))])])
+
+
+def _for_one_point(statements: Iterable[str]) -> list[str]:
+    """A number is its own splat, and a column is one element."""
+    text = re.sub(r"@(?:int_)?splat\(([^()]*)\)", r"\1", "\n".join(statements))
     text = re.sub(r"@load\(COLUMN\(x, (\d+)\)\)", r"x[\1]", text)
     text = re.sub(r"@store\(COLUMN\(y, (\d+)\), (.*)\);", r"y[\1] = \2;", text)
     text = re.sub(r"COLUMN\(x, (\d+)\)", r"(x + \1)", text)
-    return _function(_VARIABLE.sub(r"\1", text).splitlines())
+    return _VARIABLE.sub(r"\1", text).splitlines()
 
 
-def _function(body: Sequence[str]) -> str:
-    head = "INLINE void @evaluate(int count, const real *x, real *y) {\n    (void)count, (void)x;"
-    return "\n".join([head, *(f"    {line}" for line in body), "}\n"])
+def _function(body: Sequence[str], head: str = _EVALUATE, maybe_unused: Sequence[str] = ("count", "x")) -> str:
+    used = ", ".join(f"(void){name}" for name in maybe_unused) + ";"
+    return "\n".join([f"{head} {{", *(f"    {line}" for line in (used, *body)), "}\n"])
+
+
+def _shared_by(parts: Iterable[Sequence[Line]]) -> set[str]:
+    uses = Counter(name for part in parts for name in {n for s in part for n in _VARIABLE.findall(s.text)})
+    return {name for name, count in uses.items() if count > 1}
+
+
+def _defines_any(statement: Line, names: set[str]) -> bool:
+    return not names.isdisjoint(_VARIABLE.findall(statement.defines))
 
 
 def _declared(statement: Line) -> str:

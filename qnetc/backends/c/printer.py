@@ -31,8 +31,10 @@ class Printed:
 
 def print_program(program: ScalarProgram, own: InstructionSet) -> Printed:
     inputs, outputs, dtype = len(program.inputs), len(program.outputs), program.instructions[program.inputs[0]].dtype
-    statements = statements_of(program, own)
+    statements = Statements(program, dtype, own)
     lines, tables = statements.lines, statements.tables
+    if len(lines) > MOST_STATEMENTS:
+        raise OutOfReachError(f"it takes {len(lines):,} operations a point, past the limit of {MOST_STATEMENTS:,}")
     has_vectors = bool(own.vector_bytes) and inputs <= MOST_VECTOR_INPUTS
     loops = Loops.fitting(lines, (inputs + outputs) * max(own.vector_bytes, 1))
     settings = {"REAL_BITS": 8 * dtype.itemsize, "INPUTS": inputs, "OUTPUTS": outputs}
@@ -50,13 +52,6 @@ def print_program(program: ScalarProgram, own: InstructionSet) -> Printed:
         parts.append((included("shared.h") + loops.function(lines)).replace("@", "v_"))
     parts += [included("entries.h"), included("kernel.h"), _scalar_entry(inputs, outputs)]
     return Printed("\n".join(parts), tables.storage, inputs, outputs, len(lines))
-
-
-def statements_of(program: ScalarProgram, own: InstructionSet | None) -> Statements:
-    statements = Statements(program, program.instructions[program.inputs[0]].dtype, own)
-    if (count := len(statements.lines)) > MOST_STATEMENTS:
-        raise OutOfReachError(f"it takes {count:,} operations a point, past the limit of {MOST_STATEMENTS:,}")
-    return statements
 
 
 def included(name: str) -> str:

@@ -10,13 +10,13 @@ import numpy as np
 
 from qnetc.backends.c.instruction_sets import INSTRUCTION_SETS
 from qnetc.backends.c.literals import in_decimal, real_literal
-from qnetc.backends.c.loops import Loops, point_function
-from qnetc.backends.c.printer import MOST_ARGUMENTS, MOST_VECTOR_INPUTS, included, statements_of
+from qnetc.backends.c.loops import Loops, point_function, point_function_in_parts
+from qnetc.backends.c.printer import MOST_ARGUMENTS, MOST_VECTOR_INPUTS, included
 from qnetc.backends.c.pruning import pruned, resolved
-from qnetc.backends.c.statements import Line
+from qnetc.backends.c.statements import Line, Statements
 from qnetc.core.program.scalar import ScalarProgram
 
-_MOST_VECTOR_STATEMENTS = 5000  # past it, a second copy of them would only slow the compiler
+_MOST_IN_ONE_FUNCTION, _IN_A_PART = 5000, 250  # statements; a longer program is cut into parts, and has no vectors
 _NUMBERS_A_LINE, _WIDENED_AT_ONCE = 6, 512
 _ALLOWED_BY = {
     "avx512": "defined(__AVX512F__) && defined(__AVX512DQ__) && defined(__AVX512VL__) && defined(__FMA__)",
@@ -115,9 +115,10 @@ class Interface:
         rows = max(_WIDENED_AT_ONCE // (self.inputs + self.outputs), 1)
         body = [
             "for (size_t rows; n; n -= rows) {",
-            "    real wide[AT_ONCE * INPUTS] = {0}, results[AT_ONCE * OUTPUTS];",
+            "    real wide[AT_ONCE * INPUTS], results[AT_ONCE * OUTPUTS];",
             "    rows = n < AT_ONCE ? n : AT_ONCE;",
-            f"    for (size_t k = 0; k < rows * INPUTS; k++) wide[k] = from_{self.half}(*x++);",
+            "    size_t read = 0; /* at least one, which a compiler must see or it warns */",
+            f"    do wide[read] = from_{self.half}(*x++); while (++read < rows * INPUTS);",
             "    evaluate_rows(rows, wide, results);",
             f"    for (size_t k = 0; k < rows * OUTPUTS; k++) *y++ = to_{self.half}(results[k]);",
             "}",
@@ -132,10 +133,12 @@ def interface_of(program: ScalarProgram, name: str, half: str | None = None) -> 
 
 
 def print_standalone(program: ScalarProgram, interface: Interface) -> Standalone:
-    statements = statements_of(program, None)
+    statements = Statements(program, interface.dtype, None)
     lines = [line._replace(text=line.text.replace("@mul(", "@product(")) for line in statements.lines]
     settings = {"REAL_BITS": 8 * interface.dtype.itemsize, "INPUTS": interface.inputs, "OUTPUTS": interface.outputs}
-    has_vectors = interface.inputs <= MOST_VECTOR_INPUTS and len(lines) <= _MOST_VECTOR_STATEMENTS
+    is_short = len(lines) <= _MOST_IN_ONE_FUNCTION
+    has_vectors = is_short and interface.inputs <= MOST_VECTOR_INPUTS
+    function = point_function(lines) if is_short else point_function_in_parts(lines, _IN_A_PART)
     tables = [_table(*named, statements.tables.columns_at_once) for named in statements.tables.arrays.items()]
 
     # A header stands as its name until it is known what the rest needs of it.
@@ -143,7 +146,7 @@ def print_standalone(program: ScalarProgram, interface: Interface) -> Standalone
     parts.append("".join(f"#define {name} {value}\n" for name, value in settings.items()))
     parts += [_Header("strict.h"), _instruction_set(interface.dtype, has_vectors), _Header("plain.h")]
     parts += [_Header("shared.h", "s_"), _Header("product.h", "s_"), _Header("halves.h"), *tables]
-    parts += ["/* The function itself. */\n" + point_function(lines).replace("@", "s_"), interface.point_definition()]
+    parts += ["/* The function itself. */\n" + function.replace("@", "s_"), interface.point_definition()]
     parts += _vector_parts(lines, interface) if has_vectors else []
     parts += [_Header("entries.h"), interface.array_definition()]
 

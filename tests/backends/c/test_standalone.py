@@ -8,6 +8,8 @@ from oracles.exported import WARNINGS, compile_in, exported, write_source
 from oracles.programs import awkward_numbers, check_random_program
 from oracles.sketch import Sketch
 
+from qnetc.backends.c import standalone
+from qnetc.backends.c.literals import in_decimal, real_literal
 from qnetc.backends.c.user_text import comment, identifier
 
 SANITIZED = ["cc", "-std=c99", "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
@@ -17,6 +19,23 @@ SANITIZED = ["cc", "-std=c99", "-fsanitize=address,undefined,float-cast-overflow
 def test_random_programs_give_the_exact_bits_under_sanitizers(dtype, tmp_path):
     runner = partial(exported, folder=tmp_path, compiler=[*SANITIZED, "-DQNETC_NO_SIMD"])
     check_random_program(0, dtype, runner, fuses=platform.machine() in ("aarch64", "arm64"))
+
+
+def test_a_long_program_in_parts_gives_the_same_bits(tmp_path, monkeypatch):
+    monkeypatch.setattr(standalone, "_MOST_IN_ONE_FUNCTION", 0)
+    monkeypatch.setattr(standalone, "_IN_A_PART", 7)
+    check_random_program(1, "float32", partial(exported, folder=tmp_path), platform.machine() in ("aarch64", "arm64"))
+    assert "part9(&kept" in (tmp_path / "f.c").read_text()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_compiler_reads_every_decimal_back_exactly(dtype, tmp_path):
+    numbers = np.concatenate([awkward_numbers(dtype, 3000), [7.038531e-26, 1e9, 1e17, 1e23]], dtype=dtype)
+    numbers = numbers[np.isfinite(numbers)]
+    listed = in_decimal(", ".join(real_literal(number, numbers.dtype) for number in numbers.tolist()))
+    (tmp_path / "f.c").write_text(f"{'float' if dtype == 'float32' else 'double'} numbers[] = {{{listed}}};\n")
+    compile_in(tmp_path, "cc", *WARNINGS, "-c", "f.c")
+    assert "0x" not in listed and numbers.tobytes() in (tmp_path / "f.o").read_bytes()
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

@@ -38,7 +38,7 @@ typedef uint64_t real_bits;
 #if defined(__CUDACC__)
 #define INLINE static inline __host__ __device__
 #define PRIMITIVE INLINE
-#define OUT_OF_LINE INLINE
+#define OUT_OF_LINE static __noinline__ __host__ __device__
 #elif defined(__GNUC__)
 #define INLINE static inline
 #define PRIMITIVE static inline __attribute__((always_inline, unused))
@@ -110,7 +110,9 @@ PRIMITIVE real s_sqrt(real a) {
 
 /* a*b + c, with one rounding where the processor has that. The proof allows both. */
 PRIMITIVE real s_fma(real a, real b, real c) {
-#if defined(__GNUC__) && (defined(__CUDA_ARCH__) || defined(__FMA__) || defined(__aarch64__))
+#if defined(__clang__) && (defined(__arm__) || !__STDC_HOSTED__) /* there its builtin calls the math library */
+    return a * b + c;
+#elif defined(__GNUC__) && (defined(__CUDA_ARCH__) || defined(__FMA__) || defined(__aarch64__))
     return BUILTIN(fma)(a, b, c);
 #elif defined(__GNUC__) && defined(__ARM_FEATURE_FMA) && defined(__ARM_FP) && __ARM_FP & REAL_BITS / 8
     return BUILTIN(fma)(a, b, c);
