@@ -25,7 +25,7 @@ debian-packages:
 	missing=$$(command -v "$${CHROMIUM:-chromium}" >/dev/null || echo chromium; \
 		command -v qemu-aarch64 >/dev/null || echo qemu-user; test -d /usr/include/simde || echo libsimde-dev; \
 		command -v g++ >/dev/null || echo g++; command -v clang >/dev/null || echo clang; \
-		test -d /usr/include/newlib || echo libnewlib-dev; \
+		test -d /usr/lib/arm-none-eabi/newlib || echo libnewlib-arm-none-eabi; \
 		command -v arm-none-eabi-gcc >/dev/null || echo gcc-arm-none-eabi; \
 		test -f /usr/aarch64-linux-gnu/lib/libc.a || echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross); \
 	root=$$(test $$(id -u) = 0 || echo sudo); \

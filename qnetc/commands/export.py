@@ -1,7 +1,7 @@
 """The stages of `export`: prove the model, print its graph as C, and write both files."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -79,7 +79,12 @@ def _printed(model: onnx.ModelProto, spec: Spec, path: str) -> tuple[Interface, 
 
 def _calling(interface: Interface, spec: Spec) -> Rows:
     yield "call", interface.point
-    yield "inputs", f"the {spec.dimension} coordinates of a point" if spec.dimension else ", ".join(spec.inputs)
-    yield "outputs", ", ".join(spec.outputs)
+    inputs = _placed(spec.inputs, "x{}" if interface.arguments else "x[{}]")
+    yield "inputs", f"the {spec.dimension} coordinates of a point" if spec.dimension else inputs
+    yield "outputs", _placed(spec.outputs, "y[{}]")
     if spec.half:
         yield "", f"each number is the bit pattern of a {spec.half}"
+
+
+def _placed(names: Sequence[str], place: str) -> str:
+    return ", ".join(f"{place.format(k)}={name}" for k, name in enumerate(names)) if len(names) > 1 else names[0]

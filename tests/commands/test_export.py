@@ -37,6 +37,7 @@ def test_two_exports_share_a_program_whatever_their_names(command):
     qnetc.build({**pair, "name": "a */ b", "dtype": "float64"}, "a.onnx", lowering="layers")
     qnetc.build({**CUBE, "name": "cube", "dtype": "bfloat16", "tolerance": 0.05}, "b.onnx")
     assert "named qnetc_a_b" in command("export", "a.onnx")[1]
+    assert all(text in Path("a.h").read_text() for text in ("x0=int, x1=y", "y[0]=double, y[1]=x"))
     assert "bit patterns" in command("export", "b.onnx")[1]
     body = "double y[2]; qnetc_a_b(3, 2, y); return y[0] * 100 + y[1] + qnetc_cube(0x3f80);"
     Path("both.c").write_text(f'#include "a.h"\n#include "b.h"\n#include "a.h"\ndouble both(void) {{ {body} }}\n')

@@ -52,6 +52,16 @@ def test_neon_under_qemu(dtype, tmp_path):
     check_random_program(1, dtype, partial(exported, folder=tmp_path, compiler=compiler, launcher=["qemu-aarch64"]))
 
 
+@each_dtype
+@pytest.mark.parametrize("floats", ["soft", "hard"])
+def test_thumb_code_under_qemu(floats, dtype, tmp_path):
+    """For a Cortex-A, since qemu-user 7.2 cannot start a Cortex-M."""
+    core = ["-mcpu=cortex-a7", f"-mfloat-abi={floats}"]
+    compiler = [*CORTEX, *core, "-Os", "-ffp-contract=fast", "--specs=rdimon.specs"]
+    runner = partial(exported, folder=tmp_path, compiler=compiler, launcher=["qemu-arm"])
+    check_random_program(2, dtype, runner, floats == "hard")
+
+
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_a_product_that_two_sums_read_stays_rounded(compiler, tmp_path):
     g = Sketch()

@@ -23,8 +23,9 @@ def comment(title: str, rows: Iterable[tuple[str, str]]) -> str:
 
 
 def _wrapped(start: str, text: str) -> list[str]:
-    indent = " " * len(start)
-    return textwrap.wrap(text, _WIDTH, initial_indent=start, subsequent_indent=indent, break_on_hyphens=False)
+    """Only at spaces, since half a name or a number would read as another."""
+    wrapper = textwrap.TextWrapper(_WIDTH, start, " " * len(start), break_long_words=False, break_on_hyphens=False)
+    return wrapper.wrap(text)
 
 
 def _inert(line: str) -> str:
