@@ -76,7 +76,16 @@ class _Printer(StrPrinter):
         if name == "sinc":  # SymPy's convention is known, where that of text is not
             argument = self._print(call.args[0])
             return f"(sin({argument})/({argument}))"
-        return f"{name}({self.stringify(call.args, ', ')})"
+        prefix = "sympy." * (name in ("Mod", "frac"))  # which needs no note on its meaning
+        return f"{prefix}{name}({self.stringify(call.args, ', ')})"
+
+    def _print_Heaviside(self, step: Any) -> str:
+        return f"Heaviside({self.stringify(step.args, ', ')})"
+
+    def _print_ITE(self, choice: Any) -> str:
+        return self._print(choice.to_nnf(simplify=False)).join("()")
+
+    _print_Xor = _print_Implies = _print_Equivalent = _print_ITE
 
     def _spherical_bessel(self, call: Any) -> Any:
         """In text, jn and yn are SciPy's cylindrical functions. Only the form in sines holds at and below 0."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from qnetc.core.formula.angles import folded, unfolded
 from qnetc.core.formula.defined import opened
 from qnetc.core.formula.definedness import restricted, values_only
 from qnetc.core.formula.expr import (
@@ -63,12 +64,18 @@ def differentiate(expr: Expr, index: int, outer: Callable[[Expr], Expr]) -> Expr
                 return Expr("if", (between_ties(Expr("<", args)), -slopes[0], slopes[0]))
             case "max":
                 return Expr("if", (between_ties(Expr("<", (args[0] - args[1],))), slopes[1], slopes[0]))
+            case "floor":
+                return Expr("if", (between_ties(Expr("<", (node - args[0],))), ZERO, ZERO))
+            case "atan2":
+                y, x = args
+                return chain(power(power(x, 2) + power(y, 2), -1), chain(x, slopes[0]) + chain(y, -slopes[1]))
             case "if":
                 condition = between_ties(args[0]) if index in args[0].variables else args[0]
                 return Expr("if", (condition, slopes[1], slopes[2]))
         return ZERO  # a condition
 
-    return restricted(values_only(fold(values_only([expr]), rule))[0], expr)
+    (expr,) = folded([expr])
+    return unfolded([restricted(values_only(fold(values_only([expr]), rule))[0], expr)])[0]
 
 
 def _partial(node: Expr, k: int, outer: Callable[[Expr], Expr]) -> Expr:
@@ -77,7 +84,7 @@ def _partial(node: Expr, k: int, outer: Callable[[Expr], Expr]) -> Expr:
     slope = differentiate(body, k, outer)
     if node.op == "solve":
         return -opened(slope, node, node.args) / opened(differentiate(body, 0, outer), node, node.args)
-    if any(part.op == "if" and {0, k} <= part.args[0].variables for part in walk([body])):
+    if any(part.op in ("if", "floor") and {0, k} <= part.args[0].variables for part in walk([body])):
         # A jump that moves adds a term of its own.
         raise InputError("diff cannot enter an integral whose branches move", hint="split the integral at the break")
     terms = [Expr("integral", node.args, replace(node.data, body=slope))] if k in body.variables else []

@@ -58,7 +58,7 @@ class Point:
         while pending:
             node = pending[-1]
             args = node.args[:1] if node.op == "given" else node.args
-            if node.op in ("abs", "max", "if"):
+            if node.op in ("abs", "max", "floor", "if"):
                 if (branch := branch_of(node)) is None:
                     raise UnknownError
                 args = (branch,)
@@ -125,7 +125,7 @@ class Point:
                 return total
             case "call":
                 return self.call(node.data[0], args[0], node.data[1:])
-            case "abs" | "max" | "if" | "given":
+            case "abs" | "max" | "floor" | "if" | "given":
                 return args[0]
         raise UnknownError
 

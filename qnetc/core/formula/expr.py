@@ -18,6 +18,7 @@ MAX_NUMBER_BITS = 2 * 33_220  # 10,000 digits, and as many again for an exponent
 COMPARISONS = ("<", "<=", "==")
 CONDITIONS = (*COMPARISONS, "and", "not")
 DEFINED = ("solve", "integral")
+TIES = (*COMPARISONS, "floor")  # these may go their own way at a single point
 OPEN = "open"
 
 T = TypeVar("T")
@@ -35,6 +36,7 @@ class Expr:
     | `call`           | the table function `data` = (name, *order)               |
     | `solve`, `integral` | the function of `args` that `data`, a `Definition`, gives |
     | `abs`, `max`     | of one argument; of two                                  |
+    | `floor`          | the greatest whole number that is not above the argument |
     | `if`             | `args[1]` where the condition `args[0]` holds, else `args[2]` |
     | `<`, `<=`, `==`  | the argument compared with zero; if `data` is `OPEN`, undefined at an isolated tie |
     | `and`, `not`     | of conditions; `and` of none is true                     |
@@ -166,6 +168,10 @@ def between_ties(condition: Expr) -> Expr:
 
 def call(name: str, argument: Expr, *order: fmpq) -> Expr:
     return Expr("call", (argument,), (name, *order))
+
+
+def floor(argument: Expr) -> Expr:
+    return number(int(argument.data.floor())) if argument.op == "num" else Expr("floor", (argument,))
 
 
 def walk(roots: Iterable[Expr], stop: Callable[[Expr], bool] = lambda _: False) -> Iterator[Expr]:

@@ -10,7 +10,7 @@ from functools import reduce
 
 from flint import arb, fmpq
 
-from qnetc.core.formula.expr import COMPARISONS, CONDITIONS, OPEN, Expr, walk
+from qnetc.core.formula.expr import CONDITIONS, OPEN, TIES, Expr, number, walk
 from qnetc.core.formula.functions import FUNCTIONS
 from qnetc.core.formula.functions.at_zero import AT_ZERO, REACH, Start
 from qnetc.core.formula.series import Expansion, Local
@@ -181,12 +181,21 @@ class LeadingOrders:
             case "max":
                 a, b = (self._plain(arg) for arg in args)
                 return LeadingTerm(fmpq(0), (max(a[0], b[0]), max(a[1], b[1])))
+            case "floor":
+                return LeadingTerm(fmpq(0), self._floor(node.args[0], *self._plain(first)))
             case "poly":
                 total, x = (ZERO, ZERO), self._plain(first)
                 for coefficient in reversed(node.data.coeffs()):
                     total = plus(times(total, x), exact_ends(arb(coefficient)))
                 return LeadingTerm(fmpq(0), total)
         return self._call(node, first)
+
+    def _floor(self, argument: Expr, low: arb, high: arb) -> Interval:
+        """It never falls, so its values at the ends bound it. At a single point, a tie is settled exactly."""
+        least, most = exact_ends(low.floor())[0], exact_ends(high.floor())[1]
+        may_tie = self.width.is_zero() and most - least == 1
+        is_tied = may_tie and self.expansion.is_zero_at_anchor(argument - number(most.fmpq()))
+        return most if is_tied else least, most
 
     def _branches(self, node: Expr) -> LeadingTerm | Fault:
         condition = self.truths[node.args[0]]
@@ -280,7 +289,7 @@ def bound(
     A comparison may go its own way at the anchor, so that point is then bounded apart from the sides.
     """
     sides = [(a, b) for a, b in ((low, anchor), (anchor, high)) if a < b] or [(low, high)]
-    punctured = low < high and any(node.op in COMPARISONS for node in nodes)
+    punctured = low < high and any(node.op in TIES for node in nodes)
     results: list[Interval] = []
     for a, b in sides + [(anchor, anchor)] * punctured:
         terms = LeadingOrders(Expansion(nodes, a, b, anchor, 8, punctured and a < b), b - a, clip)

@@ -8,6 +8,7 @@ from flint import fmpq_poly, fmpz_poly
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.defined import define
 from qnetc.core.formula.derivative import differentiate
+from qnetc.core.formula.everyday import CONDITION_PARAMETERS, EVERYDAY, is_everyday, matched, where
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.functions import FUNCTIONS, SPELLED_OUT
 from qnetc.core.formula.parameters import constant_parameters
@@ -66,7 +67,9 @@ class Scope:
     def value(self, syntax: Syntax) -> Expr:
         result = self._any(syntax)
         if result.op in _CONDITIONS:
-            raise InputError("a condition stands where a value is needed", syntax.place, "conditions go in Piecewise")
+            raise InputError(
+                "a condition stands where a value is needed", syntax.place, "conditions go in Piecewise or where"
+            )
         return result
 
     def constant(self, syntax: Syntax) -> Expr:
@@ -90,6 +93,8 @@ class Scope:
                 self._resolved[syntax] = self._resolve(syntax)
             elif not ready and syntax not in self._resolved:
                 args = () if is_binder(syntax) else syntax.args  # those have a scope of their own
+                if is_everyday(syntax):
+                    args = tuple(matched(syntax, self._infinity)[1].values())
                 if syntax.op == "name" and syntax.name in self._templates:
                     args = (self._templates[syntax.name],)
                 pending += [(syntax, True), *((arg, False) for arg in reversed(args))]
@@ -105,6 +110,10 @@ class Scope:
                 return _builtin(syntax.name)
             if is_binder(syntax):
                 return self._defined(read_binder(syntax))
+            if is_everyday(syntax):
+                return self._everyday(syntax)
+            if syntax.op in ("keyword", "text", "omitted"):
+                raise InputError("this function takes only values, by position", hint="== compares")
             if syntax.op == "call":
                 return self._call(syntax.name, syntax.args)
             if syntax.op == "tuple":
@@ -114,6 +123,20 @@ class Scope:
         except InputError as error:
             error.place = error.place or syntax.place
             raise
+
+    def _everyday(self, call: Syntax) -> Expr:
+        row, arguments = matched(call, self._infinity)
+        values = {k: (self._condition if k in CONDITION_PARAMETERS else self.value)(v) for k, v in arguments.items()}
+        inner = Scope(values)
+        try:
+            needed = inner._any(_parsed(row.needs))
+            if where(needed, ex.ONE, ex.ZERO) == ex.ZERO:
+                raise InputError(f"{call.name} needs {row.needs}")
+            result = row.formula(*values.values()) if callable(row.formula) else inner._any(_parsed(row.formula))
+        except InputError as error:
+            error.place = call.place
+            raise
+        return where(needed, result, ex.UNDEFINED)
 
     def _defined(self, binder: Binder) -> Expr:
         if self._binders == _MOST_BINDERS:
@@ -158,7 +181,7 @@ class Scope:
             return self._any(self._templates[name])
         if name in self.names or name in _CONSTANTS:
             return self.names.get(name) or _CONSTANTS[name]
-        if name.lower() in _TABLE or name.lower() in SPELLED_OUT:
+        if name.lower() in _TABLE or name.lower() in SPELLED_OUT or name.lower() in EVERYDAY:
             raise InputError(f"'{name}' is a function and has no argument", hint=f"write {name}(x)")
         close = meant_by(name, [*self.names, "pi"])
         hint = f"add '{name}' to domain, or define it under let"
@@ -198,7 +221,7 @@ class Scope:
             return _table_call(_TABLE[name].name, argument, parameters)
         if name == "sinc":
             raise InputError("sinc has two conventions", hint="write sin(x)/x, or sin(pi*x)/(pi*x)")
-        close = meant_by(name, [*_TABLE, *SPELLED_OUT, *_FAMILIES, *_OWN])
+        close = meant_by(name, [*_TABLE, *SPELLED_OUT, *_FAMILIES, *EVERYDAY, *_OWN])
         raise InputError(f"unknown function '{written}'", hint=f"did you mean {close}?" if close else "")
 
     def _piecewise(self, branches: tuple[Syntax, ...]) -> Expr:

@@ -7,10 +7,12 @@ from functools import reduce
 from flint import arb, arb_poly, arb_series, ctx, fmpq, fmpq_poly
 
 from qnetc.core.formula.exact import vanishes
-from qnetc.core.formula.expr import OPEN, Expr
+from qnetc.core.formula.expr import OPEN, Expr, number
 from qnetc.core.formula.functions import FUNCTIONS
 from qnetc.core.numerics.power_series import coefficients
 from qnetc.core.numerics.precision import precision
+
+_MOST_LEVEL = 2**4096  # of a floor that is worth finding
 
 
 @dataclass
@@ -56,7 +58,7 @@ class Expansion:
         self.offset = arb(low - anchor).union(arb(high - anchor))
         self.side = 1 if anchor == low else -1 if anchor == high else 0  # the sign of x - anchor
         self.values: dict[Expr, Value] = {}
-        self.branches: list[bool | None] = []  # which way each abs, Max and Piecewise goes
+        self.branches: list[int | None] = []  # which way each abs, Max and Piecewise goes; each floor
         self._tied = False  # the interval is one point, and some comparison is an equality there
         for node in nodes:
             self.values[node] = self._rule(node, [self.values[arg] for arg in node.args])
@@ -146,7 +148,28 @@ class Expansion:
                     return None
                 self._taken[node] = node.args[0] if sign >= 0 else -node.args[0] if node.op == "abs" else node.args[1]
                 return self._chosen(first if sign >= 0 else second)
-        sign, strict = self._sign(args[0])
+            case "floor":
+                return self._floor(node, args[0])
+        return self._compare(node, args[0])
+
+    def _floor(self, node: Expr, argument: Local) -> Value:
+        """If |u - n| < 1 for a whole n, then floor(u) is n - 1 where u - n < 0, and n elsewhere."""
+        u, level = self.regular(argument), None
+        if u and u.point[0].is_finite() and abs(u.point[0]) < _MOST_LEVEL:
+            n = (u.point[0].mid() + 0.5).floor().mid().fmpq() if abs(u.point[0]) > 0.25 else fmpq(0)
+            if abs(self.range(u) - n) < 1:
+                excess = node.args[0] - number(n)
+                local = self._sharpened(excess, self._sum([u, self._constant(arb(-n))]))
+                below = self._compare(Expr("<", (excess,)), local)
+                level = None if below is None else int(n) - below
+        self.branches.append(level)
+        if level is None:
+            return None
+        self._taken[node] = number(level)
+        return self._chosen(self._constant(arb(level)))
+
+    def _compare(self, node: Expr, argument: Local) -> bool | None:
+        sign, strict = self._sign(argument)
         if sign is None or (sign == 0 and node.data == OPEN and self.offset.is_zero()):
             return None
         strict = strict or self.punctured or node.data == OPEN

@@ -12,8 +12,9 @@ from qnetc.core.notes import note
 from qnetc.core.progress import announce
 from qnetc.core.spec import limits
 from qnetc.core.spec.binders import BINDERS, is_binder, read_binder
+from qnetc.core.spec.dialects import note_meaning
 from qnetc.core.spec.schema import Syntax
-from qnetc.core.spec.tokens import Token, tokenize
+from qnetc.core.spec.tokens import NO_TEXT, Token, tokenize
 from qnetc.core.spec.wording import quoted
 from qnetc.errors import InputError, Place
 
@@ -21,6 +22,7 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 _NAMED_COMPARISONS = {"Lt": "<", "Le": "<=", "Gt": ">", "Ge": ">=", "Eq": "==", "Ne": "!="}
 _OPERANDS = ("number", "name", "qualified", "group")
+_DIVISIONS = {"%": "mod", "//": "floor_divide"}
 _CONSTANTS = ("pi", "Pi", "PI", "E", "e")
 _DECIMAL_COMMA = "decimals take a point, as in 1.5, and no thousands separator"
 
@@ -46,6 +48,7 @@ class _Bracket:
     items: list[_Item] = field(default_factory=list)
     arguments: list[Syntax] = field(default_factory=list)
     depth: int = 0  # of what it holds
+    keyword: Token | None = None  # of the argument in hand
 
     @property
     def binds(self) -> str | None:
@@ -82,8 +85,9 @@ def _parse(text: str, variables: Collection[str], place: Place, source: str) -> 
             stack.pop()
             stack[-1].items.append(_close(bracket, token, variables, longest=3 if stack[-1].binds else 2))
         elif token.text == "=" and (bracket.binds != "solve" or bracket.arguments):
-            hint = "write only the right-hand side of an equation; arguments go by position, and == compares"
-            raise InputError("unexpected '=' in the formula", token.place, hint)
+            bracket.keyword = _take_keyword(bracket, token)
+        elif token.kind == "text" and (bracket.items or not bracket.keyword):
+            raise InputError("unexpected quotes in the formula", token.place, NO_TEXT)
         elif token.kind == ",":
             if len(stack) == 1:
                 after_number = bracket.items and bracket.items[-1].kind == "number"
@@ -131,15 +135,32 @@ def _take_function(items: list[_Item], opener: Token, variables: Collection[str]
     return last
 
 
+def _take_keyword(bracket: _Bracket, equals: Token) -> Token:
+    name = bracket.items.pop() if len(bracket.items) == 1 else None
+    if not isinstance(name, Token) or name.kind != "name" or not bracket.function or bracket.binds or bracket.keyword:
+        hint = "write only the right-hand side of an equation; == compares"
+        raise InputError("unexpected '=' in the formula", equals.place, hint)
+    return name
+
+
 def _end_argument(bracket: _Bracket, end: Token, variables: Collection[str]) -> None:
     if not bracket.items:
         raise InputError(f"a value is missing before {end.text!r}", end.place)
     first = bracket.items[0]
-    if bracket.function and len(bracket.items) == 1 and isinstance(first, _Group):
+    is_lone = bracket.function and len(bracket.items) == 1
+    if is_lone and isinstance(first, _Group):
         syntax, depth = first.syntax, first.depth  # the one place where a pair may stand
+    elif is_lone and first.kind == "text":
+        syntax, depth = Syntax("text", first.place, name=first.text[1:-1]), 0
+    elif is_lone and first.text == "None" and first.text not in variables:
+        syntax, depth = Syntax("omitted", first.place), 0
     else:
         parser = _FlatParser(bracket.items, variables)
         syntax, depth = parser.parse(), parser.depth
+    if bracket.keyword:
+        syntax, bracket.keyword = Syntax("keyword", bracket.keyword.place, (syntax,), bracket.keyword.text), None
+    elif bracket.arguments and bracket.arguments[-1].op == "keyword":
+        raise InputError("an argument without a name follows one with a name", first.place, "== compares")
     bracket.arguments.append(syntax)
     if len(bracket.arguments) > limits.FUNCTIONS:
         cause = f"these brackets pass the limit of {limits.FUNCTIONS:,} branches or arguments"
@@ -149,12 +170,14 @@ def _end_argument(bracket: _Bracket, end: Token, variables: Collection[str]) -> 
 
 
 def _close(bracket: _Bracket, closer: Token, variables: Collection[str], longest: int) -> _Group:
-    if bracket.items or not bracket.function:
+    if bracket.items or bracket.keyword or not bracket.function:
         _end_argument(bracket, closer, variables)
     arguments, place = tuple(bracket.arguments), (bracket.function or bracket.opener).place
     if bracket.function:
         if bracket.function.text.lower() == "log":
             arguments = _base_last(bracket.function.text + bracket.opener.text, arguments)
+        if bracket.function.kind == "name":
+            note_meaning(bracket.function.text, len(arguments))
         syntax = _call(bracket.function.text, arguments, place)
     elif len(arguments) > longest:
         raise _misplaced_commas(place)
@@ -219,10 +242,22 @@ class _FlatParser:
         self.depth = 0
 
     def parse(self) -> Syntax:
-        syntax = self._series("or", lambda: self._series("and", self._negation))
+        syntax, branches = self._disjunction(), []
+        while self.next.kind == "if":
+            place, condition = self._take().place, self._disjunction()
+            if self.next.kind != "else":
+                raise InputError("this 'if' has no 'else'", place, "write a if condition else b")
+            self._take()
+            branches.append((place, condition, syntax))
+            syntax = self._disjunction()
         if self.next.kind != "end":
             raise InputError(f"unexpected {quoted(self.next.text)} in the formula", self.next.place)
+        for place, condition, value in reversed(branches):
+            syntax = Syntax("call", place, (condition, value, syntax), "where")
         return syntax
+
+    def _disjunction(self) -> Syntax:
+        return self._series("or", lambda: self._series("and", self._negation))
 
     def _take(self) -> _Item:
         item = self.next
@@ -256,8 +291,11 @@ class _FlatParser:
     def _sum(self) -> Syntax:
         place, terms = self.next.place, list[Syntax]()
         while not terms or self.next.kind in ("+", "-"):
-            minus = self._signs()
-            terms.append(_negated(self._product(), minus))
+            operator = self._take() if terms else None
+            term, minus = self._product(self._signs())
+            if operator and operator.kind == "-":
+                minus = None if minus else operator.place
+            terms.append(_negated(term, minus))
         return _joined("+", terms, place)
 
     def _signs(self) -> Place | None:
@@ -269,7 +307,8 @@ class _FlatParser:
                 minus = None if minus else sign.place
         return minus
 
-    def _product(self) -> Syntax:
+    def _product(self, leading: Place | None) -> tuple[Syntax, Place | None]:
+        """With the minus sign that leads it, unless `%` took that: -x % 2 is (-x) % 2, as in Python."""
         place, factors = self.next.place, [self._power()]
         divided = False
         while True:
@@ -278,11 +317,24 @@ class _FlatParser:
                 factor = _negated(self._power(), minus)
                 divided = operator.kind == "/"
                 factors.append(Syntax("inv", operator.place, (factor,)) if divided else factor)
+            elif self.next.kind in _DIVISIONS:
+                factors = [self._whole_division(_negated(_joined("*", factors, place), leading))]
+                divided, leading = True, None
             elif self.next.kind in _OPERANDS:
                 self._check_implicit_product(factors[-1], divided)
                 factors.append(self._power())
             else:
-                return _joined("*", factors, place)
+                return _joined("*", factors, place), leading
+
+    def _whole_division(self, dividend: Syntax) -> Syntax:
+        before, operator = self.items[self.position - 1], self._take()
+        touches = operator.place.column == before.place.column + len(before.text)
+        is_apart = self.next.place.column != operator.place.column + 1 or self.next.kind not in _OPERANDS
+        if operator.kind == "%" and before.kind == "number" and touches and is_apart:
+            raise InputError("% is a remainder, not a percentage", operator.place, "write 0.05 for 5%, or a % b")
+        note_meaning(operator.kind, 2)
+        minus = self._signs()
+        return Syntax("call", operator.place, (dividend, _negated(self._power(), minus)), _DIVISIONS[operator.kind])
 
     def _check_implicit_product(self, left: Syntax, divided: bool) -> None:
         before, after = self.items[self.position - 1], self.next

@@ -31,6 +31,8 @@ class Syntax:
     | `^`                   | `args[0]` to the power `args[1]`                                    |
     | `call`                | the function `name` of `args`                                       |
     | `tuple`               | a branch `(value, condition)` of `Piecewise`, or limits `(t, a, b)` |
+    | `keyword`           | an argument `name=args[0]` of a call                                |
+    | `text`, `omitted`   | the quoted word `name`; `None`. Either is a whole argument          |
     | `<`, `<=`, `==`       | a comparison of two `args`: `a > b` is `b < a`, `!=` is `not ==`    |
     | `and`, `or`, `not`    | of conditions; `a < x < b` is an `and`                              |
     """

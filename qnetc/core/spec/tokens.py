@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from qnetc.core.spec import limits
+from qnetc.core.spec.dialects import unprefixed
 from qnetc.core.spec.wording import quoted
 from qnetc.errors import InputError, Place
 
@@ -21,22 +22,25 @@ _EXPONENT = rf"[{_UNSEEN}]*[eE][{_UNSEEN}]*(?:[{_MINUS_SIGNS}+][{_UNSEEN}]*)?[0-
 NUMBER = rf"(?:{_INTEGER}(?:\.(?:{_INTEGER})?)?|\.{_INTEGER})(?:{_EXPONENT})?"
 NAME = rf"[^\W\d{_NOT_IN_NAMES}][^\W{_NOT_IN_NAMES}]*"
 _MODULES = "numpy|np|jnp|math|mpmath|mp|sympy|sym|sp|sc|scipy|torch|special|nn|functional|F"
+_PREFIX = rf"(?:(?:scipy|sp)\.)?(?:(?:stats|st)\.)?norm\.|(?:(?:{_MODULES})\.)+"
 _TOKEN = re.compile(
-    rf"(?P<number>{NUMBER})|(?P<qualified>(?:(?:{_MODULES})\.)+{NAME})|(?P<name>{NAME}|[π∞√])"
-    rf"|(?P<superscript>[⁻⁺]?[{_SUPERSCRIPTS}]+)|(?P<symbol>\*\*|\.[*/^]|[<>=!]=|&&|\|\||[^\s\u200b\u2061\ufeff])"
+    rf"(?P<number>{NUMBER})|(?P<qualified>(?:{_PREFIX}){NAME})|(?P<name>{NAME}|[π∞√])|(?P<text>'\w+'|\"\w+\")"
+    rf"|(?P<superscript>[⁻⁺]?[{_SUPERSCRIPTS}]+)|(?P<symbol>\*\*|//|\.[*/^]|[<>=!]=|&&|\|\||[^\s\u200b\u2061\ufeff])"
 )
 _SPELLINGS = {
     "^": "^ ** .^", "*": "* .* · × ⋅ ∙ ∗ \u2062", "/": "/ ./ ÷ ∕ ⁄", "+": "+", "-": " ".join(_MINUS_SIGNS), ",": ",",
     "<": "<", "<=": "<= ≤ ⩽", ">": ">", ">=": ">= ≥ ⩾", "==": "== =", "!=": "!= ≠",
     "and": "and & && ∧", "or": "or | || ∨", "not": "not ~ ¬", "open": "( [ {", "close": ") ] }",
+    "%": "%", "//": "//", "if": "if", "else": "else",
 }  # fmt: skip
 _KINDS = {spelling: kind for kind, spellings in _SPELLINGS.items() for spelling in spellings.split(" ")}
 _SYMBOL_NAMES = {"π": "pi", "∞": "inf"}
+NO_TEXT = "formulas hold no quoted text; write diff(f, x) for a derivative"
 _HINTS = {
     "!": "write gamma(n + 1) for a factorial",
     "\\": "LaTeX is not read: write \\frac{a}{b} as (a)/(b) and \\sin as sin",
     ";": "separate arguments with commas",
-    "'": "formulas hold no quoted text; write diff(f, x) for a derivative",
+    "'": NO_TEXT,
     ".": "write * for a product",
 }
 RESERVED_WORDS = ("and", "or", "not", "True", "False")
@@ -47,7 +51,7 @@ _ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|U[0-9a-fA-F]{8}|.)|.
 
 
 class Token(NamedTuple):
-    kind: str  # number, name, qualified (a name that had a module prefix), or a key of _SPELLINGS
+    kind: str  # number, name, qualified (a name that had a module prefix), text (in quotes), or a key of _SPELLINGS
     text: str
     place: Place
     value: Fraction = Fraction(0)
@@ -89,7 +93,7 @@ def tokenize(text: str, variables: Collection[str], place: Place, source: str) -
     for match in _TOKEN.finditer(text):
         kind, word = match.lastgroup, match[0]
         here = locator.locate(word)
-        if word in _KINDS:
+        if word in _KINDS and word not in variables:
             yield Token(_KINDS[word], word, here)
         elif kind == "number":
             _refuse_variable_as_exponent(word, variables, here)
@@ -102,7 +106,9 @@ def tokenize(text: str, variables: Collection[str], place: Place, source: str) -
             yield Token("name", _SYMBOL_NAMES.get(word, word), here)
         elif kind == "qualified":
             _refuse_spherical_bessel(word, here)
-            yield Token("qualified", word.rpartition(".")[2], here)
+            yield Token("qualified", unprefixed(word), here)
+        elif kind == "text":
+            yield Token("text", word, here)
         elif kind == "superscript":
             exponent = word.translate(_FROM_SUPERSCRIPT)
             yield Token("^", "superscript", here)

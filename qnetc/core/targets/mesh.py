@@ -22,7 +22,7 @@ class Cell:
     high: float
     polynomials: list[list[arb]]  # one for each output, in t
     remainders: list[arb]
-    branches: tuple[bool | None, ...] | None = None
+    branches: tuple[int | None, ...] | None = None
     smooth: bool = False
     is_break: bool = False
 

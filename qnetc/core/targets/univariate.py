@@ -239,7 +239,7 @@ class UnivariateFormulas:
     def _beside_tie(self, low: float, high: float, is_last: bool) -> list[Cell]:
         """If only a comparison's tie at one end spoils the series, that float is cut off at once."""
         tie = simplest_between(rational(low), rational(high))
-        if tie not in (rational(low), rational(high)) or not any(node.op in ex.COMPARISONS for node in self.nodes):
+        if tie not in (rational(low), rational(high)) or not any(node.op in ex.TIES for node in self.nodes):
             return []
         cell = self._taylor(low, high, tie, *self._mesh.frame(low, high), extra=8, punctured=True)
         if cell is None or not self._mesh.is_accurate(cell):
@@ -293,7 +293,7 @@ class UnivariateFormulas:
     def _negligible(self, beside: arb) -> arb:
         return self._mesh.absolute + self._mesh.relative * abs(beside)
 
-    def _branches(self, x: float) -> tuple[bool | None, ...]:
+    def _branches(self, x: float) -> tuple[int | None, ...]:
         with precision(_bits_for(rational(x))):
             return tuple(Expansion(self.nodes, rational(x), rational(x), rational(x), 3).branches)
 

@@ -55,8 +55,8 @@ def test_a_slip_gets_its_name(text, meant):
 
 
 def test_no_other_function_is_offered():
-    others = """where sign sgn gammainc gammaincc gammasgn rgamma igamma erfi erfcxinv cosd sind log3 expi expn exp1
-        elu gelu selu silu softmax softsign besselh bessel hermitee legendreq atan2 si shi sqr mod mix floor ceil round
-        expm clip hypot beta zeta logaddexp logsumexp hardtanh cosec ellipk factorial heaviside"""
+    others = """gammainc gammaincc gammasgn rgamma igamma erfi erfcxinv cosd sind log3 expi expn exp1
+        elu selu softmax softsign besselh bessel hermitee legendreq si shi sqr mix
+        expm beta zeta logsumexp hardtanh cosec ellipk factorial"""
     assert {name: hint for name in others.split() if (hint := hint_for(f"{name}(x)"))} == {}
     assert "did you mean" not in hint_for("k2")

@@ -1,0 +1,133 @@
+"""The everyday operations, each defined by a formula in simpler ones, and how a call's arguments are matched."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import NamedTuple
+
+from qnetc.core.formula import expr as ex
+from qnetc.core.formula.angles import angle
+from qnetc.core.formula.expr import Expr
+from qnetc.core.spec import Syntax
+from qnetc.core.spec.wording import quoted
+from qnetc.errors import InputError
+
+
+class Definition(NamedTuple):
+    """`parameters` may have defaults, as in `x loc=0`. Where the condition `needs` fails, there is no value."""
+
+    names: str
+    parameters: str
+    formula: str | Callable[..., Expr]
+    needs: str = "True"
+
+
+def where(condition: Expr, value: Expr, otherwise: Expr) -> Expr:
+    if condition.op in ex.COMPARISONS and condition.args[0].op == "num":
+        gap = condition.args[0].data
+        return value if {"<": gap < 0, "<=": gap <= 0, "==": gap == 0}[condition.op] else otherwise
+    return value if condition == ex.TRUE else Expr("if", (condition, value, otherwise))
+
+
+_NORMAL, _Z, _SPREAD = "x loc=0 scale=1", "((x - loc)/scale)", "scale > 0"
+
+# The first row of a name gives the order of its arguments. Later ones apply where some are left out.
+# A prefix spares a formula the note on its meaning.
+_ROWS = (
+    Definition("where", "condition x other", where),
+    Definition("logical_and", "condition second", "condition and second"),
+    Definition("logical_or", "condition second", "condition or second"),
+    Definition("logical_xor", "condition second", "(condition or second) and not (condition and second)"),
+    Definition("logical_not", "condition", "not condition"),
+    Definition("less lt", "x other", "x < other"),
+    Definition("less_equal le", "x other", "x <= other"),
+    Definition("greater gt", "x other", "x > other"),
+    Definition("greater_equal ge", "x other", "x >= other"),
+    Definition("equal eq", "x other", "x == other"),
+    Definition("not_equal ne", "x other", "x != other"),
+    Definition("clip clamp", "x min max", "Min(Max(x, min), max)"),
+    Definition("clip clamp clamp_min", "x min", "Max(x, min)"),
+    Definition("clip clamp clamp_max", "x max", "Min(x, max)"),
+    Definition("sign sgn", "x", "where(x < 0, -1, where(x > 0, 1, 0))"),
+    Definition("heaviside", "x values", "where(x < 0, 0, where(x > 0, 1, values))"),
+    Definition("heaviside", "x", "heaviside(x, 1/2)"),
+    Definition("floor", "x", ex.floor),
+    Definition("ceil ceiling", "x", "-floor(-x)"),
+    Definition("trunc fix", "x", "floor(Max(x, 0)) + ceil(Min(x, 0))"),
+    # The first term steps up just after 1/2 + 2n, and the second at 3/2 + 2n: so a tie goes to the even side.
+    Definition("rint", "x", "ceil(x/2 - 1/4) + floor(x/2 + 1/4)"),
+    Definition("round around", "x decimals=0", "rint(x*10^decimals)/10^decimals", "decimals == floor(decimals)"),
+    Definition("frac", "x", "x - floor(x)"),
+    Definition("signed_frac", "x", "x - trunc(x)"),
+    Definition("floor_divide", "x other", "floor(x/other)"),
+    Definition("mod remainder", "x other", "x - other*floor(x/other)"),
+    Definition("fmod", "x other", "x - other*trunc(x/other)"),
+    Definition("ieee_remainder", "x other", "x - other*rint(x/other)"),
+    Definition("hypot", "x other third", "sqrt(x^2 + other^2 + third^2)"),
+    Definition("hypot", "x other", "sqrt(x^2 + other^2)"),
+    Definition("atan2 arctan2", "y x", angle),
+    Definition("logaddexp", "x other", lambda a, b: _log_of_sum(*sorted((a, b), key=lambda u: bool(u.variables)))),
+    Definition("gelu", "x approximate", "x*sigmoid(sqrt(8/pi)*(x + 0.044715*x^3))"),  # 1 + tanh u = 2σ(2u)
+    Definition("gelu", "x", "x*ndtr(x)"),
+    Definition("silu swish", "x", "x*sigmoid(x)"),
+    Definition("mish", "x", "x*tanh(softplus(x))"),
+    Definition("norm.pdf", _NORMAL, f"exp(-{_Z}^2/2)/(scale*sqrt(2*pi))", _SPREAD),
+    Definition("norm.logpdf", _NORMAL, f"-{_Z}^2/2 - log(scale*sqrt(2*pi))", _SPREAD),
+    Definition("norm.cdf", _NORMAL, f"ndtr({_Z})", _SPREAD),
+    Definition("norm.logcdf", _NORMAL, f"log_ndtr({_Z})", _SPREAD),
+    Definition("norm.sf", _NORMAL, f"ndtr(-{_Z})", _SPREAD),
+    Definition("norm.ppf", _NORMAL, "loc + scale*ndtri(x)", _SPREAD),
+    Definition("norm.isf", _NORMAL, "loc - scale*ndtri(x)", _SPREAD),
+)
+EVERYDAY = {name: [row for row in _ROWS if name in row.names.split()] for row in _ROWS for name in row.names.split()}
+CONDITION_PARAMETERS = ("condition", "second", "approximate")
+_KEYWORDS = {"input": "x", "q": "x", "a_min": "min", "a_max": "max", "ndigits": "decimals"}
+_OPEN_ENDS = {"min": -1, "max": 1}
+
+
+def _log_of_sum(base: Expr, other: Expr) -> Expr:
+    """log(eᵃ + eᵇ) = a + log(1 + eᵇ⁻ᵃ), in which nothing overflows."""
+    return base + ex.call("softplus", other - base)
+
+
+def is_everyday(syntax: Syntax) -> bool:
+    return syntax.op == "call" and syntax.name.lower() in EVERYDAY
+
+
+def matched(call: Syntax, infinity: Callable[[Syntax], int]) -> tuple[Definition, dict[str, Syntax]]:
+    """The row that applies, and the argument for each of its parameters. `infinity` gives the sign of one, or 0."""
+    rows = EVERYDAY[call.name.lower()]
+    order = list(_defaults(rows[0], call))
+    usage = "write " + " or ".join(f"{call.name}({', '.join(row.parameters.split())})" for row in rows)
+    if len(call.args) > len(order):
+        raise InputError(f"{call.name} cannot take {len(call.args)} arguments", call.place, usage)
+    given: dict[str, Syntax | None] = {}
+    for position, argument in zip(order, call.args, strict=False):
+        name = _KEYWORDS.get(argument.name, argument.name) if argument.op == "keyword" else position
+        if name not in order or name in given:
+            cause = f"{call.name} is given {name} twice" if name in given else f"{call.name} has no {quoted(name)}"
+            raise InputError(cause, argument.place, usage)
+        given[name] = _meant(name, argument.args[0] if argument.op == "keyword" else argument, infinity)
+    present = {name: argument for name, argument in given.items() if argument}
+    for row in rows:
+        arguments = _defaults(row, call) | present
+        if len(arguments) == len(row.parameters.split()) and all(arguments.values()):
+            return row, {name: argument for name, argument in arguments.items() if argument}
+    raise InputError(f"{call.name} lacks an argument", call.place, usage)
+
+
+def _defaults(row: Definition, call: Syntax) -> dict[str, Syntax | None]:
+    parts = (parameter.partition("=") for parameter in row.parameters.split())
+    return {name: Syntax("number", call.place, value=Fraction(text)) if text else None for name, _, text in parts}
+
+
+def _meant(parameter: str, argument: Syntax, infinity: Callable[[Syntax], int]) -> Syntax | None:
+    """None for an argument that is as good as left out."""
+    if argument.op == "omitted" or infinity(argument) == _OPEN_ENDS.get(parameter):
+        return None
+    if parameter != "approximate":
+        return argument
+    if (argument.op, argument.name) in (("text", "none"), ("name", "False")):
+        return None
+    if (argument.op, argument.name) in (("text", "tanh"), ("name", "True")):
+        return Syntax("name", argument.place, name="True")
+    raise InputError("approximate is 'tanh' or 'none'", argument.place)
