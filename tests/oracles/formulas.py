@@ -35,8 +35,10 @@ class RandomFormula:
         return self.rng.choice([*[("number", number)] * 4, ("pi",), ("E",)])
 
     def function(self, name, argument):
-        orders = BY_NAME[name].orders
-        return call(name, *([self.rng.choice(orders)] if orders else []), argument)
+        row = BY_NAME[name]
+        orders = self.rng.choice(row.orders) if row.orders else ()
+        orders = orders if isinstance(orders, tuple) else (orders,)
+        return call(name, argument, *orders) if row.leads else call(name, *orders, argument)
 
     def tame(self, depth):
         """Defined everywhere, and of modest size."""

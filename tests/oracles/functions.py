@@ -11,8 +11,9 @@ class Row(NamedTuple):
     value: Callable  # where the function is undefined, it raises or gives no finite real number
     smooth: tuple = (-3, 3)  # an interval that is safe for its argument
     edges: tuple = (0,)  # arguments at which it ends, breaks, vanishes or has a pole
-    orders: tuple = ()  # for a first argument
+    orders: tuple = ()  # for a first argument, or tuples for several
     sympy: str = ""  # SymPy's name, where it is not the first spelling
+    leads: bool = False  # whether the argument comes before the orders
 
 
 def _real(function):
@@ -32,7 +33,40 @@ def _spherical(cylindrical):
     return lambda n, x: mp.sqrt(mp.pi / (2 * x)) * cylindrical(n + 0.5, x)
 
 
+def _on(low, high, function):
+    return lambda *args: function(*args) if low <= args[-1] <= high else mp.nan
+
+
+def _derivative(function):
+    return lambda *args: mp.diff(lambda x: function(*args[:-2], x), args[-1], int(args[-2]))
+
+
+def _dawsn(x):
+    return x * mp.hyp1f1(1, 1.5, -x * x)
+
+
+def _faddeeva_re(y, x):
+    with mp.extraprec(100 + 3 * max(0, mp.mag(x))):
+        return (mp.exp(mp.mpc(y, x) ** 2) * mp.erfc(mp.mpc(y, x))).real
+
+
+def _voigt_profile(sigma, gamma, x):
+    return _faddeeva_re(gamma / sigma / mp.sqrt(2), x / sigma / mp.sqrt(2)) / sigma / mp.sqrt(2 * mp.pi)
+
+
+def _betainc(a, b, x):
+    return mp.betainc(a, b, 0, x, regularized=True)
+
+
+def _stdtr(df, x):
+    if x * x < 1:
+        return (1 + mp.sign(x) * _betainc(0.5, df / 2, x * x / (df + x * x))) / 2
+    tail = _betainc(df / 2, 0.5, df / (df + x * x)) / 2
+    return tail if x < 0 else 1 - tail
+
+
 POSITIVE, UNIT, ABOVE_ONE, PROBABILITY = (0.25, 4), (-0.875, 0.875), (1.25, 4), (0.125, 0.875)
+_SHAPES, _BETAS = (0.5, 1, 2, 3.25), ((0.5, 0.5), (2, 3), (1, 0.25), (4.5, 2))
 _BESSEL, _DEGREES = (0, 1, 2, 0.5), (0, 1, 2, 3, 6)
 
 ROWS = [
@@ -99,7 +133,7 @@ ROWS = [
     Row("bessely yv yn", mp.bessely, POSITIVE, orders=_BESSEL),
     Row("besseli iv", mp.besseli, POSITIVE, orders=_BESSEL),
     Row("besselk kv kn", mp.besselk, POSITIVE, orders=_BESSEL),
-    Row("besseli_scaled", lambda n, x: mp.besseli(n, x) * mp.exp(-x), POSITIVE, orders=(0, 1, 2, 3)),  # whole only
+    Row("besseli_scaled", lambda n, x: mp.besseli(n, x) * mp.exp(-x), POSITIVE, orders=(*_BESSEL, 3)),
     Row("besselk_scaled kve", lambda n, x: mp.besselk(n, x) * mp.exp(x), POSITIVE, orders=_BESSEL),
     Row("j0 bessel_j0", mp.j0),
     Row("j1 bessel_j1", mp.j1),
@@ -117,6 +151,35 @@ ROWS = [
     Row("airybi airy_bi", mp.airybi),
     Row("airyaiprime", lambda x: mp.airyai(x, 1)),
     Row("airybiprime", lambda x: mp.airybi(x, 1)),
+    Row("ive", lambda n, x: mp.besseli(n, x) * mp.exp(-abs(x)), POSITIVE, orders=_BESSEL),
+    Row("ellipk elliptic_k elliptick EllipticK", mp.ellipk, UNIT, (0, 1), sympy="elliptic_k"),
+    Row("ellipe elliptic_e elliptice", mp.ellipe, UNIT, (0, 1), sympy="elliptic_e"),
+    Row("ellipkm1", lambda x: mp.ellipk(1 - x), POSITIVE),
+    Row("ellipk_derivative", _derivative(mp.ellipk), UNIT, orders=(1, 2)),
+    Row("ellipe_derivative", _derivative(mp.ellipe), UNIT, orders=(1, 2)),
+    Row("expint expn expintegrale", _on(0, mp.inf, mp.expint), POSITIVE, orders=(1, 2, 3, 0.5)),
+    Row("exp1 e1 E1", mp.e1, POSITIVE),
+    Row("expi ei Ei expintegralei", mp.ei, POSITIVE, sympy="Ei"),
+    Row("si Si sinintegral sinint", mp.si, sympy="Si"),
+    Row("ci Ci cosintegral cosint", mp.ci, POSITIVE, sympy="Ci"),
+    Row("fresnels", mp.fresnels),
+    Row("fresnelc", mp.fresnelc),
+    Row("dawsn dawson dawsonf", _dawsn),
+    Row("dawsn_derivative", _derivative(_dawsn), orders=(1, 2)),
+    Row("faddeeva_re", _faddeeva_re, orders=(0.25, 2)),
+    Row("faddeeva_re_derivative", _derivative(_faddeeva_re), orders=((0.25, 1), (2, 2))),
+    Row("voigt_profile", lambda x, sigma, gamma: _voigt_profile(sigma, gamma, x), orders=_BETAS, leads=True),
+    Row("zeta", mp.zeta, ABOVE_ONE, (-2, 0, 1)),
+    Row("zeta_derivative", lambda n, x: mp.zeta(x, 1, int(n)), ABOVE_ONE, (0, 1), (1, 2)),
+    Row("hurwitz_zeta", _on(1, mp.inf, lambda q, x: mp.zeta(x, q)), ABOVE_ONE, (1,), (1.5, 3)),
+    Row("hurwitz_zeta_derivative", _on(1, mp.inf, lambda q, n, x: mp.zeta(x, q, int(n))), ABOVE_ONE, (1,), ((3, 1),)),
+    Row("gammainc igamma", _on(0, mp.inf, lambda a, x: mp.gammainc(a, 0, x, True)), POSITIVE, orders=_SHAPES),
+    Row("gammaincc igammac", _on(0, mp.inf, lambda a, x: mp.gammainc(a, x, mp.inf, True)), POSITIVE, orders=_SHAPES),
+    Row("lowergamma", _on(0, mp.inf, lambda a, x: mp.gammainc(a, 0, x)), POSITIVE, orders=_SHAPES),
+    Row("uppergamma", _on(0, mp.inf, mp.gammainc), POSITIVE, orders=(*_SHAPES, 0, -1.5)),
+    Row("betainc", _on(0, 1, _betainc), PROBABILITY, (0, 1), _BETAS, sympy="none"),  # SymPy's takes four arguments
+    Row("betaincc", _on(0, 1, lambda a, b, x: _betainc(b, a, 1 - x)), PROBABILITY, (0, 1), _BETAS),
+    Row("stdtr", _stdtr, orders=_SHAPES),
     Row("chebyshevt eval_chebyt chebyshev_polynomial_t", mp.chebyt, UNIT, (1,), _DEGREES),
     Row("chebyshevu eval_chebyu", mp.chebyu, UNIT, (1,), _DEGREES),
     Row("legendre eval_legendre", mp.legendre, UNIT, (1,), _DEGREES),

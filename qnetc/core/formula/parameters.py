@@ -1,30 +1,69 @@
 """The parameters of a call to the function table, which are constants."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 
-from flint import fmpq
+from flint import arb, ctx, fmpq
 
+from qnetc.core.formula import expr as ex
+from qnetc.core.formula.constants import enclose_constant
 from qnetc.core.formula.expr import Expr
-from qnetc.core.formula.functions import Function
+from qnetc.core.formula.functions import Function, Parameter
+from qnetc.core.formula.leading_order import Fault, bound
 from qnetc.core.formula.printing import show
+from qnetc.core.numerics.intervals import NAN, ball
+from qnetc.core.numerics.precision import precision
 from qnetc.core.spec import limits
 from qnetc.errors import InputError
 
+_ORDER = "the order"
 
-def constant_parameters(function: Function, given: Sequence[Expr]) -> list[fmpq]:
+
+@dataclass(frozen=True)
+class _Constant:
+    """A parameter that is not written as a rational number."""
+
+    formula: Expr
+
+    def ball(self) -> arb:
+        return _enclosure(self.formula, 1 << (ctx.prec + 64).bit_length())
+
+    def __repr__(self) -> str:
+        """A call's key is made from this, so it must tell any two formulas apart."""
+        return self.formula.key.hex()
+
+    def __str__(self) -> str:
+        return show(self.formula, [])
+
+
+@lru_cache(maxsize=256)
+def _enclosure(constant: Expr, bits: int) -> arb:
+    with precision(bits):
+        found = bound(list(ex.walk([constant])), [constant], fmpq(0), fmpq(0), fmpq(0), "never")
+        return NAN if isinstance(found, Fault) else ball(found[0])
+
+
+def formula_of(parameter: Parameter) -> Expr:
+    return parameter.formula if isinstance(parameter, _Constant) else ex.number(parameter)
+
+
+def constant_parameters(function: Function, given: Sequence[Expr]) -> list[Parameter]:
     """Their values, if the table covers them."""
-    labels = ["the order" if name == "n" else f"the parameter {name}" for name in function.parameters]
-    for label, parameter in zip(labels, given, strict=True):
-        subject = f"{label} of {function.name}"
-        if parameter.variables:
-            raise InputError(f"{subject} must be a constant, but this one depends on a variable")
-        if parameter.op != "num":
-            raise InputError(f"{subject} must be a rational number", hint=f"write {show(parameter, [])} as a decimal")
-        if label == "the order" and abs(parameter.data) > limits.ORDER:
-            raise InputError(f"{subject} must be a rational number, within the limit of {limits.ORDER:,}")
-    values = [parameter.data for parameter in given]
-    start, end = function.domain(*values)
+    labels = [_ORDER if name == "n" else f"the parameter {name}" for name in function.parameters]
+    values = [_value(function.name, label, parameter) for label, parameter in zip(labels, given, strict=True)]
+    with precision(128):
+        start, end = function.domain(*values)
     if start > end:
-        where = " and ".join(f"{label} {value}" for label, value in zip(labels, values, strict=True))
+        where = " and ".join(f"{label} {show(parameter, [])}" for label, parameter in zip(labels, given, strict=True))
         raise InputError(f"{function.name} is not supported at {where}", hint=function.covered)
     return values
+
+
+def _value(name: str, label: str, parameter: Expr) -> Parameter:
+    if parameter.variables:
+        raise InputError(f"{label} of {name} must be a constant, but this one depends on a variable")
+    if label == _ORDER and (parameter.op != "num" or abs(parameter.data) > limits.ORDER):
+        raise InputError(f"the order of {name} must be a rational number, within the limit of {limits.ORDER:,}")
+    low, high = enclose_constant(parameter)
+    return low if low == high else _Constant(parameter)

@@ -53,6 +53,12 @@ def exponential(value: arb, terms: int, rate: arb | int = 1) -> list[arb]:
     return result
 
 
+def exponentiated(value: arb, logarithm: list[arb]) -> list[arb]:
+    """The coefficients of f, from its value and those of log|f|."""
+    terms = len(logarithm)
+    return [value * c for c in listed(arb_series([ZERO, *logarithm[1:]], prec=terms).exp(), terms)]
+
+
 def integrated(value: arb, slope: list[arb]) -> list[arb]:
     """The coefficients of f, from its value and those of f'."""
     return [value, *(coefficient / k for k, coefficient in enumerate(slope, 1))]

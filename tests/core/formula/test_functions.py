@@ -12,6 +12,7 @@ import pytest
 import sympy
 from flint import arb, ctx, fmpq
 from mpmath import mp, mpf
+from oracles.functions import BY_NAME
 
 from qnetc.core.formula.functions import FUNCTIONS, SPELLED_OUT
 
@@ -43,6 +44,7 @@ TRUTH: dict[str, Real] = {name: getattr(mp, name) for name in FUNCTIONS if hasat
     "airyaiprime": partial(mp.airyai, derivative=1),
     "airybiprime": partial(mp.airybi, derivative=1),
 }
+TRUTH |= {name: BY_NAME[name].value for name in FUNCTIONS if name not in TRUTH or name in ("gammainc", "betainc")}
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,14 @@ CASES = [
     Case("acosh", 1),
     Case("ndtri", 0, 1),
     Case("lambertw", -0.3678),
+    *cases("si fresnels fresnelc dawsn faddeeva_re:1/3 faddeeva_re:1/1000000 faddeeva_re:40 stdtr:9/2 stdtr:300"),
+    *cases("dawsn_derivative:1 faddeeva_re_derivative:1/3:2"),
+    *cases("ci expi expint:1 expint:7/2 expint:-2 besseli_scaled:1/3 besseli_scaled:-3/2", 0),
+    *cases("gammainc:16/5 gammainc:1/2 gammaincc:2 gammaincc:201/2", 0),
+    *cases("ellipk ellipe zeta ellipk_derivative:1 ellipe_derivative:2 zeta_derivative:1", -inf, 1),
+    *cases("zeta hurwitz_zeta:5/2 hurwitz_zeta_derivative:5/2:1", 1),
+    *cases("betainc:1/2:7/3 betainc:40:3", 0, 1),
+    Case("expi", -inf, 0),
 ]
 every_case = pytest.mark.parametrize("case", CASES, ids=str)
 
@@ -252,6 +262,24 @@ def test_bounds_hold_and_converge(case: Case) -> None:
         ("besseli_scaled:0", 0, inf, 0, 1),
         ("besselk_scaled:0", 0, inf, 0, inf),
         ("lambertw", -0.36787944117144236, 0, -1, 0),
+        ("ellipk", -inf, 1, 0, inf),
+        ("ellipe", 1, 1, 1, 1),
+        ("expint:1", 0, inf, 0, inf),
+        ("expint:3", 0, 0, 0.5, 0.5),
+        ("expi", -inf, 0, -inf, 0),
+        ("expi", -1, 1, -inf, None),
+        ("ci", 0, 1, -inf, None),
+        ("si", 0, inf, 0, None),
+        ("dawsn", -inf, 0, None, 0),
+        ("zeta", 1, inf, 1, inf),
+        ("zeta", 0.5, 1, -inf, None),
+        ("zeta", 0.5, 1.5, -inf, inf),
+        ("gammainc:1/2", 0, 0, 0, 0),
+        ("gammaincc:1/2", 0, inf, 0, 1),
+        ("betainc:1/2:1/3", 0, 0, 0, 0),
+        ("betainc:1/2:1/3", 1, 1, 1, 1),
+        ("stdtr:3", -inf, 0, 0, 0.5),
+        ("besseli_scaled:1/2", 0, 0, 0, 0),
     ],
 )
 def test_exact_bounds(label: str, low: float, high: float, lower: float | None, upper: float | None) -> None:
@@ -271,6 +299,10 @@ def test_exact_bounds(label: str, low: float, high: float, lower: float | None, 
         ("airyai", -inf, inf, -1),
         ("airyai", -inf, inf, -3.2),
         ("airybi", -inf, 0, -2.3),
+        ("dawsn", -inf, inf, 0.9),
+        ("si", 3.14, 3.15, 3.1),
+        ("fresnels", -1.42, -1.41, -1.4),
+        ("besseli_scaled:1/2", 0, inf, 0.6),
     ],
 )
 def test_bounds_are_tight_at_turning_points(label: str, low: float, high: float, guess: float) -> None:
@@ -287,8 +319,10 @@ def test_bounds_are_tight_at_turning_points(label: str, low: float, high: float,
         ("log power:1/2 cbrt gamma lgamma digamma polygamma:3 ndtri bessely:0 besselk:0 besselj:1/2 besseli:3/2", 0),
         ("asin acos atanh erfinv acosh ndtri", 1),
         ("asin acos atanh erfinv log1p gamma lgamma digamma log power:5/2 lambertw", -1),
+        ("ci expi expint:1 expint:3 gammainc:1/2 betainc:1/2:2 besseli_scaled:1/2", 0),
+        ("ellipk ellipe zeta hurwitz_zeta:2 betainc:2:1/2 ellipe_derivative:1", 1),
         ("gamma lgamma polygamma:1", -1e300),
-        ("polygamma:1/2 polygamma:-1 besseli_scaled:1/2 besselj:100000", 2),
+        ("polygamma:1/2 polygamma:-1 besselj:100000 gammainc:0 stdtr:-1 hurwitz_zeta:1/2 zeta_derivative:1/2", 2),
     ],
 )
 def test_no_series_where_not_analytic(labels: str, point: float) -> None:
@@ -312,7 +346,14 @@ def test_no_series_at_irrational_singularities() -> None:
         ("erfcx lgamma besseli_scaled:0 besseli_scaled:1 atan sin besselj:0", 1e30),
         ("log_ndtr", -1e20),
         ("besselk:1 besselk:-1/2 besselk:7/3 bessely:1 bessely:-1/3 besselj:1/3 besseli:-4/3", 150),
-        ("acos ndtri erfinv lgamma log", 1 - 2**-53),
+        ("acos ndtri erfinv lgamma log ellipk ellipe zeta betainc:1/2:7/3", 1 - 2**-53),
+        ("si ci dawsn ellipk ellipe expi expint:1 expint:20 gammainc:16/5 betainc:40:3 stdtr:9/2", 1e-30),
+        ("zeta ellipk expi", -1e-30),
+        ("expint:1 expi gammaincc:1/2 gammainc:10003/10 zeta hurwitz_zeta:3 dawsn faddeeva_re:1/1000000", 600),
+        ("stdtr:9/2 stdtr:10000 expi ellipk ellipe", -50),
+        ("ci si dawsn faddeeva_re:1/3 besseli_scaled:1/3 besseli_scaled:-3/2", 1e12),
+        ("betainc:1000:1000 betainc:3/10:13/10", 0.4),
+        ("zeta", 1 + 2**-52),
     ],
 )
 def test_tails_keep_relative_accuracy(labels: str, point: float) -> None:
@@ -351,7 +392,9 @@ def test_scaled_bessel_functions_far_out(case: Case, point: float) -> None:
         ("sin tan asin atan sinh tanh asinh atanh", 0, [0, 1, 0, None, 0]),
         ("erf erfinv sinpi besselj:1 besseli:1", 0, [0, None, 0, None, 0]),
         ("cos cosh cospi besselj:0 besseli:0", 0, [1, 0, None, 0]),
-        ("expm1 log1p lambertw", 0, [0, 1]),
+        ("expm1 log1p lambertw si dawsn fresnelc", 0, [0, 1]),
+        ("fresnels", 0, [0, 0, 0, None, 0]),
+        ("zeta", -2, [0]),
         ("exp erfc erfcx besseli_scaled:0", 0, [1]),
         ("sigmoid ndtr", 0, [0.5, None, 0]),
         ("besselj:4 besseli:-4 besseli_scaled:4", 0, [0, 0, 0, 0]),
@@ -391,6 +434,12 @@ def test_extreme_arguments_give_an_answer(case: Case) -> None:
         ("tanh", 1, 0.2),
         ("atan", 1e10, 1e9),
         ("airyai", -10, 0.25),
+        ("si", 0.1, 0.5),
+        ("si", 1e4, 0.5),
+        ("dawsn", 1e10, 1e9),
+        ("faddeeva_re:1/3", 1e10, 5e8),
+        ("stdtr:9/2", -1e10, 1e9),
+        ("gammaincc:16/5", 80, 0.5),
     ],
 )
 def test_wide_balls_overestimate_little(label: str, centre: float, radius: float) -> None:
@@ -399,17 +448,18 @@ def test_wide_balls_overestimate_little(label: str, centre: float, radius: float
     assert abs(case.series(arb(centre, radius), 17)[16]) < 8 * largest
 
 
-def evaluated(text: str, x: Any, n: Any = None) -> Any:
+def evaluated(text: str, x: Any, **parameters: Any) -> Any:
     formula = sympy.sympify(text, locals={name: sympy.Function(f"table_{name}") for name in FUNCTIONS})
     table = {f"table_{name}": truth for name, truth in TRUTH.items()}
-    return sympy.lambdify(sympy.symbols("x n"), formula, [table, "mpmath"])(mpf(x), n)
+    return sympy.lambdify(sympy.symbols(["x", *parameters]), formula, [table, "mpmath"])(mpf(x), *parameters.values())
 
 
 @every_case
 def test_derivative_formulas(case: Case) -> None:
     ((centre, _),) = case.balls(1)
-    order = (mpf(n.numerator) / n.denominator for n in case.order)
-    assert holds(case.series(arb(centre), 2)[1], evaluated(FUNCTIONS[case.name].derivative, centre, *order), 1e-30)
+    function = FUNCTIONS[case.name]
+    values = {name: mpf(n.numerator) / n.denominator for name, n in zip(function.parameters, case.order, strict=True)}
+    assert holds(case.series(arb(centre), 2)[1], evaluated(function.derivative, centre, **values), 1e-30)
 
 
 SPELLED_TRUTH: dict[str, Real] = {
@@ -422,6 +472,8 @@ SPELLED_TRUTH: dict[str, Real] = {
     "logit": lambda x: 2 * mp.atanh(2 * x - 1),
     "logsigmoid": lambda x: mp.log(mp.sigmoid(x)),
     "trigamma": partial(mp.psi, 1),
+    "exp1": mp.e1,
+    "ellipkm1": lambda x: mp.pi / (2 * mp.agm(1, mp.sqrt(x))),
     "erfcinv": lambda x: mp.erfinv(1 - x),
     **{f"{kind}{n}": partial(getattr(mp, f"bessel{kind}"), n) for kind in "jyik" for n in (0, 1)},
     **{f"i{n}e": lambda x, n=n: mp.exp(-abs(x)) * mp.besseli(n, x) for n in (0, 1)},

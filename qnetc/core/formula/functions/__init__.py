@@ -1,13 +1,26 @@
 """The built-in functions of one variable, each with proved enclosures. `Function` states the contract."""
 
-from qnetc.core.formula.functions import airy, bessel, elementary, erf, gamma, trigonometric
-from qnetc.core.formula.functions.row import Function
+from qnetc.core.formula.functions import (
+    airy,
+    bessel,
+    distributions,
+    elementary,
+    elliptic,
+    erf,
+    exponential_integrals,
+    faddeeva,
+    gamma,
+    trigonometric,
+    wave_integrals,
+    zeta,
+)
+from qnetc.core.formula.functions.row import Function, Parameter
 from qnetc.core.formula.functions.spellings import SPELLED_OUT
 
-FUNCTIONS: dict[str, Function] = {
-    function.name: function
-    for family in (elementary, trigonometric, gamma, erf, bessel, airy)
-    for function in family.ROWS
-}
+_FAMILIES = (
+    *(elementary, trigonometric, gamma, erf, bessel, airy),
+    *(elliptic, exponential_integrals, wave_integrals, faddeeva, zeta, distributions),
+)
+FUNCTIONS: dict[str, Function] = {function.name: function for family in _FAMILIES for function in family.ROWS}
 
-__all__ = ["FUNCTIONS", "SPELLED_OUT", "Function"]
+__all__ = ["FUNCTIONS", "SPELLED_OUT", "Function", "Parameter"]

@@ -1,4 +1,4 @@
-"""How the Bessel functions start at 0, where they have a pole, a logarithm or a broken power."""
+"""How some functions start at 0, where they have a pole, a logarithm or a broken power."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -6,7 +6,9 @@ from functools import partial
 
 from flint import arb, fmpq
 
-from qnetc.core.numerics.intervals import ONE, ZERO, Interval, ends, join, times
+from qnetc.core.formula.functions.incomplete import log_beta
+from qnetc.core.formula.functions.row import Parameter, ball_of
+from qnetc.core.numerics.intervals import ONE, ZERO, Interval, ends, join, times, within
 
 REACH = arb(0.75)  # below the first zero of any Yₙ with n ≥ 0, which is y₀ = 0.893 (DLMF 10.21(iv))
 
@@ -60,10 +62,46 @@ def _y(top: arb, n: fmpq) -> Start | None:
     return Start(-m, join(ends(limit), ends(value * top ** arb(m))))
 
 
-AT_ZERO: dict[str, Callable[[arb, fmpq], Start | None]] = {
+def _scaled_i(top: arb, n: fmpq) -> Start | None:
+    start = _first_kind(top, n, 1)
+    return start and replace(start, factor=times(start.factor, ((-top).exp().lower(), ONE)))
+
+
+def _incomplete(a: Parameter, scale: arb, last: arb) -> Start | None:
+    """a·scale ∫₀ᶻ tᵃ⁻¹ g(t) dt, where g is monotone from g(0) = 1 to g(top) = last: so zᵃ·scale times a mean of g."""
+    return Start(a, join(ends(scale), ends(scale * last))) if isinstance(a, fmpq) else None
+
+
+def _gammainc(top: arb, a: Parameter) -> Start | None:
+    return _incomplete(a, (ball_of(a) + 1).rgamma(), (-top).exp())
+
+
+def _betainc(top: arb, a: Parameter, b: Parameter) -> Start | None:
+    return _incomplete(a, (-log_beta(ball_of(a), ball_of(b))).exp() / ball_of(a), (1 - top) ** (ball_of(b) - 1))
+
+
+def _logarithmic(top: arb, sign: int) -> Start:
+    # Each of Ei, Ci and -E₁ is γ + log z + a series whose n-th term is below zⁿ/n! (DLMF 6.6.1, 6.6.2, 6.6.6).
+    return Start(fmpq(0), ends(sign * arb.const_euler() + within(top.expm1())), arb(sign))
+
+
+def _expint(top: arb, n: fmpq) -> Start | None:
+    if n >= 1:
+        return _logarithmic(top, -1) if n == 1 else None
+    # Eₙ(z) = zⁿ⁻¹ Γ(1 - n, z) (DLMF 8.19.1), whose second factor falls.
+    return Start(n - 1, join(ends(arb(1 - n).gamma()), ends(top.gamma_upper(1 - n))))
+
+
+AT_ZERO: dict[str, Callable[..., Start | None]] = {
     "besselj": partial(_first_kind, sign=-1),
     "besseli": partial(_first_kind, sign=1),
     "besselk": _k,
     "besselk_scaled": _scaled_k,
     "bessely": _y,
+    "besseli_scaled": _scaled_i,
+    "gammainc": _gammainc,
+    "betainc": _betainc,
+    "expint": _expint,
+    "expi": partial(_logarithmic, sign=1),
+    "ci": partial(_logarithmic, sign=1),
 }

@@ -12,11 +12,11 @@ from qnetc.core.formula.functions.bessel_taylor import (
     besselk,
     besselk_scaled,
     bessely,
+    k_share,
     modulus_sizes,
 )
 from qnetc.core.formula.functions.elementary import power_series
 from qnetc.core.formula.functions.enclose import (
-    IntervalExtension,
     at_ends,
     at_point,
     bracket,
@@ -26,7 +26,9 @@ from qnetc.core.formula.functions.enclose import (
     by_slope,
     decreasing,
     increasing,
+    split,
     value_at,
+    with_parity,
 )
 from qnetc.core.formula.functions.row import MAX_ORDER, NOWHERE, row
 from qnetc.core.numerics.intervals import (
@@ -39,10 +41,11 @@ from qnetc.core.numerics.intervals import (
     ZERO,
     Interval,
     ends,
-    join,
     meet,
     mirrored,
     narrower,
+    plus,
+    times,
     within,
 )
 from qnetc.core.numerics.power_series import differentiated, exponential, product, unknown
@@ -84,23 +87,6 @@ def _y_series(x: arb, terms: int, n: fmpq) -> list[arb]:
     return by_centre(partial(bessely, n=n), lambda y, count: _by_modulus(y.lower(), count, n))(x, terms)
 
 
-def _split(point: arb, left: IntervalExtension, right: IntervalExtension, low: arb, high: arb) -> Interval:
-    """Bounds from one rule up to an exact point and another from there on."""
-    if low >= point:
-        return right(low, high)
-    return left(low, high) if high <= point else join(left(low, point), right(point, high))
-
-
-def _with_parity(right: IntervalExtension, n: fmpq, low: arb, high: arb) -> Interval:
-    """Extend bounds on x ≥ 0 by f(-x) = (-1)ⁿ f(x)."""
-
-    def left(start: arb, end: arb) -> Interval:
-        result = right(*mirrored((start, end)))
-        return mirrored(result) if n.p % 2 else result
-
-    return _split(ZERO, left, right, low, high)
-
-
 def _swings(series: Callable[..., list[arb]], n: fmpq, low: arb, high: arb) -> Interval:
     """Bounds of Jₙ or Yₙ where it may oscillate."""
     envelope = ends(_by_modulus(low, 1, n)[0])
@@ -121,7 +107,7 @@ def _j_bounds(low: arb, high: arb, n: fmpq) -> Interval:
     if high.is_zero() and n.q != 1:
         return ZERO, ZERO
     # |Jₙ| ≤ 1 for n ≥ 0 (DLMF 10.14.1).
-    return meet(UNIT, _with_parity(partial(_split, turn, start, swings), n, low, high))
+    return meet(UNIT, with_parity(partial(split, turn, start, swings), n.p % 2 == 1, low, high))
 
 
 def _y_bounds(low: arb, high: arb, n: fmpq) -> Interval:
@@ -133,7 +119,7 @@ def _y_bounds(low: arb, high: arb, n: fmpq) -> Interval:
     if n < 0:
         return swings(low, high)
     # Yₙ rises from -∞ up to y'ₙ, which exceeds n, and rises with n from y'₀ = 2.197 (DLMF 10.21(i), (iv)).
-    return _split(max(arb(2), arb(n).lower()), increasing(partial(bessely, n=n)), swings, low, high)
+    return split(max(arb(2), arb(n).lower()), increasing(partial(bessely, n=n)), swings, low, high)
 
 
 def _k_series(x: arb, terms: int, n: fmpq) -> list[arb]:
@@ -154,14 +140,9 @@ def _scaled_k_bounds(low: arb, high: arb, n: fmpq) -> Interval:
     return decreasing(partial(besselk_scaled, n=n), NON_NEGATIVE)(low, high)
 
 
-def _k_share(n: fmpq) -> arb:
-    """The factor s in Iₙ = I₋ₙ + s K₋ₙ (DLMF 10.27.2)."""
-    return 2 / arb.pi() * arb.sin_pi_fmpq(-n)
-
-
 def _rough_i(x: arb, terms: int, n: fmpq) -> list[arb]:
     if n < 0:
-        share = _k_share(n)
+        share = k_share(n)
         return [i + share * k for i, k in zip(_rough_i(x, terms, -n), _k_series(x, terms, -n), strict=True)]
     # Poisson's integral: g = Iₙ(x)/xⁿ is a multiple of a mean of cosh(xt) over |t| ≤ 1, so |g⁽ᵏ⁾| ≤ g, and g rises.
     high = x.upper()
@@ -178,9 +159,9 @@ def _i_bounds(low: arb, high: arb, n: fmpq) -> Interval:
     if n.q == 1 or n > 0:
         if high.is_zero() and n.q != 1:
             return ZERO, ZERO
-        return _with_parity(increasing(partial(besseli, n=n), (ONE if n == 0 else ZERO, INF)), n, low, high)
+        return with_parity(increasing(partial(besseli, n=n), (ONE if n == 0 else ZERO, INF)), n.p % 2 == 1, low, high)
     # Iₙ = I₋ₙ + s K₋ₙ, where each part is monotone.
-    share = _k_share(n)
+    share = k_share(n)
     (i_low, i_high), k_range = _i_bounds(low, high, -n), _k_bounds(low, high, -n)
     k_low, k_high = k_range if share > 0 else k_range[::-1]
     if not (share > 0 or share < 0):
@@ -193,10 +174,22 @@ def _rough_scaled(x: arb, terms: int) -> list[arb]:
     return [within(c) for c in at_point(partial(besseli_scaled, n=fmpq(0)), x.lower(), terms)]
 
 
+def _rough_scaled_between_orders(x: arb, terms: int, n: fmpq) -> list[arb]:
+    # At an order that is not whole, the integral below gains a term (DLMF 10.32.4):
+    # -sin(nπ)/π ∫₀^∞ exp(-x(1 + cosh t) - nt) dt. As exp(-nt) ≤ 2 cosh(nt), those of exp(-x) Kₙ bound its derivatives.
+    decay = exponential(ONE, terms, -1)
+    sizes = product(_k_series(x.lower(), terms, n), [c * (-x.lower()).exp() for c in decay])
+    far = [first + within(second) for first, second in zip(_rough_scaled(x, terms), sizes, strict=True)]
+    near = product(_rough_i(x, terms, n), [c * (-x).exp() for c in decay]) if x < 1 << 16 else far
+    return list(map(narrower, far, near))
+
+
 def _scaled_series(x: arb, terms: int, n: fmpq) -> list[arb]:
     # exp(-x) Iₙ(x) = 1/π ∫₀^π exp(-x(1 - cos t)) cos(nt) dt. For n = 0 it is completely monotone, and its
     # derivatives bound those of every other whole order.
     taylor = partial(besseli_scaled, n=n)
+    if n.q != 1:
+        return by_centre(taylor, partial(_rough_scaled_between_orders, n=n))(x, terms)
     if abs(n) == 1 and x > 64 and not x.is_exact():
         # I₁ = I₀', so this is y + y' for the y of order 0; far out, the two do not cancel.
         y = _scaled_series(x, terms + 1, fmpq(0))
@@ -205,7 +198,7 @@ def _scaled_series(x: arb, terms: int, n: fmpq) -> list[arb]:
 
 
 def _scaled_hump(n: fmpq, low: arb, high: arb) -> Interval:
-    """Bounds of y = exp(-x) Iₙ(x) on x ≥ 0, for whole n ≠ 0."""
+    """Bounds of y = exp(-x) Iₙ(x) on x ≥ 0, for n > 0 or whole n < 0."""
     # Where y' = 0, x²y'' = (n² - x) y. So y rises from 0 up to x = n² at least, has one peak, and falls back to 0.
     taylor = partial(besseli_scaled, n=n)
     lower = max(ZERO, at_ends(taylor, low, high)[0])
@@ -224,9 +217,17 @@ def _scaled_bounds(low: arb, high: arb, n: fmpq) -> Interval:
     taylor = partial(besseli_scaled, n=n)
     if n == 0:
         return decreasing(taylor, NON_NEGATIVE)(low, high)
+    if n.q != 1:
+        hump = (ZERO, ZERO) if high.is_zero() else _scaled_hump(abs(n), low, high)
+        if n > 0:
+            return hump
+        # Iₙ = I₋ₙ + s K₋ₙ, and exp(-x) K₋ₙ falls.
+        falling = times(_k_bounds(low, high, -n), (max(ZERO, ends((-high).exp())[0]), ends((-low).exp())[1]))
+        parts = plus(hump, times(ends(k_share(n)), falling))
+        return meet(parts, by_slope(partial(_scaled_series, n=n), low, high)) if low > 0 and high - low < 4 else parts
     # On x ≤ 0 the value is (-1)ⁿ exp|x| Iₙ(|x|), whose magnitude rises with |x|.
     left = increasing(taylor, (NEG_INF, ZERO)) if n.p % 2 else decreasing(taylor, NON_NEGATIVE)
-    return _split(ZERO, left, partial(_scaled_hump, n), low, high)
+    return split(ZERO, left, partial(_scaled_hump, n), low, high)
 
 
 def _first_kind_domain(n: fmpq) -> Interval:
@@ -235,10 +236,6 @@ def _first_kind_domain(n: fmpq) -> Interval:
 
 def _second_kind_domain(n: fmpq) -> Interval:
     return NOWHERE if abs(n) > MAX_ORDER else NON_NEGATIVE
-
-
-def _scaled_domain(n: fmpq) -> Interval:
-    return _first_kind_domain(n) if n.q == 1 else NOWHERE
 
 
 _ordered_row = partial(row, parameters="n")
@@ -259,7 +256,7 @@ ROWS = (
         _scaled_series,
         _scaled_bounds,
         "(besseli_scaled(n - 1, x) + besseli_scaled(n + 1, x))/2 - besseli_scaled(n, x)",
-        _scaled_domain,
+        _first_kind_domain,
     ),
     _ordered_row(
         "besselk_scaled kve",

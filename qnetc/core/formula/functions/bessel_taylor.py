@@ -108,14 +108,22 @@ def besselk_scaled(x: arb, terms: int, n: fmpq) -> list[arb]:
     return _from_kummer(lambda k: scale * (-1) ** k * a.rising(k) * (2 * x).hypgeom_u(a + k, 2 * a + k), x, terms, n, 2)
 
 
+def k_share(n: fmpq) -> arb:
+    """The factor s in Iₙ = I₋ₙ + s K₋ₙ (DLMF 10.27.2)."""
+    return 2 / arb.pi() * arb.sin_pi_fmpq(-n)
+
+
 def besseli_scaled(x: arb, terms: int, n: fmpq) -> list[arb]:
-    """exp(-x) Iₙ(x), for whole n."""
+    """exp(-x) Iₙ(x)."""
+    if n < 0 and n.q != 1:
+        falling = product(besselk(x, terms, n), exponential(negated(x).exp(), terms, -1))
+        return [i + k_share(n) * k for i, k in zip(besseli_scaled(x, terms, -n), falling, strict=True)]
     if not x > 1:
         return product(besseli(x, terms, n), exponential(negated(x).exp(), terms, -1))
-    if x > max(_FAR, n.p * n.p):
+    if x > max(_FAR, int((n * n).ceil())):
         # It is (x/2)ⁿ/n! M(a, 2a, -2x) with a = n + 1/2, and M' = a/b M(a + 1, b + 1, z) (DLMF 10.39.5, 13.3.15).
-        order = abs(int(n.p))
-        a, scale = arb(order + 0.5), ONE / (factorial(order) << order)
+        order = arb(abs(n))
+        a, scale = order + 0.5, (order + 1).rgamma() / 2**order
 
         def derivative(k: int) -> arb:
             return scale * a.rising(k) / (2 * a).rising(k) * (-2 * x).hypgeom_1f1(a + k, 2 * a + k)

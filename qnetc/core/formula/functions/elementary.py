@@ -154,6 +154,9 @@ _acosh = antiderivative(arb.acosh, lambda x: (x - 1).rsqrt() * (x + 1).rsqrt())
 _atanh = antiderivative(arb.atanh, lambda x: ((1 - x) * (1 + x)).inv())
 
 
+exp_series, log_series, log1p_series = by_ends(_exp), by_ends(_log), by_ends(_log1p)
+
+
 def _lambertw(x: arb, terms: int) -> list[arb]:
     # W' is completely monotone on (-1/e, ∞).
     value = x.lambertw()
@@ -168,10 +171,10 @@ def _lambertw(x: arb, terms: int) -> list[arb]:
 ROWS = (
     row("power", power_series, _power_bounds, "n*x^(n - 1)", lambda n: NON_NEGATIVE, parameters="n"),
     row("cbrt", _cbrt_series, increasing(_cbrt), "1/(3*cbrt(x)^2)"),
-    row("exp", by_ends(_exp), increasing(_exp, NON_NEGATIVE), "exp(x)"),
+    row("exp", exp_series, increasing(_exp, NON_NEGATIVE), "exp(x)"),
     row("expm1", by_ends(_expm1), increasing(_expm1, (arb(-1), INF)), "exp(x)"),
-    row("log ln", by_ends(_log), increasing(_log), "1/x", lambda: NON_NEGATIVE),
-    row("log1p", by_ends(_log1p), increasing(_log1p), "1/(1 + x)", lambda: (arb(-1), INF)),
+    row("log ln", log_series, increasing(_log), "1/x", lambda: NON_NEGATIVE),
+    row("log1p", log1p_series, increasing(_log1p), "1/(1 + x)", lambda: (arb(-1), INF)),
     row("sinh", by_ends_and(ZERO, _sinh), increasing(_sinh), "cosh(x)"),
     row("cosh", by_ends_and(ZERO, _cosh), _cosh_bounds, "sinh(x)"),
     row("tanh", by_centre(_tanh, _rough_tanh), _tanh_bounds, "4*sigmoid(2*x)*sigmoid(-2*x)"),

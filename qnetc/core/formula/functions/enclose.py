@@ -4,8 +4,20 @@ from collections.abc import Callable
 
 from flint import arb, arb_poly, ctx
 
-from qnetc.core.numerics.intervals import EVERYTHING, NAN, ZERO, Interval, ball, ends, join, meet, narrower, within
-from qnetc.core.numerics.power_series import Taylor, unknown
+from qnetc.core.numerics.intervals import (
+    EVERYTHING,
+    NAN,
+    ZERO,
+    Interval,
+    ball,
+    ends,
+    join,
+    meet,
+    mirrored,
+    narrower,
+    within,
+)
+from qnetc.core.numerics.power_series import Taylor, integrated, unknown
 from qnetc.core.numerics.precision import precision
 
 IntervalExtension = Callable[[arb, arb], Interval]  # from the ends of an interval to bounds of f on it
@@ -78,6 +90,11 @@ def by_centre(taylor: Taylor, rough: Taylor) -> Taylor:
     return series
 
 
+def by_integral(taylor: Taylor, slope: Taylor, bounds: IntervalExtension) -> Taylor:
+    """`by_centre`, with its rough enclosures from bounds of the value and enclosures of the derivative's series."""
+    return by_centre(taylor, lambda x, terms: integrated(ball(bounds(*ends(x))), slope(x, terms - 1)))
+
+
 def increasing(taylor: Taylor, limits: Interval = EVERYTHING) -> IntervalExtension:
     """Bounds of an increasing function with range `limits`, which stand in where an end has no finite value."""
     return lambda low, high: meet(limits, (ends(value_at(taylor, low))[0], ends(value_at(taylor, high))[1]))
@@ -98,6 +115,23 @@ def by_slope(series: Taylor, low: arb, high: arb) -> Interval:
     if slope > 0 or slope < 0:
         return join(ends(series(low, 1)[0]), ends(series(high, 1)[0]))
     return ends(value)
+
+
+def split(point: arb, left: IntervalExtension, right: IntervalExtension, low: arb, high: arb) -> Interval:
+    """Bounds from one rule up to an exact point and another from there on."""
+    if low >= point:
+        return right(low, high)
+    return left(low, high) if high <= point else join(left(low, point), right(point, high))
+
+
+def with_parity(right: IntervalExtension, is_odd: bool, low: arb, high: arb) -> Interval:
+    """Extend bounds on x ≥ 0 to an odd or an even function."""
+
+    def left(start: arb, end: arb) -> Interval:
+        result = right(*mirrored((start, end)))
+        return mirrored(result) if is_odd else result
+
+    return split(ZERO, left, right, low, high)
 
 
 def bracket(slope: Callable[[arb], arb], low: arb, high: arb) -> Interval:

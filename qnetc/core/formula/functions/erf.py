@@ -7,6 +7,7 @@ from qnetc.core.formula.functions.enclose import (
     by_centre,
     by_ends,
     by_ends_and,
+    by_integral,
     decreasing,
     increasing,
 )
@@ -28,7 +29,7 @@ from qnetc.core.numerics.power_series import Taylor, integrated, listed, stretch
 _HALF = arb(0.5)
 
 
-def _bell(x: arb, terms: int, rate: int) -> list[arb]:
+def bell(x: arb, terms: int, rate: int) -> list[arb]:
     """The coefficients of √(rate/2π) exp(-rate·x²/2), the slope of ndtr (rate 1) or of erf/2 (rate 2)."""
     nearest, farthest = magnitudes(*ends(x))
     height = ball(((-rate * farthest * farthest / 2).exp(), (-rate * nearest * nearest / 2).exp()))
@@ -40,15 +41,15 @@ def _bell(x: arb, terms: int, rate: int) -> list[arb]:
 
 
 def _erf_slope(x: arb, terms: int) -> list[arb]:
-    return [2 * c for c in _bell(x, terms, 2)]
+    return [2 * c for c in bell(x, terms, 2)]
 
 
 def _erfc_slope(x: arb, terms: int) -> list[arb]:
-    return [-2 * c for c in _bell(x, terms, 2)]
+    return [-2 * c for c in bell(x, terms, 2)]
 
 
 def _ndtr_slope(x: arb, terms: int) -> list[arb]:
-    return _bell(x, terms, 1)
+    return bell(x, terms, 1)
 
 
 def _ndtr_value(x: arb) -> arb:
@@ -68,10 +69,7 @@ def _ndtr(x: arb, terms: int) -> list[arb]:
 
 
 def _step_row(names: str, taylor: Taylor, slope: Taylor, bounds: IntervalExtension, derivative: str) -> Function:
-    def rough(x: arb, terms: int) -> list[arb]:
-        return integrated(ball(bounds(*ends(x))), slope(x, terms - 1))
-
-    return row(names, by_centre(taylor, rough), bounds, derivative)
+    return row(names, by_integral(taylor, slope, bounds), bounds, derivative)
 
 
 def _erfcx(x: arb, terms: int) -> list[arb]:

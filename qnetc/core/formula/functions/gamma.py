@@ -3,7 +3,7 @@
 from functools import partial
 from math import perm
 
-from flint import arb, arb_series, ctx, fmpq
+from flint import arb, ctx, fmpq
 
 from qnetc.core.formula.functions.enclose import (
     at_ends,
@@ -32,7 +32,7 @@ from qnetc.core.numerics.intervals import (
     mirrored,
     within,
 )
-from qnetc.core.numerics.power_series import Taylor, listed, unknown, variable
+from qnetc.core.numerics.power_series import Taylor, exponentiated, listed, unknown, variable
 from qnetc.core.numerics.precision import precision
 
 
@@ -112,14 +112,8 @@ def _lgamma_bounds(low: arb, high: arb) -> Interval:
     return _convex_bounds(_lgamma, partial(_polygamma, order=0), low, high, search)
 
 
-def _exponentiated(value: arb, logarithm: list[arb]) -> list[arb]:
-    """The coefficients of f, from its value and those of log|f|."""
-    terms = len(logarithm)
-    return [value * c for c in listed(arb_series([ZERO, *logarithm[1:]], prec=terms).exp(), terms)]
-
-
 def _gamma(x: arb, terms: int) -> list[arb]:
-    return _exponentiated(x.gamma(), _lgamma(x, terms))
+    return exponentiated(x.gamma(), _lgamma(x, terms))
 
 
 def _gamma_bounds(low: arb, high: arb) -> Interval:
@@ -140,7 +134,7 @@ def _gamma_bounds(low: arb, high: arb) -> Interval:
 
 
 def _rough_gamma(x: arb, terms: int) -> list[arb]:
-    return _exponentiated(ball(_gamma_bounds(*ends(x))), _lgamma_series(x, terms))
+    return exponentiated(ball(_gamma_bounds(*ends(x))), _lgamma_series(x, terms))
 
 
 def _derivative(logarithm: Taylor, x: arb, terms: int, order: int) -> list[arb]:

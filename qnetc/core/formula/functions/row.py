@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 from flint import arb, ctx, fmpq
 
@@ -14,9 +15,23 @@ NOWHERE: Interval = (INF, NEG_INF)
 MAX_ORDER = 256
 
 
+class Irrational(Protocol):
+    def ball(self) -> arb:
+        """An enclosure, as accurate as `flint.ctx.prec` asks."""
+
+
+Parameter = fmpq | Irrational
+
+
+def ball_of(parameter: Parameter) -> arb:
+    return arb(parameter) if isinstance(parameter, fmpq) else parameter.ball()
+
+
 @dataclass(frozen=True)
 class Function:
-    """A real function f. Each callable ends with the values of its `parameters`, as `fmpq`s.
+    """A real function f. Each callable ends with the values of its `parameters`.
+
+    The one called `n` is an order, and an `fmpq`. Any other is a `Parameter`.
 
     `series(x, terms)` gives exactly `terms` balls, of which the k-th holds f⁽ᵏ⁾(ξ)/k! for every ξ in the ball `x`.
     One at least is not finite if f is not analytic on all of `x`, or if that could not be established.
@@ -57,14 +72,14 @@ def row(
 ) -> Function:
     """Make a row from its names, canonical first. `series` only sees finite balls strictly inside the domain."""
 
-    def checked_series(x: arb, terms: int, *values: fmpq) -> list[arb]:
+    def checked_series(x: arb, terms: int, *values: Parameter) -> list[arb]:
         start, end = domain(*values)
         if terms < 1 or not (x.is_finite() and start < x < end):
             return unknown(terms)
         with precision(ctx.prec):
             return series(x, terms, *values)
 
-    def checked_bounds(low: arb, high: arb, *values: fmpq) -> Interval:
+    def checked_bounds(low: arb, high: arb, *values: Parameter) -> Interval:
         start, end = domain(*values)
         if not (start < end and low <= high):
             return EVERYTHING

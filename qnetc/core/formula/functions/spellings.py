@@ -38,6 +38,8 @@ _FORMULAS = {
     "i1e": "Piecewise((besseli_scaled(1, x), x >= 0), (-besseli_scaled(1, -x), True))",
     "k0e scaled_modified_bessel_k0": "besselk_scaled(0, x)",
     "k1e scaled_modified_bessel_k1": "besselk_scaled(1, x)",
+    "exp1 e1": "expint(1, x)",
+    "ellipkm1": "ellipk(1 - x)",
 }
 
 SPELLED_OUT: dict[str, str] = {name: formula for names, formula in _FORMULAS.items() for name in names.split()}
