@@ -25,6 +25,8 @@ _IN_HALF_TURNS = {
     "asin": _ASIN,
     "acos": {x: _HALF - angle for x, angle in _ASIN.items()},
     "atan": {fmpq(k): fmpq(k, 4) for k in (-1, 1)},
+    "ellipk": {fmpq(0): _HALF},
+    "ellipe": {fmpq(0): _HALF},
 }
 
 Quotient = tuple[Any, Any]  # in lowest terms, with a monic denominator

@@ -11,7 +11,8 @@ from qnetc.core.formula.derivative import differentiate
 from qnetc.core.formula.everyday import CONDITION_PARAMETERS, EVERYDAY, is_everyday, matched, where
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.functions import FUNCTIONS, SPELLED_OUT
-from qnetc.core.formula.parameters import constant_parameters
+from qnetc.core.formula.parameters import constant_parameters, formula_of
+from qnetc.core.formula.special_calls import SPECIAL_CALLS
 from qnetc.core.progress import announce
 from qnetc.core.spec import Syntax, limits, parse_formula
 from qnetc.core.spec.binders import Binder, is_binder, read_binder
@@ -214,6 +215,9 @@ class Scope:
         if name in _FAMILIES:
             n, argument = values(2)
             return ex.polynomial(fmpq_poly(_FAMILIES[name](_whole(n, ex.MAX_DEGREE))), argument)
+        if name in SPECIAL_CALLS and (name not in _TABLE or len(args) == SPECIAL_CALLS[name][0]):
+            count, formula = SPECIAL_CALLS[name]
+            return formula(_table_call, *values(count))
         if name in SPELLED_OUT:
             return Scope({"x": values(1)[0]}).value(_parsed(SPELLED_OUT[name]))
         if name in _TABLE:
@@ -221,7 +225,7 @@ class Scope:
             return _table_call(_TABLE[name].name, argument, parameters)
         if name == "sinc":
             raise InputError("sinc has two conventions", hint="write sin(x)/x, or sin(pi*x)/(pi*x)")
-        close = meant_by(name, [*_TABLE, *SPELLED_OUT, *_FAMILIES, *EVERYDAY, *_OWN])
+        close = meant_by(name, [*_TABLE, *SPELLED_OUT, *SPECIAL_CALLS, *_FAMILIES, *EVERYDAY, *_OWN])
         raise InputError(f"unknown function '{written}'", hint=f"did you mean {close}?" if close else "")
 
     def _piecewise(self, branches: tuple[Syntax, ...]) -> Expr:
@@ -313,7 +317,7 @@ def _hermite(n: int) -> fmpz_poly:
 
 def _outer_derivative(node: Expr) -> Expr:
     name, *values = node.data
-    names = {"x": node.args[0], **dict(zip(FUNCTIONS[name].parameters, map(ex.number, values), strict=True))}
+    names = {"x": node.args[0], **dict(zip(FUNCTIONS[name].parameters, map(formula_of, values), strict=True))}
     return Scope(names).value(_parsed(FUNCTIONS[name].derivative))
 
 

@@ -95,6 +95,7 @@ SPECIAL_CALLS: dict[str, tuple[int, Callable[..., Expr]]] = {
     "uppergamma": (2, _uppergamma),
     "betaincc": (3, _betaincc),
     "betainc": (4, _beta_integral),
+    "mpmath.betainc": (4, _beta_integral),  # with three arguments, it is not SciPy's
     "betainc_regularized": (4, _beta_share),
     "zeta": (2, _hurwitz),
     "voigt_profile": (3, _voigt_profile),

@@ -6,6 +6,10 @@ _IN_MODULE = {
     "math.remainder": "ieee_remainder",
     "mpmath.fmod": "mod",
     "mp.fmod": "mod",
+    "mpmath.gammainc": "uppergamma",
+    "mp.gammainc": "uppergamma",
+    "mpmath.betainc": "mpmath.betainc",
+    "mp.betainc": "mpmath.betainc",
     "torch.frac": "signed_frac",
 }
 _DIVISOR = "has the sign of the divisor, as in Python; for that of the dividend, as in C and Fortran, write fmod(a, b)"

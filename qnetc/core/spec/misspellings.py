@@ -8,8 +8,8 @@ from collections.abc import Iterable
 
 _OTHER_FUNCTIONS = (
     "sqr",
-    "exp1",
-    "expi",
+    "ellipf",
+    "ellipj",
     "hermitee",
     "erfiinv",
     "erfcxinv",

@@ -55,8 +55,8 @@ def test_a_slip_gets_its_name(text, meant):
 
 
 def test_no_other_function_is_offered():
-    others = """gammainc gammaincc gammasgn rgamma igamma erfi erfcxinv cosd sind log3 expi expn exp1
-        elu selu softmax softsign besselh bessel hermitee legendreq si shi sqr mix
-        expm beta zeta logsumexp hardtanh cosec ellipk factorial"""
+    others = """gammaincinv gammasgn rgamma erfi erfcxinv cosd sind log3 ellipj ellipf ellippi stdtrit chi
+        elu selu softmax softsign besselh bessel hermitee legendreq shi sqr mix
+        expm beta zetac logsumexp hardtanh cosec factorial"""
     assert {name: hint for name in others.split() if (hint := hint_for(f"{name}(x)"))} == {}
     assert "did you mean" not in hint_for("k2")

@@ -66,7 +66,7 @@ def test_a_branch_that_applies_only_at_an_end_takes_its_own_limit(function):
     assert interval_at(function, 0.5, 0) == pytest.approx((1, 1))
 
 
-@pytest.mark.parametrize("function", ["besseli_scaled(1/2, 2 + x)", "besseli_scaled(1/2, 2 + x*y)"])
-def test_the_scaled_bessel_function_has_whole_orders_only(function):
-    with pytest.raises(InputError, match="not supported at the order 1/2"):
+@pytest.mark.parametrize("function", ["stdtr(-1/2, 2 + x)", "stdtr(-1/2, 2 + x*y)"])
+def test_a_parameter_outside_the_table_is_refused(function):
+    with pytest.raises(InputError, match="not supported at the parameter df -0.5"):
         target(function)
