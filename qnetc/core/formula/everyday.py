@@ -29,6 +29,7 @@ def where(condition: Expr, value: Expr, otherwise: Expr) -> Expr:
 
 
 _NORMAL, _Z, _SPREAD = "x loc=0 scale=1", "((x - loc)/scale)", "scale > 0"
+_STUDENT, _LOG_PEAK = "x df loc=0 scale=1", "lgamma((df + 1)/2) - lgamma(df/2) - log(pi*df)/2"
 
 # The first row of a name gives the order of its arguments. Later ones apply where some are left out.
 # A prefix spares a formula the note on its meaning.
@@ -77,6 +78,9 @@ _ROWS = (
     Definition("norm.sf", _NORMAL, f"ndtr(-{_Z})", _SPREAD),
     Definition("norm.ppf", _NORMAL, "loc + scale*ndtri(x)", _SPREAD),
     Definition("norm.isf", _NORMAL, "loc - scale*ndtri(x)", _SPREAD),
+    Definition("t.cdf", _STUDENT, f"stdtr(df, {_Z})", _SPREAD),
+    Definition("t.sf", _STUDENT, f"stdtr(df, -{_Z})", _SPREAD),
+    Definition("t.pdf", _STUDENT, f"exp({_LOG_PEAK} - (df + 1)/2*log1p({_Z}^2/df))/scale", f"{_SPREAD} and df > 0"),
 )
 EVERYDAY = {name: [row for row in _ROWS if name in row.names.split()] for row in _ROWS for name in row.names.split()}
 CONDITION_PARAMETERS = ("condition", "second", "approximate")

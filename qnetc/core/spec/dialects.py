@@ -27,9 +27,9 @@ _SETTLED_BY_A_SECOND_ARGUMENT = ("heaviside", "gelu")
 
 
 def unprefixed(word: str) -> str:
-    """The name by which a word such as `np.sin` is looked up. The methods of SciPy's `norm` keep that prefix."""
+    """The name by which a word such as `np.sin` is looked up. The methods of SciPy's `norm` and `t` keep those."""
     module, name = word.split(".")[-2:]
-    return f"norm.{name}" if module == "norm" else _IN_MODULE.get(f"{module}.{name}", name)
+    return f"{module}.{name}" if module in ("norm", "t") else _IN_MODULE.get(f"{module}.{name}", name)
 
 
 def note_meaning(name: str, count: int) -> None:

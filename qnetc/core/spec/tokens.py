@@ -6,6 +6,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
 
+from qnetc.core.notes import note
 from qnetc.core.spec import limits
 from qnetc.core.spec.dialects import unprefixed
 from qnetc.core.spec.wording import quoted
@@ -22,7 +23,7 @@ _EXPONENT = rf"[{_UNSEEN}]*[eE][{_UNSEEN}]*(?:[{_MINUS_SIGNS}+][{_UNSEEN}]*)?[0-
 NUMBER = rf"(?:{_INTEGER}(?:\.(?:{_INTEGER})?)?|\.{_INTEGER})(?:{_EXPONENT})?"
 NAME = rf"[^\W\d{_NOT_IN_NAMES}][^\W{_NOT_IN_NAMES}]*"
 _MODULES = "numpy|np|jnp|math|mpmath|mp|sympy|sym|sp|sc|scipy|torch|special|nn|functional|F"
-_PREFIX = rf"(?:(?:scipy|sp)\.)?(?:(?:stats|st)\.)?norm\.|(?:(?:{_MODULES})\.)+"
+_PREFIX = rf"(?:(?:scipy|sp)\.)?(?:(?:stats|st)\.)?(?:norm\.|t\.(?=cdf|sf|pdf))|(?:(?:{_MODULES})\.)+"
 _TOKEN = re.compile(
     rf"(?P<number>{NUMBER})|(?P<qualified>(?:{_PREFIX}){NAME})|(?P<name>{NAME}|[π∞√])|(?P<text>'\w+'|\"\w+\")"
     rf"|(?P<superscript>[⁻⁺]?[{_SUPERSCRIPTS}]+)|(?P<symbol>\*\*|//|\.[*/^]|[<>=!]=|&&|\|\||[^\s\u200b\u2061\ufeff])"
@@ -97,6 +98,8 @@ def tokenize(text: str, variables: Collection[str], place: Place, source: str) -
             yield Token(_KINDS[word], word, here)
         elif kind == "number":
             _refuse_variable_as_exponent(word, variables, here)
+            if word.endswith("E1") and text.startswith("(", match.end()):
+                note(f"{word} is read as a number; for the exponential integral, write {word[:-2]}*E1(x)")
             value = decimal_value(word, here)
             spare_bits -= value.numerator.bit_length() + value.denominator.bit_length()
             if spare_bits < 0:

@@ -448,6 +448,28 @@ def test_wide_balls_overestimate_little(label: str, centre: float, radius: float
     assert abs(case.series(arb(centre, radius), 17)[16]) < 8 * largest
 
 
+@pytest.mark.parametrize(
+    ("labels", "low", "high"),
+    [
+        ("si fresnels fresnelc dawsn faddeeva_re:1/3 faddeeva_re:1/1000000 stdtr:1/2", -1, 2),
+        ("si ci fresnelc dawsn faddeeva_re:1/3 faddeeva_re:1/1000000 stdtr:9/2 besseli_scaled:1/3", 3, 9),
+        ("gammainc:201/2 besseli_scaled:-3/2 besseli_scaled:41/2", 90, 110),
+        ("besseli_scaled:-3/2 besseli_scaled:-1/2 betainc:40:3", 0.25, 0.9),
+        ("zeta", -40, -34),
+        ("zeta", -5, 0.75),
+    ],
+)
+def test_very_wide_balls_hold_their_points(labels: str, low: float, high: float) -> None:
+    """Here the rough enclosures decide, and not the expansion at the centre."""
+    for case in cases(labels):
+        wide, (lower, upper) = case.series(arb(low).union(arb(high)), 6), case.bounds(low, high)
+        assert finite(wide)
+        for k in range(25):
+            found = case.series(arb(low + (high - low) * k / 24), 6)
+            assert all(map(arb.overlaps, wide, found)) and lower <= exact(found[0].upper())
+            assert exact(found[0].lower()) <= upper
+
+
 def evaluated(text: str, x: Any, **parameters: Any) -> Any:
     formula = sympy.sympify(text, locals={name: sympy.Function(f"table_{name}") for name in FUNCTIONS})
     table = {f"table_{name}": truth for name, truth in TRUTH.items()}
