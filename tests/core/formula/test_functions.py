@@ -395,6 +395,7 @@ def test_scaled_bessel_functions_far_out(case: Case, point: float) -> None:
         ("expm1 log1p lambertw si dawsn fresnelc", 0, [0, 1]),
         ("fresnels", 0, [0, 0, 0, None, 0]),
         ("zeta", -2, [0]),
+        ("zeta", 0, [-0.5]),
         ("exp erfc erfcx besseli_scaled:0", 0, [1]),
         ("sigmoid ndtr", 0, [0.5, None, 0]),
         ("besselj:4 besseli:-4 besseli_scaled:4", 0, [0, 0, 0, 0]),

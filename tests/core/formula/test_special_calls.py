@@ -53,7 +53,6 @@ def value_at(formula, x, **more):
         ("diff(ellipk(x), x)", 0, lambda x: mp.pi / 8),
         ("diff(Si(x), x)", 0, lambda x: 1),
         ("(ellipk(x) - ellipe(x))/x", 0, lambda x: mp.pi / 4),
-        ("lowergamma(1.5, x)/x^1.5", 0, lambda x: mpf(2) / 3),
         ("x*exp1(x) + ellipe(1 - x)", 0, lambda x: 1),
     ],
 )
@@ -122,6 +121,12 @@ def test_starts_hold_and_converge(label):
                 factor = (truth - start.logarithm * arb(z).log()) / arb(z) ** arb(start.power)
                 assert start.factor[0] - 1e-30 < factor < start.factor[1] + 1e-30
         assert start.factor[1] - start.factor[0] < 1e-5
+
+
+def test_the_boys_function_takes_its_limit():
+    model = qnetc.build({"function": "lowergamma(1.5, x)/(2*x^1.5)", "domain": {"x": [0, 9]}, "tolerance": 1e-3})
+    x = np.float32([0, 1e-30, 1e-3, 1, 9])
+    assert model(x) == pytest.approx([float(mp.hyp1f1(1.5, 2.5, -float(t)) / 3) for t in x], abs=1e-3)
 
 
 def test_a_tail_is_proved_to_a_relative_tolerance():

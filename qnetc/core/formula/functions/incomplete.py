@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from flint import acb, arb, ctx
 
+from qnetc.core.numerics.intervals import binades
 from qnetc.core.numerics.precision import precision
 
 Point = Callable[[], tuple[arb, arb, arb, arb]]  # x, y = 1 - x, a and b, at the working precision
@@ -26,6 +27,7 @@ def gamma_tails(x: arb, a: arb) -> tuple[arb, arb]:
         return 1 - upper, upper
     # DLMF 8.5.1. The n-th term of the series is about exp(-n²/2a) at most, while n < a.
     count = ctx.prec // 2 + math.isqrt(2 * ctx.prec * int(float(a) + 1))
+    count = min(count, ctx.prec // (binades(1 / x) - 1) + 2) if x < 0.25 else count  # it is also below xⁿ
     lower = (a * x.log() - x - (a + 1).lgamma()).exp() * acb(x).hypgeom([1], [a + 1], n=count).real
     return lower, 1 - lower
 

@@ -58,7 +58,8 @@ def _hurwitz_bounds(low: arb, high: arb, q: Parameter) -> Interval:
 
 def _riemann(x: arb, terms: int) -> list[arb]:
     # flint reflects a negative argument, which cancels beside 0.
-    return listed(variable(x, terms).zeta(), terms) if x < -0.5 or x.is_zero() else _hurwitz(x, terms, _ONE)
+    result = listed(variable(x, terms).zeta(), terms) if x < -0.5 else _hurwitz(x, terms, _ONE)
+    return [arb(-0.5), *result[1:]] if x.is_zero() else result  # DLMF 25.6.1
 
 
 def _regular_size(low: arb, radius: int) -> arb:
