@@ -46,6 +46,13 @@ QNETC_FUNCTION {array};
 }}
 #endif
 """
+_UNPADDED = """\
+#ifdef __GNUC__ /* or else gcc may pad each table to 32 bytes */
+#define TABLE(count) static const real entries[count] __attribute__((aligned(sizeof(real))))
+#else
+#define TABLE(count) static const real entries[count]
+#endif
+"""
 _VECTORS = """\
 /* The same arithmetic on vectors, for the function on arrays. It gives the same numbers. */
 #ifdef MOST_PICKED
@@ -168,16 +175,15 @@ class _Header:
 
 def _instruction_set(dtype: np.dtype, has_vectors: bool) -> str:
     """With vectors, a table is aligned and has spare entries; without, it takes no byte more than it needs."""
-    plain = "#define TABLE(count) static const real entries[count]\n"
     if not has_vectors:
-        return plain
+        return _UNPADDED
     text = "/* The compiler's flags choose the vectors, if any. */\n"
     text += "#if defined(QNETC_NO_SIMD) || !defined(__GNUC__) || defined(__CUDACC__) || !__STDC_HOSTED__\n"
     for name, test in _ALLOWED_BY.items():
         picked = 2 * INSTRUCTION_SETS[name].table_bytes // dtype.itemsize
         text += f"#elif {test}\n#define WITH_{name.upper()}\n#define MOST_PICKED {picked}\n"
     padded = "#define TABLE(count) static const real entries[(count) + MOST_PICKED] __attribute__((aligned(64)))\n"
-    return f"{text}#endif\n#ifdef MOST_PICKED\n{padded}#else\n{plain}#endif\n"
+    return f"{text}#endif\n#ifdef MOST_PICKED\n{padded}#else\n{_UNPADDED}#endif\n"
 
 
 def _vector_parts(lines: list[Line], interface: Interface) -> list[str | _Header]:

@@ -66,6 +66,15 @@ def test_a_table_is_stored_once_and_unpadded(tmp_path):
     assert (tmp_path / "f.c").read_text().count(" 999.0f") == 1
 
 
+def test_no_padding_lies_between_small_tables(tmp_path):
+    g, tables = Sketch(), np.arange(18, dtype=np.float32).reshape(2, 9) + 0.5
+    index = g.Reshape(g.to_int("x"), g.ints([-1]))
+    entries = (g.GatherElements(g.constant(table), index) for table in tables)
+    write_source(g.model(g.Reshape(g.Mul(*entries), g.ints([-1, 1]))), tmp_path)
+    compile_in(tmp_path, "cc", "-std=c99", "-Os", "-ffreestanding", "-c", "f.c")
+    assert any(both.tobytes() in (tmp_path / "f.o").read_bytes() for both in (tables, tables[::-1]))
+
+
 @pytest.mark.parametrize("flag", ["-ffast-math", "-ffinite-math-only", "-freciprocal-math", "-fno-signed-zeros"])
 def test_it_refuses_flags_that_void_the_proof(flag, tmp_path):
     g = Sketch()
