@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 from flint import arb, ctx, fmpq
 
@@ -20,7 +20,7 @@ class Irrational(Protocol):
         """An enclosure, as accurate as `flint.ctx.prec` asks."""
 
 
-Parameter = fmpq | Irrational
+Parameter: TypeAlias = fmpq | Irrational
 
 
 def ball_of(parameter: Parameter) -> arb:
