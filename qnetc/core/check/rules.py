@@ -199,7 +199,8 @@ class Rules:
             least, most = taylor.enclosure(difference, a.error + b.error + lost, self.eps)
             l, u = np.fmax(l, least), np.fmin(u, most)  # noqa: E741
         undecided = (l < 0) & (u > 0)
-        slope = np.where(undecided, np.rint(u / (u - l) * 2**40) / 2**40, l >= 0)  # on a grid, so 1 - λ is exact
+        slope = np.where(undecided, u, l >= 0) / np.where(undecided, u - l, 1)  # no 0/0, which long doubles are slow at
+        slope = np.rint(slope * 2**40) / 2**40  # on a grid, so 1 - λ is exact
         gap = np.where(undecided, np.maximum(-slope * l, (1 - slope) * u) / 2 * UP, 0)
         p, lost = taylor.add(taylor.scale(a.polynomial, slope), taylor.scale(b.polynomial, 1 - slope), self.eps)
         if p:

@@ -59,12 +59,15 @@ class _Rewriter:
         self._terms: dict[Expr, Terms] = {}  # of the nodes that hold an exponential
         self._divisors: dict[Expr, Terms] = {}  # of the reciprocals that are worth rewriting
         self._sums: dict[Expr, _Sum] = {}
+        self._logarithms: dict[Expr, Expr] = {}  # of the quotients that are one term's share
 
     def rule(self, node: Expr, args: list[Expr]) -> Expr:
         new = ex.rebuild(node, args)
         if not node.variables:
             return new
-        if node.op == "call" and node.data[0] in ("log", "log1p"):
+        if node.op == "call" and node.data[0] == "log" and args[0] in self._logarithms:
+            new = self._logarithms[args[0]]
+        elif node.op == "call" and node.data[0] in ("log", "log1p"):
             terms = _added([self._terms_of(args[0]), {ZERO: ONE} if node.data[0] == "log1p" else {}])
             new = self._is_wide(terms) and _logarithm(terms) or new
         elif node.op == "inv":
@@ -113,7 +116,10 @@ class _Rewriter:
         below, shares = self._divisors[reciprocal], self._sums[reciprocal].shares
         if not above.keys() <= below.keys():
             return None
-        return ex.add(_ratio(weight, below[u]) * shares[u] for u, weight in above.items())
+        quotient = ex.add(_ratio(weight, below[u]) * shares[u] for u, weight in above.items())
+        if len(above) == 1 and all(_sign(weight) > 0 for weight in above.values()):
+            self._logarithms[quotient] = _log_of_ratio(_paired(above), self._sums[reciprocal])
+        return quotient
 
     def _is_wide(self, terms: Terms) -> bool:
         mild = _MILD_IN_ONE if len(frozenset().union(*(u.variables for u in terms))) == 1 else _MILD_IN_MANY

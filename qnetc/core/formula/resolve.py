@@ -245,7 +245,7 @@ class Scope:
         for step in steps:
             along = step if step.op == "var" else along
             for _ in range(1 if step.op == "var" else _whole(step, 32, least=1) - 1):
-                result = differentiate(result, along.data, _outer_derivative)
+                result = differentiate(result, along.data, outer_derivative)
         return result
 
 
@@ -315,7 +315,7 @@ def _hermite(n: int) -> fmpz_poly:
     return current
 
 
-def _outer_derivative(node: Expr) -> Expr:
+def outer_derivative(node: Expr) -> Expr:
     name, *values = node.data
     names = {"x": node.args[0], **dict(zip(FUNCTIONS[name].parameters, map(formula_of, values), strict=True))}
     return Scope(names).value(_parsed(FUNCTIONS[name].derivative))

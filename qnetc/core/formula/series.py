@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import takewhile
 
 from flint import arb, arb_poly, arb_series, ctx, fmpq, fmpq_poly
 
 from qnetc.core.formula.exact import vanishes
+from qnetc.core.formula.exact_series import MOST_ZEROS, leading_zeros
 from qnetc.core.formula.expr import OPEN, Expr, number
 from qnetc.core.formula.functions import FUNCTIONS
 from qnetc.core.numerics.power_series import coefficients
@@ -121,12 +123,22 @@ class Expansion:
         return self._sharpened(node, result) if isinstance(result, Local) else result
 
     def _sharpened(self, node: Expr, value: Local) -> Local:
-        """With an exact zero at the anchor, where terms cancel and balls only come close."""
-        first = value.point[0]
-        if value.shift or first.is_exact() or not first.contains(0) or not self.is_zero_at_anchor(node):
+        """With exact zeros at the anchor, where terms cancel and balls only come close."""
+        if not value.point[0].contains(0):
             return value
-        point = _series([arb(0), *coefficients(value.point)[1:]])
-        return Local(0, point, point if self.offset.is_zero() else value.ball)
+        terms = coefficients(value.point)
+        doubtful = list(takewhile(lambda c: c.contains(0), terms[:MOST_ZEROS]))
+        zeros = len(list(takewhile(arb.is_zero, doubtful)))
+        if zeros == len(doubtful):
+            return value
+        if not (zeros or value.shift):
+            if not self.is_zero_at_anchor(node):
+                return value
+            zeros = 1
+        if node.op in ("add", "poly") and not all(map(arb.is_zero, doubtful[zeros:])):
+            zeros += leading_zeros(node, self.anchor, self._taken.get, value.shift + zeros, len(doubtful) - zeros)
+        point = _series([arb(0)] * zeros + terms[zeros:])
+        return Local(value.shift, point, point if self.offset.is_zero() else value.ball)
 
     def _operate(self, node: Expr, args: list[Local]) -> Value:
         match node.op:

@@ -1,6 +1,7 @@
 """The atlas of a formula in one variable, by bisection. It also finds where the formula is undefined or too large."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 
 from flint import arb, arb_poly, fmpq, fmpq_poly
@@ -153,7 +154,7 @@ class UnivariateFormulas:
             elif marched := marched or self._march(cells, b):
                 cells += marched
                 pending += [(cells[-1].high, b)] * (cells[-1].high < b)
-            elif (middle := self._mesh.split(a, b)) is None:
+            elif (middle := self._split(a, b)) is None:
                 cells += self._between_neighbours(a, b, is_last=b == high)
             elif beside := self._beside_tie(a, b, is_last=b == high):
                 cells += beside
@@ -167,6 +168,22 @@ class UnivariateFormulas:
                 cause = f"the target changes too often from {self._where(a)} on: past the limit of {MAX_CELLS:,} pieces"
                 raise InputError(cause, hint="narrow the domain")
         return cells
+
+    def _split(self, low: float, high: float) -> float | None:
+        """Beside a limit at 0, where its flat cell ends: only a cell from 0 sees the limit, so any other is narrow."""
+        middle, far, zero = self._mesh.split(low, high), low or high, fmpq(0)
+        if not middle or (low and high) or abs(middle) > abs(far) / 4:
+            return middle
+        if not isinstance(self.bounds(zero, zero, zero, "never"), Fault):
+            return middle
+
+        def is_flat(end: float) -> bool:
+            a, b = sorted((0.0, end))
+            found = self.bounds(rational(a), rational(b), zero, "never")
+            return not isinstance(found, Fault) and self._mesh.is_accurate(flat_cell(a, b, found))
+
+        ends = [*(math.ldexp(far, -k) for k in range(1, math.frexp(far)[1] - math.frexp(middle)[1])), middle]
+        return ends[bisect_left(ends, True, hi=len(ends) - 1, key=is_flat)] if is_flat(middle) else middle
 
     def _march(self, cells: list[Cell], high: float) -> list[Cell]:
         """The next Taylor cells towards `high`, each as wide as the last two suggest. Halving would try several."""

@@ -82,9 +82,17 @@ def _of_formula(target: Target, costs: Costs) -> Iterator[Cells]:
     is_relative = bool(target.allowance.relative)
     if not (is_relative and target.spec.outside == "ieee"):
         wide = filter(_spans_decades, wide if radii.max() / 1e9 > radii.min() else ())
-        if not (target.spec.outside == "ieee" or costs.is_fused and is_relative):
+        if not (target.spec.outside == "ieee" or costs.is_fused and is_relative or _feels_underflow(target)):
             return chain(_adaptive(target, costs), wide)
     return chain(wide, _adaptive(target, costs))
+
+
+def _feels_underflow(target: Target) -> bool:
+    """Whether a flushed x - centre would break the tolerance. Wide cells scale before they subtract."""
+    atlas, format = target.atlas, target.format
+    (axis,), sizes = atlas.axes, np.abs(atlas.coefficients)
+    is_near = (format.tiny <= np.abs(axis.centres)) & (np.abs(axis.centres) * format.unit < format.tiny)
+    return bool((is_near & (sizes[:, 1] * (format.tiny / axis.radii) > target.allowance.at(sizes[:, 0]))).any())
 
 
 def _spans_decades(cells: Cells) -> bool:
