@@ -216,7 +216,7 @@ class LeadingOrders:
         x, branch, limits = self.expansion.anchor, node.args[1 if holds else 2], []
         nodes = list(walk([node.args[0], branch]))
         for low, high in ((x, x + _HAIR), (x - _HAIR, x)):
-            side = LeadingOrders(Expansion(nodes, low, high, x, 8, punctured=True), _HAIR, "never")
+            side = LeadingOrders(_expanded(nodes, low, high, x, punctured=True), _HAIR, "never")
             limits.append((side.truths[node.args[0]] is holds, side.bounds(branch)))
         usable = [limit for _, limit in sorted(limits, key=lambda side: not side[0])]
         return next((LeadingTerm(fmpq(0), limit) for limit in usable if not isinstance(limit, Fault)), None)
@@ -281,6 +281,13 @@ def _holds_zero(interval: Interval) -> bool:
     return bool(interval[0] <= 0 <= interval[1])
 
 
+def _expanded(nodes: Sequence[Expr], low: fmpq, high: fmpq, anchor: fmpq, punctured: bool) -> Expansion:
+    """With few terms, unless a division by a high zero uses them up."""
+    short = Expansion(nodes, low, high, anchor, 8, punctured)
+    is_used_up = any(isinstance(value, Local) and value.shift <= -4 for value in short.values.values())
+    return Expansion(nodes, low, high, anchor, 20, punctured) if is_used_up else short
+
+
 def bound(
     nodes: Sequence[Expr], roots: Sequence[Expr], low: fmpq, high: fmpq, anchor: fmpq, clip: str
 ) -> list[Interval] | Fault:
@@ -292,7 +299,7 @@ def bound(
     punctured = low < high and any(node.op in TIES for node in nodes)
     results: list[Interval] = []
     for a, b in sides + [(anchor, anchor)] * punctured:
-        terms = LeadingOrders(Expansion(nodes, a, b, anchor, 8, punctured and a < b), b - a, clip)
+        terms = LeadingOrders(_expanded(nodes, a, b, anchor, punctured and a < b), b - a, clip)
         for k, root in enumerate(roots):
             found = terms.bounds(root)
             if isinstance(found, Fault) and punctured and a == b:  # the sides hold the limit, if it has one

@@ -82,3 +82,10 @@ def test_an_absolute_tolerance_holds_down_to_the_least_normal_float():
     model = qnetc.build({"function": "log(x)", "domain": {"x": [0, 1]}, "tolerance": 1e-4, "outside": "ieee"})
     x = floats_of(2.0**-126, 1, FORMATS["float32"])
     assert np.abs(model(x) - np.log(x.astype(float))).max() <= model.report.bound <= 1e-4
+
+
+def test_a_target_that_is_steep_beside_the_least_floats_goes_straight_to_wide_cells(monkeypatch):
+    monkeypatch.setattr("qnetc.synthesis.methods.cells.fit_cells", None)
+    model = qnetc.build({"function": "ndtri(x)", "domain": {"x": [1e-37, 1e-20]}, "tolerance": 1e-4})
+    x = floats_of(1e-37, 1e-20, FORMATS["float32"])
+    assert np.abs(model(x).ravel() - special.ndtri(x.astype(float))).max() <= model.report.bound <= 1e-4

@@ -1,0 +1,34 @@
+"""Mutants of exact cancellation, of the Bessel functions at 0, and of the identities for sums of exponentials."""
+
+LIMITS = "core/formula/test_cancelling_limits"
+SAME = "core/formula/test_exponentials same or undefined"
+
+# fmt: off
+GROUPS = [
+    ("core/formula/exact_series.py", f"{LIMITS} closely or faint", [
+        ("power >= found.start and not point.is_zero(found.terms[power - found.start])", "False"),
+        ("self.number(fmpq(1, k))", "self.number(1)"),
+        ("-value.start - zeros", "-value.start"),
+    ]),
+    ("core/formula/functions/at_zero.py", f"{LIMITS} start", [
+        ("sign * top * top / 4", "sign * top * top / 8"),
+        ("2 ** arb(n - 1) * arb(n).gamma()", "2 ** arb(n - 1.1) * arb(n).gamma()"),
+        ("arb(2).log() - arb.const_euler()", "arb(2).log() - 0.5"),
+        ("(ONE, top.exp().upper())", "(ONE, ONE)"),
+        ("ZERO.union(top ** arb(excess))", "ZERO"),
+        ("arb.const_euler() - arb(2).log()", "0.6 - arb(2).log()"),
+        ("(1 if n < 0 and n.p % 2 else -1)", "-1"),
+    ]),
+    ("core/formula/leading_order.py", f"{LIMITS} closely or faint", [
+        ("times(scale, start.factor)", "start.factor"),
+        ("times(weight, log.interval)", "(ZERO, ZERO)"),
+    ]),
+    ("core/formula/exponentials.py", SAME, [
+        ('ex.call("sigmoid", -d)', 'ex.call("sigmoid", d)'),
+        ("_HALF * _log(_ratio(a.weight, b.weight))", "ZERO"),
+        ("_ratio(weight, below[u]) * shares[u]", "weight * shares[u]"),
+        ("_log_of_ratio(_paired(negative), plus)", "_log_of_ratio(plus, _paired(negative))"),
+    ]),
+]
+UNKILLABLE = []
+# fmt: on
