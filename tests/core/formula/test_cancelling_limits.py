@@ -17,10 +17,10 @@ from qnetc.core.targets.univariate import UnivariateFormulas
 from qnetc.readers import read_spec
 
 
-def beside(formula, anchor=0):
+def beside(formula, anchor=0, digits=60):
     spec = read_spec({"function": formula, "domain": {"x": [0, 1]}})
     formulas = UnivariateFormulas([Scope.of(["x"], {}).value(spec.formulas[0])], "x", FORMATS["float32"])
-    return formulas.bounds(fmpq(anchor), anchor + fmpq(1, 2**60), fmpq(anchor), "never")
+    return formulas.bounds(fmpq(anchor), anchor + fmpq(1, 2**digits), fmpq(anchor), "never")
 
 
 @pytest.mark.parametrize(
@@ -50,6 +50,11 @@ def test_a_limit_is_enclosed_closely(formula, limit):
     ((low, high),) = beside(formula)
     assert float(low) - 1e-13 <= limit <= float(high) + 1e-13
     assert high - low < 1e-12
+
+
+def test_a_logarithmic_start_is_enclosed_closely():
+    ((low, high),) = beside("x besselk(0, x)", digits=10)
+    assert low <= 0 and float(mpmath.besselk(0, 2**-10)) / 1024 <= high < 0.03
 
 
 def test_a_limit_at_a_point_that_is_no_float():
