@@ -9,6 +9,7 @@ from qnetc.commands.rounding_floor import require_above_rounding
 from qnetc.core.check import Proof
 from qnetc.core.spec import Grid
 from qnetc.core.targets import Target
+from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.envelope import Envelope
 from qnetc.core.targets.interpolants import class_remainder, noise_of
 from qnetc.errors import UnmetError
@@ -51,9 +52,9 @@ def _jump_past_the_tolerance(target: Target) -> float:
     if not (superposition := target.superposition):
         return 0
     for stage, enclosed in zip(superposition.decomposition.stages, superposition.enclosures, strict=True):
-        if not enclosed.atlas or stage.argument.op == "var":
+        if not enclosed.atlas or stage.argument.op == "var" or stage.as_comparison(target.variables):
             continue
-        span, breaks = enclosed.span, enclosed.atlas.breaks
+        span, breaks = enclosed.span, _jumps(enclosed.atlas)
         breaks = breaks[(span.least < breaks) & (breaks < span.most)]
         if not len(breaks):
             continue
@@ -71,6 +72,14 @@ def _jump_past_the_tolerance(target: Target) -> float:
         if past.any():
             return float(near[past].max())
     return 0
+
+
+def _jumps(atlas: Atlas) -> np.ndarray:
+    """The breaks that are no mere kinks."""
+    format, breaks = atlas.format, atlas.breaks.astype(atlas.format.dtype)
+    sides = np.clip([format.before(breaks), breaks], atlas.axes[0].starts[0], atlas.axes[0].ends[-1])
+    left, right = (atlas.values(side[None])[0] for side in sides)
+    return atlas.breaks[(np.abs(right - left) > 16 * format.unit * np.abs(left) + format.tiny).any(axis=0)]
 
 
 def _has_zero(target: Target) -> bool:

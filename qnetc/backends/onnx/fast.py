@@ -124,6 +124,9 @@ class _Fast:
         return self._plus(total, form.bias)
 
     def _neuron(self, node: Neuron) -> str:
+        if node.activation == "step":
+            lesser, greater = (self.tensors[signal] for signal, _ in sorted(node.r.terms, key=lambda term: term[1]))
+            return self.w.op("Cast", self.w.op("Less", lesser, greater), to=self.w.element_type)
         if node.norm and node.g is None and not node.r.terms:
             z = self._plus(self._times(self._squared_norm, node.norm), node.r.bias)
             if node.activation == "relu" and node.norm > 0 and node.r.bias >= 0:

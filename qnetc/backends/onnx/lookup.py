@@ -30,24 +30,32 @@ def locate(w: Writer, partition: Partition, x: str, is_bounded: bool, is_fused: 
         total = _ramps(w, locator, w.clip(x, partition.starts[0], partition.high) if is_open else x)
         cell = _bucket(w, locator, w.op("Cast", total, to=TensorProto.INT32))
     for step in locator.steps:
-        # No constant is subnormal: a runtime may read one as zero.
-        just_above_zero = step == np.finfo(w.dtype).smallest_subnormal
-        reached = (
-            w.op("Greater", x, w.constant([0])) if just_above_zero else w.op("GreaterOrEqual", x, w.constant([step]))
-        )
-        cell = _advanced(w, cell, reached, 1)
+        cell = _advanced(w, cell, _reached(w, x, step), 1)
     if locator.first_cells is not None:
-        cell = fetch(w, locator.first_cells.astype(np.int32), cell) if cell else None
+        # A start just above zero cannot stand in a table, so it is compared apart.
+        apart = 1 + np.flatnonzero(partition.starts[1:] == np.finfo(w.dtype).smallest_subnormal)
+        starts = np.delete(partition.starts, apart)
+        first_cells = locator.first_cells - np.searchsorted(apart, locator.first_cells, "right")
+        cell = fetch(w, first_cells.astype(np.int32), cell) if cell else None
         bounded = x if is_bounded else w.clip(x, partition.starts[0], partition.high)  # infinity would pass the padding
         for stride in 2 ** np.arange(locator.depth)[::-1]:
-            ahead = np.append(partition.starts[stride:], np.full(stride, np.inf, w.dtype))[: len(partition)]
+            ahead = np.append(starts[stride:], np.full(stride, np.inf, w.dtype))[: len(starts)]
             cell = _advanced(w, cell, w.op("GreaterOrEqual", bounded, fetch(w, ahead, cell)), int(stride))
+        for step in partition.starts[apart]:
+            cell = _advanced(w, cell, _reached(w, x, step), 1)
     if partition.is_scaled_first and partition.scales is not None:
         scaled = w.op("Mul", x, fetch(w, partition.scales, cell))
         return cell, w.op("Sub", scaled, fetch(w, partition.centres * partition.scales, cell))
     has_centres = cell is not None and partition.centres.any()
     t = w.op("Sub", x, fetch(w, partition.centres, cell)) if has_centres else w.plus(x, -float(partition.centres[0]))
     return cell, t if partition.scales is None else w.op("Mul", t, fetch(w, partition.scales, cell))
+
+
+def _reached(w: Writer, x: str, step: float) -> str:
+    """No constant is subnormal: a runtime may read one as zero."""
+    if step == np.finfo(w.dtype).smallest_subnormal:
+        return w.op("Greater", x, w.constant([0]))
+    return w.op("GreaterOrEqual", x, w.constant([step]))
 
 
 def fetch(w: Writer, table: np.ndarray, cell: str | None) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qnetc.core.check.comparisons import Comparison, steps_in
 from qnetc.core.check.cover import Bounds, Search
 from qnetc.core.check.relative import Mixed, smallest_in
 from qnetc.core.check.stages import Clips, Functions, Leaf, Polynomials
@@ -61,6 +62,17 @@ class StagewiseProblem:
     def _polynomials(self, roots: Sequence[int], formulas: Sequence[Expr]) -> Polynomials:
         return Polynomials(*self._extract(roots, self._leaves), formulas, self.middles, self.relative)
 
+    def _comparison(self, stage: Stage, results: list[int]) -> Comparison | None:
+        """If the order of two inputs decides the stage, and the graph compares them."""
+        program, inputs = self._trace.program, self._trace.inputs
+        if not (found := stage.as_comparison(len(inputs))):
+            return None
+        (j, k), formulas = found
+        nodes = program.ancestors(results, set(map(abs, self._leaves)))
+        if not (steps := steps_in(program, nodes, inputs[j], inputs[k])):
+            return None
+        return Comparison((j, k), *self._extract(results, steps), formulas, self.relative)
+
     def _stage(self, stage: Stage, enclosed: StageEnclosure, hint: Hint) -> tuple[int, Polynomials, Functions | None]:
         program = self._trace.program
         argument, *results = map(self._column, (hint.argument, *hint.results))
@@ -68,6 +80,8 @@ class StagewiseProblem:
         ends = np.array([[enclosed.span.low], [enclosed.span.high]])
         if stage.is_identity:
             subgraph, functions, results = self._polynomials([argument], [stage.argument]), None, [argument]
+        elif comparison := self._comparison(stage, results):
+            subgraph, functions, ends = comparison, None, np.array(enclosed.envelope.range(*ends))
         else:
             clips, (inner, roots) = Clips(program, argument, enclosed.span), self._extract(results, {argument: 0})
             summed = (inner[a].op for node in inner.nodes if node.row.form is Algebra.SUM for a in node.args)

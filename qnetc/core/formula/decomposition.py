@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from qnetc.core.formula import expr as ex
+from qnetc.core.formula.comparisons import difference_of_inputs, in_steps
 from qnetc.core.formula.definedness import values_only
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.polynomials import POLYNOMIAL_OPS
@@ -32,6 +33,12 @@ class Stage:
     def is_identity(self) -> bool:
         return self.functions == (Z,)
 
+    def as_comparison(self, inputs: int) -> tuple[tuple[int, int], list[Expr]] | None:
+        """The two inputs whose order alone decides the functions, if it does, and each function `in_steps`."""
+        pair = difference_of_inputs(self.argument, inputs)
+        steps = [found for function in self.functions if pair and (found := in_steps(function))]
+        return (pair, steps) if pair and len(steps) == len(self.functions) else None
+
 
 @dataclass(frozen=True)
 class Decomposition:
@@ -45,6 +52,12 @@ class Decomposition:
 def decompose(roots: Sequence[Expr], names: Sequence[str]) -> Decomposition:
     require_tractable(roots)
     return _Decomposer(names).decompose(values_only(roots))
+
+
+def has_one_quantity(root: Expr) -> bool:
+    """Whether the formula, which is no plain quantity, depends on the variables through one part alone."""
+    quantity = _Decomposer(())._quantity(root)
+    return quantity is None or (quantity != root and quantity.op not in ex.CONDITIONS)
 
 
 def _only_where(condition: Expr, holds: bool, branch: Expr) -> Expr:
@@ -67,6 +80,7 @@ class _Decomposer:
         self._polynomial_in_quantity: set[Expr] = set()
         self._terms: dict[Expr, int] = {}
         self._identities: dict[Expr, Expr] = {}
+        self._unexpanded: set[Expr] = set()  # products whose factors must be computed first
 
     def decompose(self, roots: Sequence[Expr]) -> Decomposition:
         roots = ex.fold(roots, self._regroup)
@@ -106,7 +120,9 @@ class _Decomposer:
     def _regroup(self, node: Expr, args: list[Expr]) -> Expr:
         """Max of two quantities becomes b + relu(a - b); terms or factors of one quantity are bracketed together."""
         node = ex.rebuild(node, args)
-        if node.degree is not None or self._quantity(node) != node:
+        if node.op == "if" and (self._quantity(args[0]) or Z).op == "and":
+            return self._switched(node)
+        if node.degree is not None or self._quantity(node) != node or node.op == "and":
             return node
         if node.op == "max":
             return args[1] + Expr("max", (ex.ZERO, args[0] - args[1]))
@@ -114,18 +130,51 @@ class _Decomposer:
             if args[2] == ex.UNDEFINED:
                 return Expr("if", (args[0], ex.ONE, ex.UNDEFINED)) * args[1]
             return _only_where(args[0], True, args[1]) + _only_where(args[0], False, args[2])
+        if node.op == "if":
+            return self._switched(node)
         if node.op not in ("add", "mul"):
-            raise InputError(
-                f"Piecewise on several quantities cannot be proved: in {show(node, self.names)}, rounding may pick "
-                "the wrong branch all along the boundary",
-                hint="write a continuous formula with Min, Max or abs",
-            )
+            raise InputError(f"{show(node, self.names)} cannot be split into functions of one quantity")
         groups: dict[Expr | None, list[Expr]] = defaultdict(list)
         for arg in node.args:
             groups[self._quantity(arg)].append(arg)
         combine = ex.add if node.op == "add" else ex.multiply
         merged = [[combine(group)] if any(map(self._is_stage_function, group)) else group for group in groups.values()]
         return combine(arg for group in merged for arg in group)
+
+    def _switched(self, node: Expr) -> Expr:
+        """Branches under a condition on a computed quantity, or on several, as products with a step."""
+        condition, value, otherwise = node.args
+        if otherwise == ex.UNDEFINED:
+            if (self._quantity(condition) or Z).op == "and":
+                cause = f"the last condition of {show(node, self.names)} tests several quantities"
+                raise InputError(cause, hint="end it with (value, True)")
+            return Expr("if", (condition, ex.ONE, ex.UNDEFINED)) * value
+        step, is_exact = self._step(condition)
+        if is_exact:
+            return step * value + (ex.ONE - step) * otherwise
+        # Rounding may take the wrong branch, which costs their difference: little, if they meet at the boundary.
+        change = Expr("mul", (step, value - otherwise))
+        self._unexpanded.add(change)
+        return otherwise + change
+
+    def _step(self, root: Expr) -> tuple[Expr, bool]:
+        """1 where the condition holds and 0 elsewhere, and whether it compares only inputs."""
+        steps, is_exact = {}, True
+
+        def is_simple(node: Expr) -> bool:
+            return (self._quantity(node) or Z).op != "and"
+
+        for node in ex.walk([root], is_simple):
+            if not is_simple(node):
+                parts = [steps[arg] for arg in node.args]
+                steps[node] = ex.multiply(parts) if node.op == "and" else ex.ONE - parts[0]
+                continue
+            quantity, test = self._quantity(node) or Z, node
+            if difference_of_inputs(quantity, len(self.names)):  # the added zero gives the step a stage of its own
+                (test,) = ex.substitute([node], {quantity: Expr("add", (*quantity.args, ex.ZERO))})
+            is_exact &= quantity.op == "var" or test != node
+            steps[node] = Expr("if", (test, ex.ONE, ex.ZERO))
+        return steps[root], is_exact
 
     def _stage(self, argument: Expr, functions: tuple[Expr, ...]) -> list[Expr]:
         first = len(self.meanings)
@@ -138,8 +187,8 @@ class _Decomposer:
         """The polynomial that is left when stages, and the factors of any too large product, are leaves."""
 
         def rule(node: Expr, args: list[Expr]) -> Expr:
-            node = ex.rebuild(node, args)
-            if node.op != "add" and self._count_terms(node) > MAX_TERMS:
+            is_kept, node = node in self._unexpanded, ex.rebuild(node, args)
+            if is_kept or (node.op != "add" and self._count_terms(node) > MAX_TERMS):
                 for arg in args:
                     if self._count_terms(arg) > 1 and arg not in self._identities:
                         self._identities[arg] = self._stage(arg, (Z,))[0]

@@ -77,7 +77,7 @@ class Superposition:
             for j in range(len(stage.functions))
         }
         for stage in self.decomposition.stages:
-            span = self._span(stage.argument)
+            span = self.span_of(stage.argument)
             atlas = None if stage.is_identity else self._atlas(stage, span)
             self.enclosures.append(StageEnclosure(span, atlas, not self._is_input(stage.argument)))
             self._require_defined(stage, self.enclosures[-1])
@@ -125,7 +125,7 @@ class Superposition:
     def _is_input(self, quantity: Expr) -> bool:
         return quantity.op == "var" and quantity.data < len(self.names)
 
-    def _span(self, quantity: Expr) -> Span:
+    def span_of(self, quantity: Expr) -> Span:
         """Branch and bound, until each end is within 2% of the width, and a quantity of one sign is seen to be."""
         meaning = self.meaning(quantity)
         used = sorted(meaning.variables)

@@ -4,11 +4,14 @@ Quadratic neurons multiply exactly, so only the parts are approximated, each wit
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from qnetc.core.formula.comparisons import ABOVE, BELOW
+from qnetc.core.formula.constants import approximate
 from qnetc.core.formula.decomposition import Stage
-from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.expr import ONE, ZERO, Expr, substitute
 from qnetc.core.formula.printing import show
 from qnetc.core.targets import Allowance, Target
 from qnetc.core.targets.superposition import StageEnclosure
@@ -74,16 +77,19 @@ class _Assembly:
     def _stage(self, k: int, stage: Stage, enclosed: StageEnclosure) -> NetworkHint:
         # `layers` has no clip, so a ReLU keeps rounding from taking the argument of a root below zero.
         needs_floor = self.costs.is_layered and not stage.is_identity and enclosed.interval[0] == 0
-        form = self._polynomial(stage.argument, self.effects.allowed_in_argument(k))
-        if not form.terms and not self.costs.is_layered:  # a constant must still have one value for each row
-            form = form + self.net.neuron(self.leaves[0], shared=False) - self.leaves[0]
-        argument = self._pinned(form, "relu" if needs_floor else "identity")
+        if compared := self._compared(stage):
+            argument = compared[0]
+        else:
+            form = self._polynomial(stage.argument, self.effects.allowed_in_argument(k))
+            if not form.terms and not self.costs.is_layered:  # a constant must still have one value for each row
+                form = form + self.net.neuron(self.leaves[0], shared=False) - self.leaves[0]
+            argument = self._pinned(form, "relu" if needs_floor else "identity")
         numbers = range(stage.first_leaf, stage.first_leaf + len(stage.functions))
         aims = [self.effects.aim(leaf, self.share) for leaf in numbers]
         ends = np.array([[enclosed.span.low], [enclosed.span.high]])
         results, how, ranges = [argument], "kept unexpanded", [ends]
         if not stage.is_identity:
-            results, how = self._parts(stage, enclosed, argument, aims)
+            results, how = (compared, "a comparison") if compared else self._parts(stage, enclosed, argument, aims)
             ranges = list(np.stack(enclosed.envelope.range(*ends), axis=1))
         quantity = show(stage.argument, self.names)
         self.notes.append(f"z = {quantity} in [{enclosed.span.low:.6g}, {enclosed.span.high:.6g}]: {how}")
@@ -99,32 +105,66 @@ class _Assembly:
         signals = tuple(result.terms[0][0] for result in results)
         return NetworkHint(argument.terms[0][0], signals, tuple((aim.absolute, aim.relative) for aim in aims))
 
+    def _compared(self, stage: Stage) -> list[Linear]:
+        """The results of a stage that the order of two inputs decides, where both orders may occur or they may tie."""
+        if self.costs.is_layered or not (found := stage.as_comparison(self.target.variables)):
+            return []
+        (j, k), formulas = found
+        (least, most), (low, high) = self.ranges[j], self.ranges[k]
+        if most < low or high < least:
+            return []
+        x, y, results = self.leaves[j], self.leaves[k], []
+        for formula in formulas:
+            corners = ({BELOW: below, ABOVE: above} for below, above in ((ZERO, ZERO), (ONE, ZERO), (ZERO, ONE)))
+            tied, *sides = (as_float(approximate(substitute([formula], corner)[0])) for corner in corners)
+            form = Linear((), tied)
+            for value, gap, occurs in zip(sides, (y - x, x - y), (least < high, low < most), strict=True):
+                if occurs and value != tied:
+                    form += self.net.neuron(gap, activation="step", shared=False) * (value - tied)
+            results.append(form)
+        return list(map(self._pinned, results)) if all(form.terms for form in results) else []
+
     def _parts(
         self, stage: Stage, enclosed: StageEnclosure, z: Linear, aims: list[Allowance]
     ) -> tuple[list[Linear], str]:
-        kinks = [_as_kink(self.net, function, z) for function in stage.functions]
-        if all(kinks):
-            return [self._pinned(kink) for kink in kinks if kink], "ReLU neurons"
+        are_kinks, is_input = list(map(_is_kink, stage.functions)), z.terms[0][0] < self.target.variables
+        if not all(are_kinks) and (not is_input or self.costs.is_layered):  # a bank clips an inner quantity for itself
+            are_kinks = [False] * len(are_kinks)
+        kinks = {k: _as_kink(self.net, function, z) for k, function in enumerate(stage.functions) if are_kinks[k]}
+        if all(are_kinks):
+            return list(map(self._pinned, kinks.values())), "ReLU neurons"
         assert enclosed.atlas
+        others = [k for k in range(len(aims)) if k not in kinks]
+        aims = [Allowance(self.target.format.largest) if k in kinks else aim for k, aim in enumerate(aims)]
         fitter = LocalFitter(enclosed.atlas, *enclosed.interval, aims, 0.0, 0.85)
-        fitter.is_continued = self.target.spec.outside == "extrapolate" and z.terms[0][0] < self.target.variables
+        fitter.is_continued = self.target.spec.outside == "extrapolate" and is_input
         fitted = next(filter(None, (fit_cells(fitter, costs) for costs in self.costs.chain())), None)
         if fitted is None:
             part = show(self.superposition.decomposition.meanings[stage.first_leaf], self.target.spec.inputs)
             raise UnmetError(f"the part {part} needs too many cells", hint="narrow the domain, or loosen the tolerance")
         # A part that is zero throughout would leave its argument unread, and the proof must pass through that.
         fitted.coefficients[~fitted.coefficients.any(axis=(1, 2)), 0] = self.target.format.tiny
-        results = self.net.bank([z], fitted.partitions, fitted.coefficients, fitted.mirror)
-        return [self._pinned(result) for result in results], cells.summary(fitted)
+        mirror = fitted.mirror and replace(fitted.mirror, signs=tuple(fitted.mirror.signs[k] for k in others))
+        banked = self.net.bank([z], fitted.partitions, fitted.coefficients[others], mirror)
+        results = kinks | dict(zip(others, banked, strict=True))
+        return [self._pinned(results[k]) for k in range(len(aims))], cells.summary(fitted)
 
 
-def _as_kink(net: NetworkBuilder, function: Expr, z: Linear) -> Linear | None:
-    """c·|u| or c·max(u, v), for u and v linear in z, as ReLU neurons."""
-    scale = 1.0
+def _unscaled(function: Expr) -> tuple[float, Expr]:
     if function.op == "mul" and len(function.args) == 2 and function.args[0].op == "num":
-        scale, function = as_float(function.args[0].data), function.args[1]
-    if function.op not in ("abs", "max") or any(arg.degree is None or arg.degree > 1 for arg in function.args):
-        return None
+        return as_float(function.args[0].data), function.args[1]
+    return 1.0, function
+
+
+def _is_kink(function: Expr) -> bool:
+    """c·|u| or c·max(u, v), for u and v linear in z."""
+    function = _unscaled(function)[1]
+    return function.op in ("abs", "max") and all(arg.degree in (0, 1) for arg in function.args)
+
+
+def _as_kink(net: NetworkBuilder, function: Expr, z: Linear) -> Linear:
+    """In ReLU neurons."""
+    scale, function = _unscaled(function)
     lines = [z * as_float(p[1]) + as_float(p[0]) for p in map(univariate, function.args)]
     if function.op == "abs":
         return (net.neuron(lines[0], activation="relu") + net.neuron(-lines[0], activation="relu")) * scale

@@ -23,5 +23,5 @@ def highest_degree(network: Network, is_radial: bool) -> int:
                 degrees.append(min(own, 1))
         else:
             highest = max(highest, own := max(of(node.r) + of(node.g), bool(node.norm) * (2 - is_radial)))
-            degrees.append(1 if node.activation == "sigmoid" else own)
+            degrees.append(1 if node.activation in ("sigmoid", "step") else own)
     return max(highest, *map(of, network.outputs))

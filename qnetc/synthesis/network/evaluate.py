@@ -1,8 +1,17 @@
 """The reference evaluator: what a network means, in the format of the points that it is given."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from qnetc.synthesis.network.ir import Bank, Linear, Network
+
+_ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "identity": np.positive,
+    "relu": lambda z: np.maximum(z, 0),
+    "sigmoid": lambda z: 1 / (1 + np.exp(-z)),
+    "step": lambda z: (z > 0).astype(z.dtype),
+}
 
 
 def evaluate(network: Network, x: np.ndarray) -> np.ndarray:
@@ -20,13 +29,8 @@ def evaluate(network: Network, x: np.ndarray) -> np.ndarray:
                 continue
             z = linear(node.r) if node.g is None else linear(node.r) * linear(node.g)
             z = (z + node.norm * squares if node.norm else z) + node.c
-            activate = {"identity": np.positive, "relu": lambda z: np.maximum(z, 0), "sigmoid": _sigmoid}
-            signals.append(activate[node.activation](z))  # type: ignore[operator]
+            signals.append(_ACTIVATIONS[node.activation](z))
         return np.stack([linear(form) for form in network.outputs], axis=1)
-
-
-def _sigmoid(z: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-z))
 
 
 def _bank(bank: Bank, arguments: list[np.ndarray]) -> np.ndarray:

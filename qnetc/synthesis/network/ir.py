@@ -11,7 +11,8 @@ import numpy as np
 
 from qnetc.synthesis.network.partition import Locator, Mirror, Partition
 
-Activation = Literal["identity", "relu", "sigmoid"]
+# A step is 1 for a positive argument and else 0. That is the difference of two inputs, which are compared exactly.
+Activation = Literal["identity", "relu", "sigmoid", "step"]
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,7 @@ def test_kinks_are_relu_neurons():
     [
         ("1/(x - y)", r"1/\(x - y\) is unbounded.*x = .*y = "),
         ("sqrt(x - y)", r"sqrt\(\(?x - y\)?\) is undefined.*x = .*y = "),
-        ("Piecewise((x, x < y), (1, True))", "Piecewise on several"),
+        ("Piecewise((x, x < 2 and y < 2))", "last condition .* tests several quantities"),
     ],
 )
 def test_refusals_name_the_part_and_a_point(formula, pattern):
@@ -93,7 +93,7 @@ def test_refusals_name_the_part_and_a_point(formula, pattern):
 
 def test_a_jump_in_a_rounded_quantity_is_unmet_with_the_reason():
     with pytest.raises(qnetc.QnetcError, match="jumps, and rounding may pick either side"):
-        build("Piecewise((0, x < y), (1, True))", 0, 1, 1e-3)
+        build("Piecewise((0, x + y < 1), (1, True))", 0, 1, 1e-3)
 
 
 @pytest.mark.parametrize("lowering", ["fast", "layers"])

@@ -5,6 +5,7 @@ from qnetc.core.formula.definedness import values_only, with_domains
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets.domain import defined_box, float_box
 from qnetc.core.targets.kinds.kind import Meaning, Statement
+from qnetc.core.targets.quadrants import Quadrants
 from qnetc.core.targets.superposition import Superposition
 from qnetc.core.targets.univariate import UnivariateFormulas
 from qnetc.errors import InputError
@@ -19,24 +20,26 @@ def meaning(statement: Statement) -> Meaning:
         inward = float_box(statement.intervals, statement.format, inward=True)
         if (nearest.low >= inward.low).all() and (nearest.high <= inward.high).all():
             raise
-        _require_bounded_to_the_real_ends(statement)
+        _require_bounded_to_the_real_ends(statement, inward)
         return _on(inward, statement)
 
 
 def _on(domain: Boxes, statement: Statement) -> Meaning:
     spec = statement.spec
     relative = bool(spec.tolerance and spec.tolerance.relative)
-    superposition = Superposition(statement.formulas, spec.inputs, domain, relative)
-    assumptions = superposition.assumptions
-    if (whole := with_domains(statement.formulas)) != values_only(statement.formulas):
+    quadrants = Quadrants(spec.inputs, domain)
+    formulas = quadrants.separated(statement.formulas)
+    superposition = Superposition(formulas, spec.inputs, domain, relative)
+    assumptions = quadrants.assumptions + superposition.assumptions
+    if (whole := with_domains(formulas)) != values_only(formulas):
         # a part that `diff` dropped must be defined too
         assumptions = assumptions + Superposition(whole, spec.inputs, domain, False).assumptions
     return Meaning(domain, superposition, assumptions=tuple(dict.fromkeys(assumptions)))
 
 
-def _require_bounded_to_the_real_ends(statement: Statement) -> None:
+def _require_bounded_to_the_real_ends(statement: Statement, inward: Boxes) -> None:
     """Rounding inward may spare a square root at an end of the domain, but it must not hide a pole there."""
     names = statement.spec.inputs
-    for stage in decompose(statement.formulas, names).stages:
+    for stage in decompose(Quadrants(names, inward).separated(statement.formulas), names).stages:
         if stage.argument.op == "var" and (k := stage.argument.data) < len(names):
             defined_box(statement.intervals[k], UnivariateFormulas(stage.functions, names[k], statement.format))
