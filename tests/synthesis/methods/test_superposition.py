@@ -92,7 +92,7 @@ def test_refusals_name_the_part_and_a_point(formula, pattern):
 
 
 def test_a_jump_in_a_rounded_quantity_is_unmet_with_the_reason():
-    with pytest.raises(qnetc.QnetcError, match="jumps, and rounding may pick either side"):
+    with pytest.raises(qnetc.QnetcError, match="jumps by 1 along a curve, and rounding may pick either side"):
         build("Piecewise((0, x + y < 1), (1, True))", 0, 1, 1e-3)
 
 
