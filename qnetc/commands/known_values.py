@@ -6,9 +6,11 @@ import numpy as np
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.constants import approximate, enclose_constant
+from qnetc.core.formula.coupling import coupled_part
 from qnetc.core.formula.leading_order import Fault
 from qnetc.core.numerics.rationals import fraction
 from qnetc.core.spec import Check
+from qnetc.core.targets.coupled.formulas import enclose_coupled
 from qnetc.core.targets.target import Target
 from qnetc.core.targets.univariate import UnivariateFormulas
 from qnetc.errors import InputError, UnmetError
@@ -41,7 +43,7 @@ def _value(target: Target, check: Check, point: list[Fraction], output: int) -> 
         value, error = Fraction(float(values[output, 0])), Fraction(float(errors[output, 0]))
         return value - error - abs(value) / 2**50, value + error + abs(value) / 2**50
     formula, at = target.formulas[output], [target.scope.constant(x) for x in check.at]
-    if len(at) == 1 and at[0].op == "num":  # this way takes limits
+    if len(at) == 1 and at[0].op == "num" and not coupled_part([formula]):  # this way takes limits
         found = UnivariateFormulas([formula], target.spec.inputs[0], target.format).bounds(
             at[0].data, at[0].data, at[0].data, "never"
         )
@@ -50,7 +52,7 @@ def _value(target: Target, check: Check, point: list[Fraction], output: int) -> 
             return low - abs(low) / 2**52, high + abs(high) / 2**52
     try:
         (constant,) = ex.substitute([formula], {ex.variable(k): x for k, x in enumerate(at)})
-        ends = enclose_constant(constant)
+        ends = enclose_coupled(constant) if coupled_part([constant]) else enclose_constant(constant)
     except InputError as error:
         raise InputError(f"the target has no value at this check: {error.cause}", check.place) from None
     return fraction(ends[0]), fraction(ends[1])

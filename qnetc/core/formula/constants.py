@@ -4,6 +4,7 @@ from functools import lru_cache
 
 from flint import arb, fmpq
 
+from qnetc.core.formula.coupling import coupled_part
 from qnetc.core.formula.expr import Expr, walk
 from qnetc.core.formula.leading_order import Fault, bound
 from qnetc.core.formula.printing import show
@@ -40,6 +41,8 @@ def require_computable(constant: Expr) -> None:
 
 def _bounds(constant: Expr, place: Place | None) -> list[Interval] | Fault:
     """Within 2⁻⁶⁴, or that share of a larger constant. The sine of a huge number needs as many bits as that has."""
+    if coupled_part([constant]):
+        raise InputError(f"the constant {show(constant, [])} cannot be computed", place, "write its value as a number")
     for bits in (256, _MOST_BITS):
         with precision(bits):
             found = bound(list(walk([constant])), [constant], fmpq(0), fmpq(0), fmpq(0), "never")

@@ -55,7 +55,7 @@ def _failure(node: Expr) -> object:
 
 def _may_fail(node: Expr) -> bool:
     if node.op not in ("inv", "call"):
-        return node.op in ex.DEFINED
+        return node.op in ("bivariate", *ex.DEFINED)
     with precision(128):
         if not node.variables:
             return isinstance(bound(list(ex.walk([node])), [node], ZERO.data, ZERO.data, ZERO.data, "never"), Fault)

@@ -58,6 +58,10 @@ def differentiate(expr: Expr, index: int, outer: Callable[[Expr], Expr]) -> Expr
                 return chain(polynomial(node.data.derivative(), args[0]), slopes[0])
             case "call":
                 return chain(outer(node), slopes[0])
+            case "bivariate":
+                if slopes[0] != ZERO:
+                    raise InputError(f"diff and solve cannot take the slope of {node.data} in its parameter")
+                return chain(outer(node), slopes[1])
             case "solve" | "integral":
                 return add(chain(_partial(node, k, outer), s) for k, s in enumerate(slopes, 1) if s != ZERO)
             case "abs":

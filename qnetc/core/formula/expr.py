@@ -34,6 +34,7 @@ class Expr:
     | `pow`, `inv`     | the argument to the whole power `data` ≥ 2; one over it  |
     | `poly`           | the rational polynomial `data` of the argument           |
     | `call`           | the table function `data` = (name, *order)               |
+    | `bivariate`      | the table function named `data`, of a parameter that varies and an argument |
     | `solve`, `integral` | the function of `args` that `data`, a `Definition`, gives |
     | `abs`, `max`     | of one argument; of two                                  |
     | `floor`          | the greatest whole number that is not above the argument |
@@ -152,7 +153,7 @@ def polynomial(coefficients: fmpq_poly, argument: Expr) -> Expr:
 
 def _constant_in(value: Expr, argument: Expr) -> Expr:
     """A constant function is still undefined where its argument is."""
-    may_fail = any(node.op in ("inv", "call", "undefined", *DEFINED) for node in walk([argument]))
+    may_fail = any(node.op in ("inv", "call", "bivariate", "undefined", *DEFINED) for node in walk([argument]))
     return Expr("given", (value, ZERO * argument)) if may_fail else value
 
 

@@ -62,6 +62,8 @@ def _show(node: Expr, args: list[Printed]) -> Printed:
             return f"{node.data[0]}({', '.join([*map(str, node.data[1:]), *texts])})", _ATOM
         case "solve" | "integral":
             return _definition(node, [_within(arg, _ATOM) for arg in args]), _ATOM
+        case "bivariate":
+            return f"{node.data}({', '.join(texts)})", _ATOM
         case "given":
             return args[0]
         case "if":

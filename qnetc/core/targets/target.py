@@ -29,6 +29,7 @@ from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.conventions import conventions
 from qnetc.core.targets.half_domain import half_intervals
 from qnetc.core.targets.kinds import Statement, meaning_of
+from qnetc.core.targets.kinds.coupled import require_supported
 from qnetc.core.targets.promise import Promise, linear_spec, promise_of
 from qnetc.core.targets.special import SpecialRun, cut_floats
 from qnetc.core.targets.superposition import Superposition
@@ -54,6 +55,7 @@ class Target:
         self.scope = Scope.of(spec.inputs, spec.let, spec.formulas)
         self.intervals = domains.real_intervals(spec, self.scope, self.format)
         self.formulas = self._formulas()
+        require_supported(spec, self.formulas)
         if spec.half:
             self.intervals = half_intervals(spec, self.scope, self.formulas)
         self._enclosed = kept_in_range(self.formulas, self.intervals)

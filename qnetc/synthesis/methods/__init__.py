@@ -73,7 +73,7 @@ def _automatic(target: Target) -> list[str]:
         return applicable(target)[:1] or ["cells"]
     if target.variables > 1:
         return (
-            ["cells"] if target.spec.grid else ["superposition"] if nested.objection(target) else ["nested", "factor"]
+            ["cells"] if target.has_atlas else ["superposition"] if nested.objection(target) else ["nested", "factor"]
         )
     if not target.is_polynomial:
         return ["cells"]

@@ -1,6 +1,10 @@
-"""The kinds of target. Each is one file here and one row of `KINDS`; exactly one row applies to a spec."""
+"""The kinds of target. Each is one file here and one row of `KINDS`; exactly one row applies to a spec.
 
-from qnetc.core.targets.kinds import many_variables, one_variable, radial, tabulated
+Formulas that do not separate are known only once their names are resolved, and come before the rows.
+"""
+
+from qnetc.core.formula.coupling import coupled_part
+from qnetc.core.targets.kinds import coupled, many_variables, one_variable, radial, tabulated
 from qnetc.core.targets.kinds.kind import Meaning, Statement, TargetKind
 
 _FORMULAS = ("polynomial", "function")
@@ -14,6 +18,8 @@ KINDS = (
 
 
 def meaning_of(statement: Statement) -> Meaning:
+    if coupled_part(statement.formulas):
+        return coupled.meaning(statement)
     (kind,) = (kind for kind in KINDS if kind.applies(statement.spec))
     return kind.meaning(statement)
 

@@ -1,0 +1,103 @@
+"""A function of the table at a Taylor model.
+
+FLINT gives the series, one at a time. So each argument's range is widened to a window on a lattice, which many share.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from qnetc.core.formula.functions import FUNCTIONS
+from qnetc.core.numerics import taylor
+from qnetc.core.numerics.formats import UP, Format
+from qnetc.core.numerics.intervals import EVERYTHING, reciprocal
+from qnetc.core.numerics.power_series import stretched, unknown
+from qnetc.core.numerics.taylor_models import TaylorArithmetic, TaylorModel
+from qnetc.core.targets.coupled import batches
+from qnetc.core.targets.coupled.effort import Effort
+
+_LATTICES = (6, 10, 14, 20, 30, 44)  # bits of an argument, from the coarsest lattice to the finest
+_SERIES_WORK, _BOUNDS_WORK = 200, 40
+
+
+def _reciprocal_series(x: arb, terms: int) -> list[arb]:
+    if not (x > 0 or x < 0):
+        return unknown(terms)
+    near, far = (stretched([1 / end] * terms, -1 / end) for end in (x.lower(), x.upper()))
+    return list(map(arb.union, near, far))  # each is monotone
+
+
+class Call:
+    """`data` is that of a `call` node, or None for the reciprocal."""
+
+    def __init__(self, data: Any, degree: int, format: Format, effort: Effort) -> None:
+        self._degree, self._format, self._effort = degree, format, effort
+        self._series: Callable[[arb, int], list[arb]] = _reciprocal_series
+        self._bounds, domain = lambda low, high: reciprocal((low, high)), EVERYTHING
+        if data:
+            function, parameters = FUNCTIONS[data[0]], data[1:]
+            self._series = lambda x, terms: function.series(x, terms, *parameters)
+            self._bounds = lambda low, high: function.bounds(low, high, *parameters)
+            domain = function.domain(*parameters)
+        start, end = (arb(side) if not side.is_finite() or side.is_exact() else None for side in domain)
+        inner = domain[0].upper() if start is None else start, domain[1].lower() if end is None else end
+        self.start, self.end = batches.from_ends(inner[1], inner[0])[::-1]  # both move inward
+        self._on_window, self._between = cache(self._on_window), cache(self._between)  # type: ignore[method-assign]
+
+    def at(self, u: TaylorModel, arithmetic: TaylorArithmetic) -> TaylorModel:
+        """Only the values of u within its interval count."""
+        model = self._expanded(u, arithmetic.order)
+        is_inside = (u.low >= self.start) & (u.high <= self.end)
+        bent = taylor.norm({key: c for key, c in model.polynomial.items() if key & 255 > 1}) + model.error
+        is_straight = 64 * bent < taylor.spread(model.polynomial) + np.abs(model.polynomial[0]) / 2**10
+        if not len(which := np.flatnonzero(is_inside & ~is_straight)):
+            return model
+        low, high, ends = u.low[which], u.high[which], np.full((2, len(u.low)), np.nan, self._format.work)
+        width = np.where(np.isfinite(high - low), batches.binade(high - low) / 16, np.inf)
+        steps = (np.clip(width, batches.binade(end) / 2**50, batches.binade(end) / 32) for end in (low, high))
+        start, end = batches.outward(low, high, *steps)
+        intervals, back = batches.distinct(np.maximum(start, self.start), np.minimum(end, self.end))
+        ends[:, which] = np.array([self._between(*interval) for interval in intervals])[back].T
+        return batches.better(model, arithmetic.interval(*ends))
+
+    def _between(self, low: float, high: float) -> tuple[float, float]:
+        self._effort.spend(_BOUNDS_WORK)
+        return batches.from_ends(*self._bounds(arb(low), arb(high)))
+
+    def _expanded(self, u: TaylorModel, order: int) -> TaylorModel:
+        """f(u) = Σ cₙ·sⁿ + c(ξ)·sᴺ⁺¹, for s = (u - centre)/step, by Lagrange."""
+        format, count = self._format, len(u.low)
+        rows = np.full((self._degree + 1, count), np.nan, format.work)
+        centres, steps, remainders = np.full((3, count), np.nan, format.work)
+        size, own_step = batches.binade(np.maximum(-u.low, u.high)), batches.binade(u.high - u.low) / 16
+        left = np.flatnonzero(np.isfinite(u.error) & (size < 1e300) & np.isfinite(u.high - u.low))
+        for bits in _LATTICES:
+            if not len(left):
+                break
+            low, high, step = u.low[left], u.high[left], np.maximum(own_step[left], size[left] / 2**bits)
+            start, end = batches.outward(low, high, step, step)
+            windows, back = batches.distinct(start, end, step.astype(float))
+            found = np.array([self._on_window(*window) for window in windows])[back].T
+            centre = (start + end) / 2
+            reach = np.maximum(high - centre, centre - low) / step * UP
+            rows[:, left], centres[left], steps[left] = found[:-2], centre, step
+            remainders[left] = found[-2] + found[-1] * reach ** (self._degree + 1) * UP
+            is_fine = remainders[left] <= max(format.unit / 2**16, 16 * format.work_eps) * np.abs(found[0])
+            left = left[~is_fine & (step > own_step[left])]
+        offset, lost = taylor.add(u.polynomial, {0: -centres}, format.work_eps)
+        s = batches.around(taylor.scale(offset, 1 / steps), (u.error + lost) / steps, format)
+        series = batches.polynomial_at(rows, s, order, format)
+        return batches.around(series.polynomial, series.error + remainders, format)
+
+    def _on_window(self, start: float, end: float, step: float) -> np.ndarray:
+        """The cₙ, the most that their own errors cost on the window, and a bound on c(ξ)."""
+        self._effort.spend(_SERIES_WORK)
+        centre, terms = arb((start + end) / 2), self._degree + 1
+        last = self._series(arb(start).union(arb(end)), terms + 1)[terms] * arb(step) ** terms
+        series = stretched(self._series(centre, terms), arb(step)) if last.is_finite() else unknown(terms)
+        values, doubts = batches.from_balls([*series, last], self._format)
+        blur = (doubts[:-1] * ((end - start) / 2 / step) ** np.arange(terms)).sum()
+        return np.array([*values[:-1], blur * UP, (abs(values[-1]) + doubts[-1]) * UP])
