@@ -11,8 +11,10 @@ from qnetc.core.formula.derivative import differentiate
 from qnetc.core.formula.everyday import CONDITION_PARAMETERS, EVERYDAY, is_everyday, matched, where
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.functions import FUNCTIONS, SPELLED_OUT
+from qnetc.core.formula.functions.bivariate import BIVARIATE
 from qnetc.core.formula.parameters import constant_parameters, formula_of
 from qnetc.core.formula.special_calls import SPECIAL_CALLS
+from qnetc.core.notes import note
 from qnetc.core.progress import announce
 from qnetc.core.spec import Syntax, limits, parse_formula
 from qnetc.core.spec.binders import Binder, is_binder, read_binder
@@ -287,6 +289,10 @@ def _power(base: Expr, exponent: Expr) -> Expr:
 
 
 def _table_call(name: str, argument: Expr, parameters: list[Expr]) -> Expr:
+    if name in BIVARIATE and parameters[0].variables:
+        if name.startswith("gammainc") and not argument.variables:
+            note(f"{name}(a, x) is read in SciPy's order; MATLAB writes {name}(x, a)")
+        return Expr("bivariate", (parameters[0], argument), name)
     if name == "polygamma":
         _whole(parameters[0], limits.ORDER)
     if name in ("sin", "cos") and argument.op == "mul" and ex.PI in argument.args:
@@ -316,8 +322,11 @@ def _hermite(n: int) -> fmpz_poly:
 
 
 def outer_derivative(node: Expr) -> Expr:
-    name, *values = node.data
-    names = {"x": node.args[0], **dict(zip(FUNCTIONS[name].parameters, map(formula_of, values), strict=True))}
+    """Of a function of the table, in its last argument."""
+    name, *values = (
+        (node.data, node.args[0]) if node.op == "bivariate" else (node.data[0], *map(formula_of, node.data[1:]))
+    )
+    names = {"x": node.args[-1], **dict(zip(FUNCTIONS[name].parameters, values, strict=True))}
     return Scope(names).value(_parsed(FUNCTIONS[name].derivative))
 
 

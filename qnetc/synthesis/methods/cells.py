@@ -14,6 +14,7 @@ from qnetc.synthesis.fitting.compact import CappedCosts
 from qnetc.synthesis.fitting.end_pieces import with_end_pieces
 from qnetc.synthesis.fitting.grids import fit_grid
 from qnetc.synthesis.fitting.local import LocalFitter
+from qnetc.synthesis.fitting.plane import fit_plane
 from qnetc.synthesis.fitting.stored import Cells
 from qnetc.synthesis.fitting.wide import fit_wide
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for, interval, sole_variable
@@ -95,6 +96,13 @@ def _feels_underflow(target: Target) -> bool:
     return bool((is_near & (sizes[:, 1] * (format.tiny / axis.radii) > target.allowance.at(sizes[:, 0]))).any())
 
 
+def _in_the_plane(target: Target, costs: Costs) -> Iterator[Cells]:
+    for share in costs.shares(0.8, 0.5, 0.2):
+        if not (cells := fit_plane(target.atlas, target.allowance.scaled(share), costs)):
+            return
+        yield cells
+
+
 def _spans_decades(cells: Cells) -> bool:
     logs = [ramp for ramp in cells.partitions[0].locator.ramps if ramp.logarithmic]
     return any(
@@ -104,7 +112,7 @@ def _spans_decades(cells: Cells) -> bool:
 
 def _fits(target: Target, costs: Costs) -> Iterator[Cells]:
     if not target.spec.grid:
-        yield from _of_formula(target, costs)
+        yield from (_of_formula if target.variables == 1 else _in_the_plane)(target, costs)
         return
     is_continued = target.spec.outside == "extrapolate"
     keeps_pieces = is_continued and not target.spec.smoothness  # a class of functions has no pieces of its own

@@ -156,6 +156,5 @@ def _truth(node: Expr, args: list[Any]) -> Truth:
     is_closed = node.data != ex.OPEN
     if node.op == "==":
         return (low == 0) & (high == 0) & is_closed, (low > 0) | (high < 0)
-    return (high < 0) | (high == 0) & (is_closed and node.op == "<="), (low > 0) | (low == 0) & (
-        is_closed and node.op == "<"
-    )
+    holds_at_tie, fails_at_tie = is_closed and node.op == "<=", is_closed and node.op == "<"
+    return (high < 0) | (high == 0) & holds_at_tie, (low > 0) | (low == 0) & fails_at_tie

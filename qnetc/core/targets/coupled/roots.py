@@ -199,10 +199,11 @@ def _least_seen(p: Polynomial) -> np.ndarray:
     """On a grid in the first two t's."""
     grid = np.linspace(-1, 1, 9)
     s, t = (own.reshape(-1, 1) for own in np.meshgrid(grid, grid))
-    powers = {key: (*taylor.exponents_of(key), 0, 0) for key in p}
-    return np.sum(
-        [c * s ** powers[key][0] * t ** powers[key][1] * (not any(powers[key][2:])) for key, c in p.items()], axis=0
-    ).min(axis=0)
+    total = np.zeros((len(s), len(p[0])))
+    for key, c in p.items():
+        m, n, *others = *taylor.exponents_of(key), 0, 0
+        total = total + c * s**m * t**n * (not any(others))
+    return total.min(axis=0)
 
 
 def trouble(evaluator: Evaluator, node: Expr, variables: list[TaylorModel]) -> tuple[str, str]:

@@ -11,7 +11,7 @@ from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.printing import show
 from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.taylor import Boxes
-from qnetc.core.spec import Spec
+from qnetc.core.spec import Spec, Tolerance
 from qnetc.core.targets.allowance import Allowance
 from qnetc.core.targets.coupled.cells import coupled_atlas
 from qnetc.core.targets.coupled.effort import OutOfEffortError
@@ -43,10 +43,8 @@ def require_supported(spec: Spec, formulas: Sequence[Expr]) -> None:
 def meaning(statement: Statement) -> Meaning:
     """Each end of the domain goes to its nearest float, or all go inward if the formulas are undefined there."""
     spec, format = statement.spec, statement.format
-    tolerance = spec.tolerance
-    absolute, relative = (
-        (float(min(own, Fraction(1e300))) for own in (tolerance.absolute, tolerance.relative)) if tolerance else (0, 0)
-    )
+    tolerance = spec.tolerance or Tolerance(Fraction(0), Fraction(0))
+    absolute, relative = (float(min(own, Fraction(1e300))) for own in (tolerance.absolute, tolerance.relative))
     with precision(BITS):
         try:
             formulas, sizes = _probed(statement, float_box(statement.intervals, format))
@@ -54,7 +52,7 @@ def meaning(statement: Statement) -> Meaning:
             formulas, sizes = _probed(statement, float_box(statement.intervals, format, inward=True))
         if not absolute:  # a relative tolerance alone is refused later, if the target vanishes
             is_relative = relative and sizes.min() > format.tiny
-            absolute = format.tiny if is_relative else 16 * format.unit * sizes.max() + format.tiny
+            absolute = format.tiny if is_relative else 16 * format.unit * float(sizes.max()) + format.tiny
         aim = Allowance(absolute, relative).scaled(_SHARE)
         atlas = coupled_atlas(formulas, aim)
     return Meaning(formulas.domain, atlas, assumptions=tuple(sorted(formulas.assumptions)))
