@@ -48,9 +48,10 @@ class Quadrants:
         # In the first quadrant, tan(θ - π/4) = (y - x)/(y + x). The others mirror it.
         height = Expr("abs", (y,))
         share = height / self._off_the_origin(Expr("abs", (x,)) + height, y, x)
+        # The share is in [0, 1], which boxes at the origin cannot show. The clip spares a fit of the rest.
+        share = -Expr("max", (-_TWO, -Expr("max", (-ONE, share))))
         acute = QUARTER_TURN * _HALF + ex.call("atan", _TWO * share - ONE)
-        behind = if_negative(x, ONE, ZERO)
-        return side * (acute + behind * (PI - _TWO * acute))
+        return side * (if_negative(x, PI, ZERO) + if_negative(x, -ONE, ONE) * acute)
 
     def _off_the_origin(self, size: Expr, y: Expr, x: Expr) -> Expr:
         """Arithmetic may read the smallest floats as zero, so no graph can tell the direction of a point among them."""

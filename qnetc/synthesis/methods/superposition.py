@@ -133,10 +133,11 @@ class _Assembly:
         kinks = {k: _as_kink(self.net, function, z) for k, function in enumerate(stage.functions) if are_kinks[k]}
         if all(are_kinks):
             return list(map(self._pinned, kinks.values())), "ReLU neurons"
-        assert enclosed.atlas
-        others = [k for k in range(len(aims)) if k not in kinks]
-        aims = [Allowance(self.target.format.largest) if k in kinks else aim for k, aim in enumerate(aims)]
-        fitter = LocalFitter(enclosed.atlas, *enclosed.interval, aims, 0.0, 0.85)
+        others, atlas = [k for k in range(len(aims)) if k not in kinks], enclosed.atlas
+        assert atlas
+        if kinks:
+            atlas = replace(atlas, coefficients=atlas.coefficients[others], remainder=atlas.remainder[others])
+        fitter = LocalFitter(atlas, *enclosed.interval, [aims[k] for k in others], 0.0, 0.85)
         fitter.is_continued = self.target.spec.outside == "extrapolate" and is_input
         fitted = next(filter(None, (fit_cells(fitter, costs) for costs in self.costs.chain())), None)
         if fitted is None:
@@ -144,8 +145,7 @@ class _Assembly:
             raise UnmetError(f"the part {part} needs too many cells", hint="narrow the domain, or loosen the tolerance")
         # A part that is zero throughout would leave its argument unread, and the proof must pass through that.
         fitted.coefficients[~fitted.coefficients.any(axis=(1, 2)), 0] = self.target.format.tiny
-        mirror = fitted.mirror and replace(fitted.mirror, signs=tuple(fitted.mirror.signs[k] for k in others))
-        banked = self.net.bank([z], fitted.partitions, fitted.coefficients[others], mirror)
+        banked = self.net.bank([z], fitted.partitions, fitted.coefficients, fitted.mirror)
         results = kinks | dict(zip(others, banked, strict=True))
         return [self._pinned(results[k]) for k in range(len(aims))], cells.summary(fitted)
 
