@@ -3,7 +3,7 @@
 import math
 import os
 import runpy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -52,20 +52,28 @@ def _race(alone: qnetc.Model, provider: str) -> list[float]:
     return race(*(partial(session.run, None, feed) for session, feed in zip(sessions, feeds, strict=True)))
 
 
-def _beside_torch(title: str, model: qnetc.Model, library: Path, module, *tensors: torch.Tensor) -> Iterator[list[str]]:
+def _beside_torch(
+    title: str, model: qnetc.Model, library: Path, module: Callable[..., torch.Tensor], *tensors: torch.Tensor
+) -> Iterator[list[str]]:
     """On one thread and on all. Times are for a point of the last tensor."""
     feeds = {x.name: tensor.numpy() for x, tensor in zip(model.onnx.graph.input, tensors, strict=True)}
+    eager = torch.inference_mode()(partial(module, *tensors))
+
+    def in_session(threads: int, own: Path | None) -> float:
+        run = partial(open_session(model.onnx, threads=threads, library=own).run, None, feeds)
+        np.testing.assert_allclose(run()[0], expected, rtol=1e-5, atol=1e-5)
+        return race(run, seconds=0.3)[0]
+
+    expected = eager()
     for threads in (1, os.cpu_count() or 1):
         torch.set_num_threads(threads)
-        sessions = [open_session(model.onnx, threads=threads, library=own) for own in (None, library)]
-        calls = [partial(module, *tensors), *(partial(session.run, None, feeds) for session in sessions)]
-        with torch.inference_mode():
-            for call in calls[1:]:
-                np.testing.assert_allclose(call()[0], calls[0](), rtol=1e-5, atol=1e-5)
-            # Idle threads spin for a while, so several pools cannot take turns.
-            eager, plain, kernels = race(*calls) if threads == 1 else (race(call)[0] for call in calls)
-        speeds = (f"{seconds / tensors[-1].numel() * 1e9:.2f}" for seconds in (eager, plain, kernels))
-        yield [title, str(threads), *speeds, times(eager / kernels), times(plain / kernels)]
+        # Idle threads spin, so the three take turns in bursts, and no session outlives its own.
+        turns = [
+            (race(eager, seconds=0.3)[0], *(in_session(threads, own) for own in (None, library))) for _ in range(3)
+        ]
+        theirs, plain, kernels = best = np.min(turns, axis=0)
+        speeds = (f"{seconds / tensors[-1].numel() * 1e9:.2f}" for seconds in best)
+        yield [title, str(threads), *speeds, times(theirs / kernels), times(plain / kernels)]
     torch.set_num_threads(1)
 
 
