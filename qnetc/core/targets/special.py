@@ -195,12 +195,18 @@ class FloatLine:
         if is_singular and a < near < b:
             return near
         found = _bounds(self._formulas, a, b, b if near == b else a)
-        if part := self._uniform(first, last, found):
+        if part := self._uniform(first, last, found) or self._by_limit_at_zero(a, b):
             return [part]
         middle = float(self._format.median(a, b))
         if isinstance(found, Fault) and all(map(self._is_unbounded, (middle, self._after(middle)))):
             raise self._unclear(middle)  # or each float would be taken for a pole in turn
         return middle if not is_singular else first if near == a else last
+
+    def _by_limit_at_zero(self, a: float, b: float) -> _Part | None:
+        """Terms that cancel towards a limit at 0 have close bounds only on an interval that reaches it."""
+        if not (self._low <= 0 <= self._high and a and b and any(node.op == "inv" for node in self._formulas.nodes)):
+            return None
+        return self._uniform(self._after(a), self._before(b), _bounds(self._formulas, min(a, 0), max(b, 0), 0))
 
     def _is_unbounded(self, x: float) -> bool:
         found = _bounds(self._formulas, x, x, x)

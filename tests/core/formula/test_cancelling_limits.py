@@ -41,6 +41,7 @@ def beside(formula, anchor=0, digits=60):
         ("x^2 besselk(-2, 0.1x)", 200),
         ("x besselk(2, sqrt(x))", 2),
         ("x bessely(1, x)", -2 / math.pi),
+        ("x bessely(-1, x)", 2 / math.pi),
         ("sqrt(x) bessely(0.5, x)", -math.sqrt(2 / math.pi)),
         ("besselj(1.5, x)/x^1.5", math.sqrt(2 / math.pi) / 3),
         ("x besselk(0, x) + x bessely(0, x)", 0),
@@ -89,6 +90,17 @@ def test_a_start_holds_the_values(name):
             low, high = start.factor
             assert arb(float(rest) / z ** float(start.power), 1e-11).overlaps(low.union(high)), (order, z)
             assert high - low < 2 * max(abs(low), abs(high)) + 1
+
+
+def test_a_limit_is_one_stretch_under_ieee():
+    spec = {
+        "function": "(cos(0.3x) - 1 + 0.045x^2)/x^4",
+        "domain": {"x": [-1, 1]},
+        "outside": "ieee",
+        "tolerance": 1e-6,
+    }
+    (stretch,) = Target(read_spec(spec)).stretches
+    assert stretch.values(np.float32([[0, 1e-30]]))[0][0] == pytest.approx([0.3**4 / 24] * 2, abs=1e-9)
 
 
 def test_the_cells_beside_a_limit_are_few():

@@ -10,7 +10,7 @@ GROUPS = [
         ("self.number(fmpq(1, k))", "self.number(1)"),
         ("-value.start - zeros", "-value.start"),
     ]),
-    ("core/formula/functions/at_zero.py", f"{LIMITS} start", [
+    ("core/formula/functions/at_zero.py", f"{LIMITS} start or closely", [
         ("sign * top * top / 4", "sign * top * top / 8"),
         ("2 ** arb(n - 1) * arb(n).gamma()", "2 ** arb(n - 1.1) * arb(n).gamma()"),
         ("arb(2).log() - arb.const_euler()", "arb(2).log() - 0.5"),
@@ -30,5 +30,7 @@ GROUPS = [
         ("_log_of_ratio(_paired(negative), plus)", "_log_of_ratio(plus, _paired(negative))"),
     ]),
 ]
-UNKILLABLE = []
+UNKILLABLE = [
+    ("core/formula/functions/elementary.py", "arb(1, arb(2) ** (1 - ctx.prec))", "it is as small as the rounding"),
+]
 # fmt: on

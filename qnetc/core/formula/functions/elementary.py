@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from flint import arb, arb_series, fmpq
+from flint import arb, arb_series, ctx, fmpq
 
 from qnetc.core.formula.functions.enclose import by_centre, by_ends, by_ends_and, decreasing, increasing
 from qnetc.core.formula.functions.row import row
@@ -94,6 +94,9 @@ def _sigmoid(x: arb, terms: int) -> list[arb]:
         # σ(x) = 1 - σ(-x)
         value, *rest = stretched(_sigmoid(negated(x), terms), -1, -1)
         return [1 + value, *rest]
+    if x < -(terms + ctx.prec):
+        # σ = Σ_{m≥1} ±exp(mx). As m ≤ 2ᵐ⁻¹, the later terms add at most Σ_{j≥1} (2ᵏeˣ)ʲ ≤ 2·2^(-prec) of the first.
+        return stretched(_exp(x, terms), 1, arb(1, arb(2) ** (1 - ctx.prec)))
     grown = arb_series(_exp(x, terms), prec=terms)
     result = listed(grown * (1 + grown).inv(), terms)
     # σ - 1/2 is odd.
