@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import takewhile
 
 from flint import arb, arb_poly, arb_series, ctx, fmpq, fmpq_poly
@@ -56,7 +56,8 @@ class Expansion:
         self, nodes: Sequence[Expr], low: fmpq, high: fmpq, anchor: fmpq, terms: int, punctured: bool = False
     ) -> None:
         self.anchor, self.terms, self.punctured = anchor, terms, punctured
-        self._taken: dict[Expr, Expr] = {}  # what each abs, Max and Piecewise equals, where that is decided
+        self.taken: dict[Expr, Expr] = {}  # what each abs, Max and Piecewise equals, where that is decided
+        self._ends = low - anchor, high - anchor
         self.offset = arb(low - anchor).union(arb(high - anchor))
         self.side = 1 if anchor == low else -1 if anchor == high else 0  # the sign of x - anchor
         self.values: dict[Expr, Value] = {}
@@ -73,7 +74,7 @@ class Expansion:
         return self._lowered(value, 0) if value.shift >= 0 else None
 
     def is_zero_at_anchor(self, node: Expr) -> bool:
-        return vanishes(node, self.anchor, self._taken.get)
+        return vanishes(node, self.anchor, self.taken.get)
 
     def range(self, value: Local) -> arb:
         """G over the interval: its plain enclosure, cut down by Taylor's formula of first and second order."""
@@ -113,7 +114,7 @@ class Expansion:
                 return None if args[1] is None else args[0]
             case "if":
                 if args[0] is not None:
-                    self._taken[node] = node.args[1 if args[0] else 2]
+                    self.taken[node] = node.args[1 if args[0] else 2]
                 self.branches.append(args[0] if isinstance(args[0], bool) else None)
                 return None if args[0] is None else self._chosen(args[1] if args[0] else args[2])
         analytic = [arg for arg in args if isinstance(arg, Local)]
@@ -136,7 +137,7 @@ class Expansion:
                 return value
             zeros = 1
         if node.op in ("add", "poly") and not all(map(arb.is_zero, doubtful[zeros:])):
-            zeros += leading_zeros(node, self.anchor, self._taken.get, value.shift + zeros, len(doubtful) - zeros)
+            zeros += leading_zeros(node, self.anchor, self.taken.get, value.shift + zeros, len(doubtful) - zeros)
         point = _series([arb(0)] * zeros + terms[zeros:])
         return Local(value.shift, point, point if self.offset.is_zero() else value.ball)
 
@@ -158,7 +159,7 @@ class Expansion:
                 self.branches.append(None if sign is None else sign >= 0)
                 if sign is None:
                     return None
-                self._taken[node] = node.args[0] if sign >= 0 else -node.args[0] if node.op == "abs" else node.args[1]
+                self.taken[node] = node.args[0] if sign >= 0 else -node.args[0] if node.op == "abs" else node.args[1]
                 return self._chosen(first if sign >= 0 else second)
             case "floor":
                 return self._floor(node, args[0])
@@ -170,14 +171,13 @@ class Expansion:
         if u and u.point[0].is_finite() and abs(u.point[0]) < _MOST_LEVEL:
             n = (u.point[0].mid() + 0.5).floor().mid().fmpq() if abs(u.point[0]) > 0.25 else fmpq(0)
             if abs(self.range(u) - n) < 1:
-                excess = node.args[0] - number(n)
-                local = self._sharpened(excess, self._sum([u, self._constant(arb(-n))]))
-                below = self._compare(Expr("<", (excess,)), local)
+                test = _is_below(node.args[0], n)
+                below = self._compare(test, self._sharpened(test.args[0], self._sum([u, self._constant(arb(-n))])))
                 level = None if below is None else int(n) - below
         self.branches.append(level)
         if level is None:
             return None
-        self._taken[node] = number(level)
+        self.taken[node] = number(level)
         return self._chosen(self._constant(arb(level)))
 
     def _compare(self, node: Expr, argument: Local) -> bool | None:
@@ -204,9 +204,18 @@ class Expansion:
             self._tied = self.offset.is_zero()
             return 0, True
         whole = self.range(value)
-        sign = 1 if whole > 0 else -1 if whole < 0 else 0
+        sign = 1 if whole > 0 else -1 if whole < 0 else self._sign_at_ends(value)
         sign *= self.side if value.shift % 2 else 1
         return (sign or None), value.shift <= 0
+
+    def _sign_at_ends(self, value: Local) -> int:
+        """A monotone G has the sign that both ends share, by Taylor's formula with Lagrange's remainder; or else 0."""
+        n = min(value.point.prec, value.ball.prec) - 1
+        if n < 1 or value.ball[1].contains(0):
+            return 0
+        terms = arb_poly([*coefficients(value.point)[:n], value.ball[n]])
+        first, last = (terms(arb(end)) for end in self._ends)
+        return 1 if first > 0 and last > 0 else -1 if first < 0 and last < 0 else 0
 
     def _sum(self, args: list[Local]) -> Local:
         shift = min(arg.shift for arg in args)
@@ -237,6 +246,11 @@ class Expansion:
             result = arb_series(outer, prec=series.prec)
             results.append(result if constant else result(_series([arb(0), *coefficients(series)[1:]])))
         return Local(0, results[1], results[0])
+
+
+@lru_cache(maxsize=256)
+def _is_below(u: Expr, n: fmpq) -> Expr:
+    return Expr("<", (u - number(n),))
 
 
 def _outer_series(node: Expr, at: arb, terms: int) -> list[arb]:

@@ -24,6 +24,7 @@ from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.forecast import cells_ahead
 from qnetc.core.targets.jumps import narrowed, separated
 from qnetc.core.targets.mesh import BITS, Cell, Mesh, flat_cell
+from qnetc.core.targets.steps import Steps
 from qnetc.core.targets.subdivision import subdivide
 from qnetc.errors import InputError
 
@@ -144,6 +145,7 @@ class UnivariateFormulas:
     def _bisect(self, low: float, high: float) -> list[Cell]:
         cells: list[Cell] = []
         pending, next_forecast, marched = [(low, high)], _FIRST_FORECAST, list[Cell]()
+        steps = Steps(self.roots, self.format, self._at_point)
         while pending:
             a, b = pending.pop()
             announce(f"enclosing the target: {len(cells):,} pieces")
@@ -156,6 +158,8 @@ class UnivariateFormulas:
                 pending += [(cells[-1].high, b)] * (cells[-1].high < b)
             elif (middle := self._split(a, b)) is None:
                 cells += self._between_neighbours(a, b, is_last=b == high)
+            elif parts := steps.first(a, b):
+                pending += reversed(parts)
             elif beside := self._beside_tie(a, b, is_last=b == high):
                 cells += beside
             else:
@@ -311,8 +315,11 @@ class UnivariateFormulas:
         return self._mesh.absolute + self._mesh.relative * abs(beside)
 
     def _branches(self, x: float) -> tuple[int | None, ...]:
+        return tuple(self._at_point(x).branches)
+
+    def _at_point(self, x: float) -> Expansion:
         with precision(_bits_for(rational(x))):
-            return tuple(Expansion(self.nodes, rational(x), rational(x), rational(x), 3).branches)
+            return Expansion(self.nodes, rational(x), rational(x), rational(x), 3)
 
     def _between_neighbours(self, low: float, high: float, is_last: bool) -> list[Cell]:
         """Two adjacent floats get a cell each, so that a jump between them costs neither anything."""

@@ -1,0 +1,51 @@
+"""Jumps in several variables: those that exact comparisons decide are proved, and only those."""
+
+import numpy as np
+import pytest
+
+import qnetc
+
+SQUARE = {"x": [-1, 1], "y": [-1, 1]}
+SIZES = np.float32([0, 1e-29, 1e-9, 0.3, np.nextafter(np.float32(0.3), np.float32(1)), 1])
+
+
+def assert_meets(formula, truth, domain=SQUARE, sizes=SIZES, tolerance=1e-4, **options):
+    model = qnetc.build({"function": formula, "domain": domain, "tolerance": tolerance}, **options)
+    axes = (np.clip(np.r_[-sizes[1:], sizes], *ends).astype("f") for ends in domain.values())
+    points = [axis.ravel() for axis in np.meshgrid(*axes)]
+    assert np.abs(np.ravel(model(*points)) - truth(*np.array(points, float))).max() <= model.report.bound
+    return model
+
+
+@pytest.mark.parametrize(
+    ("formula", "truth"),
+    [
+        ("where(x >= y, x*y + 2, Max(x, y))", lambda x, y: np.where(x >= y, x * y + 2, y)),
+        ("sign(x - y)", lambda x, y: np.sign(x - y)),
+        ("where((x > 0) & (y < x) | (y == 1), 1, x)", lambda x, y: np.where((x > 0) & (y < x) | (y == 1), 1, x)),
+        ("where(x*y > 0.25, x*x*y, x/4)", lambda x, y: np.where(x * y > 0.25, x * x * y, x / 4)),
+    ],
+)
+def test_a_condition_across_variables(formula, truth):
+    assert_meets(formula, truth, sizes=np.append(SIZES, np.float32([1e-45, 3e-45])), tolerance=1e-3)
+
+
+@pytest.mark.parametrize("x", [[-1, 1], [-1, -0.25]])
+def test_atan2_holds_on_the_cut_and_at_the_origin(x):
+    model = assert_meets("atan2(y, x)", lambda x, y: np.arctan2(y, x), {"x": x, "y": [-1, 1]}, tolerance=1e-3)
+    assert any("origin" in line for line in model.report.assumes) == (x[1] > 0)
+
+
+def test_a_comparison_the_wrong_way_round_is_not_proved():
+    model = qnetc.build({"function": "where(x > y, 1, 0)", "domain": SQUARE, "tolerance": 1e-3}).onnx
+    (less,) = (node for node in model.graph.node if node.op_type == "Less")
+    less.op_type = "LessOrEqual"
+    assert qnetc.verify(model).verdict != "proved"
+    less.op_type = "Greater"
+    assert qnetc.verify(model).verdict != "proved"
+
+
+@pytest.mark.parametrize("formula", ["ceil(x)", "sign(x) + floor(x)"])
+def test_a_step_just_above_zero_among_many(formula):
+    truth = {"ceil(x)": np.ceil}.get(formula, lambda x: np.sign(x) + np.floor(x))
+    assert_meets(formula, truth, {"x": [-4, 4]}, np.float32([0, 1e-45, 1, 2.5, 4]))
