@@ -3,6 +3,7 @@
 from fractions import Fraction
 
 from mpmath import mp
+from oracles.everyday import OPERATIONS
 from oracles.functions import BY_NAME, ROWS
 from oracles.trees import COMPARISONS, real
 
@@ -140,7 +141,7 @@ class RandomFormula:
         return ("diff", self.rng.choice([both, both, call("exp", both), self.kink(both)]), self.variable()[1])
 
     def slope(self):
-        return ("diff", self.rng.choice([self.limit, self.edge, self.pieces, lambda: self.tame(2)])(), 0)
+        return ("diff", self.rng.choice([self.limit, self.edge, self.pieces, self.everyday, lambda: self.tame(2)])(), 0)
 
     def pieces(self):
         def branch():
@@ -188,12 +189,23 @@ class RandomFormula:
         inside = tree("-", square, Fraction(1, 10 ** rng.choice([3, 4, 6, 9, 12, 20])))
         return rng.choice([call("sqrt", inside), call("acosh", tree("+", 1, inside)), tree("^", inside, 1.5)])
 
+    def everyday(self):
+        """An everyday operation, with a tie or a step at a landmark."""
+        rng, u = self.rng, self.zero()
+        names = rng.choice(list(OPERATIONS))
+        if "norm." in names:
+            u = tree("+", 0.5, tree("/", call("tanh", u), 3))
+        first = rng.choice([u, u, tree("+", u, 0.5), tree("*", 3, u)])
+        others = [self.constant, self.constant, self.zero, lambda: self.tame(0)]
+        count = OPERATIONS[names].__code__.co_argcount
+        return ("everyday", names, first, *(rng.choice(others)() for _ in range(count - 1)))
+
     def rough(self):
         """One hard part, alone or within a larger formula."""
         rng = self.rng
         part = rng.choice([
             self.limit, self.jump, self.jump, self.kink, self.tie, self.slope, self.pieces, self.guarded_limit,
-            self.edge, self.edge, self.stretch, self.hole,
+            self.edge, self.edge, self.stretch, self.hole, self.everyday, self.everyday, self.everyday,
         ])()  # fmt: skip
         kind = rng.randrange(8)
         if kind < 2:

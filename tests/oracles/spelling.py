@@ -78,7 +78,12 @@ class Writer:
                 word = self._pick([op, op.lower(), f"np.{op.lower()}imum", f"f{op.lower()}"])
                 return f"{word}({self.text(a)}, {self.text(b)})", _ATOM
             case ("if", condition, a, b):
-                return f"Piecewise(({self.text(a)}, {self.text(condition)}), ({self.text(b)}, True))", _ATOM
+                form = self._pick(
+                    ["Piecewise(({1}, {0}), ({2}, True))", "where({0}, {1}, {2})", "({1} if {0} else {2})"]
+                )
+                return form.format(*map(self.text, (condition, a, b))), _ATOM
+            case ("everyday", names, *args):
+                return f"{self.rng.choice(names.split())}({', '.join(map(self.text, args))})", _ATOM
             case ("diff", a, k):
                 return f"diff({self.text(a)}, {self.names[k]})", _ATOM
             case ("not", a):

@@ -1,7 +1,7 @@
 """Formulas as trees, and what docs/spec.md says that they mean, in mpmath alone.
 
 A tree is a tuple: ("number", fraction), ("variable", k), ("pi",), ("E",), ("undeclared", name), (operator, a, b),
-("call", name, *order, argument), ("if", condition, a, b) or ("diff", a, k).
+("call", name, *order, argument), ("everyday", names, *arguments), ("if", condition, a, b) or ("diff", a, k).
 """
 
 import operator
@@ -9,6 +9,7 @@ from fractions import Fraction
 
 from mpmath import mp
 from mpmath.libmp import NoConvergence
+from oracles.everyday import OPERATIONS
 from oracles.functions import BY_NAME
 
 COMPARISONS = {
@@ -107,6 +108,12 @@ def evaluate(tree, point, side):
             return (max if op == "Max" else min)(of(a), of(b))
         case ("call", name, *args):
             return _call(name, *map(of, args))
+        case ("everyday", names, *args):
+            values = list(map(of, args))
+            is_exempt = "atan2" in names and len(point) > 1 and 0 < sum(map(abs, values)) < 1e-30
+            if is_exempt or max(map(abs, values)) > _LARGEST_ARGUMENT:
+                raise UnsureError
+            return _apply(OPERATIONS[names], *values)
         case ("if", condition, a, b):
             return of(a if of(condition) else b)
         case ("and" | "or" as op, a, b):

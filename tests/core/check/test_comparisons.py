@@ -4,6 +4,13 @@ import numpy as np
 import pytest
 
 import qnetc
+from qnetc.core.check.comparisons import Comparison
+from qnetc.core.check.stages import Leaf
+from qnetc.core.check.values import Value
+from qnetc.core.formula import expr as ex
+from qnetc.core.numerics.formats import FORMATS
+from qnetc.core.program.operators import Op
+from qnetc.core.program.specialised import Program
 
 SQUARE = {"x": [-1, 1], "y": [-1, 1]}
 SIZES = np.float32([0, 1e-29, 1e-9, 0.3, np.nextafter(np.float32(0.3), np.float32(1)), 1])
@@ -49,3 +56,14 @@ def test_a_comparison_the_wrong_way_round_is_not_proved():
 def test_a_step_just_above_zero_among_many(formula):
     truth = {"ceil(x)": np.ceil}.get(formula, lambda x: np.sign(x) + np.floor(x))
     assert_meets(formula, truth, {"x": [-4, 4]}, np.float32([0, 1e-45, 1, 2.5, 4]))
+
+
+def test_a_box_that_touches_the_diagonal_has_both_outcomes():
+    program = Program(FORMATS["float32"])
+    comparison = Comparison((0, 1), program, [program.append(Op.INPUT, data=0)], [ex.variable(0)], mixed=False)
+    ends = np.float32([[[0, 0]], [[1, 2]]]), np.float32([[[1, 1]], [[2, 2]]])
+    leaves = {
+        k: Leaf(Value(low, high, {}, np.zeros((1, 2))), (low[0], high[0]), None) for k, (low, high) in enumerate(ends)
+    }
+    (step,) = comparison.run(leaves, np.ones(2, bool))
+    assert (step.value.low <= 0).all() and (step.value.high >= 1).all()

@@ -7,10 +7,17 @@ import pytest
 import scipy.special
 import scipy.stats
 import sympy
+from flint import fmpq
 
+from qnetc.core.formula.expr import walk
+from qnetc.core.formula.leading_order import bound
+from qnetc.core.formula.resolve import Scope
+from qnetc.core.formula.series import Expansion
 from qnetc.core.notes import collecting_notes
+from qnetc.core.numerics.precision import precision
+from qnetc.core.spec import parse_formula
 from qnetc.core.targets import Target
-from qnetc.errors import InputError
+from qnetc.errors import InputError, Place
 from qnetc.readers import read_spec, read_stored
 
 X = sympy.Symbol("x")
@@ -43,7 +50,7 @@ def assert_values(formula, expected, **keys):
         "-x % 1.5 + 3 - 2*x // -2",
         "np.fmod(x, 1.5) + 10*np.remainder(x, -2)",
         "math.remainder(x, 1)",
-        "np.arctan2(x, -1) + np.arctan2(x, x) + np.arctan2(0, x) + np.arctan2(x, 0)",
+        "np.arctan2(x, -4) + np.arctan2(x, x) + np.arctan2(0, x) + np.arctan2(x, 0)",
         "np.hypot(x, 2) + np.logaddexp(x, 1)",
         "scipy.stats.norm.pdf(x, 1, scale=2) + scipy.stats.norm.cdf(x, loc=1) + scipy.stats.norm.ppf(0.5 + x/9, 1, 3)",
     ],
@@ -115,3 +122,31 @@ def test_refusals(formula, message):
 
 def test_steps_in_a_branch_that_is_left_out_do_not_count():
     assert len(target("floor(x) if x < 3 else 3", (0, 1e6)).atlas.breaks) < 10
+
+
+def resolved(text):
+    return Scope.of(["x"], {}).value(parse_formula(text, ["x"], Place("test")))
+
+
+@pytest.mark.parametrize(
+    ("text", "terms"),
+    [
+        ("floor(3*x/2 + 1/10)", 8),
+        ("floor(2*x^2 + 1/10)", 8),
+        ("abs(x^2 - 1/4)", 8),
+        ("abs(x + x^3/4 - 9/8)", 4),
+        ("abs(1/2 - x)", 8),
+        ("abs(-1/2 - x)", 8),
+    ],
+)
+def test_an_interval_that_holds_a_break_has_no_series(text, terms):
+    root, low = resolved(text), fmpq(0 if text.startswith("floor") else -1)
+    with precision(128):
+        assert Expansion(list(walk([root])), low, fmpq(1), fmpq(0), terms).values[root] is None
+
+
+def test_a_near_tie_at_a_point_is_not_taken_for_one():
+    root = resolved("floor(sqrt(x) + exp(-exp(-200)))")  # the root leaves it to plain bounds
+    with precision(128):
+        ((low, high),) = bound(list(walk([root])), [root], fmpq(0), fmpq(0), fmpq(0), "never")
+    assert low <= 0 <= high
