@@ -9,7 +9,9 @@ if TYPE_CHECKING:
     from qnetc.core.spec import Spec
     from qnetc.core.targets import Allowance
 
-_STATUS = {"proved": 0, "refuted": 1, "unmet": 1, "error": 2, "undecided": 3}
+PASSING = ("proved", "measured")
+WORST_FIRST = ("refuted", "undecided", "measured", "proved")
+_STATUS = {"proved": 0, "measured": 0, "refuted": 1, "unmet": 1, "error": 2, "undecided": 3}
 _OUTSIDE = {
     "clamp": "inputs beyond the domain are clamped to it",
     "nan": "inputs beyond the domain give NaN",
@@ -69,6 +71,11 @@ class Report:
         for key, point in (("worst_input", self.worst_input), ("witness", self.witness)):
             values[key] = point and [x if math.isfinite(x) else None for x in point]
         return values | {"assumes": list(self.assumes), "pieces": self.pieces and [p.to_json() for p in self.pieces]}
+
+
+def best_verdict(spec: "Spec") -> str:
+    """The checker sees only the stand-in for a callable, so nothing is proved of the callable itself."""
+    return "measured" if spec.kind == "callable" else "proved"
 
 
 def exit_status(report: Report) -> int:

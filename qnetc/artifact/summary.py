@@ -27,7 +27,7 @@ def _target(spec: Spec) -> str:
     if spec.formulas and isinstance(formula, str | dict):
         text = formula if isinstance(formula, str) else ", ".join(f"{y} = {f}" for y, f in formula.items())
     else:
-        text = f"{spec.name}({', '.join(spec.inputs)})"
+        text = f"{'the callable ' * bool(spec.stand_in)}{spec.name}({', '.join(spec.inputs)})"
     ranges = ", ".join(f"{x} in [{low}, {high}]" for x, (low, high) in spec.document.get("domain", {}).items())
     return ", ".join(filter(None, [_shortened(text), _shortened(ranges), spec.edge_dtype]))
 

@@ -34,7 +34,7 @@ lowering_option = click.option(
 def commands() -> None:
     """Compile a polynomial, formula or table to an ONNX model with a proved error bound.
 
-    Exit status: 0 proved; 1 refuted or unmet; 2 bad input; 3 undecided.
+    Exit status: 0 proved, or measured for a callable; 1 refuted or unmet; 2 bad input; 3 undecided.
     """
 
 
@@ -136,7 +136,7 @@ def export(model: str, output: str | None, as_json: bool) -> int:
     with showing_progress():
         report = export_model(model, output, head_rows)
     written = f"wrote {output} and {header_beside(output)}"
-    return finish(report, written if report.verdict == "proved" else model, as_json)
+    return finish(report, model if exit_status(report) else written, as_json)
 
 
 @commands.command(context_settings={"ignore_unknown_options": True})

@@ -6,7 +6,7 @@ from typing import Any
 
 from qnetc.artifact.files import load_model
 from qnetc.artifact.record import Record, require_record
-from qnetc.artifact.report import Terms
+from qnetc.artifact.report import Terms, best_verdict
 from qnetc.artifact.size import constant_bytes
 from qnetc.cli.output import assumption_rows, bound_rows, say, say_json, say_rows
 from qnetc.commands.coefficients import coefficients_of
@@ -43,8 +43,11 @@ def described(record: Record) -> dict[str, Any]:
     if spec.grid:
         axes = zip(spec.inputs, spec.grid.axes, strict=True)
         target["samples"] = {name: f"{len(axis)} points from {axis[0]:g} to {axis[-1]:g}" for name, axis in axes}
+    if stand_in := spec.stand_in:
+        cells = " x ".join(f"{len(edges) - 1:,}" for edges in stand_in.edges)
+        target["callable"] = f"not stored; its stand-in has {cells} cells, from {stand_in.calls:,} calls"
     structure = {"lowering": record.lowering, "decomposition": record.decomposition, "layers": record.layers}
-    return {"name": spec.name, "target": target, **structure, **record.certificate}
+    return {"name": spec.name, "target": target, **structure, "verdict": best_verdict(spec), **record.certificate}
 
 
 def say_description(facts: dict[str, Any], record: Record) -> None:
@@ -65,7 +68,8 @@ def say_description(facts: dict[str, Any], record: Record) -> None:
             ("graph", ", ".join(f"{n} {op}" for op, n in facts["operators"].items()) if "operators" in facts else None),
         ]
     )
-    say("\ncertificate, as stored; `qnetc verify` proves it again")
+    again = "it is measured, and is no proof" if record.spec.stand_in else "`qnetc verify` proves it again"
+    say(f"\ncertificate, as stored; {again}")
     bound = bound_rows(
         facts["bound"], facts["against"], facts["tolerance_used"], Terms.of(record.spec, record.allowance)
     )

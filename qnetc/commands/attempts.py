@@ -10,7 +10,7 @@ import onnx
 
 from qnetc.artifact.model import Model
 from qnetc.artifact.record import Record
-from qnetc.artifact.report import Report, Terms
+from qnetc.artifact.report import Report, Terms, best_verdict
 from qnetc.artifact.size import constant_bytes
 from qnetc.backends.onnx import LOWERINGS, Guard, Lowered, lower_stretches, simplify
 from qnetc.backends.onnx.casts import with_edge_casts
@@ -105,7 +105,8 @@ def certified(attempt: Attempt, target: Target, lowering: str, runtime: str) -> 
     record = Record(target.spec, lowering, target.allowance, attempt.hints, certificate, candidate.notes, counts.widths)
     attempt.model.graph.name = target.spec.name
     record.write(attempt.model)
-    report = Report("proved", target.spec.name, observed=seen.error, worst_input=seen.worst_input, **certificate)
+    verdict = best_verdict(target.spec)
+    report = Report(verdict, target.spec.name, observed=seen.error, worst_input=seen.worst_input, **certificate)
     return Model(
         attempt.model,
         replace(report, constant_bytes=constant_bytes(attempt.model), _terms=Terms.of(target.spec, target.allowance)),

@@ -12,6 +12,8 @@ from qnetc.backends.onnx import costs_for
 from qnetc.commands import advice
 from qnetc.commands.aims import local_aims
 from qnetc.commands.attempts import Attempt, attempted, certified, joined, misfit
+from qnetc.commands.callables.accuracy import can_serve, within_noise
+from qnetc.commands.callables.measuring import build_measured
 from qnetc.commands.known_values import require_known_values
 from qnetc.commands.limited import compile_within_limit, try_within_limit
 from qnetc.commands.swings import note_swings
@@ -28,6 +30,8 @@ _LARGE_BYTES = 100_000
 
 def compile_spec(spec: Spec, lowering: str, runtime: str = "onnxruntime") -> Model:
     """The proved model is also run, in `runtime`."""
+    if spec.callables:
+        return build_measured(spec, lambda sampled: compile_spec(sampled, lowering, runtime), runtime)
     announce("enclosing the target")
     model = (_compile_for_every_float if spec.outside == "ieee" else _compile_on_domain)(spec, lowering, runtime)
     if not spec.limit and (size := model.report.constant_bytes or 0) > _LARGE_BYTES:
@@ -36,7 +40,7 @@ def compile_spec(spec: Spec, lowering: str, runtime: str = "onnxruntime") -> Mod
 
 
 def _compile_on_domain(spec: Spec, lowering: str, runtime: str) -> Model:
-    target = Target(spec)
+    target = within_noise(Target(spec))
     require_known_values(target)
     note_swings(target)
     if spec.grid and spec.outside == "extrapolate" and spec.method not in ("auto", "cells"):
@@ -88,7 +92,8 @@ def _compile_to_local_size(
     for aim in aims:
         announce("aiming at the target's local size")
         try:
-            target = Target(spec, aim)
+            if not can_serve(target := Target(spec, aim)):
+                continue
             if spec.limit:
                 if model := try_within_limit(target, spec.method, lowering, runtime):
                     return model

@@ -9,7 +9,7 @@ import onnx
 
 from qnetc.artifact.files import load_model
 from qnetc.artifact.record import PIECE_KEY, Record, read_entries, read_record, require_record
-from qnetc.artifact.report import Report
+from qnetc.artifact.report import PASSING, Report
 from qnetc.artifact.writing import require_writable, write_with_data
 from qnetc.backends.c.standalone import Interface, Standalone, interface_of, print_standalone
 from qnetc.backends.c.user_text import comment, identifier
@@ -33,7 +33,7 @@ def header_beside(output: str) -> Path:
 
 
 def export_model(path: str, output: str, describe: Callable[[Record, Report], Rows]) -> Report:
-    """Nothing is written unless the verdict is `proved`. `describe` gives the rows at the head of both files."""
+    """Nothing is written unless the verdict is a pass. `describe` gives the rows at the head of both files."""
     if Path(output).suffix.lower() not in _SUFFIXES:
         raise InputError(f"the C file's name must end in one of {', '.join(_SUFFIXES)}", Place(output))
     header = header_beside(output)
@@ -45,10 +45,10 @@ def export_model(path: str, output: str, describe: Callable[[Record, Report], Ro
     with collecting_notes() as notes:
         record = _one_function(model, path)
         report = verify_model(model, path, None, Options())
-        if report.verdict == "proved":
+        if report.verdict in PASSING:
             report = replace(report, assumes=(*report.assumes, _ASSUMED))
             interface, printed = _printed(model, record.spec, path)
-            title = f"{record.spec.name}, with a proved error bound. Written by qnetc; an edit voids the proof."
+            title = f"{record.spec.name}, with a {report.verdict} error bound. Written by qnetc; an edit voids it."
             head = comment(title, [*_calling(interface, record.spec), *describe(record, report)]) + "\n"
             write_with_data(output, (head + printed.source).encode(), header, (head + printed.header).encode())
         else:

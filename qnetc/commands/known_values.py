@@ -36,8 +36,9 @@ def _shown(value: Fraction) -> str:
 
 
 def _value(target: Target, check: Check, point: list[Fraction], output: int) -> tuple[Fraction, Fraction]:
-    if grid := target.spec.grid:
-        if not all(abs(x) < 1e308 and a[0] <= float(x) <= a[-1] for x, a in zip(point, grid.axes, strict=True)):
+    if not target.formulas:
+        axes = target.spec.grid.axes if target.spec.grid else [(float(a), float(b)) for a, b in target.intervals]
+        if not all(abs(x) < 1e308 and a[0] <= float(x) <= a[-1] for x, a in zip(point, axes, strict=True)):
             raise InputError("this check lies outside the samples", check.place)
         values, errors = target.values(np.array([[float(x)] for x in point]))
         value, error = Fraction(float(values[output, 0])), Fraction(float(errors[output, 0]))

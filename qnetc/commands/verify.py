@@ -9,9 +9,10 @@ import onnx
 
 from qnetc.artifact.files import PathLike, require_self_contained
 from qnetc.artifact.record import Record, read_record, require_record
-from qnetc.artifact.report import Report, Terms, exit_status
+from qnetc.artifact.report import Report, Terms, best_verdict, exit_status
 from qnetc.commands import advice
 from qnetc.core.check import Graph, Hint, OutOfReachError, Proof
+from qnetc.core.notes import note
 from qnetc.core.progress import OutOfTimeError, announce
 from qnetc.core.spec import Spec
 from qnetc.core.targets import Target
@@ -42,12 +43,19 @@ def verify_model(model: onnx.ModelProto, label: str, spec: object, options: Opti
     require_self_contained(model, label)
     if spec is None:
         record = require_record(model, label)
+        if record.spec.stand_in:
+            note("the callable is not stored, so `observed` is against its stand-in, and not against fresh calls")
         return judge(model, label, record.spec, record, options)
     given = read_spec(spec, dtype=_interface(model, label)[0])  # type: ignore[arg-type]
     try:
         own = read_record(model, label)
     except InputError:
         own = None  # its hints could only have sped up the proof
+    if given.callables:
+        from qnetc.commands.callables.measuring import judge_measured
+
+        run = open_runner(model, options.runtime, options.provider)
+        return judge_measured(given, lambda sampled: judge(model, label, sampled, own, options), run)
     return judge(model, label, given, own, options)
 
 
@@ -111,8 +119,9 @@ def _report(
     target: Target, proof: Proof, trials: Trials, record: Record | None, options: Options, notes: list[str]
 ) -> Report:
     seen = trials.seen
-    verdict = "refuted" if seen.witness else "proved" if proof.holds and seen.certain <= proof.bound else "undecided"
-    if proof.holds and verdict != "proved":
+    best = best_verdict(target.spec)
+    verdict = "refuted" if seen.witness else best if proof.holds and seen.certain <= proof.bound else "undecided"
+    if proof.holds and verdict != best:
         notes.append(f"the graph is proved, but {options.runtime} exceeds the bound: it breaks the proof's assumptions")
     elif seen.certain > proof.bound:
         notes.append(f"{options.runtime} exceeds the bound: it breaks the proof's assumptions")

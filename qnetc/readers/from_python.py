@@ -37,6 +37,11 @@ def _as_label(value: Any) -> Any:
     return value.name if "sympy" in sys.modules and isinstance(value, sys.modules["sympy"].Symbol) else value
 
 
+def _is_function(value: Any) -> bool:
+    """Some SymPy expressions can be called too, but they are formulas."""
+    return callable(value) and not ("sympy" in sys.modules and isinstance(value, sys.modules["sympy"].Basic))
+
+
 def _has_header(rows: Any) -> bool:
     """Such rows are read as they would be if they stood in a spec file."""
     first = rows[0] if isinstance(rows, list | tuple) and rows else None
@@ -53,6 +58,8 @@ class _Converter:
         if value is None:
             return Entry(None, place)
         if keys == ("samples",) and not isinstance(value, str | os.PathLike) and not _has_header(value):
+            return Entry(Data(value), place)
+        if keys == ("callable",) or keys[:1] == ("function",) and len(keys) <= 2 and _is_function(value):
             return Entry(Data(value), place)
         if len(keys) == 2 and keys[0] == "axes" and not isinstance(value, str | Mapping):
             return Entry(Data(value), place)
@@ -93,5 +100,5 @@ class _Converter:
             from qnetc.readers.from_sympy import sympy_text
 
             return sympy_text(value, self.declared, place)
-        hint = "give a formula as text or as a SymPy expression" if callable(value) else ""
+        hint = "give a formula as text or as a SymPy expression, or a callable as `function`" if callable(value) else ""
         raise InputError(f"a spec cannot hold a value of type {type(value).__name__}", place, hint)

@@ -10,10 +10,22 @@ from typing import Any
 
 from qnetc.core.spec import limits
 from qnetc.core.spec.parser import walk
-from qnetc.core.spec.schema import HALVES, METHODS, Check, Coefficients, Samples, Smoothness, Spec, Syntax, Tolerance
+from qnetc.core.spec.schema import (
+    HALVES,
+    METHODS,
+    Check,
+    Coefficients,
+    Samples,
+    Smoothness,
+    Spec,
+    StandIn,
+    Syntax,
+    Tolerance,
+)
 from qnetc.core.spec.tokens import NAME, RESERVED_WORDS
 from qnetc.core.spec.wording import listed, quoted
 from qnetc.errors import InputError, Place
+from qnetc.readers.callables import callable_target, with_callable_key
 from qnetc.readers.entries import Entry
 from qnetc.readers.files import read_text
 from qnetc.readers.from_command_line import Typed
@@ -21,6 +33,7 @@ from qnetc.readers.from_python import entries_from_python
 from qnetc.readers.from_yaml import entries_from_yaml
 from qnetc.readers.limit import read_limit
 from qnetc.readers.stored_samples import pack_samples, unpack_samples
+from qnetc.readers.stored_stand_in import pack_stand_in
 from qnetc.readers.tables.samples import TABLE_KEYS, read_samples
 
 _Fields = dict[str, Entry]
@@ -55,7 +68,7 @@ def read_spec(source: str | os.PathLike[str] | Mapping[Any, Any] | Typed, *, dty
         root = entries_from_yaml(read_text(path, limits.SPEC_CHARACTERS), label)
     else:
         raise InputError(f"a spec is a path or a mapping, not a value of type {type(source).__name__}")
-    fields = _top_level(root, (*_STORED_KEYS, *TABLE_KEYS))
+    fields = with_callable_key(_top_level(root, (*_STORED_KEYS, *TABLE_KEYS)))
     spec = _interpret(fields, Place(label), name, dtype, lambda: read_samples(fields, folder))
     files = [path] if isinstance(source, str | os.PathLike) else []
     if "samples" in fields and isinstance(fields["samples"].value, str):
@@ -67,8 +80,14 @@ def read_stored(document: Mapping[str, Any], label: str) -> Spec:
     """Reads a `Spec.document` from a model, which anyone may have written. No file is opened."""
     if not isinstance(document, Mapping):
         raise InputError("the stored spec is not a mapping", Place(label))
-    fields = _top_level(entries_from_python(document, label), _STORED_KEYS)
+    fields = _top_level(entries_from_python(document, label), (*_STORED_KEYS, "callable"))
     return _interpret(fields, Place(label), "model", "float32", lambda: unpack_samples(fields["samples"]))
+
+
+def with_stand_in(spec: Spec, stand_in: StandIn) -> Spec:
+    """As a model will store it, with no callable."""
+    document = {**spec.document, "callable": pack_stand_in(stand_in)}
+    return replace(read_stored(document, spec.place("").file), places=spec.places)
 
 
 def _printable(text: str) -> str:
@@ -104,11 +123,15 @@ def _interpret(fields: _Fields, file: Place, name: str, dtype: str, load_samples
     declared = {*inputs, *let_entries}
     let = _let(let_entries, inputs, declared)
     domain = _domain(fields["domain"], inputs, declared) if "domain" in fields else {}
-    target = _sampled_target(fields, samples) if samples else _formula_target(fields, kind, inputs, declared)
-    checks = fields["checks"].one_or_more() if "checks" in fields else []
+    if kind == "callable":
+        target = callable_target(fields, len(inputs), settings)
+    else:
+        target = _sampled_target(fields, samples) if samples else _formula_target(fields, kind, inputs, declared)
+    checks = fields["checks"].one_or_more() if "checks" in fields and target["outputs"] else []
     known_values = tuple(_check(check, inputs, target["outputs"], declared) for check in checks)
 
     stored = settings | ({"samples": pack_samples(samples)} if samples else {})
+    stored |= {"callable": pack_stand_in(target["stand_in"])} if "stand_in" in target else {}
     if settings["dtype"] in HALVES:
         settings |= {"half": settings["dtype"], "dtype": "float32"}
     if settings.get("norm") == "l1" and ("half" in settings or (tolerance and tolerance.ulps)):
@@ -126,8 +149,8 @@ def _interpret(fields: _Fields, file: Place, name: str, dtype: str, load_samples
         places={"": file} | {key: entry.key_place or entry.place for key, entry in fields.items()},
         document={
             key: stored[key] if key in stored else fields[key].plain()
-            for key in _STORED_KEYS
-            if key in stored or key in fields
+            for key in (*_STORED_KEYS, "callable")
+            if key in stored or key in fields and key != "callable"
         },
         **settings,
         **target,
@@ -135,7 +158,7 @@ def _interpret(fields: _Fields, file: Place, name: str, dtype: str, load_samples
 
 
 def _kind(fields: _Fields, file: Place) -> Any:
-    kinds = [key for key in fields if key in _KINDS]
+    kinds = [key for key in fields if key in (*_KINDS, "callable")]
     if not kinds:
         raise InputError("the spec has no target", file, f"give a value to one of {listed(_KINDS)}")
     if len(kinds) > 1:

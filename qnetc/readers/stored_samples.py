@@ -17,53 +17,53 @@ def pack_samples(samples: Samples) -> dict[str, Any]:
     return {
         "inputs": list(samples.inputs),
         "outputs": list(samples.outputs),
-        "axes": [_encode(axis) for axis in samples.grid.axes],
-        "values": _encode(samples.grid.values),
+        "axes": [encode(axis) for axis in samples.grid.axes],
+        "values": encode(samples.grid.values),
     }
 
 
 def unpack_samples(entry: Entry) -> Samples:
     packed, place = entry.value.content if isinstance(entry.value, Data) else None, entry.place
     if not isinstance(packed, Mapping) or set(packed) != {"inputs", "outputs", "axes", "values"}:
-        raise _damaged("they should be a mapping of inputs, outputs, axes and values", place)
-    inputs = _names(packed["inputs"], limits.SAMPLE_INPUTS, place)
-    outputs = _names(packed["outputs"], limits.OUTPUTS, place)
+        raise damaged("they should be a mapping of inputs, outputs, axes and values", place)
+    inputs = read_names(packed["inputs"], limits.SAMPLE_INPUTS, place)
+    outputs = read_names(packed["outputs"], limits.OUTPUTS, place)
     if not isinstance(packed["axes"], list) or len(packed["axes"]) != len(inputs):
-        raise _damaged("each input needs one axis", place)
-    axes = tuple(_decode(axis, place) for axis in packed["axes"])
+        raise damaged("each input needs one axis", place)
+    axes = tuple(decode(axis, place) for axis in packed["axes"])
     if any(len(axis) < 2 or (axis[1:] <= axis[:-1]).any() for axis in axes):
-        raise _damaged("each axis needs two or more ascending points", place)
-    values, shape = _decode(packed["values"], place), (*map(len, axes), len(outputs))
+        raise damaged("each axis needs two or more ascending points", place)
+    values, shape = decode(packed["values"], place), (*map(len, axes), len(outputs))
     if len(values) != math.prod(shape):
-        raise _damaged("the values do not fill the grid", place)
+        raise damaged("the values do not fill the grid", place)
     return Samples(inputs, outputs, Grid(axes, values.reshape(shape)))
 
 
-def _damaged(cause: str, place: Place) -> InputError:
+def damaged(cause: str, place: Place) -> InputError:
     return InputError(f"the stored samples are damaged: {cause}", place, "build the model again")
 
 
-def _names(names: Any, most: int, place: Place) -> tuple[str, ...]:
+def read_names(names: Any, most: int, place: Place) -> tuple[str, ...]:
     if not isinstance(names, list) or not all(isinstance(name, str) and name and name.isprintable() for name in names):
-        raise _damaged("names should be a list of text", place)
+        raise damaged("names should be a list of text", place)
     if not 1 <= len(set(names)) == len(names) <= most:
-        raise _damaged(f"names should differ, and number from 1 to the limit of {most:,}", place)
+        raise damaged(f"names should differ, and number from 1 to the limit of {most:,}", place)
     return tuple(names)
 
 
-def _encode(numbers: np.ndarray) -> str:
+def encode(numbers: np.ndarray) -> str:
     return b64encode(numbers.astype("<f8").tobytes()).decode()
 
 
-def _decode(text: Any, place: Place) -> np.ndarray:
+def decode(text: Any, place: Place) -> np.ndarray:
     if not isinstance(text, str):
-        raise _damaged("numbers should be in base64", place)
+        raise damaged("numbers should be in base64", place)
     if len(text) > 4 * math.ceil(8 * limits.SAMPLES / 3):
         raise InputError(f"the stored samples pass the limit of {limits.SAMPLES:,}", place)
     try:
         numbers = np.frombuffer(b64decode(text, validate=True), "<f8").astype(np.float64)
     except ValueError:
-        raise _damaged("numbers should be float64 in base64", place) from None
+        raise damaged("numbers should be float64 in base64", place) from None
     if not np.isfinite(numbers).all():
-        raise _damaged("a number is not finite", place)
+        raise damaged("a number is not finite", place)
     return numbers

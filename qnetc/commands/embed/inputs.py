@@ -12,7 +12,7 @@ import onnx
 from onnx import helper
 
 from qnetc.artifact.files import PathLike, data_files, require_self_contained
-from qnetc.artifact.report import Report
+from qnetc.artifact.report import PASSING, WORST_FIRST, Report
 from qnetc.commands.embed.calls import with_calls_inlined
 from qnetc.commands.embed.locating import Locator
 from qnetc.commands.embed.probes import Probes
@@ -31,7 +31,6 @@ from qnetc.runtime.sessions import fed_inputs
 Data = PathLike | Mapping[str, Any]
 Feeds = dict[str, np.ndarray]
 _HINT = "write it as numpy.savez('data.npz', x=array), with an array for each input of the host"
-_WORST_FIRST = ("refuted", "undecided", "proved")
 
 
 def read_feeds(data: Data, host: onnx.ModelProto) -> Feeds:
@@ -92,7 +91,7 @@ def with_inputs_checked(
     locator, probes, reports = Locator(host, pieces), Probes(probed), list(report.pieces or ())
     watched: dict[int, list[list[list[str]]]] = {}  # by piece, use and variable
     for k, piece in enumerate(pieces):
-        if reports[k].verdict == "proved":
+        if reports[k].verdict in PASSING:
             edges = (locator.locate(piece, use).inputs for use in piece.uses)
             try:
                 watched[k] = [[probes.add(x, bool(piece.record.spec.dimension)) for x in edge] for edge in edges]
@@ -105,8 +104,8 @@ def with_inputs_checked(
         reports[k] = _judged(reports[k], pieces[k], seen)
     changed = [new for new, old in zip(reports, report.pieces or (), strict=True) if new.verdict != old.verdict]
     lines = [f"the piece {piece.name}: {(piece.message or '').splitlines()[-1]}" for piece in changed]
-    verdict = min((piece.verdict for piece in reports), key=_WORST_FIRST.index)
-    if verdict == "proved":
+    verdict = min((piece.verdict for piece in reports), key=WORST_FIRST.index)
+    if verdict in PASSING:
         lines = ["on these inputs, every piece stays within its domain"]
     return replace(report, verdict=verdict, message="\n".join([*lines, report.message or ""]), pieces=tuple(reports))
 
@@ -133,7 +132,7 @@ def _judged(report: Report, piece: Piece, peaks: np.ndarray) -> Report:
         lines.append(f"{seen}; the domain is {domain}")
     if idle := int((peaks[..., 2].max(axis=1) < 0).sum()):
         lines.append(f"{idle} of {len(piece.uses)} uses got no value")
-    return _amended(report, "refuted" if strays else "proved", "on these inputs, " + "; ".join(strays or lines))
+    return _amended(report, "refuted" if strays else report.verdict, "on these inputs, " + "; ".join(strays or lines))
 
 
 def _domain(spec: Spec) -> list[tuple[float, float]]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import onnx
 
-from qnetc.artifact.report import Report
+from qnetc.artifact.report import PASSING, Report
 from qnetc.core.numerics.formats import EDGE_FORMATS, FORMATS, UP
 from qnetc.core.spec import Spec
 from qnetc.core.targets import Target
@@ -21,7 +21,7 @@ def half_among(nodes: list[onnx.NodeProto]) -> str | None:
 
 def with_last_rounding(report: Report, spec: Spec, half: str) -> Report:
     """If |v - f| ≤ e, the 16-bit float nearest to v is within e + ulp(|f| + e)/2 of f, unless it overflows."""
-    if report.verdict != "proved" or report.bound is None:
+    if report.verdict not in PASSING or report.bound is None:
         return report
     format = EDGE_FORMATS[half]
     reach = min(format.largest, (_largest(spec) + report.bound) * UP)

@@ -8,7 +8,7 @@ import onnx
 from onnx import helper
 
 from qnetc.artifact.files import PathLike, load_external_data, require_self_contained
-from qnetc.artifact.report import Report
+from qnetc.artifact.report import PASSING, Report
 from qnetc.artifact.writing import require_model_output
 from qnetc.backends.c.compiler import find_compiler
 from qnetc.commands.embed.built_in import Offer
@@ -137,7 +137,7 @@ def _wiring(site: Site, prefix: str, has_kernels: bool) -> Wiring | Calls:
 
 def _require_proved(report: Report) -> None:
     for piece in report.pieces or ():
-        if piece.verdict == report.verdict != "proved":
+        if piece.verdict == report.verdict not in PASSING:
             kind = RefutedError if piece.verdict == "refuted" else UndecidedError
             at = f" at {piece.witness}" if piece.witness else ""
             cause = f"the piece {piece.name} is {piece.verdict}{at}, {piece.message}"

@@ -7,7 +7,7 @@ from functools import cached_property
 import onnx
 
 from qnetc.artifact.files import require_self_contained
-from qnetc.artifact.report import Report
+from qnetc.artifact.report import PASSING, Report
 from qnetc.commands.embed.locating import Locator
 from qnetc.commands.embed.naming import renamed_hint
 from qnetc.commands.embed.records import Piece, Use
@@ -51,10 +51,10 @@ class UseJudge:
         """Raises OutOfReachError."""
         cut, hints = self._written.cut_out(piece, use)
         written = self._judge(piece, cut, hints)
-        if written.verdict != "proved" or not any(cut.bare):
+        if written.verdict not in PASSING or not any(cut.bare):
             return written
         running = self._judge(piece, *self._as_it_runs(piece, use, cut))
-        if running.verdict != "proved":
+        if running.verdict not in PASSING:
             return running
         figures = {key: max(getattr(written, key), getattr(running, key)) for key in ("bound", "tolerance_used")}
         return replace(written, **figures, assumes=tuple(dict.fromkeys(written.assumes + running.assumes)))

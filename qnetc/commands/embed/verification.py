@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import onnx
 
-from qnetc.artifact.report import Report
+from qnetc.artifact.report import PASSING, WORST_FIRST, Report
 from qnetc.commands.embed.calls import require_named_truly, with_calls_inlined
 from qnetc.commands.embed.kernels import judge_kernel
 from qnetc.commands.embed.last_rounding import half_among, with_last_rounding
@@ -16,7 +16,6 @@ from qnetc.core.check import OutOfReachError
 from qnetc.core.progress import OutOfTimeError, announce
 from qnetc.errors import OUT_OF_TIME, InputError, Place
 
-_WORST_FIRST = ("refuted", "undecided", "proved")
 _CAVEAT = "nothing is proved about the host, nor that it stays within a piece's domain"
 
 
@@ -52,7 +51,7 @@ def _verify_uses(judges: UseJudge, piece: Piece) -> Report:
         except (OutOfReachError, OutOfTimeError) as error:
             report = Report("undecided", spec.name, message=str(error) or OUT_OF_TIME)
         count = f"{len(piece.uses)} use{'s' * (len(piece.uses) > 1)} in {spec.dtype}"
-        where = count if report.verdict == "proved" else f"in place of '{use.node}'"
+        where = count if report.verdict in PASSING else f"in place of '{use.node}'"
         reports.append(replace(report, message=": ".join(filter(None, [where, report.message]))))
     return _with_largest_figures(_worst(reports), reports)
 
@@ -66,7 +65,7 @@ def _with_kernel(body: Report, host: onnx.ModelProto, label: str, piece: Piece, 
         kernel = judge_kernel(piece, piece.kernel, label, options)
     except (OutOfReachError, OutOfTimeError) as error:
         return Report("undecided", body.name, message=str(error) or OUT_OF_TIME)
-    if kernel.verdict == body.verdict == "proved":
+    if kernel.verdict == body.verdict in PASSING:
         assumes, observed = tuple(dict.fromkeys(body.assumes + kernel.assumes)), _largest([body, kernel], "observed")
         report = replace(body, message=f"body and kernel, {body.message}", assumes=assumes, observed=observed)
     else:
@@ -79,7 +78,7 @@ def _with_largest_figures(report: Report, reports: Sequence[Report]) -> Report:
 
 
 def _worst(reports: Sequence[Report]) -> Report:
-    return min(reports, key=lambda report: (_WORST_FIRST.index(report.verdict), -(report.observed or 0)))
+    return min(reports, key=lambda report: (WORST_FIRST.index(report.verdict), -(report.observed or 0)))
 
 
 def _largest(reports: Sequence[Report], key: str) -> float | None:

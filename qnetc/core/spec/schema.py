@@ -1,6 +1,6 @@
 """What a spec says, as plain frozen values with exact numbers and source positions."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
@@ -97,9 +97,21 @@ class Grid:
 
 
 @dataclass(frozen=True, eq=False)
+class StandIn:
+    """What is kept of a Python callable: a polynomial for each cell of a grid, in the t that an atlas gives it."""
+
+    outputs: tuple[str, ...]
+    edges: tuple[np.ndarray, ...]  # for each variable, the first float of each cell, and then the last of the domain
+    coefficients: np.ndarray  # [outputs, powers of each t…, cells], the cells flattened
+    distances: np.ndarray  # [outputs, cells]: from the callable, as measured
+    breaks: np.ndarray  # in one variable, the edges at which it jumps or has a kink
+    calls: int
+
+
+@dataclass(frozen=True, eq=False)
 class Spec:
     name: str
-    kind: Literal["polynomial", "function", "radial", "samples"]
+    kind: Literal["polynomial", "function", "radial", "samples", "callable"]
     inputs: tuple[str, ...]  # for `radial`, the one name of the radius
     outputs: tuple[str, ...]  # a lone formula's output is `y`
     domain: Mapping[str, tuple[Syntax, Syntax]]  # for `samples`, only the inputs that the user narrowed
@@ -112,6 +124,8 @@ class Spec:
     grid: Grid | None = None
     interpolation: Literal["cubic", "linear", "monotone"] = "cubic"
     smoothness: Smoothness | None = None
+    callables: tuple[Callable[..., Any], ...] = ()  # until they are sampled, and `stand_in` takes their place
+    stand_in: StandIn | None = None
     tolerance: Tolerance | None = None
     limit: Limit | None = None
     norm: Literal["max", "l1"] = "max"

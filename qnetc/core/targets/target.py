@@ -112,7 +112,7 @@ class Target:
         self.domain, self.enclosure = meaning.domain, meaning.enclosure
         self.reference, self.assumptions = meaning.reference, (*meaning.assumptions, *conventions(spec, self.intervals))
         self.allowance = aim or self._allowance()
-        if not (self.allowance.absolute or spec.half) and spec.kind == "function" and self.variables == 1:
+        if not (self.allowance.absolute or spec.half) and spec.kind in ("function", "callable") and self.variables == 1:
             self._allow_for_underflow()
 
     def _allow_for_underflow(self) -> None:

@@ -111,7 +111,7 @@ def _spans_decades(cells: Cells) -> bool:
 
 
 def _fits(target: Target, costs: Costs) -> Iterator[Cells]:
-    if not target.spec.grid:
+    if target.formulas or target.spec.stand_in and target.variables == 1:
         yield from (_of_formula if target.variables == 1 else _in_the_plane)(target, costs)
         return
     is_continued = target.spec.outside == "extrapolate"

@@ -16,7 +16,7 @@ def stand_ins(target: Target, costs: Costs) -> Iterator[list[fmpq_poly]]:
     if target.is_polynomial and not target.spec.limit:
         return
     outputs, tried = range(len(target.spec.outputs)), []
-    doubt = float(target.atlas.remainder.max()) / target.allowance.at(target.largest.max()) if target.spec.grid else 0
+    doubt = 0 if target.formulas else float(target.atlas.remainder.max()) / target.allowance.at(target.largest.max())
     for share in costs.shares(0.9, 0.6, 0.25):  # the rest is left for rounding
         allowance = target.allowance.scaled(share * max(1 - doubt, 0.01))
         polynomials = [least_degree(target.atlas, k, *interval(target), allowance, costs.most_degree) for k in outputs]

@@ -29,7 +29,7 @@ from qnetc.synthesis.network.ir import Activation
 
 
 def objection(target: Target) -> str | None:
-    return "it needs a formula that is not radial" if target.spec.grid or target.is_radial else None
+    return "it needs a formula that is not radial" if not target.formulas or target.is_radial else None
 
 
 def candidates(target: Target, costs: Costs) -> Iterator[Candidate]:
