@@ -37,7 +37,7 @@ def _shown(value: Fraction) -> str:
 
 def _value(target: Target, check: Check, point: list[Fraction], output: int) -> tuple[Fraction, Fraction]:
     if not target.formulas:
-        axes = target.spec.grid.axes if target.spec.grid else [(float(a), float(b)) for a, b in target.intervals]
+        axes = target.spec.grid.axes if target.spec.grid else tuple(np.array(target.intervals, float))
         if not all(abs(x) < 1e308 and a[0] <= float(x) <= a[-1] for x, a in zip(point, axes, strict=True)):
             raise InputError("this check lies outside the samples", check.place)
         values, errors = target.values(np.array([[float(x)] for x in point]))

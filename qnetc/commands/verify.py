@@ -43,8 +43,6 @@ def verify_model(model: onnx.ModelProto, label: str, spec: object, options: Opti
     require_self_contained(model, label)
     if spec is None:
         record = require_record(model, label)
-        if record.spec.stand_in:
-            note("the callable is not stored, so `observed` is against its stand-in, and not against fresh calls")
         return judge(model, label, record.spec, record, options)
     given = read_spec(spec, dtype=_interface(model, label)[0])  # type: ignore[arg-type]
     try:
@@ -74,6 +72,8 @@ def judge(model: onnx.ModelProto, label: str, spec: Spec, record: Record | None,
     except OutOfTimeError:
         return Report("undecided", spec.name, **_stored_counts(record), message=OUT_OF_TIME)
     _require_interface(model, label, target)
+    if spec.stand_in and record and spec is record.spec:
+        note("the callable is not stored, so `observed` is against its stand-in, and not against fresh calls")
     if options.exhaustive:
         require_enumerable(target)
     trials = Trials(run, label, announce, passing=OutOfTimeError)

@@ -180,7 +180,7 @@ def test_sympy(expression, text):
     assert (spec.document["function"], spec.inputs) == (text, ("x", "E", "gamma"))
 
 
-@pytest.mark.parametrize("formula", [np.sin, sympy.Symbol("x + 1"), sympy.I * X, 1j])
+@pytest.mark.parametrize("formula", [[np.sin], sympy.Symbol("x + 1"), sympy.I * X, 1j])
 def test_python_values_that_are_no_formula(formula):
     with pytest.raises(InputError):
         read_spec({"function": formula, "domain": {"x": [0, 1]}})

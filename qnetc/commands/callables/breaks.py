@@ -45,7 +45,7 @@ def find_break(
         if is_last:
             if (jump := _jump(f)) is not None:
                 return Break(float(x[jump + 1]), 0, "jump")
-            is_kink = is_alone and streak and 1 < j < len(x) - 3
+            is_kink = is_alone and streak > 0 and 1 < j < len(x) - 3
             return Break(float(x[j + 1]), 2 * float(x[j + 1] - x[j]), "kink") if is_kink else None
         streak = (streak + 1) * is_alone
         outer.append(np.abs(f[:, [0, -1]]).max())
@@ -64,7 +64,7 @@ def find_break(
 def _points(a: float, b: float, format: Format) -> tuple[np.ndarray, bool]:
     """Evenly spaced floats, and whether they are all that there are."""
     if format.count_between(a, b) < 3 * _POINTS:
-        return format.from_ordinal(np.arange(format.ordinal(a), format.ordinal(b) + 1)).astype(float), True
+        return format.from_ordinal(np.arange(int(format.ordinal(a)), int(format.ordinal(b)) + 1)).astype(float), True
     u = np.linspace(0, 1, _POINTS, dtype=np.longdouble)
     return np.unique((a * (1 - u) + b * u).astype(format.dtype)).astype(float), False
 

@@ -25,7 +25,7 @@ class Calls:
         self.spec, self.count, self._largest = spec, 0, FORMATS[spec.dtype].largest
         self._functions = [_Function(function, spec, trials) for function in spec.callables]
         counts = [function.outputs for function in self._functions]
-        if spec.outputs and max(counts) > 1:
+        if len(spec.outputs) == len(counts) and max(counts) > 1:
             cause = f"the callable of the output {spec.outputs[np.argmax(counts)]} returns {max(counts)} numbers"
             raise error_at(spec, cause, trials[:, 0], "return one number for each named output")
         self.outputs = spec.outputs or (("y",) if counts == [1] else tuple(f"y{k}" for k in range(counts[0])))

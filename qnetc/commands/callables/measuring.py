@@ -30,9 +30,9 @@ def build_measured(spec: Spec, compile_stand_in: Callable[[Spec], Model], runtim
         sampler = Sampler(spec)
     for _ in range(_ROUNDS):
         with collecting_notes() as notes:
-            sampled = _sampled(spec, sampler)
-            model = compile_stand_in(sampled)
-        target = Target(sampled, require_record(model.onnx, spec.name).allowance)
+            model = compile_stand_in(_sampled(spec, sampler))
+        record = require_record(model.onnx, spec.name)
+        target = Target(record.spec, None if record.spec.tolerance else record.allowance)
         seen = _observe_fresh(open_runner(model.onnx, runtime, threads=1), target, sampler)
         if not seen.witness and seen.error <= (model.report.bound or 0):
             for line in notes:

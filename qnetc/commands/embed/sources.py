@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import onnx
@@ -10,6 +11,7 @@ from qnetc.artifact.files import PathLike, is_model_file, load_model, require_se
 from qnetc.artifact.model import Model
 from qnetc.artifact.record import Record, require_record
 from qnetc.commands.build import compile_spec
+from qnetc.commands.callables.points import calls_and_domain
 from qnetc.core.spec import Spec
 from qnetc.errors import InputError, Place
 from qnetc.readers import read_spec
@@ -40,7 +42,8 @@ class Source:
         return self._specs[dtype]
 
     def _read(self, dtype: str) -> Spec:
-        return read_spec(self._given, dtype=dtype)
+        spec = read_spec(self._given, dtype=dtype)
+        return replace(spec, outputs=calls_and_domain(spec)[0].outputs) if spec.callables else spec
 
     def built(self, dtype: str, lowering: str = "fast") -> tuple[onnx.ModelProto, Record]:
         """A model that is built already stays as it is."""
