@@ -89,18 +89,19 @@ def polynomial_at(coefficients: np.ndarray, s: TaylorModel, order: int, format: 
     v = {key: c for key, c in s.polynomial.items() if key}
     reach, moved = taylor.norm(v) * UP, coefficients.copy()
     degrees, far = np.arange(len(moved))[:, None], reach + s.error
-    lost = eps * _majorant(np.abs(moved) * (6 * degrees + 1), np.abs(start) + far)
+    lost = eps * majorant(np.abs(moved) * (6 * degrees + 1), np.abs(start) + far)
     taylor.shift(moved, 0, start, np.ones_like(start))
-    lost += s.error * _majorant((np.abs(moved) * degrees)[1:], far)
+    lost += s.error * majorant((np.abs(moved) * degrees)[1:], far)
     last = min(order if v else 0, len(moved) - 1)
-    total, error = {0: moved[last]}, reach * _majorant(np.abs(moved[last + 1 :]), reach)
+    total, error = {0: moved[last]}, reach * majorant(np.abs(moved[last + 1 :]), reach)
     for n in reversed(range(last)):
         total, cut = taylor.multiply(total, v, order - n, eps)
         total[0], error = moved[n], error * reach + cut
     return around(total, error + lost, format)
 
 
-def _majorant(sizes: np.ndarray, x: Any) -> Any:
+def majorant(sizes: np.ndarray, x: Any) -> Any:
+    """Σ sizeₙ·xⁿ."""
     total: Any = 0
     for size in sizes[::-1]:
         total = total * x + size

@@ -1,6 +1,7 @@
 """A function of the table at a Taylor model.
 
-FLINT gives the series, one at a time. So each argument's range is widened to a window on a lattice, which many share.
+The commonest functions have series for whole arrays. FLINT gives the others', one at a time, so an argument's range is
+widened to a window on a lattice, which many share.
 """
 
 from collections.abc import Callable
@@ -8,18 +9,22 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from flint import arb
+from flint import arb, fmpq
 
 from qnetc.core.formula.functions import FUNCTIONS
 from qnetc.core.numerics import taylor
+from qnetc.core.numerics.ball_arrays import Balls
 from qnetc.core.numerics.formats import UP, Format
-from qnetc.core.numerics.intervals import EVERYTHING, reciprocal
+from qnetc.core.numerics.intervals import EVERYTHING, exact_ends, reciprocal
 from qnetc.core.numerics.power_series import stretched, unknown
+from qnetc.core.numerics.rationals import rational
+from qnetc.core.numerics.smooth import Exp, Log, Power, Sine, SmoothFunction
 from qnetc.core.numerics.taylor_models import TaylorArithmetic, TaylorModel
 from qnetc.core.targets.coupled import batches
 from qnetc.core.targets.coupled.effort import Effort
 
 _LATTICES = (6, 10, 14, 20, 30, 44)  # bits of an argument, from the coarsest lattice to the finest
+_TAME = 2.0**50
 _SERIES_WORK, _BOUNDS_WORK = 200, 40
 
 
@@ -30,11 +35,19 @@ def _reciprocal_series(x: arb, terms: int) -> list[arb]:
     return list(map(arb.union, near, far))  # each is monotone
 
 
+def _for_arrays(data: Any) -> SmoothFunction | None:
+    """The remainders of these hold at every degree."""
+    name, *parameters = data or ("power", fmpq(-1))
+    if name == "power":
+        return Power(float(parameters[0])) if rational(float(parameters[0])) == parameters[0] else None
+    return {"exp": Exp(), "log": Log(), "sin": Sine(0), "cos": Sine(1)}.get(name)
+
+
 class Call:
     """`data` is that of a `call` node, or None for the reciprocal."""
 
     def __init__(self, data: Any, degree: int, format: Format, effort: Effort) -> None:
-        self._degree, self._format, self._effort = degree, format, effort
+        self._degree, self._format, self._effort, self._for_arrays = degree, format, effort, _for_arrays(data)
         self._series: Callable[[arb, int], list[arb]] = _reciprocal_series
         self._bounds, domain = lambda low, high: reciprocal((low, high)), EVERYTHING
         if data:
@@ -42,38 +55,52 @@ class Call:
             self._series = lambda x, terms: function.series(x, terms, *parameters)
             self._bounds = lambda low, high: function.bounds(low, high, *parameters)
             domain = function.domain(*parameters)
-        start, end = (arb(side) if not side.is_finite() or side.is_exact() else None for side in domain)
-        inner = domain[0].upper() if start is None else start, domain[1].lower() if end is None else end
-        self.start, self.end = batches.from_ends(inner[1], inner[0])[::-1]  # both move inward
+        self.end, self.start = batches.from_ends(exact_ends(domain[1])[0], exact_ends(domain[0])[1])  # both go inward
         self._on_window, self._between = cache(self._on_window), cache(self._between)  # type: ignore[method-assign]
 
     def at(self, u: TaylorModel, arithmetic: TaylorArithmetic) -> TaylorModel:
         """Only the values of u within its interval count."""
-        model = self._expanded(u, arithmetic.order)
         is_inside = (u.low >= self.start) & (u.high <= self.end)
+        model = self._expanded(u, is_inside, arithmetic.order)
         bent = taylor.norm({key: c for key, c in model.polynomial.items() if key & 255 > 1}) + model.error
         is_straight = 64 * bent < taylor.spread(model.polynomial) + np.abs(model.polynomial[0]) / 2**10
         if not len(which := np.flatnonzero(is_inside & ~is_straight)):
             return model
-        low, high, ends = u.low[which], u.high[which], np.full((2, len(u.low)), np.nan, self._format.work)
+        ends = np.full((2, len(u.low)), np.nan, self._format.work)
+        if self._for_arrays:
+            ends[:, which] = self._for_arrays.range(u.low[which], u.high[which])
+            which = which[~np.isfinite(ends[:, which]).all(axis=0)]
+        if len(which):
+            ends[:, which] = self._ranges(u.low[which], u.high[which])
+        return batches.better(model, arithmetic.interval(*ends))
+
+    def _ranges(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         width = np.where(np.isfinite(high - low), batches.binade(high - low) / 16, np.inf)
         steps = (np.clip(width, batches.binade(end) / 2**50, batches.binade(end) / 32) for end in (low, high))
         start, end = batches.outward(low, high, *steps)
         intervals, back = batches.distinct(np.maximum(start, self.start), np.minimum(end, self.end))
-        ends[:, which] = np.array([self._between(*interval) for interval in intervals])[back].T
-        return batches.better(model, arithmetic.interval(*ends))
+        return np.array([self._between(*interval) for interval in intervals])[back].T
 
     def _between(self, low: float, high: float) -> tuple[float, float]:
         self._effort.spend(_BOUNDS_WORK)
         return batches.from_ends(*self._bounds(arb(low), arb(high)))
 
-    def _expanded(self, u: TaylorModel, order: int) -> TaylorModel:
+    def _expanded(self, u: TaylorModel, is_inside: np.ndarray, order: int) -> TaylorModel:
         """f(u) = Σ cₙ·sⁿ + c(ξ)·sᴺ⁺¹, for s = (u - centre)/step, by Lagrange."""
         format, count = self._format, len(u.low)
         rows = np.full((self._degree + 1, count), np.nan, format.work)
         centres, steps, remainders = np.full((3, count), np.nan, format.work)
         size, own_step = batches.binade(np.maximum(-u.low, u.high)), batches.binade(u.high - u.low) / 16
-        left = np.flatnonzero(np.isfinite(u.error) & (size < 1e300) & np.isfinite(u.high - u.low))
+        is_left = is_inside & np.isfinite(u.error) & (size < 1e300) & np.isfinite(u.high - u.low)
+        if self._for_arrays:
+            centres, steps = u.low / 2 + u.high / 2, np.ones(count, format.work)
+            reach = np.maximum(u.high - centres, centres - u.low) * UP
+            series = Balls.join(self._for_arrays.series(centres, self._degree), np.stack)
+            last = self._for_arrays.largest_term(u.low, u.high, self._degree + 1)
+            rows, remainders = series.middle, batches.majorant(np.vstack([series.radius, last]), reach) * UP
+            remainders[~is_left] = np.nan
+            is_left &= (size < 1 / _TAME) | (size > _TAME)  # where a coefficient may leave the range
+        left = np.flatnonzero(is_left & ~(remainders < format.unit / 2**16 * np.abs(rows[0])))
         for bits in _LATTICES:
             if not len(left):
                 break
@@ -89,8 +116,8 @@ class Call:
             left = left[~is_fine & (step > own_step[left])]
         offset, lost = taylor.add(u.polynomial, {0: -centres}, format.work_eps)
         s = batches.around(taylor.scale(offset, 1 / steps), (u.error + lost) / steps, format)
-        series = batches.polynomial_at(rows, s, order, format)
-        return batches.around(series.polynomial, series.error + remainders, format)
+        total = batches.polynomial_at(rows, s, order, format)
+        return batches.around(total.polynomial, total.error + remainders, format)
 
     def _on_window(self, start: float, end: float, step: float) -> np.ndarray:
         """The cₙ, the most that their own errors cost on the window, and a bound on c(ξ)."""

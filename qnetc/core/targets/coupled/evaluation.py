@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,11 @@ import numpy as np
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.constants import enclose_constant
 from qnetc.core.formula.coupling import coupled_part
+from qnetc.core.formula.definedness import values_only
+from qnetc.core.formula.derivative import differentiate
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.functions.bivariate import BIVARIATE
+from qnetc.core.formula.resolve import outer_derivative
 from qnetc.core.numerics.formats import UP, Format
 from qnetc.core.numerics.taylor_models import TaylorArithmetic, TaylorModel
 from qnetc.core.targets.coupled import batches
@@ -61,14 +64,17 @@ class Evaluator:
         variables = [batches.truncated(own, self.order) for own in variables]
 
         def rule(node: Expr, args: list[Any]) -> Any:
-            if node.op in ex.CONDITIONS:
-                return _truth(node, args)
-            model = variables[node.data] if node.op == "var" else self._value(node, args, count)
-            terms = len(model.polynomial)
-            self.effort.spend((terms + 40) * (2 + count / 200 * self.format.work(0).itemsize / 8))
-            return batches.filled(model, count, self.format)
+            return variables[node.data] if node.op == "var" else self.apply(node, args, count)
 
         return ex.fold(roots, rule, known)
+
+    def apply(self, node: Expr, args: list[Any], count: int) -> Any:
+        """One operation, on `count` models or truths for each argument."""
+        if node.op in ex.CONDITIONS:
+            return _truth(node, args)
+        model = self._value(node, args, count)
+        self.effort.spend((len(model.polynomial) + 40) * (2 + count / 200 * self.format.work(0).itemsize / 8))
+        return batches.filled(model, count, self.format)
 
     def model(self, root: Expr, variables: Sequence[TaylorModel]) -> TaylorModel:
         return self.models([root], variables)[0]
@@ -144,6 +150,12 @@ class Evaluator:
         found, excess = batches.chosen(is_first, a, b), np.maximum(np.where(is_first, gap.high, -gap.low), 0)
         low, high = np.maximum(a.low, b.low), np.maximum(a.high, b.high)
         return TaylorModel(found.polynomial, (found.error + excess) * UP, low, high)
+
+
+@lru_cache(maxsize=256)
+def slope_of(formula: Expr) -> Expr:
+    """In the bound variable."""
+    return values_only([differentiate(formula, 0, outer_derivative)])[0]
 
 
 def _truth(node: Expr, args: list[Any]) -> Truth:

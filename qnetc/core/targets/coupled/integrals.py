@@ -4,34 +4,54 @@ The mean is taken piece by piece, of Taylor models in the inputs and s together.
 """
 
 from dataclasses import replace
+from functools import lru_cache, reduce
 
 import numpy as np
 
+from qnetc.core.formula import expr as ex
+from qnetc.core.formula.defined import BOUND, Definition
 from qnetc.core.formula.expr import Expr
 from qnetc.core.numerics import taylor
 from qnetc.core.numerics.taylor import Polynomial
 from qnetc.core.numerics.taylor_models import TaylorModel
 from qnetc.core.targets.coupled import batches
+from qnetc.core.targets.coupled.ends import mean_near
 from qnetc.core.targets.coupled.evaluation import Evaluator
-from qnetc.errors import InputError
 
-_MOST_ROUNDS, _MOST_PIECES, _AT_ONCE = 52, 256, 2048
+_MOST_ROUNDS, _MOST_PIECES, _AT_ONCE = 40, 384, 2048
+_FIRST_PIECES, _WIDEST_END, _END_CUTS = 4, 1 / 16, 3
 
 Pieces = tuple[np.ndarray, np.ndarray, np.ndarray]  # whose each is, and its two ends in s, which are dyadic
 
 
 def integral(evaluator: Evaluator, node: Expr, variables: list[TaylorModel]) -> TaylorModel:
-    definition, format, count = node.data, evaluator.format, len(variables[0].low)
-    if not (definition.low and definition.high):
-        cause = "an integral with an infinite limit may depend on one quantity only"
-        raise InputError(cause, hint="give a finite limit, past which the rest is negligible")
+    return reduce(evaluator.arithmetic.add, (_finite(evaluator, part, variables) for part in _finite_parts(node.data)))
+
+
+@lru_cache(maxsize=64)
+def _finite_parts(whole: Definition) -> list[Definition]:
+    """Beyond c ± 1, the variable becomes c ± 1/s."""
+    if whole.low and whole.high:
+        return [whole]
+    origin = whole.low or whole.high or ex.ZERO
+    parts = [replace(whole, low=whole.low or origin - ex.ONE, high=whole.high or origin + ex.ONE)]
+    for end, far in ((whole.low, -ex.power(BOUND, -1)), (whole.high, ex.power(BOUND, -1))):
+        if not end:
+            body = ex.substitute([whole.body], {BOUND: origin + far})[0] * ex.power(BOUND, -2)
+            parts.append(replace(whole, body=body, low=ex.ZERO, high=ex.ONE))
+    return parts
+
+
+def _finite(evaluator: Evaluator, definition: Definition, variables: list[TaylorModel]) -> TaylorModel:
+    assert definition.low and definition.high
+    format, count = evaluator.format, len(variables[0].low)
     given = [*evaluator.models([definition.low, definition.high], variables), *variables[1:]]
-    owner, low, high = _pieces(evaluator, definition.body, [batches.exactly(own.polynomial[0]) for own in given])
+    owner, low, high = _pieces(evaluator, definition, [batches.exactly(own.polynomial[0]) for own in given])
     total: Polynomial = {0: np.zeros(count, format.work)}
     error, size = np.zeros((2, count), format.work)
     for k in range(0, len(owner), _AT_ONCE):
         part = owner[k : k + _AT_ONCE], low[k : k + _AT_ONCE], high[k : k + _AT_ONCE]
-        model, width = _integrand(evaluator, definition.body, given, part), part[2] - part[1]
+        model, width = _integrand(evaluator, definition, given, part), part[2] - part[1]
         for key, c in _mean(model.polynomial, evaluator.slot).items():
             np.add.at(total.setdefault(key, np.zeros(count, format.work)), part[0], c * width)
         np.add.at(error, part[0], model.error * width)
@@ -53,37 +73,59 @@ def _mean(p: Polynomial, slot: int) -> Polynomial:
     return result
 
 
-def _integrand(evaluator: Evaluator, body: Expr, given: list[TaylorModel], pieces: Pieces) -> TaylorModel:
-    """`given` has the two limits, and then the arguments."""
+def _integrand(evaluator: Evaluator, definition: Definition, given: list[TaylorModel], pieces: Pieces) -> TaylorModel:
+    """Or its mean, next to a singular limit. `given` has the two limits, and then the arguments."""
     inner = replace(evaluator, order=evaluator.order or 8, slot=evaluator.slot + 1, is_slope=False)
     (a, b, *args), arithmetic = batches.taken(given, pieces[0]), inner.arithmetic
     s = batches.sweeping(pieces[1], pieces[2], evaluator.slot, evaluator.format)
-    rest = replace(batches.negated(s), low=1 - s.high, high=1 - s.low)
-    rest.polynomial[0] = 1 + rest.polynomial[0]  # exact, as the centre of a piece is
-    t = arithmetic.add(arithmetic.multiply(a, rest), arithmetic.multiply(b, s))
+    t = arithmetic.add(a, arithmetic.multiply(inner.difference(b, a), s))
     t.low, t.high = np.maximum(t.low, np.minimum(a.low, b.low)), np.minimum(t.high, np.maximum(a.high, b.high))
-    return inner.model(body, [t, *args])
+    model, width = inner.model(definition.body, [t, *args]), (pieces[2] - pieces[1]).astype(s.low.dtype)
+    for end, is_next, way in ((definition.low, pieces[1] == 0, 1), (definition.high, pieces[2] == 1, -1)):
+        if end and len(which := np.flatnonzero(is_next & ~np.isfinite(model.error) & (width <= _WIDEST_END))):
+            h = arithmetic.multiply(inner.difference(b, a), batches.exactly(way * width))
+            mean = mean_near(inner, definition.body, end, *batches.taken([h], which), batches.taken(args, which))
+            # It holds zero too, so that a piece which suits the centre of a cell is negligible in all of it.
+            mean = batches.placed(
+                arithmetic.interval(np.minimum(mean.low, 0), np.maximum(mean.high, 0)), which, len(width)
+            )
+            model = batches.chosen(np.isfinite(mean.error), mean, model)
+    return model
 
 
-def _pieces(evaluator: Evaluator, body: Expr, given: list[TaylorModel]) -> Pieces:
+def _pieces(evaluator: Evaluator, definition: Definition, given: list[TaylorModel]) -> Pieces:
     """Halved until they suit the centre of each cell. A cell for which that fails has none; the others' fill [0, 1]."""
     count, rough = len(given[0].low), evaluator.rough(evaluator.order)
-    owner, low, high = np.arange(count), np.zeros(count), np.ones(count)
+    owner, low = np.repeat(np.arange(count), _FIRST_PIECES), np.tile(np.arange(_FIRST_PIECES) / _FIRST_PIECES, count)
+    high = low + 1 / _FIRST_PIECES
     kept, settled, counts = list[Pieces](), np.zeros(count), np.ones(count, int)
     for _ in range(_MOST_ROUNDS):
         if not len(owner):
             break
-        model = _integrand(rough, body, given, (owner, low, high))
+        model = _integrand(rough, definition, given, (owner, low, high))
         sure = np.nan_to_num(np.maximum(np.abs(model.polynomial[0]) - model.error, 0)).astype(float) * (high - low)
         goal = (settled + np.bincount(owner, sure, count)) * evaluator.accuracy + 1e-140
         is_fine = model.error * (high - low) <= goal[owner] * np.maximum(high - low, 1 / 16)
         kept.append((owner[is_fine], low[is_fine], high[is_fine]))
         settled += np.bincount(owner[is_fine], sure[is_fine], count)
         counts += np.bincount(owner[~is_fine], minlength=count)
+        counts[owner[~is_fine & (high - low < high * 2.0**-48)]] += _MOST_PIECES  # its ends would not stay exact
         owner, low, high = (own[~is_fine & (counts[owner] <= _MOST_PIECES)] for own in (owner, low, high))
-        middle = (low + high) / 2
-        owner, low, high = np.tile(owner, 2), np.concatenate([low, middle]), np.concatenate([middle, high])
+        owner, low, high = _halved((owner, low, high), np.ones(len(owner), bool))
+        for _ in range(_END_CUTS):  # a piece that still fails next to a limit has far to go
+            is_end = (low == 0) & (high < _WIDEST_END) | (high == 1) & (1 - low > 2.0**-48) & (1 - low < _WIDEST_END)
+            owner, low, high = _halved((owner, low, high), is_end)
     is_whole = counts <= _MOST_PIECES
     is_whole[owner] = False
     owner, low, high = (np.concatenate(column) for column in zip(*kept, strict=True))
     return owner[is_whole[owner]], low[is_whole[owner]], high[is_whole[owner]]
+
+
+def _halved(pieces: Pieces, which: np.ndarray) -> Pieces:
+    owner, low, high = pieces
+    middle = (low + high) / 2
+    return (
+        np.append(owner, owner[which]),
+        np.append(low, middle[which]),
+        np.append(np.where(which, middle, high), high[which]),
+    )

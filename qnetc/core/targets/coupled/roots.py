@@ -9,33 +9,24 @@ Newton's iteration proposes a polynomial p, and nothing rests on how. Let σ be 
 """
 
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.defined import BOUND, Definition
-from qnetc.core.formula.definedness import values_only
-from qnetc.core.formula.derivative import differentiate
 from qnetc.core.formula.expr import Expr
-from qnetc.core.formula.resolve import outer_derivative
 from qnetc.core.numerics import taylor
 from qnetc.core.numerics.formats import UP
 from qnetc.core.numerics.taylor import Polynomial
 from qnetc.core.numerics.taylor_models import TaylorModel
 from qnetc.core.targets.coupled import batches
-from qnetc.core.targets.coupled.evaluation import Evaluator
+from qnetc.core.targets.coupled.evaluation import Evaluator, slope_of
 from qnetc.errors import InputError
 
 _SCANNED, _MOST_STEPS = 9, 80
 _SLOPE_ORDER, _MOST_PIECES, _MOST_ROUNDS = 3, 32, 48
 _MOST_OVERSHOOT = 2.0**-10  # of the bracket
 _TOUCHING = "the solution for {} stays between its two ends: it comes so close to one that this is only sampled"
-
-
-@lru_cache(maxsize=64)
-def _slope(body: Expr) -> Expr:
-    return values_only([differentiate(body, 0, outer_derivative)])[0]
 
 
 def solution(evaluator: Evaluator, node: Expr, variables: list[TaylorModel]) -> TaylorModel:
@@ -83,7 +74,7 @@ def _zeros(
         if not len(left):
             break
         at = [batches.exactly(u[left]), *batches.taken(variables[1:], left)]
-        value, slope = replace(evaluator, is_slope=True).models([body, _slope(body)], at)
+        value, slope = replace(evaluator, is_slope=True).models([body, slope_of(body)], at)
         is_past = np.where(rise[left] > 0, value.low > 0, value.high < 0)
         below[left], above[left] = np.where(is_past, below[left], u[left]), np.where(is_past, u[left], above[left])
         step = -value.polynomial[0] / slope.polynomial[0]
@@ -107,7 +98,7 @@ def _newton(evaluator: Evaluator, body: Expr, start: np.ndarray, args: list[Tayl
     p = {0: start}
     for order in sorted({evaluator.order >> k for k in range(5)}):
         rough, at = evaluator.rough(order), [batches.around(p, 0 * start, evaluator.format), *args]
-        slope = replace(rough.rough(order // 2 + 1), is_slope=True).model(_slope(body), at)
+        slope = replace(rough.rough(order // 2 + 1), is_slope=True).model(slope_of(body), at)
         step = rough.arithmetic.multiply(rough.model(body, at), rough.call(None, slope))
         p = taylor.add(p, taylor.scale(step.polynomial, -1), 0)[0]
     return p
@@ -117,11 +108,11 @@ def _near(evaluator: Evaluator, body: Expr, p: Polynomial, args: list[TaylorMode
     """Step 1: a zero near p, and σ."""
     format, sloping = evaluator.format, replace(evaluator, order=min(evaluator.order, _SLOPE_ORDER), is_slope=True)
     guess = batches.around(p, 0 * p[0], format)
-    value, slope = evaluator.model(body, [guess, *args]), sloping.model(_slope(body), [guess, *args])
+    value, slope = evaluator.model(body, [guess, *args]), sloping.model(slope_of(body), [guess, *args])
     residual, sign = np.maximum(-value.low, value.high), np.where(slope.low > 0, 1, -1)
     reach = 2 * residual / np.where(sign > 0, slope.low, -slope.high)
     wide = [batches.around(p, np.abs(reach), format), *args]
-    slope, whole = sloping.model(_slope(body), wide), replace(sloping, is_slope=False).model(body, wide)
+    slope, whole = sloping.model(slope_of(body), wide), replace(sloping, is_slope=False).model(body, wide)
     least = np.where(sign > 0, slope.low, -slope.high)
     distance = residual / least * UP
     is_proved = (least > 0) & (distance <= reach) & _is_continuous(whole, slope)
@@ -150,7 +141,7 @@ def _is_alone(
         if not len(owner):
             break
         at = [batches.sweeping(low, high, evaluator.slot, evaluator.format), *batches.taken(args, owner)]
-        value, slope = inner.model(body, at), replace(inner, is_slope=True).model(_slope(body), at)
+        value, slope = inner.model(body, at), replace(inner, is_slope=True).model(slope_of(body), at)
         rises = np.where(sign[owner] > 0, slope.low > 0, (slope.high < 0) & (sign[owner] < 0))
         is_open = ~((value.low > 0) | (value.high < 0) | rises & _is_continuous(value, slope))
         is_alone &= np.bincount(owner[is_open], minlength=len(asked)) <= most
