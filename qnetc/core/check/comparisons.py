@@ -13,7 +13,7 @@ from qnetc.core.program.specialised import Program
 
 def steps_in(program: Program, nodes: list[int], x: int, y: int) -> dict[int, int]:
     """Those of the nodes that are 1 where x < y and else 0, as leaf 0; and likewise for y < x, as leaf 1."""
-    tests = {(Op.LESS, (x, y)): 0, (Op.LESS, (y, x)): 1}
+    tests: dict[tuple[Op, tuple[int, ...]], int] = {(Op.LESS, (x, y)): 0, (Op.LESS, (y, x)): 1}
     casts = {n: program[n].args[0] for n in nodes if program[n].op is Op.TO_REAL and program[n].args[0] > 0}
     return {n: tests[program[test][:2]] for n, test in casts.items() if program[test][:2] in tests}
 

@@ -159,7 +159,7 @@ class _Decomposer:
 
     def _step(self, root: Expr) -> tuple[Expr, bool]:
         """1 where the condition holds and 0 elsewhere, and whether it compares only inputs."""
-        steps, is_exact = {}, True
+        steps, is_exact = dict[Expr, Expr](), True
 
         def is_simple(node: Expr) -> bool:
             return (self._quantity(node) or Z).op != "and"

@@ -323,9 +323,8 @@ def _hermite(n: int) -> fmpz_poly:
 
 def outer_derivative(node: Expr) -> Expr:
     """Of a function of the table, in its last argument."""
-    name, *values = (
-        (node.data, node.args[0]) if node.op == "bivariate" else (node.data[0], *map(formula_of, node.data[1:]))
-    )
+    name = node.data if node.op == "bivariate" else node.data[0]
+    values = node.args[:1] if node.op == "bivariate" else map(formula_of, node.data[1:])
     names = {"x": node.args[-1], **dict(zip(FUNCTIONS[name].parameters, values, strict=True))}
     return Scope(names).value(_parsed(FUNCTIONS[name].derivative))
 

@@ -86,7 +86,7 @@ class _Lines:
 
     def _bisected(self, degree: int) -> tuple[np.ndarray, np.ndarray] | None:
         """Cells that will do, and how wide each might be."""
-        format, found = self.format, []
+        format, found = self.format, list[tuple[float, float]]()
         starts = np.append(format.dtype(self.low), self.breaks)
         ends = self.ends(starts)
         while len(starts):

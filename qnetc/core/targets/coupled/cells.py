@@ -53,8 +53,9 @@ def _refine(
     The lines through a box's middle cost far less than the box, and tell which of its sides is too long.
     """
     axes = range(len(boxes.low))
-    lines = np.array([_ratio(formulas.models(boxes, [k])[0], aim, boxes) for k in axes if len(axes) > 1] or [[0.0]])
-    lines = np.broadcast_to(lines, boxes.low.shape)
+    lines = np.zeros(boxes.low.shape)
+    if len(axes) > 1:
+        lines[:] = [_ratio(formulas.models(boxes, [k])[0], aim, boxes) for k in axes]
     ratios = lines.max(axis=0)
     if len(hopeful := np.flatnonzero(ratios <= 1)):
         models, assumptions = formulas.models(boxes[hopeful], axes)

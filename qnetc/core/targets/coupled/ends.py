@@ -32,9 +32,9 @@ class _Term:
     factor: TaylorModel
 
 
-def mean_near(evaluator: Evaluator, body: Expr, end: Expr, h: TaylorModel, args: list[TaylorModel]) -> TaylorModel:
-    """Of the body between `end` and `end` + h. The mean of zᵏ is 1/(k + 1)."""
-    bounds = _Bounds(replace(evaluator, order=0), h, args)
+def mean_near(evaluator: Evaluator, body: Expr, end: Expr, variables: list[TaylorModel]) -> TaylorModel:
+    """Of the body between `end` and `end` + h, where h is the first variable. The mean of zᵏ is 1/(k + 1)."""
+    bounds = _Bounds(replace(evaluator, order=0), variables)
     return bounds.mean(bounds.term(ex.substitute([body], {BOUND: end + BOUND})[0], _MOST_SLOPES))
 
 
@@ -58,9 +58,9 @@ def _vanishes(root: Expr) -> bool:
 
 
 class _Bounds:
-    def __init__(self, evaluator: Evaluator, h: TaylorModel, args: list[TaylorModel]) -> None:
-        self._evaluator, self._arithmetic, self._count = evaluator, evaluator.arithmetic, len(h.low)
-        self._variables = [self._arithmetic.interval(own.low, own.high) for own in (h, *args)]
+    def __init__(self, evaluator: Evaluator, variables: list[TaylorModel]) -> None:
+        self._evaluator, self._arithmetic, self._count = evaluator, evaluator.arithmetic, len(variables[0].low)
+        self._variables = [self._arithmetic.interval(own.low, own.high) for own in variables]
         self._level = np.zeros(self._count)
 
     def mean(self, term: _Term) -> TaylorModel:

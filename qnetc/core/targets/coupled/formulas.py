@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from itertools import product
+from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -85,7 +86,7 @@ class CoupledFormulas:
                 known[node] = sides if rises else sides[::-1]
         return variables, known
 
-    def values(self, points: np.ndarray, nodes: Sequence[Expr] | None = None) -> list[TaylorModel]:
+    def values(self, points: np.ndarray, nodes: Sequence[Expr] | None = None) -> list[Any]:
         given = self._given(Boxes(points, points, self.domain.format), [])
         return self._evaluator.rough(0).models(nodes or self.formulas, *given)
 

@@ -84,7 +84,7 @@ def _integrand(evaluator: Evaluator, definition: Definition, given: list[TaylorM
     for end, is_next, way in ((definition.low, pieces[1] == 0, 1), (definition.high, pieces[2] == 1, -1)):
         if end and len(which := np.flatnonzero(is_next & ~np.isfinite(model.error) & (width <= _WIDEST_END))):
             h = arithmetic.multiply(inner.difference(b, a), batches.exactly(way * width))
-            mean = mean_near(inner, definition.body, end, *batches.taken([h], which), batches.taken(args, which))
+            mean = mean_near(inner, definition.body, end, batches.taken([h, *args], which))
             # It holds zero too, so that a piece which suits the centre of a cell is negligible in all of it.
             mean = batches.placed(
                 arithmetic.interval(np.minimum(mean.low, 0), np.maximum(mean.high, 0)), which, len(width)

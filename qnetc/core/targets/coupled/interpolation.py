@@ -47,17 +47,17 @@ class Interpolated:
         degree = min(self._degree, arithmetic.order + 2)
         ends = np.array([*_window(a), *_window(x)])
         windows, back = batches.distinct(*ends)
-        found = [self._on_window(*window, degree) for window in windows]
+        found = [self._on_window(degree, *window) for window in windows]
         table = np.moveaxis(np.array([coefficients for coefficients, _ in found])[back], 0, -1)
-        s, t = _local(a, *ends[:2], format), _local(x, *ends[2:], format)
+        s, t = _local(a, ends[0], ends[1], format), _local(x, ends[2], ends[3], format)
         total, *rows = (batches.polynomial_at(row, t, arithmetic.order, format) for row in table[::-1])
         for row in rows:
             total = arithmetic.add(arithmetic.multiply(total, s), row)
         model = batches.around(total.polynomial, total.error + np.array([error for _, error in found])[back], format)
         limits = np.full((2, len(which)), np.nan, format.work)
         for k in np.flatnonzero(~(model.error < taylor.norm(model.polynomial) / 1024)):
-            window = _window(*batches.taken([a], [k]), 50) + _window(*batches.taken([x], [k]), 50)
-            limits[:, k] = self._between(*np.concatenate(window).tolist())
+            window = [end.item() for own in batches.taken([a, x], [k]) for end in _window(own, 50)]
+            limits[:, k] = self._between(*window)
         return batches.placed(batches.better(model, arithmetic.interval(*limits)), which, count)
 
     def _between(self, *ends: float) -> tuple[float, float]:
@@ -65,7 +65,7 @@ class Interpolated:
         a_low, a_high, x_low, x_high = map(arb, ends)
         return batches.from_ends(*self._function.bounds((a_low, a_high), (x_low, x_high)))
 
-    def _on_window(self, a0: float, a1: float, x0: float, x1: float, most: int) -> tuple[np.ndarray, float]:
+    def _on_window(self, most: int, a0: float, a1: float, x0: float, x1: float) -> tuple[np.ndarray, float]:
         """Coefficients [powers of s, powers of t], and their distance from f for |s|, |t| ≤ 1."""
         table = np.zeros((most + 1, most + 1), self._format.work)
         if not np.isfinite([a0, a1, x0, x1]).all():
