@@ -1,0 +1,219 @@
+"""Proves that an equation has one solution in its bracket, for every argument in a stretch.
+
+The bracket is cut into pieces on which the body keeps a sign, or is continuous and strictly monotone. Monotone pieces
+that join make a run. A run holds one solution if the body's signs at its ends differ, and none otherwise.
+
+Published branches, such as a thermocouple's, miss each other by the rounding of their coefficients. So pieces also
+join across a jump that is worth less than a millionth of the unknown. A solution is then any point at which the body
+changes sign.
+"""
+
+from typing import NamedTuple
+
+from flint import fmpq
+
+from qnetc.core.formula import expr as ex
+from qnetc.core.formula.definitions.contract import Failure, Stretch
+from qnetc.core.formula.definitions.rewriting import at
+from qnetc.core.formula.definitions.slices import (
+    Body,
+    bounds_of,
+    halves,
+    in_one_variable,
+    leading_orders,
+    nodes_of,
+    simpler_end,
+)
+from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.leading_order import Fault, LeadingOrders, LeadingTerm
+from qnetc.core.formula.series import Expansion, Local
+from qnetc.core.notes import note
+from qnetc.core.numerics.intervals import EVERYTHING, ZERO, Interval, ball, exact_ends, meet, mirrored, plus
+from qnetc.core.progress import require_time_left
+from qnetc.errors import InputError
+
+_HAIR = fmpq(1, 2**4096)
+_SEAM = fmpq(1, 10**6)
+_MOST_PIECES, _DEEPEST = 2000, 150
+_CONTINUOUS = ("add", "mul", "pow", "inv", "poly", "call", "abs", "max", "given")
+
+
+class Run(NamedTuple):
+    low: fmpq
+    high: fmpq
+    way: int  # 1 where the body rises, -1 where it falls
+
+
+class _Piece(NamedTuple):
+    run: Run  # `way` is 0 where only a sign is known
+    is_analytic: bool = False  # on the closed piece
+
+
+class Equation:
+    """body = moving + still, where only the first holds the unknown. What is found of it often serves any argument."""
+
+    def __init__(self, body: Body, slope: Expr, bracket: Stretch, name: str) -> None:
+        terms = body.formula.args if body.formula.op == "add" else (body.formula,)
+        self.body, self.bracket, self._name = body, bracket, name
+        self._moving = Body(ex.add(term for term in terms if 0 in term.variables))
+        self._still = in_one_variable(ex.add(term for term in terms if 0 not in term.variables))
+        self._slope = Body(slope)
+        self._has_branches = any(node.op in ("if", "floor") for node in ex.walk([self._moving.formula]))
+        self._pieces: dict[tuple[Expr, Stretch], _Piece] = {}
+        self._limits: dict[tuple[Expr, fmpq, int], Interval] = {}
+        self._proved: list[tuple[Stretch, Run]] = []
+        self._needed = 0  # the most pieces that a single point took
+
+    def isolate(self, stretch: Stretch, clip: str) -> Run | Failure:
+        """The run that holds the solution. With `clip`, a bracket that is one run may also miss it."""
+        for known, run in self._proved:
+            if known[0] <= stretch[0] and stretch[1] <= known[1]:
+                return run
+        is_point = stretch[0] == stretch[1]
+        if not (is_point or self._needed):
+            self.isolate((sum(stretch) / 2,) * 2, "never")
+        moving, slope = self._moving.along(0, stretch, clip), self._slope.along(0, stretch, clip)
+        still = bounds_of(self._still, stretch, clip)
+        if isinstance(moving, Fault) or isinstance(still, Fault):
+            kind = (moving if isinstance(moving, Fault) else still).kind  # type: ignore[union-attr]
+            return Failure(kind, "has an equation with no finite value", "narrow the domain to leave that out")
+        runs = self._runs(moving, slope, still, _MOST_PIECES if is_point else 2 * self._needed + 16)
+        if isinstance(runs, Failure):
+            return runs if is_point else runs._replace(kind="doubtful")
+        sure, doubtful = [], []
+        for run in runs:
+            start, end = (self._edge(moving, still, stretch, y, side) for y, side in ((run.low, 1), (run.high, -1)))
+            start, end = (start, end) if run.way > 0 else (mirrored(start), mirrored(end))
+            if start[0] == start[1] == 0 and sure and sure[-1].high == run.low:
+                start, end = (self._edge(moving, still, stretch, run.low, -1), end)
+                if start[0] == start[1] == 0:
+                    continue  # the same solution again, at a turning point
+                start = ZERO, ZERO
+            if start[1] <= 0 <= end[0]:
+                sure.append(run)
+            elif not (start[0] > 0 or end[1] < 0):
+                doubtful.append(run)
+        if len(sure) == 1 and not doubtful:
+            if clip == "never" and not is_point:
+                self._proved.append((stretch, sure[0]))
+            return sure[0]
+        if len(runs) == 1 and runs[0][:2] == self.bracket and (clip == "always" or (clip == "partly" and doubtful)):
+            return runs[0]
+        if len(sure) > 1:
+            return Failure("undefined", "has more than one solution", "narrow the ends to the one that you mean")
+        if not doubtful:
+            return Failure("undefined", "has no solution", "widen the ends, or narrow the domain")
+        return Failure("doubtful", "is not shown to have exactly one solution", "move the ends, or narrow the domain")
+
+    def _runs(self, moving: Expr, slope: Expr | Fault, still: Interval, most: int) -> list[Run] | Failure:
+        runs, last, count = list[Run](), None, 0
+        pending = [(self.bracket, 0)]
+        while pending:
+            require_time_left()
+            (piece, depth), count = pending.pop(), count + 1
+            found = self._monotone(moving, slope, piece)
+            if not found.run.way:
+                orders = leading_orders([moving], piece, simpler_end(piece))
+                value = orders.values[moving]
+                low, high = EVERYTHING if isinstance(value, Fault) else plus(orders.plain(value), still)
+                if isinstance(value, Fault) and value.kind == "undefined":
+                    return Failure("undefined", f"has no value {self._near(sum(piece) / 2)}", "narrow the ends")
+                if low == high == 0:
+                    return Failure("undefined", "has more than one solution", "narrow the ends, or the domain")
+                if not (low > 0 or high < 0):
+                    if count > most or depth > _DEEPEST:
+                        reason = f"is not shown to have exactly one solution {self._near(simpler_end(piece))}"
+                        return Failure("doubtful", reason, "narrow the ends to leave out poles and turning points")
+                    pending += [(half, depth + 1) for half in reversed(halves(piece, not found.is_analytic))]
+                    continue
+            elif last and last.run.way == found.run.way and self._joins(moving, last, found):
+                runs[-1] = runs[-1]._replace(high=piece[1])
+            else:
+                runs.append(found.run)
+            last = found
+        if most == _MOST_PIECES:
+            self._needed = max(self._needed, count)
+        return runs
+
+    def _near(self, y: fmpq) -> str:
+        return f"near {self._name} = {float(y):.7g}," if self._name else "between its ends,"
+
+    def _monotone(self, moving: Expr, slope: Expr | Fault, piece: Stretch) -> _Piece:
+        """A slope of d^order·I, with I of one sign, has that sign but for the anchor itself."""
+        if isinstance(slope, Fault):
+            return _Piece(Run(*piece, 0))
+        if (key := (moving * slope, piece)) not in self._pieces:
+            orders = leading_orders([moving, slope], piece, simpler_end(piece))
+            value, way = orders.values[slope], 0
+            if isinstance(value, LeadingTerm) and _is_continuous(orders, moving):
+                way = 1 if value.interval[0] > 0 else -1 if value.interval[1] < 0 else 0
+            is_analytic = orders.expansion.regular(orders.expansion.values[moving]) is not None
+            self._pieces[key] = _Piece(Run(*piece, way), is_analytic)
+        return self._pieces[key]
+
+    def _joins(self, moving: Expr, left: _Piece, right: _Piece) -> bool:
+        y, (low, high) = right.run.low, self.bracket
+        if left.is_analytic and right.is_analytic and _is_analytic_at(moving, y):
+            return True
+        before, after = (ball(self._limit(moving, y, side)) for side in (-1, 1))
+        beyond = ball(self._limit(moving, min(y + _SEAM * max(abs(y), min(1, high - low)), right.run.high), -1))
+        if not abs(after - before) < abs(beyond - after):
+            return False
+        if not after.overlaps(before):
+            size = abs(after - before).str(2, radius=False)
+            note(f"the equation in solve jumps by {size} {self._near(y)} which is taken for rounding and bridged")
+        return True
+
+    def _limit(self, moving: Expr, y: fmpq, side: int) -> Interval:
+        if (key := (moving, y, side)) not in self._limits:
+            orders = leading_orders([moving], (y, y + _HAIR) if side > 0 else (y - _HAIR, y), y)
+            value, local = orders.values[moving], orders.expansion.regular(orders.expansion.values[moving])
+            if local:
+                self._limits[key] = exact_ends(local.point[0])
+            elif isinstance(value, Fault):
+                self._limits[key] = EVERYTHING
+            else:
+                vanishes = value.order > 0 and ball(value.interval).is_finite()
+                self._limits[key] = (ZERO, ZERO) if vanishes else orders.plain(value)
+        return self._limits[key]
+
+    def _edge(self, moving: Expr, still: Interval, stretch: Stretch, y: fmpq, side: int) -> Interval:
+        """The body's limit at y from one side. Where it has a value there, that also shows exact zeros."""
+        limit = plus(self._limit(moving, y, side), still)
+        if limit[0] > 0 or limit[1] < 0 or (self._has_branches and not _is_analytic_at(moving, y)):
+            return limit
+        value = self.across(y, stretch)
+        return limit if isinstance(value, Fault) else meet(limit, value)
+
+    def across(self, y: fmpq, stretch: Stretch) -> Interval | Fault:
+        """The body at one value of the unknown."""
+        try:
+            return bounds_of(in_one_variable(at(self.body.formula, ex.number(y))), stretch)
+        except InputError:  # a power of the number is too long
+            return Fault("doubtful", self.body.formula)
+
+
+def _is_analytic_at(formula: Expr, y: fmpq) -> bool:
+    expansion = Expansion(nodes_of(formula), y - _HAIR, y + _HAIR, y, 8)
+    return expansion.regular(expansion.values[formula]) is not None
+
+
+def _is_continuous(orders: LeadingOrders, root: Expr) -> bool:
+    """Off the anchor. Table functions are continuous between their poles, and a pole there is a fault."""
+    pending, seen = [root], set()
+    while pending:
+        node = pending.pop()
+        if node in seen or isinstance(orders.expansion.values[node], Local):
+            continue
+        seen.add(node)
+        if isinstance(orders.values[node], Fault):
+            return False
+        if node.op == "if" and isinstance(holds := orders.truths[node.args[0]], bool):
+            pending.append(node.args[1 if holds else 2])
+        elif node.op == "if" and not node.args[0].variables:
+            pending += node.args[1:]
+        elif node.op in _CONTINUOUS:
+            pending += node.args
+        elif node.variables:
+            return False
+    return True

@@ -1,0 +1,100 @@
+"""Changes of the bound variable, and forms of a body that can be bounded more tightly. Each is an identity."""
+
+import math
+from typing import NamedTuple
+
+from flint import fmpq
+
+from qnetc.core.formula import expr as ex
+from qnetc.core.formula.definitions.slices import BOUND
+from qnetc.core.formula.expr import ONE, ZERO, Expr
+
+_MOST_ROOT = 6
+
+
+class Rescaled(NamedTuple):
+    """The bound variable was offset + scale·s, and the body is now in s. Its ends are rational, or None if infinite."""
+
+    body: Expr
+    low: fmpq | None
+    high: fmpq | None
+    offset: Expr = ZERO
+    scale: Expr = ONE
+
+
+def rescaled(body: Expr, low: Expr | None, high: Expr | None) -> Rescaled:
+    if all(end is None or end.op == "num" for end in (low, high)):
+        return Rescaled(body, low and low.data, high and high.data)
+    if low is None or high is None:
+        offset = low or high or ZERO
+        return Rescaled(at(body, offset + BOUND), low and fmpq(0), high and fmpq(0), offset)
+    (a, first), (b, second) = _multiple(low), _multiple(high)
+    if first == second or a == 0 or b == 0:
+        scale = first if a else second
+        return Rescaled(at(body, scale * BOUND), a, b, ZERO, scale)
+    return Rescaled(at(body, low + (high - low) * BOUND), fmpq(0), fmpq(1), low, high - low)
+
+
+def _multiple(end: Expr) -> tuple[fmpq, Expr]:
+    if end.op == "mul" and end.args[0].op == "num":
+        return end.args[0].data, ex.multiply(end.args[1:])
+    return (end.data, ONE) if end.op == "num" else (fmpq(1), end)
+
+
+def _factors(node: Expr) -> list[Expr]:
+    return [factor for arg in node.args for factor in _factors(arg)] if node.op == "mul" else [node]
+
+
+def at(body: Expr, value: Expr) -> Expr:
+    """The body at that value of its bound variable. sin(πu) keeps its exact zeros."""
+
+    def rule(node: Expr, args: list[Expr]) -> Expr:
+        if node.op == "call" and node.data[0] in ("sin", "cos") and ex.PI in (factors := _factors(args[0])):
+            factors.remove(ex.PI)
+            return ex.call(node.data[0] + "pi", ex.multiply(factors))
+        return ex.rebuild(node, args)
+
+    return ex.fold([body], rule, {BOUND: value})[0]
+
+
+def tail(body: Expr) -> Expr:
+    """With t = 1/s, the integral over |t| ≥ T on either side is that of this over |s| ≤ 1/T on the same side."""
+    return at(body, ex.power(BOUND, -1)) * ex.power(BOUND, -2)
+
+
+def without_roots(body: Expr, high: fmpq) -> Expr | None:
+    """With t = high·s^q, a body on [0, 1] with the same integral as this has on [0, high], and no roots of t."""
+    roots = {
+        node: [factor for factor in factors if factor != BOUND]
+        for node in ex.walk([body])
+        if node.op == "call" and node.data[0] == "power" and BOUND in (factors := _factors(node.args[0]))
+        if sum(0 in factor.variables for factor in factors) == 1
+    }
+    q = math.lcm(*(int(node.data[1].q) for node in roots))
+    if not 1 < q <= _MOST_ROOT:
+        return None
+    known = {BOUND: ex.number(high) * ex.power(BOUND, q)}
+    for node, others in roots.items():
+        n = node.data[1]
+        known[node] = ex.call("power", ex.multiply([ex.number(high), *others]), n) * ex.power(BOUND, int((n * q).p))
+    return ex.multiply([ex.substitute([body], known)[0], ex.number(q * high), ex.power(BOUND, q - 1)])
+
+
+def damped(body: Expr) -> Expr:
+    """Fermi's and Bose's factors without a division by a large series, whose bounds grow whatever the poles."""
+
+    def rule(node: Expr, args: list[Expr]) -> Expr:
+        below = args[0] if node.op == "inv" else None
+        if below and below.op == "call" and below.data[0] == "expm1":
+            return _bose(below.args[0])
+        if below and below.op == "add" and len(below.args) == 2:
+            grown, constant = below.args
+            if grown.op == "call" and grown.data[0] == "exp" and constant in (ONE, -ONE):
+                return ex.call("sigmoid", -grown.args[0]) if constant == ONE else _bose(grown.args[0])
+        return ex.rebuild(node, args)
+
+    return ex.fold([body], rule)[0]
+
+
+def _bose(u: Expr) -> Expr:
+    return -ex.call("exp", -u) / ex.call("expm1", -u)
