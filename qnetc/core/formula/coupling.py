@@ -12,7 +12,12 @@ def coupled_part(roots: Iterable[Expr]) -> Expr | None:
         if node.op == "bivariate":
             return node
         if node.op in ex.DEFINED:
-            parts = filter(None, (node.data.body, node.data.low, node.data.high))
-            if len(node.args) > 1 or coupled_part(parts):
+            parts = node.data.parts
+            if len(node.args) > 1 or coupled_part(parts) or any(map(_lacks_series, ex.walk(parts))):
                 return node
     return None
+
+
+def _lacks_series(node: Expr) -> bool:
+    """Of an integral with a parameter only the value and the slope are enclosed, and a definition needs more."""
+    return node.op == "integral" and node.data.has_parameter

@@ -5,9 +5,10 @@ cannot capture the bound variable, and the name that the user gave it does not m
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from qnetc.core.formula import expr as ex
+from qnetc.core.formula.definitions.contract import Defined
 from qnetc.core.formula.expr import Expr
 
 BOUND = ex.variable(0)
@@ -25,9 +26,45 @@ class Definition:
     low: Expr | None
     high: Expr | None
     name: str = field(compare=False)  # of the bound variable, for messages
+    bits: int = 80  # the accuracy at which the enclosure of an integral aims
+    functions: dict[str, Defined] = field(default_factory=dict, init=False, compare=False, repr=False)  # by op
 
     def __str__(self) -> str:
-        return " ".join(part.key.hex() if part else "∞" for part in (self.body, self.low, self.high))
+        parts = (part.key.hex() if part else "∞" for part in (self.body, self.low, self.high))
+        return f"{' '.join(parts)} {self.bits}"
+
+    @property
+    def parts(self) -> list[Expr]:
+        return [part for part in (self.body, self.low, self.high) if part]
+
+    @property
+    def has_parameter(self) -> bool:
+        return bool(self.body.variables - {0})
+
+    @property
+    def is_constant(self) -> bool:
+        return not any(part.variables - {0} for part in self.parts)
+
+
+def function_of(node: Expr) -> Defined:
+    """Of a node with at most one argument. It remembers what it has proved."""
+    from qnetc.core.formula.definitions import kinds  # which itself needs series, for the body
+
+    if node.op not in node.data.functions:
+        node.data.functions[node.op] = kinds.function_of(node.op, node.data)
+    return node.data.functions[node.op]
+
+
+def to_accuracy(roots: Sequence[Expr], bits: int) -> list[Expr]:
+    """The same formulas, with every integral that varies enclosed to about so many bits."""
+
+    def rule(node: Expr, args: list[Expr]) -> Expr:
+        if node.op not in ex.DEFINED or not args:
+            return ex.rebuild(node, args)
+        (body,) = to_accuracy([node.data.body], bits + 8)
+        return Expr(node.op, tuple(args), replace(node.data, body=body, bits=bits))
+
+    return ex.fold(roots, rule) if any(node.op in ex.DEFINED for node in ex.walk(roots)) else list(roots)
 
 
 def define(op: str, body: Expr, bound: Expr, low: Expr | None, high: Expr | None, name: str) -> Expr:

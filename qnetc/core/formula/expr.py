@@ -36,6 +36,7 @@ class Expr:
     | `call`           | the table function `data` = (name, *order)               |
     | `bivariate`      | the table function named `data`, of a parameter that varies and an argument |
     | `solve`, `integral` | the function of `args` that `data`, a `Definition`, gives |
+    | `held`           | some one number in `data.interval`, inside a definition  |
     | `abs`, `max`     | of one argument; of two                                  |
     | `floor`          | the greatest whole number that is not above the argument |
     | `if`             | `args[1]` where the condition `args[0]` holds, else `args[2]` |

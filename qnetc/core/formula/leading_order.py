@@ -5,12 +5,14 @@ to 0 while log(x) does not.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 from flint import arb, fmpq
 
-from qnetc.core.formula.expr import CONDITIONS, OPEN, TIES, Expr, number, walk
+from qnetc.core.formula.defined import function_of
+from qnetc.core.formula.definitions.contract import Failure
+from qnetc.core.formula.expr import CONDITIONS, DEFINED, OPEN, TIES, Expr, number, walk
 from qnetc.core.formula.functions import FUNCTIONS
 from qnetc.core.formula.functions.at_zero import AT_ZERO, REACH, Start
 from qnetc.core.formula.series import Expansion, Local
@@ -27,6 +29,7 @@ from qnetc.core.numerics.intervals import (
     meet,
     plus,
     raised,
+    rational_ends,
     reciprocal,
     times,
 )
@@ -46,11 +49,13 @@ class LeadingTerm:
 class Fault:
     """`node` is `undefined` on all of the interval, `doubtful` on part of it, or perhaps `unbounded`.
 
-    At a single point, it may also be `tied` in a comparison that has no value there.
+    At a single point, it may also be `tied` in a comparison that has no value there. A `solve` or an integral is
+    `unsettled` where it has several values, or where more work would not find one; its `failure` says more.
     """
 
     kind: str
     node: Expr
+    failure: Failure | None = None
 
 
 class LeadingOrders:
@@ -69,7 +74,7 @@ class LeadingOrders:
                 self.truths[node] = local if isinstance(local, bool) else self._truth(node)
             else:
                 value = self._value(node, local if isinstance(local, Local) else None)
-                if width == 0 and isinstance(value, LeadingTerm) and not is_bounded(self._plain(value)):
+                if width == 0 and isinstance(value, LeadingTerm) and not is_bounded(self.plain(value)):
                     value = Fault("unbounded", node)  # a single point has no limit to take
                 self.values[node] = value
 
@@ -77,7 +82,7 @@ class LeadingOrders:
         value = self.values[node]
         if isinstance(value, Fault):
             return value
-        interval = self._plain(value)
+        interval = self.plain(value)
         return interval if is_bounded(interval) else Fault("unbounded", self._source_of_infinity(node))
 
     def _truth(self, node: Expr) -> bool | Fault | None:
@@ -95,7 +100,7 @@ class LeadingOrders:
         value = self.values[node.args[0]]
         if isinstance(value, Fault):
             return value
-        low, high = self._plain(value)
+        low, high = self.plain(value)
         if self.width.is_zero() and low <= 0 <= high:
             if node.data == OPEN:
                 return Fault("tied", node.args[0])
@@ -114,11 +119,11 @@ class LeadingOrders:
     def _source_of_infinity(self, node: Expr) -> Expr:
         for arg in node.args:
             value = self.values.get(arg)
-            if isinstance(value, LeadingTerm) and not is_bounded(self._plain(value)):
+            if isinstance(value, LeadingTerm) and not is_bounded(self.plain(value)):
                 return self._source_of_infinity(arg)
         return node
 
-    def _plain(self, value: LeadingTerm, order: fmpq | int = 0) -> Interval:
+    def plain(self, value: LeadingTerm, order: fmpq | int = 0) -> Interval:
         """The value over d^order, for 0 < d ≤ width."""
         excess = value.order - order
         if excess == 0:
@@ -131,6 +136,8 @@ class LeadingOrders:
         return times(value.interval, (ZERO, edge.upper()) if excess > 0 else (edge.lower(), INF))
 
     def _value(self, node: Expr, local: Local | None) -> LeadingTerm | Fault:
+        if node.op == "held":
+            return LeadingTerm(fmpq(0), node.data.interval)
         if local is None:
             return self._rule(node)
         local = local.factored()
@@ -139,9 +146,9 @@ class LeadingOrders:
         )
         if node.op == "var" or node.op == "poly" and node.args[0].op == "var" and node.data.degree() == 1:
             series = series if local.shift else LeadingTerm(fmpq(0), self._line(local))
-        if local.shift or not node.args or isinstance(plain := self._rule(node), Fault):
+        if local.shift or not node.args or node.op in DEFINED or isinstance(plain := self._rule(node), Fault):
             return series
-        return LeadingTerm(fmpq(0), meet(self._plain(plain), series.interval))
+        return LeadingTerm(fmpq(0), meet(self.plain(plain), series.interval))
 
     def _line(self, local: Local) -> Interval:
         """A linear function by its two ends, which a ball would overshoot."""
@@ -157,38 +164,50 @@ class LeadingOrders:
         args = [value for value in values if isinstance(value, LeadingTerm)]
         if len(args) < len(values):
             return next(value for value in values if isinstance(value, Fault))
+        if node.op in DEFINED:
+            return self._defined(node, args)
         first = args[0]
         match node.op:
             case "given":
                 return first
             case "add":
                 order = min(arg.order for arg in args)
-                return LeadingTerm(order, reduce(plus, (self._plain(arg, order) for arg in args)))
+                return LeadingTerm(order, reduce(plus, (self.plain(arg, order) for arg in args)))
             case "mul":
                 product = LeadingTerm(sum(arg.order for arg in args), reduce(times, (arg.interval for arg in args)))
-                both = meet(self._plain(product), reduce(times, map(self._plain, args)))
+                both = meet(self.plain(product), reduce(times, map(self.plain, args)))
                 return LeadingTerm(product.order, product.interval, both)
             case "pow":
                 low, high = first.interval if node.data % 2 else magnitudes(*first.interval)
                 return LeadingTerm(first.order * node.data, (raised(low, node.data)[0], raised(high, node.data)[1]))
             case "inv":
-                if fault := self._pole(node, first, _holds_zero(first.interval) and _holds_zero(self._plain(first))):
+                if fault := self._pole(node, first, _holds_zero(first.interval) and _holds_zero(self.plain(first))):
                     return fault
                 plain = reciprocal(first.plain) if first.plain else None
                 return LeadingTerm(-first.order, reciprocal(first.interval), plain)
             case "abs":
                 return LeadingTerm(first.order, magnitudes(*first.interval))
             case "max":
-                a, b = (self._plain(arg) for arg in args)
+                a, b = (self.plain(arg) for arg in args)
                 return LeadingTerm(fmpq(0), (max(a[0], b[0]), max(a[1], b[1])))
             case "floor":
-                return LeadingTerm(fmpq(0), self._floor(node.args[0], *self._plain(first)))
+                return LeadingTerm(fmpq(0), self._floor(node.args[0], *self.plain(first)))
             case "poly":
-                total, x = (ZERO, ZERO), self._plain(first)
+                total, x = (ZERO, ZERO), self.plain(first)
                 for coefficient in reversed(node.data.coeffs()):
                     total = plus(times(total, x), exact_ends(arb(coefficient)))
                 return LeadingTerm(fmpq(0), total)
         return self._call(node, first)
+
+    def _defined(self, node: Expr, args: list[LeadingTerm]) -> LeadingTerm | Fault:
+        stretch = fmpq(0), fmpq(0)
+        if args:
+            exact = self.expansion.image(node.args[0], self.expansion.low, self.expansion.high)
+            if not (known := exact or rational_ends(self.plain(args[0]))):
+                return Fault("unbounded", self._source_of_infinity(node))
+            stretch = known
+        found = function_of(node).bounds(stretch, self.clip)
+        return Fault(found.kind, node, found) if isinstance(found, Failure) else LeadingTerm(fmpq(0), found)
 
     def _floor(self, argument: Expr, low: arb, high: arb) -> Interval:
         """It never falls, so its values at the ends bound it. At a single point, a tie is settled exactly."""
@@ -206,7 +225,7 @@ class LeadingOrders:
             value = both[0 if condition else 1]
             needs_limit = self.width.is_zero() and isinstance(value, Fault) and value.kind != "undefined"
             return needs_limit and self._limit_of_branch(node, condition) or value
-        defined = [self._plain(value) for value in both if isinstance(value, LeadingTerm)]
+        defined = [self.plain(value) for value in both if isinstance(value, LeadingTerm)]
         if not defined or (len(defined) < 2 and self._needs_every_branch()):
             return Fault("doubtful", next(value.node for value in both if isinstance(value, Fault)))
         return LeadingTerm(fmpq(0), (min(low for low, _ in defined), max(high for _, high in defined)))
@@ -225,7 +244,7 @@ class LeadingOrders:
         """An argument that may meet a pole away from the anchor may also stay there, and then no limit exists."""
         if not may_meet or self.width.is_zero():
             return None
-        low, high = self._plain(argument)
+        low, high = self.plain(argument)
         return Fault("undefined", node) if low == high else Fault("doubtful", node) if self.clip == "never" else None
 
     def _call(self, node: Expr, argument: LeadingTerm) -> LeadingTerm | Fault:
@@ -239,7 +258,7 @@ class LeadingOrders:
                 return self._pole(node, argument, low == 0) or self._logarithm(
                     argument.order, function.bounds(low, high)
                 )
-        low, high = self._plain(argument)
+        low, high = self.plain(argument)
         is_leaving_zero = argument.order > 0 and argument.interval[0] > 0 and 0 < high <= REACH
         if is_leaving_zero and name in AT_ZERO and (near := AT_ZERO[name](high, *order)):
             return self._from_start(near, argument, function.bounds(ZERO, high, *order))
@@ -265,7 +284,7 @@ class LeadingOrders:
             return LeadingTerm(argument.order * start.power, times(scale, start.factor), plain)
         weight = exact_ends(start.logarithm)
         log = self._logarithm(argument.order, FUNCTIONS["log"].bounds(*argument.interval))
-        rest = self._plain(LeadingTerm(fmpq(0), start.factor), log.order)
+        rest = self.plain(LeadingTerm(fmpq(0), start.factor), log.order)
         return LeadingTerm(log.order, plus(times(weight, log.interval), rest), plain)
 
     def _logarithm(self, order: fmpq, log_of_interval: Interval) -> LeadingTerm:
@@ -304,9 +323,9 @@ def bound(
             found = terms.bounds(root)
             if isinstance(found, Fault) and punctured and a == b:  # the sides hold the limit, if it has one
                 if found.kind not in ("unbounded", "tied") and clip == "never":
-                    return Fault("doubtful", found.node)
+                    return replace(found, kind="doubtful")
             elif isinstance(found, Fault):
-                return Fault("doubtful", found.node) if found.kind == "undefined" and len(sides) > 1 else found
+                return replace(found, kind="doubtful") if found.kind == "undefined" and len(sides) > 1 else found
             elif k < len(results):
                 results[k] = join(results[k], found)
             else:

@@ -7,10 +7,13 @@ from itertools import takewhile
 
 from flint import arb, arb_poly, arb_series, ctx, fmpq, fmpq_poly
 
+from qnetc.core.formula.defined import function_of
+from qnetc.core.formula.definitions.contract import Failure, Stretch
 from qnetc.core.formula.exact import vanishes
 from qnetc.core.formula.exact_series import MOST_ZEROS, leading_zeros
 from qnetc.core.formula.expr import OPEN, Expr, number
 from qnetc.core.formula.functions import FUNCTIONS
+from qnetc.core.numerics.intervals import ball, exact_ends, rational_ends
 from qnetc.core.numerics.power_series import coefficients
 from qnetc.core.numerics.precision import precision
 
@@ -56,6 +59,7 @@ class Expansion:
         self, nodes: Sequence[Expr], low: fmpq, high: fmpq, anchor: fmpq, terms: int, punctured: bool = False
     ) -> None:
         self.anchor, self.terms, self.punctured = anchor, terms, punctured
+        self.low, self.high = low, high
         self.taken: dict[Expr, Expr] = {}  # what each abs, Max and Piecewise equals, where that is decided
         self._ends = low - anchor, high - anchor
         self.offset = arb(low - anchor).union(arb(high - anchor))
@@ -102,6 +106,11 @@ class Expansion:
                 return self._constant(arb(node.data))
             case "pi":
                 return self._constant(arb.pi())
+            case "held":
+                return self._constant(ball(node.data.interval))
+            case "solve" | "integral" if not args:
+                found = function_of(node).bounds((fmpq(0), fmpq(0)), "never")
+                return None if isinstance(found, Failure) else self._constant(ball(found))
             case "var":
                 return self._polynomial_of_x(fmpq_poly([0, 1]))
             case "poly" if node.args[0].op == "var":
@@ -153,6 +162,8 @@ class Expansion:
                 return self._reciprocal(args[0].factored())
             case "poly" | "call":
                 return self._compose(node, args[0])
+            case "solve" | "integral":
+                return self._defined(node, args[0])
             case "abs" | "max":
                 first, second = args[0], _negated(args[0]) if node.op == "abs" else args[1]
                 sign, _ = self._sign(first if node.op == "abs" else self._sum([first, _negated(second)]))
@@ -239,13 +250,31 @@ class Expansion:
             return None
         results = []
         for series, at in ((inner.ball, self.range(inner)), (inner.point, inner.point[0])):
-            constant = series.length() <= 1
-            outer = _outer_series(node, at, 1 if constant else series.prec)
+            outer = outer_series(node, at, 1 if series.length() <= 1 else series.prec)
             if not all(c.is_finite() for c in outer):
                 return None
-            result = arb_series(outer, prec=series.prec)
-            results.append(result if constant else result(_series([arb(0), *coefficients(series)[1:]])))
+            results.append(composed(outer, series))
         return Local(0, results[1], results[0])
+
+    def image(self, node: Expr, low: fmpq, high: fmpq) -> Stretch | None:
+        """That of [low, high] under a linear function, which a ball would overshoot."""
+        if node.op == "var":
+            return low, high
+        if node.op == "poly" and node.args[0].op == "var" and node.data.degree() == 1:
+            return min(node.data(low), node.data(high)), max(node.data(low), node.data(high))
+        return None
+
+    def _defined(self, node: Expr, argument: Local) -> Local | None:
+        inner, (u,) = self.regular(argument), node.args
+        if inner is None:
+            return None
+        at = self.image(u, self.anchor, self.anchor) or rational_ends(exact_ends(inner.point[0]))
+        around = self.image(u, self.low, self.high) or rational_ends(exact_ends(self.range(inner)))
+        found = at and around and function_of(node).expand(at, (min(*at, *around), max(*at, *around)), inner.ball.prec)
+        if not found:
+            return None
+        self.branches += found[1].branches
+        return Local(0, composed(found[0].terms, inner.point), composed(found[1].terms, inner.ball))
 
 
 @lru_cache(maxsize=256)
@@ -253,7 +282,14 @@ def _is_below(u: Expr, n: fmpq) -> Expr:
     return Expr("<", (u - number(n),))
 
 
-def _outer_series(node: Expr, at: arb, terms: int) -> list[arb]:
+def composed(outer: list[arb], inner: arb_series) -> arb_series:
+    """g(inner), from the coefficients of g at the inner value."""
+    if inner.length() <= 1:
+        return arb_series(outer[:1], prec=inner.prec)
+    return arb_series(outer, prec=inner.prec)(_series([arb(0), *coefficients(inner)[1:]]))
+
+
+def outer_series(node: Expr, at: arb, terms: int) -> list[arb]:
     if node.op == "call":
         return FUNCTIONS[node.data[0]].series(at, terms, *node.data[1:])
     with precision(ctx.prec + 2 * node.data.degree()):  # two steps, since powers of a wide ball cancel badly

@@ -4,7 +4,7 @@ A ball is a midpoint with a radius, and says nothing unless it is finite. An int
 be infinite, so it can say "positive" or "at most 1". Each operation holds its result at every point of its arguments.
 """
 
-from flint import arb
+from flint import arb, fmpq
 
 Interval = tuple[arb, arb]
 
@@ -12,6 +12,7 @@ ZERO, ONE, NAN, INF, NEG_INF = arb(0), arb(1), arb.nan(), arb.pos_inf(), arb.neg
 EVERYTHING: Interval = (NEG_INF, INF)
 NON_NEGATIVE: Interval = (ZERO, INF)
 UNIT: Interval = (arb(-1), ONE)
+_HUGE = arb(2) ** 20_000
 
 
 def binades(x: arb) -> int:
@@ -70,6 +71,17 @@ def exact_ends(x: arb) -> Interval:
     if x.is_exact() and not x.is_nan():
         return x, x
     return (x.lower(), x.upper()) if x.is_finite() else (NEG_INF, INF)
+
+
+def rational_ends(interval: Interval) -> tuple[fmpq, fmpq] | None:
+    """Of an interval that holds this one; None unless its ends are moderate. A minute end is rounded outward."""
+    if not all(end.is_finite() and abs(end) < _HUGE for end in interval):
+        return None
+    low, high = (
+        end if end.is_zero() or abs(end) * _HUGE > 1 else ZERO if side * end < 0 else side / _HUGE
+        for side, end in zip((-1, 1), interval, strict=True)
+    )
+    return exact_ends(low)[0].fmpq(), exact_ends(high)[1].fmpq()
 
 
 def plus(a: Interval, b: Interval) -> Interval:

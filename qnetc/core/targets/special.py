@@ -83,7 +83,10 @@ def _with_underflow(formulas: UnivariateFormulas, low: float, high: float, allow
 
 
 def _bounds(formulas: UnivariateFormulas, low: float, high: float, anchor: float) -> Interval | Fault:
-    return bounds_on(formulas, rational(low), rational(high), rational(anchor))
+    found = bounds_on(formulas, rational(low), rational(high), rational(anchor))
+    if isinstance(found, Fault) and found.kind == "unsettled":
+        raise formulas.refuse(found, anchor)
+    return found
 
 
 def _is_flat(found: Interval, allowance: Allowance) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from flint import arb, arb_poly, fmpq, fmpq_poly
 
 from qnetc.core.formula import expr as ex
+from qnetc.core.formula.defined import to_accuracy
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.leading_order import Fault, bound
 from qnetc.core.formula.polynomials import collapse
@@ -32,6 +33,7 @@ MAX_CELLS = 50_000
 _FIRST_FORECAST = 128
 _FIRST_MARCH, _MARCH = 32, 48  # in cells
 _MOST_GROWTH = 1.5
+_INTEGRAL_BITS = {"float32": 44, "float64": 72}
 
 
 class UnivariateFormulas:
@@ -52,7 +54,7 @@ class UnivariateFormulas:
         self.name, self.format, self.radial, self.continued = name, format, radial, continued
         self._subject = subject
         require_tractable(roots)
-        self._in_radius = collapse(roots)
+        self._in_radius = collapse(to_accuracy(roots, _INTEGRAL_BITS[format.name]))
         root_of_s = {ex.variable(0): ex.call("power", ex.variable(0), fmpq(1, 2))}
         self.roots = ex.substitute(self._in_radius, root_of_s) if radial else self._in_radius
         self.nodes = list(ex.walk(self.roots))
@@ -110,6 +112,8 @@ class UnivariateFormulas:
         text = show(_written_out(node if self.radial else fault.node), [self.name])
         if fault.node == ex.UNDEFINED:
             return InputError(f"no branch of Piecewise applies at {self._where(at)}", hint="end it with (value, True)")
+        if fault.failure:
+            return InputError(f"{text} {fault.failure.reason} at {self._where(at)}", hint=fault.failure.hint, at=at)
         state = "unbounded near" if fault.kind == "unbounded" else "undefined at"
         return InputError(f"{text} is {state} {self._where(at)}", hint="narrow the domain to leave that out", at=at)
 
@@ -119,7 +123,7 @@ class UnivariateFormulas:
     def _require_value(self, x: float) -> None:
         found = self.bounds(rational(x), rational(x), rational(x), "never")
         if isinstance(found, Fault):
-            if found.kind == "undefined":
+            if found.kind in ("undefined", "unsettled"):
                 raise self.refuse(found, x)
         else:
             for low, high in found:

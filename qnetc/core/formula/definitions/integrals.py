@@ -6,9 +6,9 @@ from qnetc.core.formula import expr as ex
 from qnetc.core.formula.defined import Definition
 from qnetc.core.formula.definitions import rewriting
 from qnetc.core.formula.definitions.contract import Analytic, Defined, Failure, Series, Stretch
+from qnetc.core.formula.definitions.ends import plain_integral
 from qnetc.core.formula.definitions.quadrature import Integrand, Place, Quadrature, Result
 from qnetc.core.formula.definitions.slices import bounds_of, in_one_variable, series_of, simpler_end
-from qnetc.core.formula.definitions.ends import plain_integral
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.leading_order import Fault
 from qnetc.core.numerics.intervals import ZERO, Interval, ball, ends, rational_ends, within
@@ -103,7 +103,7 @@ class Antiderivative(Analytic):
         return total
 
     def _share(self, piece: Stretch) -> arb | None:
-        """Holds the integral over any part of the piece, as its bound is one on the integrand, times a positive weight."""
+        """Holds the integral over any part of the piece, since its bound is the integrand's times a positive weight."""
         cut = simplest_between(*piece)
         total = ZERO
         for side in ((piece[0], cut), (cut, piece[1])):
@@ -125,7 +125,7 @@ def _range_of(limit: Expr, stretch: Stretch, clip: str) -> Stretch | None:
 
 
 class Parametric(Defined):
-    """It is a polynomial on each of some stretches, up to a small rest of which only a value and a slope are bounded."""
+    """A polynomial on each of some stretches, up to a small rest of which only the value and the slope are bounded."""
 
     def __init__(self, definition: Definition) -> None:
         body, low, high, offset, scale = rewriting.rescaled(definition.body, definition.low, definition.high)
@@ -170,7 +170,9 @@ class Parametric(Defined):
 
         def series(stretch: Stretch, rest: arb) -> Series:
             centre = sum(stretch) / 2
-            moved = arb_poly(tile.terms)(arb_poly([centre - middle, 1]))(arb_poly([within(arb(stretch[1] - centre)), 1]))
+            moved = arb_poly(tile.terms)(arb_poly([centre - middle, 1]))(
+                arb_poly([within(arb(stretch[1] - centre)), 1])
+            )
             return Series(((moved + arb_poly([rest, tile.tilt])).coeffs() + [ZERO] * terms)[:terms], tile.branches)
 
         return series(at, level), series(around, 2 * level)

@@ -100,7 +100,7 @@ class Equation:
         if len(runs) == 1 and runs[0][:2] == self.bracket and (clip == "always" or (clip == "partly" and doubtful)):
             return runs[0]
         if len(sure) > 1:
-            return Failure("undefined", "has more than one solution", "narrow the ends to the one that you mean")
+            return Failure("unsettled", "has more than one solution", "narrow the ends to the one that you mean")
         if not doubtful:
             return Failure("undefined", "has no solution", "widen the ends, or narrow the domain")
         return Failure("doubtful", "is not shown to have exactly one solution", "move the ends, or narrow the domain")
@@ -117,13 +117,13 @@ class Equation:
                 value = orders.values[moving]
                 low, high = EVERYTHING if isinstance(value, Fault) else plus(orders.plain(value), still)
                 if isinstance(value, Fault) and value.kind == "undefined":
-                    return Failure("undefined", f"has no value {self._near(sum(piece) / 2)}", "narrow the ends")
+                    return Failure("unsettled", f"has no value {self._near(sum(piece) / 2)}", "narrow the ends")
                 if low == high == 0:
-                    return Failure("undefined", "has more than one solution", "narrow the ends, or the domain")
+                    return Failure("unsettled", "has more than one solution", "narrow the ends, or the domain")
                 if not (low > 0 or high < 0):
                     if count > most or depth > _DEEPEST:
                         reason = f"is not shown to have exactly one solution {self._near(simpler_end(piece))}"
-                        return Failure("doubtful", reason, "narrow the ends to leave out poles and turning points")
+                        return Failure("unsettled", reason, "narrow the ends to leave out poles and turning points")
                     pending += [(half, depth + 1) for half in reversed(halves(piece, not found.is_analytic))]
                     continue
             elif last and last.run.way == found.run.way and self._joins(moving, last, found):

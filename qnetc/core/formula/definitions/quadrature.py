@@ -138,16 +138,17 @@ class Quadrature:
 
     def _failure(self, panel: _Panel) -> Failure:
         integrand, piece = panel.place
+        lost = "unsettled" if self._stretch[0] == self._stretch[1] else "doubtful"
         kind = panel.plain.kind if isinstance(panel.plain, Fault) else "doubtful"
         t = sum(piece) / 2 if kind == "undefined" else simpler_end(piece)
         if integrand.is_tail and t == 0:
             hint = "it may diverge; if not, write a finite limit beyond which the rest is negligible"
-            return Failure("doubtful", "has a tail that could not be bounded", hint)
+            return Failure(lost, "has a tail that could not be bounded", hint)
         where = f"{self._name} = {float(1 / t if integrand.is_tail else t):.7g}" if self._name else "some point"
         if kind == "undefined":
             return Failure(kind, f"has an integrand that is undefined near {where},", "change the limits or the domain")
         hint = "it may diverge there; if not, split it at that point, or change its variable"
-        return Failure("doubtful", f"could not be bounded near {where},", hint)
+        return Failure(lost, f"could not be bounded near {where},", hint)
 
     def _along(self, body: Body) -> Expr | Fault:
         if body not in self._formulas:
@@ -231,7 +232,7 @@ class Quadrature:
                 total, plain_slack = total + panel.plain.mid(), plain_slack + panel.plain.rad()
                 tilt += self._plain_slope(*panel.place) if self._terms > 1 else ZERO
         if self._terms > 1:
-            # On the smooth panels, let T be the integral's own Taylor polynomial, with N terms, P ours, and h the reach.
+            # On the smooth panels, let T be the integral's Taylor polynomial, with N terms, P ours, and h the reach.
             # The slope of T's remainder is at most N·bend/h. |T - P| ≤ slack + bend ≤ 2·slack on the stretch, so by
             # Markov's inequality the slope of T - P is at most 2(N - 1)²·slack/h.
             tilt += 2 * self._terms**2 * smooth_slack / self._reach

@@ -15,7 +15,7 @@ from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.leading_order import Fault, LeadingOrders, bound
 from qnetc.core.formula.polynomials import collapse
 from qnetc.core.formula.resolve import outer_derivative
-from qnetc.core.formula.series import Expansion, outer_series
+from qnetc.core.formula.series import Expansion, composed, outer_series
 from qnetc.core.numerics.intervals import Interval, narrower
 from qnetc.core.numerics.power_series import coefficients
 from qnetc.core.numerics.rationals import simplest_between
@@ -188,11 +188,3 @@ def _rule(node: Expr, args: list, terms: int, is_thin: bool, branches: list[int 
 def _power(base: arb_series, n: int) -> arb_series:
     half = base if n < 4 else _power(base, n // 2)
     return base if n == 1 else half * half * base if n % 2 else half * half
-
-
-def composed(outer: list[arb], inner: arb_series) -> arb_series:
-    """g(inner), from the coefficients of g at the inner value."""
-    series = arb_series(outer, prec=inner.prec)
-    if inner.length() <= 1:
-        return arb_series(outer[:1], prec=inner.prec)
-    return series(arb_series([0, *inner.coeffs()[1:]], prec=inner.prec))

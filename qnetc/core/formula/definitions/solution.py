@@ -6,9 +6,10 @@ from qnetc.core.formula.defined import Definition
 from qnetc.core.formula.definitions.contract import Analytic, Failure, Series, Stretch
 from qnetc.core.formula.definitions.isolation import Equation, Run
 from qnetc.core.formula.definitions.rewriting import rescaled
-from qnetc.core.formula.definitions.slices import Body, bounds_of, composed, in_one_variable, series_of, slope_of
+from qnetc.core.formula.definitions.slices import Body, bounds_of, in_one_variable, series_of, slope_of
 from qnetc.core.formula.expr import ONE, ZERO, Expr
 from qnetc.core.formula.leading_order import Fault
+from qnetc.core.formula.series import composed
 from qnetc.core.numerics.intervals import EVERYTHING, Interval, ends, exact_ends, mirrored, plus, rational_ends, times
 from qnetc.core.numerics.power_series import coefficients, product
 from qnetc.core.numerics.rationals import simplest_between
@@ -72,7 +73,9 @@ class Solution(Analytic):
             if not (found[1][0] > 0 or found[1][0] < 0):
                 return None
             if length > m:
-                known += coefficients(-arb_series(found[0][m:], prec=length - m) / arb_series(found[1], prec=length - m))
+                known += coefficients(
+                    -arb_series(found[0][m:], prec=length - m) / arb_series(found[1], prec=length - m)
+                )
             if len(known) >= terms:
                 return Series(known, branches) if all(map(arb.is_finite, known)) else None
 

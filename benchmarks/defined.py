@@ -1,0 +1,48 @@
+"""Kernels of functions that have no closed form, beside the vectorized NumPy that they replace."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import qnetc
+from benchmarks.measure import BATCH, build_alone, cost, race, table, times, uniform
+
+TOLERANCE = 1e-6
+Peer = Callable[[int, np.ndarray], np.ndarray]  # from a count of nodes or steps, and the points
+
+
+def debye(nodes: int, x: np.ndarray) -> np.ndarray:
+    roots, weights = _gauss(nodes, x.dtype)
+    t = x[:, None] * roots
+    return 3 * x * (1 / np.expm1(t) @ (weights * roots**3))
+
+
+def _gauss(nodes: int, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+    """On [0, 1]."""
+    roots, weights = np.polynomial.legendre.leggauss(nodes)
+    return ((roots + 1) / 2).astype(dtype), (weights / 2).astype(dtype)
+
+
+CASES: list[tuple[str, str, dict[str, Any], str, Peer]] = [
+    ("Debye's D₃", "3/x^3*integrate(t^3/(exp(t) - 1), (t, 0, x))", {"x": [0.01, 30]}, "Gauss's rule, {} nodes", debye),
+]
+
+
+def rows() -> Iterator[list[str]]:
+    """The peer works in float32 too, with the fewest nodes or steps that meet the tolerance on the batch."""
+    for name, formula, domain, who, peer in CASES:
+        spec = {"function": formula, "domain": domain, "tolerance": {"abs": TOLERANCE, "rel": TOLERANCE}}
+        x = uniform(domain.values())
+        x = x[:, 0] if len(domain) == 1 else x
+        is_close = partial(np.allclose, b=peer(64, x.astype(float)), rtol=TOLERANCE, atol=TOLERANCE)
+        kernel, count = qnetc.kernel(spec), next(n for n in range(1, 64) if is_close(peer(n, x)))
+        assert is_close(kernel(x))
+        own, theirs = race(partial(kernel, x, threads=1), partial(peer, count, x))
+        yield [name, f"{own / BATCH * 1e9:.2f}", who.format(count), times(theirs / own), *cost(build_alone(spec))]
+
+
+def main() -> None:
+    header = ["Target", "Kernel, ns a point", "NumPy", "Speed over NumPy", "Build", "Memory"]
+    table("Solutions and integrals, float32", header, rows())
