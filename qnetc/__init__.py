@@ -1,6 +1,6 @@
 """Compile mathematical functions to ONNX networks with a proved error bound.
 
-All but these names and `qnetc.pytorch` is private.
+All but these names, `qnetc.pytorch` and `qnetc.sklearn` is private.
 """
 
 from importlib import import_module
