@@ -34,6 +34,7 @@ from qnetc.readers.from_yaml import entries_from_yaml
 from qnetc.readers.limit import read_limit
 from qnetc.readers.stored_samples import pack_samples, unpack_samples
 from qnetc.readers.stored_stand_in import pack_stand_in
+from qnetc.readers.tables.interpolation import interpolation_of
 from qnetc.readers.tables.samples import TABLE_KEYS, read_samples
 
 _Fields = dict[str, Entry]
@@ -44,9 +45,11 @@ _CHOICES = {
     "method": METHODS,
     "activation": ("relu", "sigmoid"),
     "outside": ("clamp", "nan", "extrapolate", "ieee"),
-    "interpolation": ("cubic", "linear", "monotone"),
 }
-_STORED_KEYS = ("name", *_KINDS, "dimension", "domain", "let", "tolerance", "limit", *_CHOICES, "smoothness", "checks")
+_STORED_KEYS = (
+    "name", *_KINDS, "dimension", "domain", "let", "tolerance", "limit", *_CHOICES, "interpolation", "smoothness",
+    "checks",
+)  # fmt: skip
 _ONLY_FOR = {"dimension": "radial"} | dict.fromkeys((*TABLE_KEYS, "interpolation", "smoothness"), "samples")
 _PARENTS = {
     "coefficients": "polynomial", "basis": "polynomial", "abs": "tolerance", "rel": "tolerance",
@@ -131,6 +134,7 @@ def _interpret(fields: _Fields, file: Place, name: str, dtype: str, load_samples
     known_values = tuple(_check(check, inputs, target["outputs"], declared) for check in checks)
 
     stored = settings | ({"samples": pack_samples(samples)} if samples else {})
+    stored |= {"interpolation": target["interpolation"]} if "interpolation" in fields else {}
     stored |= {"callable": pack_stand_in(target["stand_in"])} if "stand_in" in target else {}
     if settings["dtype"] in HALVES:
         settings |= {"half": settings["dtype"], "dtype": "float32"}
@@ -287,15 +291,9 @@ def _coefficients(entry: Entry, inputs: tuple[str, ...], declared: Collection[st
 
 
 def _sampled_target(fields: _Fields, samples: Samples) -> dict[str, Any]:
-    if "interpolation" in fields:
-        entry = fields["interpolation"]
-        if "smoothness" in fields:
-            raise entry.key_error("interpolation and smoothness cannot be given together", "keep one of them")
-        if entry.choice("interpolation", _CHOICES["interpolation"]) == "monotone" and len(samples.inputs) > 1:
-            cause = f"monotone interpolation needs one input, and the samples have {len(samples.inputs)}"
-            raise entry.error(cause, "use linear, which does not overshoot either")
+    interpolation = interpolation_of(fields, samples)
     smoothness = _smoothness(fields["smoothness"], samples) if "smoothness" in fields else None
-    return {"outputs": samples.outputs, "grid": samples.grid, "smoothness": smoothness}
+    return {"outputs": samples.outputs, "grid": samples.grid, "interpolation": interpolation, "smoothness": smoothness}
 
 
 def _smoothness(entry: Entry, samples: Samples) -> Smoothness:

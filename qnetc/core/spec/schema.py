@@ -11,6 +11,8 @@ import numpy as np
 from qnetc.errors import Place
 
 HALVES = ("float16", "bfloat16")
+STEPPED = ("previous", "next", "nearest")
+INTERPOLATIONS = ("cubic", "linear", "monotone", "akima", "smooth", *STEPPED)
 METHODS = (
     "auto", "factor", "nested", "cells", "quantized", "shallow", "narrow", "rbf", "bernstein", "superposition",
     "learned", "boxes", "cosine",
@@ -90,10 +92,19 @@ class Smoothness:
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """Finite float64 samples: `axes` strictly ascend, two points or more each; `values` is [*axes, outputs]."""
+    """Finite float64 samples: `axes` ascend, two distinct points or more each; `values` is [*axes, outputs].
+
+    A lone axis may hold a knot twice, which is a jump. Inputs and outputs on a logarithmic scale are positive.
+    """
 
     axes: tuple[np.ndarray, ...]
     values: np.ndarray
+    log_inputs: frozenset[int] = frozenset()
+    log_outputs: frozenset[int] = frozenset()
+
+    @property
+    def has_ties(self) -> bool:
+        return bool((self.axes[0][1:] == self.axes[0][:-1]).any())
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +133,7 @@ class Spec:
     let: Mapping[str, Syntax] = field(default_factory=dict)
     dimension: int | None = None
     grid: Grid | None = None
-    interpolation: Literal["cubic", "linear", "monotone"] = "cubic"
+    interpolation: str = "cubic"  # one of INTERPOLATIONS
     smoothness: Smoothness | None = None
     callables: tuple[Callable[..., Any], ...] = ()  # until they are sampled, and `stand_in` takes their place
     stand_in: StandIn | None = None
@@ -153,3 +164,4 @@ class Samples:
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
     grid: Grid
+    columns: tuple[int, ...] = ()  # of the inputs and then the outputs, in the long table that was read

@@ -1,11 +1,6 @@
-"""The atlas of a table: SciPy's interpolants, enclosed rigorously, or a class of smooth functions through the samples.
-
-Each rule below works along the first axis. It turns values [points, …] into coefficients [cells, powers, …] in
-u = (x - left knot)/spacing. Rules are linear (PCHIP aside, which has one input), so they apply axis after axis.
-"""
+"""The atlas of a table: its interpolant, enclosed rigorously, or a class of smooth functions through the samples."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -14,129 +9,40 @@ from qnetc.core.numerics import taylor
 from qnetc.core.numerics.ball_arrays import Balls
 from qnetc.core.numerics.formats import UP, Format, float_above
 from qnetc.core.spec import Grid, Spec
+from qnetc.core.spec.schema import STEPPED
 from qnetc.core.targets.atlas import Atlas, Axis
+from qnetc.core.targets.pieces import Spans, table_pieces, terms_of
+from qnetc.core.targets.table_cells import axis_between, first_floats, on_cells, table_ends
 from qnetc.errors import InputError
 
 MAX_COEFFICIENTS = 100_000_000
-Rule = Callable[[Balls, Balls], Balls]  # knots [points, 1] and values [points, lines]
 
 
-def table_atlas(spec: Spec, grid: Grid, format: Format) -> Atlas:
-    smoothness = spec.smoothness
-    rule: Rule = {"linear": _linear, "cubic": _cubic, "monotone": _monotone}[spec.interpolation]
-    terms = 2 if rule is _linear else 4
-    if smoothness:
-        terms = max(smoothness.order, 2)
-        rule = partial(_lagrange, terms)
+def require_modest(spec: Spec, grid: Grid) -> None:
+    terms = max(spec.smoothness.order, 2) if spec.smoothness else terms_of(spec.interpolation)
     if grid.values.size * terms ** len(grid.axes) > MAX_COEFFICIENTS:
         cause = f"this interpolant is past the limit of {MAX_COEFFICIENTS:,} coefficients"
         raise InputError(cause, spec.place("samples"), "use fewer samples, or interpolation: linear")
-    axes = [_axis(knots, format) for knots in grid.axes]
-    balls = Balls.exact(grid.values.astype(format.work))
-    for knots, axis in zip(grid.axes, axes, strict=True):
-        rest = balls.middle.shape[1:]
-        local = _on_cells(rule, knots, axis, balls.rearranged(lambda a: a.reshape(len(a), -1)))
-        balls = local.rearranged(lambda a, rest=rest: np.moveaxis(a.reshape(*a.shape[:2], *rest), (0, 1), (-2, -1)))
-    d = len(axes)  # the layout is now [outputs, cells₀, powers₀, cells₁, powers₁, …]
-    order = (0, *range(2, 2 * d + 1, 2), *range(1, 2 * d, 2))
-    balls = balls.rearranged(lambda a: a.transpose(order).reshape(len(a), *[terms] * d, -1))
+
+
+def table_atlas(spec: Spec, grid: Grid, format: Format) -> Atlas:
+    """Of a table whose pieces are polynomials in x, with one cell for each."""
+    axes, d = list[Axis](), len(grid.axes)
+
+    def in_cells(k: int, spans: Spans, in_u: Balls) -> Balls:
+        low, high = table_ends(grid.axes[k], spec.interpolation in STEPPED, format)
+        starts = np.append(min(spans.starts[0], low), spans.starts[1:])
+        axes.append(axis_between(starts, spans.jumps, max(grid.axes[k][-1], high), format))
+        return on_cells(in_u, spans.origins, spans.widths, axes[k])
+
+    rule = partial(_lagrange, max(spec.smoothness.order, 2)) if spec.smoothness else spec.interpolation
+    spans, balls = table_pieces(grid, rule, format.work, in_cells)
+    balls = balls.rearranged(lambda a: a.reshape(*a.shape[: 1 + d], -1))
     remainder = balls.radius.sum(axis=tuple(range(1, d + 1)))
-    if smoothness:
+    if spec.smoothness:
         remainder = remainder + class_remainder(spec, grid, format).ravel()
-    return Atlas(format, axes, np.ascontiguousarray(balls.middle), remainder * UP)
-
-
-def _axis(knots: np.ndarray, format: Format) -> Axis:
-    """The end cells reach out to the floats nearest to the first and last knots."""
-    edges, nearest = knots.copy(), knots[[0, -1]].astype(format.dtype)
-    edges[0], edges[-1] = min(knots[0], nearest[0]), max(knots[-1], nearest[1])
-    return Axis.of(edges[:-1], edges[1:], format)
-
-
-def _on_cells(rule: Rule, knots: np.ndarray, axis: Axis, values: Balls) -> Balls:
-    """The rule's polynomials in each cell's own t."""
-    x = Balls.exact(knots.astype(values.middle.dtype)[:, None])
-    in_u, spacing = rule(x, values), x[1:] - x[:-1]
-    offset, stretch = (axis.centres[:, None] - x[:-1]) / spacing, Balls.exact(axis.radii[:, None]) / spacing
-    c = [in_u[:, n] for n in range(in_u.middle.shape[1])]
-    for i in range(len(c) - 1):
-        for j in range(len(c) - 2, i - 1, -1):
-            c[j] = c[j] + offset * c[j + 1]
-    factor = stretch
-    for n in range(1, len(c)):
-        c[n], factor = c[n] * factor, factor * stretch
-    return Balls.join(c, np.stack, 1)
-
-
-def _linear(x: Balls, y: Balls) -> Balls:
-    return Balls.join([y[:-1], y[1:] - y[:-1]], np.stack, 1)
-
-
-def _cubic(x: Balls, y: Balls) -> Balls:
-    """The not-a-knot spline, from its second derivatives m at the knots."""
-    h, rise = x[1:] - x[:-1], y[1:] - y[:-1]
-    slope = rise / h
-    curvature = 6 * (slope[1:] - slope[:-1]) / (h[1:] + h[:-1])
-    if len(x) < 4:  # a line or a parabola
-        m = Balls.join([curvature / 3 if len(x) == 3 else y[:1] * 0] * len(x))
-    else:
-        # μ·m₋ + 2m + (1 - μ)·m₊ = curvature. With m₀ = m₁ + ρ(m₁ - m₂), the first row is (2 + ρ)m₁ + (1 - ρ)m₂.
-        mu, first, last = h[:-1] / (h[1:] + h[:-1]), h[:1] / h[1:2], h[-1:] / h[-2:-1]
-        zero = Balls.exact(np.zeros_like(first.middle))
-        below = Balls.join([zero, mu[1:-1], 1 - last])
-        above = Balls.join([1 - first, 1 - mu[1:-1], zero])
-        diagonal = Balls.join([2 + first, mu[1:-1] * 0 + 2, 2 + last])
-        m = _solve_dominant(below, diagonal, above, curvature)
-        m = Balls.join([m[:1] + first * (m[:1] - m[1:2]), m, m[-1:] + last * (m[-1:] - m[-2:-1])])
-    left, right = m[:-1] * h * h, m[1:] * h * h
-    return Balls.join([y[:-1], rise - (2 * left + right) / 6, left / 2, (right - left) / 6], np.stack, 1)
-
-
-def _solve_dominant(below: Balls, diagonal: Balls, above: Balls, right: Balls) -> Balls:
-    """A tridiagonal system whose diagonal exceeds the rest of each row by at least 1."""
-    from scipy.linalg import solve_banded  # slow to import, and only tables need it
-
-    def residual(m: np.ndarray) -> Balls:
-        return right - (below * np.roll(m, 1, 0) + diagonal * m + above * np.roll(m, -1, 0))
-
-    bands = np.hstack([np.roll(above.middle, 1, 0), diagonal.middle, np.roll(below.middle, -1, 0)]).T.astype(float)
-    m = np.zeros_like(right.middle)
-    for _ in range(2):
-        m = m + solve_banded((1, 1), bands, residual(m).middle.astype(float), check_finite=False)
-    # By dominance no error exceeds the largest residual. Each Jacobi sweep turns one valid bound into another.
-    defect = residual(m).magnitude()
-    error = np.broadcast_to(defect.max(axis=0), m.shape)
-    lower, upper, least = below.magnitude(), above.magnitude(), diagonal.middle - diagonal.radius
-    for _ in range(200):
-        better = (defect + lower * np.roll(error, 1, 0) + upper * np.roll(error, -1, 0)) / least * UP
-        error, settled = np.minimum(error, better), (better > 0.9 * error).all()
-        if settled:
-            break
-    return Balls(m, error)
-
-
-def _monotone(x: Balls, y: Balls) -> Balls:
-    """PCHIP: Hermite cubics whose slopes are weighted harmonic means, and zero at an extremum."""
-    h, rise = x[1:] - x[:-1], y[1:] - y[:-1]
-    slope, sign = rise / h, np.sign(rise.middle)  # a difference of two floats has the right sign
-    if len(x) == 2:
-        d = Balls.join([slope, slope])
-    else:
-        w1, w2, monotone = 2 * h[1:] + h[:-1], h[1:] + 2 * h[:-1], sign[1:] * sign[:-1] > 0
-        with np.errstate(all="ignore"):
-            mean = (w1 + w2) / (w1 / slope[:-1] + w2 / slope[1:])
-        inner = mean.rearranged(lambda a: np.where(monotone, a, 0))
-        d = Balls.join([_end_slope(h[:2], slope[:2]), inner, _end_slope(h[:-3:-1], slope[:-3:-1])])
-    left, right = d[:-1] * h, d[1:] * h
-    return Balls.join([y[:-1], left, 3 * rise - 2 * left - right, left + right - 2 * rise], np.stack, 1)
-
-
-def _end_slope(h: Balls, slope: Balls) -> Balls:
-    """The three-point estimate, clipped between 0 and three times the end's own slope. Clipping is 1-Lipschitz."""
-    estimate = ((2 * h[:1] + h[1:]) * slope[:1] - h[:1] * slope[1:]) / (h[:1] + h[1:])
-    limit = 3 * slope[:1]
-    middle = np.clip(estimate.middle, np.minimum(limit.middle, 0), np.maximum(limit.middle, 0))
-    return Balls(middle, np.maximum(estimate.radius, limit.radius))
+    breaks = first_floats(spans[0].starts[spans[0].jumps & (d == 1)], format)
+    return Atlas(format, axes, np.ascontiguousarray(balls.middle), remainder * UP, breaks=breaks)
 
 
 def _stencils(points: int, n: int) -> np.ndarray:

@@ -11,6 +11,7 @@ from qnetc.core.spec.wording import quoted
 from qnetc.errors import InputError, Place
 
 Names = tuple[str, ...]
+_REPEATS = "; `ties: jump` reads them as a jump, and `interpolation: smooth` as repeated measurements"
 
 
 def check_size(inputs: int, outputs: int, points: int, place: Place) -> None:
@@ -23,12 +24,16 @@ def check_size(inputs: int, outputs: int, points: int, place: Place) -> None:
         raise InputError(f"{points * outputs:,} samples pass the limit of {limits.SAMPLES:,}", place)
 
 
-def grid_from_rows(inputs: Names, outputs: Names, rows: np.ndarray, place: Callable[[int], Place]) -> Samples:
-    """Each row holds a point and then its values."""
+def grid_from_rows(
+    inputs: Names, outputs: Names, rows: np.ndarray, place: Callable[[int], Place], repeats: bool = False
+) -> Samples:
+    """Each row holds a point and then its values. With `repeats`, there is one input, and every row is kept."""
     points, values = rows[:, : len(inputs)] + 0.0, rows[:, len(inputs) :]  # adding 0 turns -0 into 0
     if not np.isfinite(rows).all():
         row, column = np.argwhere(~np.isfinite(rows))[0]
         raise _not_finite((inputs + outputs)[column], rows[row, column], inputs, points[row], place(row))
+    if repeats:
+        return _with_repeats(inputs, outputs, points[:, 0], values, place(0))
     order = np.lexsort(points.T[::-1])
     points, values = points[order], values[order]
     repeated = (points[1:] == points[:-1]).all(axis=1)
@@ -39,7 +44,7 @@ def grid_from_rows(inputs: Names, outputs: Names, rows: np.ndarray, place: Calla
             f"this row conflicts with {place(order[k])}: both are at {_point(inputs, points[k])}, but give "
             f"{_point(outputs, values[k + 1])} and {_point(outputs, values[k])}",
             place(order[k + 1]),
-            "keep one of them, or add the column that tells them apart to `inputs`",
+            "keep one of them, or add the column that tells them apart to `inputs`" + _REPEATS * (len(inputs) == 1),
         )
     distinct = np.concatenate([[True], ~repeated])
     points, values, order = points[distinct], values[distinct], order[distinct]
@@ -57,6 +62,7 @@ def grid_from_axes(
     axes: Sequence[tuple[np.ndarray, Place]],
     values: np.ndarray,
     place: Callable[[int], Place],
+    repeats: bool = False,
 ) -> Samples:
     """`values` is [*axes, outputs], with each axis in any order. `place` takes an index into the flat values."""
     for name, (axis, where) in zip(inputs, axes, strict=True):
@@ -67,16 +73,25 @@ def grid_from_axes(
         *index, output = np.unravel_index(flat, values.shape)
         point = [axis[k] for (axis, _), k in zip(axes, index, strict=True)]
         raise _not_finite(outputs[output], values.flat[flat], inputs, point, place(flat))
+    if repeats:
+        return _with_repeats(inputs, outputs, axes[0][0] + 0.0, values, axes[0][1])
     ascending = []
     for k, (name, (axis, where)) in enumerate(zip(inputs, axes, strict=True)):
         distinct, first, group = np.unique(axis + 0.0, return_index=True, return_inverse=True)
         _check_length(name, distinct, where)
         if len(distinct) < len(axis) and len(differing := np.argwhere(values != values.take(first[group], k))):
             cause = f"{_point([name], [axis[differing[0][k]]])} appears twice on its axis, with conflicting values"
-            raise InputError(cause, where, "keep one of them")
+            raise InputError(cause, where, "keep one of them" + _REPEATS * (len(inputs) == 1))
         values = values.take(first, k)
         ascending.append(distinct)
     return Samples(inputs, outputs, Grid(tuple(ascending), values))
+
+
+def _with_repeats(inputs: Names, outputs: Names, knots: np.ndarray, values: np.ndarray, place: Place) -> Samples:
+    """Rows at one knot stay in their order, counted from the low end of a table that is sorted either way."""
+    _check_length(inputs[0], np.unique(knots), place)
+    order = np.arange(len(knots))[::-1] if (knots[1:] <= knots[:-1]).all() else np.argsort(knots, kind="stable")
+    return Samples(inputs, outputs, Grid((knots[order],), values[order]))
 
 
 def _point(names: Iterable[str], numbers: Iterable[float]) -> str:

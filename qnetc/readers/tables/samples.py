@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -20,10 +21,11 @@ from qnetc.readers.files import LineRange
 from qnetc.readers.tables.arrays import Arrays, named_arrays, real_array
 from qnetc.readers.tables.frames import frame_columns, frame_matrix, is_labelled, note_unused_index
 from qnetc.readers.tables.grids import Names, check_size, grid_from_axes, grid_from_rows
+from qnetc.readers.tables.interpolation import as_interpolated, keeps_repeats
 from qnetc.readers.tables.table import CellTable, Table, as_table, clean_name, data_columns, find_names, load
 from qnetc.readers.tables.text_cells import CellRows, number_columns
 
-TABLE_KEYS = ("inputs", "outputs", "layout", "axes", "lines")
+TABLE_KEYS = ("inputs", "outputs", "layout", "axes", "lines", "ties", "scale")
 
 _Fields = dict[str, Entry]
 _COLUMN_NUMBER = re.compile(r"[0-9]{1,9}")
@@ -42,7 +44,7 @@ def read_samples(fields: _Fields, folder: Path) -> Samples:
         + (f" of {Path(source).name}" if isinstance(source, str) else "")
         + f": input{'s' * (len(inputs) > 1)} {', '.join(inputs)}; output{'s' * (len(outputs) > 1)} {', '.join(outputs)}"
     )  # fmt: skip
-    return samples
+    return as_interpolated(fields, samples)
 
 
 def _range(name: str, numbers: np.ndarray) -> str:
@@ -130,6 +132,8 @@ def _wanted_names(fields: _Fields) -> set[str]:
     for entry in by_name + ([fields["domain"]] if "domain" in fields else []):
         if isinstance(entry.value, dict):
             names.update(entry.value)
+    if "scale" in fields and isinstance(fields["scale"].value, dict):
+        names.update(name for name in fields["scale"].value if not _COLUMN_NUMBER.fullmatch(name))
     return names
 
 
@@ -191,7 +195,9 @@ def _long_table(table: Table, fields: _Fields) -> Samples:
     if "inputs" in fields and (unused := sorted(set(table.columns) - {*inputs, *outputs})):
         note(f"{table.file}: columns not used: {listed(table.header[k] or str(k + 1) for k in unused)}")
     names = _names(table.header, inputs, "x", table.file), _names(table.header, outputs, "y", table.file)
-    return grid_from_rows(*names, table.numbers(inputs + outputs), table.place)
+    repeats = keeps_repeats(fields, len(inputs))
+    samples = grid_from_rows(*names, table.numbers(inputs + outputs), table.place, repeats)
+    return replace(samples, columns=(*inputs, *outputs))
 
 
 def _matrix(source: CellRows | Arrays, place: Place) -> Samples:
@@ -263,7 +269,7 @@ def _arrays_with_axes(arrays: Arrays, place: Place, fields: _Fields) -> Samples:
     axes = [(real_array(content[k], header[k], place).ravel(), place) for k in inputs]
     values = np.stack([real_array(content[k], header[k], place) for k in outputs], axis=-1)
     names = _names(header, inputs, "x", place), _names(header, outputs, "y", place)
-    return grid_from_axes(*names, axes, values, lambda _: place)
+    return grid_from_axes(*names, axes, values, lambda _: place, keeps_repeats(fields, len(inputs)))
 
 
 def _bare_values(source: CellRows | Arrays, place: Place, fields: _Fields) -> Samples:
@@ -293,6 +299,7 @@ def _bare_values(source: CellRows | Arrays, place: Place, fields: _Fields) -> Sa
         axes,
         values.reshape(*shape, len(outputs)),
         lambda flat: table.place(flat // row_size) if table else place,
+        keeps_repeats(fields, len(inputs)),
     )
 
 

@@ -88,6 +88,21 @@ def fit_grid(
             yield cells
 
 
+def own_cells(atlas: Atlas, box: Boxes, negligible: Allowance, costs: Costs, is_exact: bool) -> Cells:
+    """The atlas's cells in the box, without the terms that are negligible beside the values in every cell."""
+    d, shape = len(atlas.axes), [len(axis.starts) for axis in atlas.axes]
+    terms = atlas.coefficients.reshape(len(atlas.coefficients), -1, math.prod(shape)).copy()
+    room = negligible.at(np.maximum(2 * np.abs(terms[:, 0]) - np.abs(terms).sum(axis=1), 0))
+    degrees = np.indices(atlas.coefficients.shape[1:-1]).reshape(d, -1)
+    for n in np.argsort(-degrees.sum(axis=0), kind="stable")[:-1]:
+        is_idle = (np.abs(terms[:, n]) <= room).all(axis=1)
+        room[is_idle] -= np.abs(terms[is_idle, n])
+        terms[is_idle, n] = 0
+    most = degrees[:, terms.any(axis=(0, 2))].max(axis=1, initial=0)
+    local = terms.reshape(*atlas.coefficients.shape[:-1], *shape)[(slice(None), *(slice(n + 1) for n in most))]
+    return _stored(_Grid(atlas.axes, local, atlas.format), box, "exact" if is_exact else "scaled", 0, costs, True)
+
+
 def _coarsest(grid: _Grid, k: int, allowed: float) -> _Grid:
     best, degree, count = grid, grid.along(k).shape[-2] - 1, len(grid.axes[k].starts)
     if allowed <= 0:
@@ -111,18 +126,29 @@ def _smallest(grid: _Grid, k: int, allowed: float, most_degree: float) -> _Grid:
     return min(options, key=lambda option: option.local.size, default=closest)
 
 
-def _stored(grid: _Grid, domain: Boxes, finding: _Finding, negligible: float, costs: Costs) -> Cells:
-    """Terms whose sum is negligible in every cell are dropped, which spares their lookups."""
+def _stored(
+    grid: _Grid, domain: Boxes, finding: _Finding, negligible: float, costs: Costs, is_local: bool = False
+) -> Cells:
+    """Terms whose sum is negligible in every cell are dropped, which spares their lookups.
+
+    With `is_local`, small values matter too, and their terms must not underflow.
+    """
     format, partitions, d = grid.format, [], len(grid.axes)
     largest = np.abs(grid.local).max(axis=tuple(range(1 + d, 1 + 2 * d)), keepdims=True)
     grid = _Grid(grid.axes, np.where(largest < negligible / largest[0].size, 0, grid.local), grid.format)
     # A table of buckets doubles the proof's boxes along every axis, to save little beside a polynomial of many terms.
     with_table = d < 3 or 2**d * grid.local.size < _MOST_TERMS_TO_PROVE
+    sizes = np.abs(grid.local).max(axis=tuple(range(1, 1 + d)))
+    exponents = np.log2(sizes[sizes > format.tiny]) if is_local else np.log2(np.maximum(largest, 1))
+    headroom = (
+        np.finfo(format.dtype).maxexp - max(exponents.max(initial=0), format.digits - exponents.min(initial=0)) - 4
+    )
     for k, axis in enumerate(grid.axes):
         low, high = domain.low[k, 0], domain.high[k, 0]
         near = axis.starts.astype(format.dtype)
         firsts = np.clip(np.where(near < axis.starts, format.after(near), near), low, format.after(high))
-        firsts = np.where(np.abs(firsts) < format.tiny, 0, firsts)
+        is_past_zero = (firsts == format.after(0.0)) & (np.roll(axis.ends, 1) == 0)  # a jump that leaves 0 behind
+        firsts = np.where((np.abs(firsts) < format.tiny) & ~is_past_zero, 0, firsts)
         used = np.flatnonzero(firsts < np.append(firsts[1:], format.after(high)))  # the cells that hold a float
         starts, locator = firsts[used], locators.searching(firsts[used], float(high), format, costs, with_table)
         if (
@@ -133,7 +159,8 @@ def _stored(grid: _Grid, domain: Boxes, finding: _Finding, negligible: float, co
             locator, starts = direct, locators.cell_starts(direct, float(low), float(high), format)
         centres = flushed(axis.centres[used], format)
         radii = axis.radii[used]
-        extreme = np.abs(np.log2(radii)).max() * (grid.local.shape[1 + k] - 1) * d > np.finfo(format.dtype).maxexp * 0.6
+        growth = np.abs(np.log2(radii)).max() * (grid.local.shape[1 + k] - 1) * d
+        extreme = growth > max(min(np.finfo(format.dtype).maxexp * 0.6, headroom), 0)
         scales = np.ldexp(1.0, -np.frexp(radii)[1]) if extreme else np.ones(len(used))
         if finding == "anchored" and locator.ramps and locator.first_cells is None:
             locator, (ramp,) = replace(locator, anchored=True), locator.ramps

@@ -9,7 +9,7 @@ from oracles import cases, judge
 from scipy import interpolate as scipy
 
 from qnetc.core.numerics.ball_arrays import Balls
-from qnetc.core.targets import interpolants
+from qnetc.core.targets import interpolation_rules as rules
 from qnetc.errors import InputError
 
 SCIPY = {
@@ -62,7 +62,7 @@ def test_the_spline_solve_bounds_its_error_from_the_residual():
     """Only the first right side is in doubt, and the doubt spreads to its neighbours."""
     side, diagonal = np.array([[0.0], [1], [1], [1]]), np.full((4, 1), 3.0)
     doubt = np.array([[1.0], [0], [0], [0]])
-    solved = interpolants._solve_dominant(*map(Balls.exact, (side, diagonal, side[::-1])), Balls(0 * doubt, doubt))
+    solved = rules.solve_dominant(*map(Balls.exact, (side, diagonal, side[::-1])), Balls(0 * doubt, doubt))
     moved = np.abs(np.linalg.solve(3 * np.eye(4) + np.eye(4, k=1) + np.eye(4, k=-1), doubt))
     assert (moved <= solved.radius).all()
     assert (solved.radius <= 2 * moved).all()
@@ -70,7 +70,7 @@ def test_the_spline_solve_bounds_its_error_from_the_residual():
 
 def test_the_end_slope_of_a_monotone_curve_keeps_its_doubt():
     h, slope = Balls.exact(np.ones((2, 1))), Balls(np.array([[1.0], [-9]]), np.array([[0.1], [0]]))
-    assert interpolants._end_slope(h, slope).radius >= 0.3
+    assert rules.end_slope(h, slope).radius >= 0.3
 
 
 def claimed_and_true(axes, function, order, bound, noise=0.0, errors=0.0):

@@ -120,11 +120,13 @@ GROUPS = [
         ("last * (1 + Fraction(self._relative))", "last"),
         ("(r + moved) * UP", "r * UP"),
     ]),
-    ("core/targets/interpolants.py", TABLES, [
-        ("balls.radius.sum(axis=tuple(range(1, d + 1)))", "0 * balls.radius.sum(axis=tuple(range(1, d + 1)))"),
+    ("core/targets/interpolation_rules.py", TABLES, [
         ("defect + lower * np.roll(error, 1, 0) + ", "defect + "),
         (" + upper * np.roll(error, -1, 0)", ""),
         ("np.maximum(estimate.radius, limit.radius)", "estimate.radius"),
+    ]),
+    ("core/targets/interpolants.py", TABLES, [
+        ("balls.radius.sum(axis=tuple(range(1, d + 1)))", "0 * balls.radius.sum(axis=tuple(range(1, d + 1)))"),
         ("(np.abs(dense).sum(axis=0) + slack)", "(np.abs(dense[0]) + slack)"),
         ("0.5 if order == 1", "0.45 if order == 1"),
         ("omega / math.factorial(n)", "0.9 * omega / math.factorial(n)"),

@@ -1,0 +1,71 @@
+"""Which cells `cells` offers for a table, and in what order."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from qnetc.core.spec.schema import STEPPED
+from qnetc.core.targets import Allowance, Target
+from qnetc.core.targets.atlas import Atlas
+from qnetc.core.targets.kinds.tabulated import is_curved
+from qnetc.core.targets.table_cells import first_floats
+from qnetc.synthesis.fitting.continuation import continued
+from qnetc.synthesis.fitting.end_pieces import with_end_pieces
+from qnetc.synthesis.fitting.grids import fit_grid, own_cells
+from qnetc.synthesis.fitting.stored import Cells
+from qnetc.synthesis.network import Costs
+
+Adaptive = Callable[[Atlas, float], Iterator[Cells]]  # cells of one variable for an atlas, below a ceiling of cost
+_DROPPED = (0.5, 0.05)  # the shares of the tolerance that terms may cost which are left out
+
+
+def table_fits(target: Target, costs: Costs, adaptive: Adaptive) -> Iterator[Cells]:
+    spec, atlas = target.spec, target.atlas
+    if spec.interpolation in STEPPED:
+        yield own_cells(atlas, target.domain, Allowance(0), costs, is_exact=True)
+        return
+    keeps_pieces = spec.outside == "extrapolate" and not spec.smoothness  # a class of functions has no pieces
+    own = _own(target, costs, keeps_pieces)
+    first = [next(own)]
+    if target.variables > 1 or keeps_pieces and is_curved(spec):
+        yield from first
+        yield from own
+        return
+
+    def free_cells(atlas: Atlas, ceiling: float) -> Iterator[Cells]:
+        for cells in adaptive(atlas, ceiling):
+            if joined := with_end_pieces(cells, first[0], target.format, costs) if keeps_pieces else cells:
+                yield joined
+
+    # Cells that ignore the knots may be found faster, or be fewer. A curve with kinks needs them, though.
+    is_kinked = is_curved(spec) and spec.interpolation == "linear"
+    free = next(free_cells(_broken_at_knots(target) if is_kinked else atlas, first[0].cost), None)
+    most = math.inf if not (costs.is_layered or spec.smoothness) else len(first[0].partitions[0])
+    offers = first + ([free] if free and len(free.partitions[0]) <= most else [])
+    yield from sorted(offers, key=lambda cells: cells.coefficients.size if costs.is_layered else cells.cost)
+    yield from own
+    if spec.grid and target.allowance.relative and not spec.smoothness:  # a piece may fall too far for one polynomial
+        yield from free_cells(_broken_at_knots(target), math.inf)
+
+
+def _own(target: Target, costs: Costs, keeps_pieces: bool) -> Iterator[Cells]:
+    """The cells of the atlas, or fewer."""
+    spec, atlas, box = target.spec, target.atlas, target.domain
+    has_ties = bool(spec.grid and spec.grid.has_ties)
+    if not (has_ties or is_curved(spec)):
+        yield from fit_grid(atlas, box, target.allowance, costs, spec.outside == "extrapolate", keeps_pieces)
+    elif keeps_pieces:
+        atlas, box = continued(target) if is_curved(spec) else (atlas, box)
+        yield own_cells(atlas, box, Allowance(0), costs, is_exact=True)
+    else:
+        for share in costs.shares(*_DROPPED):
+            is_exact = has_ties or share != _DROPPED[0]
+            yield own_cells(atlas, box, target.allowance.scaled(share), costs, is_exact)
+
+
+def _broken_at_knots(target: Target) -> Atlas:
+    assert target.spec.grid
+    knots = first_floats(target.spec.grid.axes[0][1:-1], target.format)
+    return replace(target.atlas, breaks=np.union1d(knots, target.atlas.breaks))
