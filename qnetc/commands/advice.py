@@ -85,7 +85,7 @@ def _jumps(atlas: Atlas) -> np.ndarray:
 def _has_zero(target: Target) -> bool:
     values, doubt = target.values(np.hstack([target.sample_points(2048), target.landmarks(2)]))
     vanishes = (np.abs(values) - doubt < target.format.tiny).any()
-    jumps = target.has_atlas and len(target.atlas.breaks)
+    jumps = target.has_atlas and len(target.least_atlas.breaks)
     return bool(vanishes or (not jumps and ((values > 0).any(axis=1) & (values < 0).any(axis=1)).any()))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from qnetc.core.numerics.formats import EDGE_FORMATS
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets import Target
+from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.promise import promise_of
 from qnetc.errors import InputError
 from qnetc.runtime.observe import Observation, compare, observe_at
@@ -24,8 +25,33 @@ def observe_everything(run: Runner, target: Target, report: Callable[[str], None
     if target.spec.half:
         every = np.arange(2**16, dtype=np.uint16).view(EDGE_FORMATS[target.spec.half].dtype).astype(np.float32)
         return observe_at(run, target, every[None, (target.domain.low[0] <= every) & (every <= target.domain.high[0])])
-    atlas, format, promise = target.atlas, target.format, promise_of(target.spec, target.allowance)
-    first, last = (int(format.ordinal(end)[0, 0]) for end in (target.domain.low, target.domain.high))
+    first, last = (int(target.format.ordinal(end)[0, 0]) for end in (target.domain.low, target.domain.high))
+    if not (periodic := target.periodic):
+        return _by_cells(run, target, target.atlas, first, last, report)
+    edge = int(target.format.ordinal(periodic.period.around_zero(target.format).high)[0, 0])
+    seen = _by_periods(run, target, range(first, min(-edge, last + 1)), report)
+    if max(first, -edge) <= min(last, edge):
+        seen |= _by_cells(run, target, periodic.cycle, max(first, -edge), min(last, edge), report)
+    return seen | _by_periods(run, target, range(max(edge + 1, first), last + 1), report)
+
+
+def _by_periods(run: Runner, target: Target, ordinals: range, report: Callable[[str], None]) -> Observation:
+    """The period's polynomials pick the worst floats of each block, and only those are compared rigorously."""
+    assert target.periodic
+    periodic, worst = target.periodic, list[np.ndarray]()
+    for start in ordinals[::_BLOCK]:
+        report(f"running {len(ordinals):,} floats: {(start - ordinals.start) / len(ordinals):.0%}")
+        x = target.format.from_ordinal(np.arange(start, min(start + _BLOCK, ordinals.stop)))
+        f = periodic.cycle.values(periodic.reduced(x)[0][None])[0]
+        error = np.abs(run(x[:, None]).T - f)
+        worst += [x[error.argmax(axis=1)], x[(error / (target.promise.at(np.abs(f)) + 1e-300)).argmax(axis=1)]]
+    return observe_at(run, target, np.concatenate(worst)[None]) if worst else Observation()
+
+
+def _by_cells(
+    run: Runner, target: Target, atlas: Atlas, first: int, last: int, report: Callable[[str], None]
+) -> Observation:
+    format, promise = target.format, promise_of(target.spec, target.allowance)
     edges = np.concatenate([np.arange(first, last, _BLOCK), format.ordinal(atlas.cuts(0)), [0, last + 1]])
     edges = np.unique(np.clip(edges, first, last + 1))
     blocks = Boxes(format.from_ordinal(edges[:-1])[None], format.from_ordinal(edges[1:] - 1)[None], format)

@@ -6,6 +6,7 @@ Constants have the shape [1], because optimizers delete a nearly neutral operati
 from functools import cached_property
 
 import numpy as np
+from onnx import TensorProto
 
 from qnetc.backends.onnx import lookup
 from qnetc.backends.onnx.writer import Guard, Lowered, Writer
@@ -137,6 +138,8 @@ class _Fast:
                 z = self._op("Mul", z, self._linear(node.g)) if node.g.terms else self._times(z, node.g.bias)
             z = self._op("Add", z, self._times(self._squared_norm, node.norm)) if node.norm else z
             z = self._plus(z, node.c)
+        if node.activation == "whole":
+            return self.w.op("Cast", self.w.op("Cast", z, to=TensorProto.INT32), to=self.w.element_type)
         return z if node.activation == "identity" else self._op(node.activation.capitalize(), z)
 
     def _bank(self, bank: Bank) -> list[str]:

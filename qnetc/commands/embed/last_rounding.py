@@ -39,6 +39,6 @@ def _largest(spec: Spec) -> float:
     target = Target(spec)
     if not target.has_atlas:
         return np.inf
-    atlas = target.atlas  # in each cell, |t| ≤ 1
+    atlas = target.least_atlas  # in each cell, |t| ≤ 1
     sizes = np.abs(atlas.coefficients).sum(axis=tuple(range(1, len(atlas.axes) + 1))) + atlas.remainder
     return float(sizes.max()) * UP

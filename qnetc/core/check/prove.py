@@ -6,6 +6,7 @@ Under `outside: ieee` that holds on each regular stretch, and every other float 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import reduce
 
 import numpy as np
@@ -14,6 +15,7 @@ from qnetc.core.check import last_step, special
 from qnetc.core.check.algebra import is_polynomial
 from qnetc.core.check.cover import Cover, Problem, Search
 from qnetc.core.check.direct import DirectProblem
+from qnetc.core.check.reduction import find_reduction
 from qnetc.core.check.rewrites import merge_pairs, to_squared_norm
 from qnetc.core.check.stagewise import Hint, StagewiseProblem
 from qnetc.core.numerics.formats import UP
@@ -28,9 +30,10 @@ from qnetc.core.program.runtime_rewrites import MATRIX_PRODUCTS
 from qnetc.core.program.specialised import Program
 from qnetc.core.program.trace import Trace
 from qnetc.core.progress import OutOfTimeError
-from qnetc.core.targets import Target
+from qnetc.core.targets import Allowance, Target
+from qnetc.core.targets.periodic import RoundedCycle
 from qnetc.core.targets.rounded_radial import RoundedRadial
-from qnetc.errors import OUT_OF_TIME
+from qnetc.errors import OUT_OF_TIME, InputError
 
 _MOST_DIRECT_VARIABLES = 8
 _OPTIMIZED = "in the graph as onnxruntime rewrites it, "
@@ -157,7 +160,26 @@ def _problem(trace: Trace, target: Target, hints: Sequence[Hint], search: Search
         if target.spec.norm == "max" and (total := _only_sum_of_squares(program, roots)):
             rounded = RoundedRadial(target.atlas, target.width)
             return DirectProblem(*program.extract(roots, {total: 0}), rounded, rounded.domain, allowances, search)
+    if target.periodic:
+        return _periodic_problem(program, roots, target, allowances, search)
     return DirectProblem(program, roots, target.enclosure, target.domain, allowances, search, target.is_radial)
+
+
+def _periodic_problem(
+    program: Program, roots: Sequence[int], target: Target, allowances: Sequence[Allowance], search: Search
+) -> Problem:
+    """Over one period if the graph reduces its input, and else over them all."""
+    assert target.periodic
+    low, high = Fraction(target.domain.low.item()), Fraction(target.domain.high.item())
+    if found := find_reduction(program, roots):
+        ref, reduction = found
+        if residue := reduction.residue(target.periodic.period, low, high, target.format):
+            cycle = RoundedCycle(target.periodic, residue, is_signed=low < 0)
+            return DirectProblem(*program.extract(roots, {ref: 0}), cycle, cycle.domain, allowances, search)
+    try:
+        return DirectProblem(program, roots, target.atlas, target.domain, allowances, search)
+    except InputError as error:
+        raise OutOfReachError(f"the graph does not reduce its input to one period, and {error.cause}") from None
 
 
 def _only_sum_of_squares(program: Program, roots: Sequence[int]) -> int | None:

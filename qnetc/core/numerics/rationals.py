@@ -45,3 +45,15 @@ def simplest_between(low: fmpq, high: fmpq) -> fmpq:
     for whole in reversed(wholes):
         result = whole + 1 / result
     return result
+
+
+def binade(value: Fraction) -> Fraction:
+    """The largest power of two that is not above a positive value."""
+    power = Fraction(2) ** (value.numerator.bit_length() - value.denominator.bit_length())
+    return power if power <= value else power / 2
+
+
+def leading_bits(value: Fraction, count: int) -> Fraction:
+    """The nearest number with so many binary digits."""
+    step = binade(abs(value)) / 2 ** (count - 1) if value else Fraction(1)
+    return round(value / step) * step

@@ -30,6 +30,7 @@ from qnetc.core.targets.conventions import conventions
 from qnetc.core.targets.half_domain import half_intervals
 from qnetc.core.targets.kinds import Statement, meaning_of
 from qnetc.core.targets.kinds.coupled import require_supported
+from qnetc.core.targets.periodic import Periodic
 from qnetc.core.targets.promise import Promise, linear_spec, promise_of
 from qnetc.core.targets.special import SpecialRun, cut_floats
 from qnetc.core.targets.superposition import Superposition
@@ -116,8 +117,8 @@ class Target:
             self._allow_for_underflow()
 
     def _allow_for_underflow(self) -> None:
-        spec = self.spec
-        if spec.tolerance and spec.norm == "max" and (floor := underflow_floor(self.atlas, self.domain)):
+        spec, within = self.spec, self.periodic.period.around_zero(self.format) if self.periodic else self.domain
+        if spec.tolerance and spec.norm == "max" and (floor := underflow_floor(self.least_atlas, within)):
             self.spec = replace(spec, tolerance=replace(spec.tolerance, absolute=Fraction(floor)))
             self.allowance = replace(self.allowance, absolute=floor)
             self.assumptions += (f"the tolerance has an absolute part of {floor:.3g}, for underflow",)
@@ -129,13 +130,23 @@ class Target:
 
     @property
     def has_atlas(self) -> bool:
-        return isinstance(self.enclosure, Atlas)
+        return isinstance(self.enclosure, Atlas | Periodic)
 
     @property
     def atlas(self) -> Atlas:
         """For whatever works cell by cell, and has asked `has_atlas`. A target in one variable has one."""
-        assert isinstance(self.enclosure, Atlas)
-        return self.enclosure
+        atlas = self.periodic.whole if self.periodic else self.enclosure
+        assert isinstance(atlas, Atlas)
+        return atlas
+
+    @property
+    def least_atlas(self) -> Atlas:
+        """One that takes all the target's values and shows all its breaks: of one period, if it repeats."""
+        return self.periodic.cycle if self.periodic else self.atlas
+
+    @property
+    def periodic(self) -> Periodic | None:
+        return self.enclosure if isinstance(self.enclosure, Periodic) else None
 
     @property
     def superposition(self) -> Superposition | None:

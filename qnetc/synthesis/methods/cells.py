@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
 from qnetc.core.targets import Target
+from qnetc.core.targets.periodic import Periodic
 from qnetc.core.targets.rounded_radial import summation_error
+from qnetc.errors import InputError
 from qnetc.synthesis.fitting.adaptive import fit_cells
 from qnetc.synthesis.fitting.compact import CappedCosts
 from qnetc.synthesis.fitting.end_pieces import with_end_pieces
@@ -18,9 +21,11 @@ from qnetc.synthesis.fitting.plane import fit_plane
 from qnetc.synthesis.fitting.stored import Cells
 from qnetc.synthesis.fitting.wide import fit_wide
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for, interval, sole_variable
-from qnetc.synthesis.network import Costs, Locator
+from qnetc.synthesis.methods.reduced import reduction_for, residue_of
+from qnetc.synthesis.network import Costs, Linear, Locator, Network, NetworkBuilder
 
 _FEW_PIECES = 24  # of an atlas: so plain a target needs no logarithm, tail or gain
+_FEW, _MANY = 64, 1000  # periods
 
 
 def objection(target: Target) -> str | None:
@@ -128,14 +133,46 @@ def _fits(target: Target, costs: Costs) -> Iterator[Cells]:
 
 
 def candidates(target: Target, costs: Costs) -> Iterator[Candidate]:
+    periodic = target.periodic
+    # Unless they are very many, the end cells are what `extrapolate` continues.
+    if not periodic or costs.is_layered or target.spec.outside == "extrapolate" and periodic.period.count < _MANY:
+        yield from _unreduced(target, costs)
+        return
+    yield from _over_one_period(target, periodic, costs)
+    is_exacting = target.spec.tolerance and not target.spec.limit or len(periodic.cycle.breaks)
+    if is_exacting or periodic.period.count < _FEW:  # the residue's rounding may be too much, or cross a jump
+        with suppress(InputError):
+            yield from _unreduced(target, costs)
+
+
+def _over_one_period(target: Target, periodic: Periodic, costs: Costs) -> Iterator[Candidate]:
+    if not (reduction := reduction_for(target, periodic)):
+        return
+    format, period, allowances = target.format, periodic.period, [target.allowance] * len(target.spec.outputs)
+    reach = period.around_zero(format).high.item()
+    for own in costs.chain():
+        for share in own.shares(0.8, 0.4, 0.1):
+            if not (
+                cells := fit_cells(LocalFitter(periodic.cycle, -reach, reach, allowances, format.unit, share), own)
+            ):
+                break
+            net = builder_for(target)
+            note = f"{summary(cells)}, over one period of {float(period.length):.6g}"
+            yield Candidate(
+                "cells", _finished(net, [residue_of(net, reduction)], cells, target), _degree(cells), (note,)
+            )
+
+
+def _finished(net: NetworkBuilder, arguments: list[Linear], cells: Cells, target: Target) -> Network:
+    outputs, count = net.bank(arguments, cells.partitions, cells.coefficients, cells.mirror), len(target.spec.outputs)
+    return net.finish(list(map(net.neuron, outputs[:count], outputs[count:])) if cells.has_gains else outputs)
+
+
+def _unreduced(target: Target, costs: Costs) -> Iterator[Candidate]:
     for cells in (cells for own in costs.chain() for cells in _fits(target, own)):
         net = builder_for(target)
         arguments = [sole_variable(net, target), *map(net.input, range(1, target.variables))]
-        outputs, count = (
-            net.bank(arguments, cells.partitions, cells.coefficients, cells.mirror),
-            len(target.spec.outputs),
-        )
-        network = net.finish(list(map(net.neuron, outputs[:count], outputs[count:])) if cells.has_gains else outputs)
+        network = _finished(net, arguments, cells, target)
         yield Candidate("cells", network, _degree(cells), (summary(cells) + " in s = r^2" * target.is_radial,))
 
 

@@ -11,6 +11,7 @@ _ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "relu": lambda z: np.maximum(z, 0),
     "sigmoid": lambda z: 1 / (1 + np.exp(-z)),
     "step": lambda z: (z > 0).astype(z.dtype),
+    "whole": np.trunc,
 }
 
 
