@@ -175,7 +175,7 @@ def test_python_takes_sympy_and_broadcasts():
 
 @pytest.mark.skipif(os.name != "posix", reason="it sends a POSIX signal")
 def test_long_work_shows_progress_and_stops_cleanly_on_ctrl_c(tmp_path):
-    (tmp_path / "slow.yaml").write_text("function: sin(x)\ndomain: {x: [0, 40000]}\ntolerance: 1e-6\n")
+    (tmp_path / "slow.yaml").write_text("function: sin(x)/sqrt(1 + x)\ndomain: {x: [0, 40000]}\ntolerance: 1e-6\n")
     (tmp_path / "slow.onnx").write_text("old")
     arguments = [sys.executable, "-m", "qnetc", "build", "slow.yaml", "--json"]
     heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job would inherit SIG_IGN

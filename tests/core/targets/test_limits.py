@@ -39,7 +39,7 @@ def tried(monkeypatch):
     return calls_of(monkeypatch, univariate.UnivariateFormulas, "_cell")
 
 
-@pytest.mark.parametrize("function", ["sin(100000*x)", "sin(1000000*x^3)", "sin(1/(x + 1e-7))"])
+@pytest.mark.parametrize("function", ["x + sin(100000*x)", "sin(1000000*x^3)", "sin(1/(x + 1e-7))"])
 def test_too_many_pieces_are_foreseen(function, tried):
     with pytest.raises(InputError, match="limit of 50,000 pieces"):
         target(function)
@@ -51,7 +51,7 @@ def test_the_forecast_errs_low(monkeypatch):
     monkeypatch.setattr(univariate, "cells_ahead", lambda *args: forecasts.append(original(*args)) or 10**9)
     monkeypatch.setattr(univariate.UnivariateFormulas, "_fits", lambda self, a, b: b - a <= 2**-15)
     with pytest.raises(InputError):
-        target("sin(3000*x)")
+        target("x + sin(3000*x)")
     assert 0.7 * 2**15 < forecasts[0] <= 2**15
 
 
