@@ -24,7 +24,7 @@ from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.scalar import Instruction, ScalarProgram
 from qnetc.core.targets.special import SpecialRun
 
-ASSUMPTION = "Max, Min and Clip give NaN for NaN"
+ASSUMPTION = "Max, Min, Clip and Relu give NaN for NaN"
 
 
 class Span(NamedTuple):
@@ -78,6 +78,8 @@ def output_on(x: Span, program: ScalarProgram, format: Format) -> Span:
         spans.append(instruction)
     if not all(spans.values[n].is_finite for n in program.matrix_operands):  # it may meet a zero weight
         raise OutOfReachError("a matrix product may read a value that is not finite")
+    if any(spans.values[n].low == -math.inf or spans.values[n].high == math.inf for n in program.open_clips):
+        raise OutOfReachError("a Clip that leaves out an end may give an infinity, or the largest float")
     (output,) = program.outputs
     return spans.values[output]
 
@@ -162,9 +164,10 @@ class _Spans:
         return Span(0.0 if 0 < a.low < tiny else a.low, 0.0 if -tiny < a.high < 0 else a.high, a.nan)
 
     def _rounded(self, low: Fraction, high: Fraction) -> Span:
+        """Flushing comes first, since a result just below `tiny` may be flushed though it would round up to it."""
         if max(-low, high) > self._format.largest:
             return ANY_REAL
-        return self._flushed(Span(self._format.nearest(low), self._format.nearest(high)))
+        return Span(*(self._format.nearest(Fraction(end)) for end in self._flushed(Span(low, high))[:2]))
 
     def _of_integers(self, instruction: Instruction, args: list[Span]) -> Span:
         """Each of these takes its extremes at the ends of its operands."""

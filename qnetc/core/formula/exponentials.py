@@ -92,8 +92,8 @@ class _Rewriter:
                     return {u: ONE}
                 case "expm1":
                     return {u: ONE, ZERO: -ONE}
-                case "cosh" | "sinh":
-                    return {u: _HALF, _negated(u): _HALF if node.data[0] == "cosh" else -_HALF}
+                case "cosh" | "sinh":  # the two exponents are one where u is 0·x
+                    return _added([{u: _HALF}, {_negated(u): _HALF if node.data[0] == "cosh" else -_HALF}])
         if not any(arg in self._terms for arg in node.args):
             return {}
         if node.op in ("add", "mul"):

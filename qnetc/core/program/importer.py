@@ -157,11 +157,14 @@ class _Importer:
         return self._emitter.each(Op.CAST, x, stated=to)
 
     def _clip(self, x: Tensor, low: Any = None, high: Any = None, **attributes: float) -> Tensor:
+        is_open = (low is None and "min" not in attributes) or (high is None and "max" not in attributes)
         for end, name, op in ((low, "min", Op.MAX), (high, "max", Op.MIN)):
             if name in attributes:
                 end = Tensor(np.array(attributes[name], self._emitter.real), stored=True)
             if end is not None:
                 x = self._emitter.each(op, x, end)
+        if is_open and not x.stored:
+            self.program.open_clips += x.array.ravel().tolist()
         return x
 
     def _gather(self, op: str, data: Tensor, index: Tensor, axis: int = 0) -> Tensor:

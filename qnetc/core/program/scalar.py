@@ -34,6 +34,7 @@ class ScalarProgram:
     outputs: list[int] = field(default_factory=list)
     origins: list[str] = field(default_factory=list)  # the ONNX operator behind each instruction
     matrix_operands: dict[int, str] = field(default_factory=dict)  # with their operator; a zero weight leaves no term
+    open_clips: list[int] = field(default_factory=list)  # the results of each Clip that leaves out an end
     tensors: dict[str, Tensor] = field(default_factory=dict)
     first_varying: int = 0
     scaled_dots: dict[int, float] = field(default_factory=dict)  # with the factor that was rounded into their weights

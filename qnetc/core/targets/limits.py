@@ -17,7 +17,7 @@ from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.targets.univariate import UnivariateFormulas
 
-_FEW_BITS = 160
+_FEW_BITS, _MOST_BITS = 160, 4096
 
 
 def bounds_on(formulas: UnivariateFormulas, low: fmpq, high: fmpq, anchor: fmpq) -> Interval | Fault:
@@ -31,6 +31,20 @@ def bounds_on(formulas: UnivariateFormulas, low: fmpq, high: fmpq, anchor: fmpq)
         else:
             found = bound(formulas.nodes, formulas.roots, low, high, anchor, "never") if low < high else found
     return found if isinstance(found, Fault) else found[0]
+
+
+def value_at(formulas: UnivariateFormulas, x: float) -> Interval | Fault:
+    """No ball can tell an argument at the end of its function's domain, as in acos(log2(2)), from one just past it.
+
+    One that stays so close at every precision counts as at the end.
+    """
+    point = rational(x)
+    found = bounds_on(formulas, point, point, point)
+    if not (isinstance(found, Fault) and found.kind == "doubtful"):
+        return found
+    with precision(_MOST_BITS):
+        closer = bound(formulas.nodes, formulas.roots, point, point, point, "partly")
+    return closer if isinstance(closer, Fault) else closer[0]
 
 
 def _is_sharp(found: Interval, format: Format) -> bool:

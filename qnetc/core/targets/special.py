@@ -21,7 +21,7 @@ from qnetc.core.spec import Spec, Tolerance
 from qnetc.core.targets.allowance import Allowance
 from qnetc.core.targets.conventions import is_infinity
 from qnetc.core.targets.kinds import Statement
-from qnetc.core.targets.limits import bounds_on, limit_at_infinity, limit_beside
+from qnetc.core.targets.limits import bounds_on, limit_at_infinity, limit_beside, value_at
 from qnetc.core.targets.promise import linear_spec
 from qnetc.core.targets.univariate import UnivariateFormulas
 from qnetc.errors import InputError
@@ -102,8 +102,8 @@ class FloatLine:
         self._low, self._high = max(low, -largest), min(high, largest)
         self.remarks: list[str] = []
         with precision(128):
-            # Infinity is right where |f| plus its allowance reaches the largest float. The allowance grows with |f|,
-            # so this threshold is no lower than the first such |f|.
+            # Infinity is right where |f| + allowance(|f|) ≥ largest. Let |f| ≥ largest - 0.999·allowance(below). Then
+            # |f| ≥ below, so allowance(|f|) ≥ allowance(below), and that holds. The 0.999 pays for rounding here.
             below = max(largest - float(allowance.at(largest)), largest / 2)
             self._overflow = (arb(largest) - min(float(allowance.at(below)) * 0.999, largest / 2)).upper()
             parts = self._joined([*self._end(-1, low), *self._inside(), *self._end(1, high)])
@@ -134,8 +134,12 @@ class FloatLine:
         found = limit_at_infinity(self._formulas, side)
         part = _Part(end, end, math.nan) if isinstance(found, Fault) else self._constant(end, found)
         if math.isnan(part.value or 0) and not (isinstance(found, Fault) and found.kind == "undefined"):
-            self.remarks.append(f"{self._formulas.name} = {end} gives NaN, since no limit was found there")
+            self._remark_on(end)
         return [part]
+
+    def _remark_on(self, x: float) -> None:
+        """Unless the target is shown to be undefined at a float, or to have a pole there, its NaN is no sure answer."""
+        self.remarks.append(f"{self._formulas.name} = {x:.9g} gives NaN, since no limit was found there")
 
     def _constant(self, x: float, found: Interval) -> _Part:
         """One float that answers for these bounds, or NaN if none does."""
@@ -152,7 +156,10 @@ class FloatLine:
     def _isolated(self, part: _Part) -> _Part:
         found = self._at(part.low)
         assert found is not None
-        return self._constant(part.low, found)
+        part = self._constant(part.low, found)
+        if math.isnan(part.value or 0):
+            self._remark_on(part.low)
+        return part
 
     def _infinity(self, found: Interval) -> float:
         """Or 0, unless all of the interval overflows."""
@@ -241,7 +248,7 @@ class FloatLine:
 
     def _at(self, x: float) -> Interval | None:
         """The value, or else the limit on which the domain's sides agree. Zero is +0: at a pole, its right decides."""
-        found = _bounds(self._formulas, x, x, x)
+        found = value_at(self._formulas, x)
         if not isinstance(found, Fault):
             return found
         if found.kind == "undefined":
@@ -249,12 +256,15 @@ class FloatLine:
         sides = [limit_beside(self._formulas, x, side) for side, end in ((1, self._high), (-1, self._low)) if x != end]
         sides = [side for side in sides if not (isinstance(side, Fault) and side.kind == "undefined")]
         limits = [side for side in sides if not isinstance(side, Fault)]
-        if not limits or len(limits) < len(sides):
-            return None
-        if x == 0 and not all(map(is_bounded, limits)):
-            limits = limits[:1]
-        both = join(*limits)
-        return both if self._infinity(both) or is_bounded(both) and _is_flat(both, self._allowance) else None
+        if limits and len(limits) == len(sides):
+            if x == 0 and not all(map(is_bounded, limits)):
+                limits = limits[:1]
+            both = join(*limits)
+            if self._infinity(both) or is_bounded(both) and _is_flat(both, self._allowance):
+                return both
+        if len(limits) < len(sides) or any(map(is_bounded, limits)):
+            self._remark_on(x)
+        return None
 
     def _joined(self, parts: list[_Part | None]) -> list[_Part]:
         joined: list[_Part] = []

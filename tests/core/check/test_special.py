@@ -5,10 +5,13 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from onnx import helper, numpy_helper
 
 from qnetc.core.check.special import ONLY_NAN, Span, error_on, output_on
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.program.accuracy import Smooth
+from qnetc.core.program.graph import Graph
+from qnetc.core.program.importer import import_graph
 from qnetc.core.program.operators import Op
 from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.scalar import Instruction, ScalarProgram
@@ -120,3 +123,18 @@ def test_only_the_runs_own_value_will_do():
             error_on(run, program(X), FORMAT)
     with pytest.raises(OutOfReachError):  # zero times infinity is only perhaps NaN here
         error_on(SpecialRun(1, INF, NAN), program(X, constant(0.0), (Op.MUL, (0, 1), REAL, None)), FORMAT)
+
+
+def test_a_result_that_would_round_up_to_the_least_normal_number_may_be_flushed():
+    rows = X, constant(1 - 2.0**-24), (Op.MUL, (0, 1), REAL, None)
+    assert output_on(Span(FORMAT.tiny, FORMAT.tiny), program(*rows), FORMAT) == Span(0, FORMAT.tiny)
+
+
+@pytest.mark.parametrize(("ends", "x"), [(["zero"], INF), (["", "zero"], -INF), ([], INF), ([], -INF)])
+def test_a_clip_that_leaves_out_an_end_keeps_no_infinity(ends, x):
+    """onnxruntime gives the largest float there."""
+    zero = {"zero": numpy_helper.from_array(np.float32(0))}
+    clip = import_graph(Graph([helper.make_node("Clip", ["x", *ends], ["y"])], zero, {"x": ()}, ["y"]), FORMAT)
+    with pytest.raises(OutOfReachError, match="leaves out an end"):
+        error_on(SpecialRun(x, x, x), clip, FORMAT)
+    assert error_on(SpecialRun(NAN, NAN, NAN), clip, FORMAT) == 0

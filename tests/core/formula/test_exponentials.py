@@ -90,3 +90,9 @@ def test_softmax_and_its_logarithm_far_beyond_the_range_of_exp():
     x = np.float32(np.vstack([draw.uniform(-100, 100, (200, 3)), draw.uniform(95, 100, (200, 3))])).astype(float)
     expected = special.softmax(x, 1)[:, 0], special.log_softmax(x, 1)[:, 2], special.logsumexp(x, 1)
     assert np.abs(model(np.float32(x)) - np.transpose(expected)).max() <= model.report.bound <= 1e-2
+
+
+@pytest.mark.parametrize(("formula", "rest"), [("cosh(0*u)", 1), ("sinh(0*u) + 2", 2), ("expm1(0*u) + 3", 3)])
+def test_a_rate_of_zero_keeps_both_terms(formula, rest):
+    ((low, _),) = at(rewritten(f"log({formula} + exp(v))"), [1, -2])
+    assert float(low) == pytest.approx(np.log(rest + np.exp(-2)), rel=1e-14)

@@ -43,6 +43,9 @@ def cut(function, low="-inf", high="inf"):
         ("Piecewise((1, x < 0), (2, True))", (-1, 1), {-1e-45: None, 0: None, 1e-45: None}),
         ("x/abs(x)", (-1, 1), {0: NAN, 1e-45: None}),
         ("sqrt(x^2 - 1)", (-2, 2), {0.5: NAN, 1: None, -1: None}),
+        ("acos(log2(x))", (0.25, 4), {0.5 - 2**-25: NAN, 0.5: None, 2: None, 2 + 2**-22: NAN}),
+        ("acos(log2(x) + 1e-100)", (1, 4), {2 - 2**-23: None, 2: NAN}),
+        ("lambertw(x/E)", (-2, -0.5), {-1 - 2**-23: NAN, -1: None}),
     ],
 )
 def test_each_float_is_in_one_part_of_the_right_kind(function, domain, answers):
@@ -74,3 +77,12 @@ def test_a_limit_that_is_no_float_carries_its_distance():
 def test_the_tolerance_allows_for_flushing(function, tinies):
     spec, line = cut(function, -1, 1)
     assert spec.tolerance.absolute == tinies * FORMAT.tiny and line.stretches == [(-1, 1)]
+
+
+@pytest.mark.parametrize(
+    ("function", "domain", "said"),
+    [("(x - 1)*zeta(x)", (1, 2), "x = 1 gives NaN"), ("1/log(x)", (0, 0.5), "x = 0 gives"), ("1/(x - 1)", (0, 2), "")],
+)
+def test_a_nan_that_may_hide_a_limit_is_remarked_on(function, domain, said):
+    remarks = cut(function, *domain)[1].remarks
+    assert said in " ".join(remarks) and bool(remarks) == bool(said)

@@ -26,6 +26,8 @@ GROUPS = [
         ("accuracy.low <= args[0].low and", "0 < args[0].low and"),
         ("span = _any_of(instruction.dtype)", "pass"),
         ("for n in program.matrix_operands", "for n in ()"),
+        ("for n in program.open_clips", "for n in ()"),
+        ("self._flushed(Span(low, high))[:2]", "(low, high)"),
     ]),
     ("core/targets/special.py", CUT, [
         ("float(allowance.at(below)) * 0.999", "float(allowance.at(below)) * 3"),
@@ -35,7 +37,10 @@ GROUPS = [
         ("if x == 0 and not all(", "if not all("),
         ("(*runs, NAN_INPUT)", "(*runs,)"),
     ]),
-    ("core/targets/limits.py", CUT, [("    if grows or min(", "    if True or min(")]),
+    ("core/targets/limits.py", CUT, [
+        ("    if grows or min(", "    if True or min("),
+        ("with precision(_MOST_BITS):", "with precision(_FEW_BITS):"),
+    ]),
     ("core/check/prove.py", f"{WHOLE} proved or bound", [
         ("for stretch in target.stretches:", "for stretch in target.stretches[:1]:"),
         ("    if target.special:", "    if False:"),
