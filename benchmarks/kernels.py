@@ -22,6 +22,7 @@ from benchmarks import formulas, tables
 from benchmarks.functions import FUNCTIONS
 from benchmarks.measure import BATCH, RUN_NAMES, RUNS, race, runner, table, times, uniform
 from benchmarks.peers import on_arrays, peers_of
+from benchmarks.picture import draw_speeds
 from benchmarks.polynomials import horner
 from qnetc.backends.c import instruction_sets
 
@@ -91,6 +92,7 @@ def functions() -> None:
         rows.append([f"{name} on [{box[0]:g}, {box[1]:g}]" if box else name, _nanoseconds(t), t.who, *ratios])
     header = ["Function", "Kernel, ns a point", "Fastest peer", "Kernel", "Plain graph", "Time over a copy's"]
     table(f"Functions, {title}: speed over the fastest peer", header, rows)
+    draw_speeds({name: found[name][RUNS.index((BATCH, 1))] for name in SPECIAL | ELEMENTARY}, title)
     batches = ([name, *(times(t.peer / t.kernel) for t in runs)] for name, runs in found.items())
     table(f"Kernels, {title}: speed over the fastest peer, by batch", ["Function", *RUN_NAMES], batches)
 

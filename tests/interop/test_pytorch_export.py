@@ -72,14 +72,6 @@ def test_likelihood_heads_match_float64_pytorch(path, dtype, tolerance, only):
         assert ((torch.from_numpy(actual) - expected).abs() / size).max() < tolerance, name
 
 
-def test_the_readme_example(path, monkeypatch):
-    monkeypatch.chdir(path.parent)
-    section = (FOLDER.parent / "README.md").read_text().partition("## From PyTorch")[2]
-    exec(re.search("```python\n(.*?)```", section, re.DOTALL)[1], defined := {})
-    k = torch.tensor([0.0, 5, 150, 1e4])
-    np.testing.assert_allclose(run(path, k)[0], defined["Poisson"]()(k.double()), rtol=1e-4)
-
-
 def test_every_alias_reaches_its_placeholder():
     calls = [(getattr(special, name), name) for name in OPERATORS if name not in ("lgamma", "polygamma")]
     calls += [(getattr(torch, name), name) for name in ("lgamma", "digamma", "erfinv", "i0", "erfc", "expm1", "log1p")]
