@@ -58,5 +58,10 @@ def test_every_block_does_what_the_page_shows(page, installed, tmp_path):
 
 
 def test_the_commands_that_set_up_are_those_that_ci_runs():
-    commands = [line.partition("#")[0].strip() for kind, text in blocks("README.md") if kind == "sh" for line in text.splitlines()]
+    commands = [
+        line.partition("#")[0].strip()
+        for kind, text in blocks("README.md")
+        if kind == "sh"
+        for line in text.splitlines()
+    ]
     assert commands[1:] == re.findall("^make .*", (ROOT / ".ci/run").read_text(), re.MULTILINE)

@@ -1,6 +1,5 @@
 """`qnetc.pytorch.export`: one call from a module to a file that matches float64 PyTorch."""
 
-import re
 
 import numpy as np
 import onnx
