@@ -112,7 +112,10 @@ def verify(model: str, spec: str | None, time_limit: float | None, as_json: bool
 def embed(
     host: str, pieces: tuple[str, ...], output: str, replace: tuple[str, ...], kernels: str | None, as_json: bool
 ) -> int:
-    """Fill each node of HOST that has the domain qnetc with the piece of its name, and prove it in place."""
+    """Fill each node of HOST that has the domain qnetc with the piece of its name, and prove it in place.
+
+    A piece that is not given is taken from the built-in library.
+    """
     replaced: dict[str, str] = {}
     for operator, _, source in (pair.partition("=") for pair in replace):
         if not operator or not source or operator in replaced:

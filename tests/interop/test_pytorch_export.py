@@ -1,6 +1,5 @@
 """`qnetc.pytorch.export`: one call from a module to a file that matches float64 PyTorch."""
 
-
 import numpy as np
 import onnx
 import onnxruntime as ort
