@@ -48,7 +48,7 @@ class Integrand:
         total = arb_series([], prec=terms)
         for parts, (_, weight) in zip(self._at_nodes[key], rule, strict=True):
             own = {part: arb_series(series.terms, prec=terms) for part, series in (parts or {}).items()}
-            found = None if parts is None else self.written.combine(own | argument, terms, is_thin=True)
+            found = None if parts is None else self.written.circuit.along(own | argument, terms, is_thin=True)
             if found is None:
                 return None
             total += arb_series(found.terms, prec=terms) * weight

@@ -1,28 +1,29 @@
 """A body in its bound variable and one argument, seen along either, with the other held in a stretch."""
 
-import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
-from flint import arb, arb_series, fmpq
+from flint import arb, ctx, fmpq
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.definedness import values_only
 from qnetc.core.formula.definitions.contract import Series, Stretch
+from qnetc.core.formula.definitions.direct import Circuit, thin_series
 from qnetc.core.formula.derivative import differentiate
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.leading_order import Fault, LeadingOrders, bound
 from qnetc.core.formula.polynomials import collapse
 from qnetc.core.formula.resolve import outer_derivative
-from qnetc.core.formula.series import Expansion, composed, outer_series
-from qnetc.core.numerics.intervals import Interval, narrower
+from qnetc.core.formula.series import Expansion
+from qnetc.core.numerics.intervals import Interval, exact_ends, join, narrower
 from qnetc.core.numerics.power_series import coefficients
 from qnetc.core.numerics.rationals import simplest_between
 
 BOUND, ARGUMENT = ex.variable(0), ex.variable(1)
 _SPARE_TERMS = 8  # for a limit to use up
-_NATIVE = {"exp": arb_series.exp, "log": arb_series.log, "sin": arb_series.sin, "cos": arb_series.cos}
+_THIN_BITS = 32
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Held:
         return f"{self.source.key.hex()} {' '.join(map(str, ends))}"
 
 
+@lru_cache(maxsize=256)
 def nodes_of(root: Expr) -> list[Expr]:
     return list(ex.walk([root]))
 
@@ -52,10 +54,12 @@ def slope_of(body: Expr, index: int) -> Expr:
 
 def series_of(formula: Expr, stretch: Stretch, terms: int) -> Series | None:
     """Of a formula in variable 0. Where that has a limit, only an expansion about the very point can see it."""
+    if quick := _quick(formula, stretch, terms):
+        return quick
     low, high = stretch
-    nodes, middle, simplest = nodes_of(formula), (low + high) / 2, simplest_between(low, high)
-    for anchor, spare in ((middle, 0), (simplest, _SPARE_TERMS)):
-        expansion = Expansion(nodes, low, high, anchor, max(terms, 3 * (low < high)) + spare)
+    for spare in (0, _SPARE_TERMS):
+        anchor = simplest_between(low, high) if spare else (low + high) / 2
+        expansion = Expansion(nodes_of(formula), low, high, anchor, max(terms, 3 * (low < high)) + spare)
         local = expansion.regular(expansion.values[formula])
         if local and local.ball.prec >= terms:
             found = [narrower(expansion.range(local), local.ball[0]), *coefficients(local.ball)[1:terms]]
@@ -64,7 +68,23 @@ def series_of(formula: Expr, stretch: Stretch, terms: int) -> Series | None:
     return None
 
 
+def _quick(formula: Expr, stretch: Stretch, terms: int) -> Series | None:
+    """Unless the stretch is wide, or a term may be an exact zero that only an expansion can show."""
+    at = arb(stretch[0]).union(arb(stretch[1]))
+    found = thin_series(formula, at, terms) if at.rel_accuracy_bits() > _THIN_BITS else None
+    return found if found and all(c.is_zero() or not c.contains(0) for c in found.terms) else None
+
+
 def bounds_of(formula: Expr, stretch: Stretch, clip: str = "never") -> Interval | Fault:
+    return _bounds_of(formula, stretch, clip, ctx.prec)
+
+
+@lru_cache(maxsize=1024)
+def _bounds_of(formula: Expr, stretch: Stretch, clip: str, bits: int) -> Interval | Fault:
+    if stretch[0] == stretch[1] and (quick := _quick(formula, stretch, 1)):
+        return exact_ends(quick.terms[0])
+    if formula.op == "poly" and formula.degree == 1:
+        return join(*(exact_ends(arb(formula.data(end))) for end in stretch))
     found = bound(nodes_of(formula), [formula], *stretch, simplest_between(*stretch), clip)
     return found if isinstance(found, Fault) else found[0]
 
@@ -97,8 +117,8 @@ class Body:
     def __init__(self, formula: Expr) -> None:
         (self.formula,) = ex.fold([formula], _bracketed)
         self.parts: tuple[dict[Expr, Expr], dict[Expr, Expr]] = {}, {}
-        self._mixed = list(ex.walk([self.formula], _is_part))
-        for node in filter(_is_part, self._mixed):
+        self.circuit = Circuit(self.formula, _is_part)
+        for node in self.circuit.leaves:
             self.parts[max(node.variables, default=1)][node] = in_one_variable(node)
 
     def along(self, index: int, other: Stretch, clip: str = "never") -> Expr | Fault:
@@ -116,21 +136,6 @@ class Body:
         smooth = {part: series for part, series in found.items() if series}
         return smooth if len(smooth) == len(found) else None
 
-    def combine(self, known: Mapping[Expr, arb_series], terms: int, is_thin: bool) -> Series | None:
-        """The series along any curve, from those of the parts along it."""
-        values: dict[Expr, arb_series | bool | None] = {}
-        branches: list[int | None] = []
-        for node in self._mixed:
-            if node in known:
-                values[node] = known[node]
-            else:
-                values[node] = _rule(node, [values[arg] for arg in node.args], terms, is_thin, branches)
-        result = values[self.formula]
-        if not isinstance(result, arb_series) or result.prec < terms:
-            return None
-        found = coefficients(result)[:terms]
-        return Series(found, tuple(branches)) if all(map(arb.is_finite, found)) else None
-
 
 def _is_part(node: Expr) -> bool:
     return len(node.variables) < 2 and node.op not in ex.CONDITIONS
@@ -147,44 +152,3 @@ def _bracketed(node: Expr, args: list[Expr]) -> Expr:
     mixed = groups.pop(node.variables, [])
     parts = (group[0] if len(group) == 1 else Expr(node.op, tuple(group)) for group in groups.values())
     return Expr(node.op, (*parts, *mixed))
-
-
-def _rule(node: Expr, args: list, terms: int, is_thin: bool, branches: list[int | None]) -> arb_series | bool | None:
-    if node.op == "if":
-        branches.append(args[0])
-        return None if args[0] is None else args[1 if args[0] else 2]
-    if node.op == "and" and any(arg is False for arg in args):
-        return False
-    if any(arg is None for arg in args):
-        return None
-    match node.op:
-        case "and" | "not":
-            return node.op == "and" or not args[0]
-        case "given":
-            return args[0]
-        case "add":
-            return sum(args[1:], args[0])
-        case "mul":
-            return math.prod(args[1:], start=args[0])
-        case "pow":
-            return _power(args[0], node.data)
-        case "inv":
-            return 1 / args[0] if args[0][0] > 0 or args[0][0] < 0 else None
-        case "call" if is_thin and node.data[0] in _NATIVE:
-            return _NATIVE[node.data[0]](args[0])
-        case "call" | "poly":
-            return composed(outer_series(node, args[0][0], terms), args[0])
-        case "abs" | "max" | "<" | "<=" | "==":
-            lead = args[0][0] - args[1][0] if node.op == "max" else args[0][0]
-            if not (lead > 0 or lead < 0):
-                return None
-            if node.op in ex.COMPARISONS:
-                return lead < 0 and node.op != "=="
-            branches.append(lead > 0)
-            return args[0] if lead > 0 else -args[0] if node.op == "abs" else args[1]
-    return None
-
-
-def _power(base: arb_series, n: int) -> arb_series:
-    half = base if n < 4 else _power(base, n // 2)
-    return base if n == 1 else half * half * base if n % 2 else half * half

@@ -65,7 +65,7 @@ class Solution(Analytic):
                 y = arb_series(known[:n], prec=n)
                 values = {part: composed(series.terms[:n], y) for part, series in own.items()}
                 values |= {part: arb_series(series.terms[:n], prec=n) for part, series in other.items()}
-                if (series := body.combine(values, n, is_thin=False)) is None:
+                if (series := body.circuit.along(values, n, is_thin=False)) is None:
                     return None
                 found.append(series.terms)
                 if body is self._body:
