@@ -9,6 +9,7 @@ from flint import arb, arb_series, fmpq
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.definitions.contract import Series
 from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.functions.elementary import rough_sigmoid
 from qnetc.core.formula.series import composed, outer_series
 from qnetc.core.numerics.intervals import ball
 from qnetc.core.numerics.power_series import coefficients
@@ -34,7 +35,7 @@ class Circuit:
         self.is_complete = all(node.op in _OPS for node in steps)
 
     def along(self, leaves: Mapping[Expr, arb_series], terms: int, is_thin: bool) -> Series | None:
-        """Along any curve, from the series of the leaves along it. FLINT's own functions suit only thin balls."""
+        """Along any curve, from the series of the leaves along it. Unless `is_thin`, it may be loose."""
         values: list[Value] = [leaves[leaf] for leaf in self.leaves]
         branches: list[int | None] = []
         for node, places in self._steps:
@@ -46,15 +47,15 @@ class Circuit:
 
 
 @lru_cache(maxsize=256)
-def _circuit(formula: Expr) -> Circuit:
+def circuit_of(formula: Expr) -> Circuit:
     return Circuit(formula, lambda node: node.op == "var")
 
 
-def thin_series(formula: Expr, at: arb, terms: int) -> Series | None:
-    """Of a formula in one variable, on a very narrow ball."""
-    circuit = _circuit(formula)
+def direct_series(formula: Expr, at: arb, terms: int, is_thin: bool) -> Series | None:
+    """Of a formula in one variable, at every point of a ball."""
+    circuit = circuit_of(formula)
     leaves = dict.fromkeys(circuit.leaves, arb_series([at, 1], prec=terms))
-    return circuit.along(leaves, terms, is_thin=True) if circuit.is_complete else None
+    return circuit.along(leaves, terms, is_thin) if circuit.is_complete else None
 
 
 def _rule(node: Expr, args: Sequence, terms: int, is_thin: bool, branches: list[int | None]) -> Value:
@@ -95,9 +96,11 @@ def _rule(node: Expr, args: Sequence, terms: int, is_thin: bool, branches: list[
 
 
 def _function(node: Expr, u: arb_series, is_thin: bool) -> arb_series:
-    name = node.data[0] if node.op == "call" and is_thin else ""
+    name = node.data[0] if node.op == "call" else ""
     if name in _NATIVE:
         return _NATIVE[name](u)
+    if name == "sigmoid" and not is_thin and u.length() > 1:
+        return composed(rough_sigmoid(u[0], u.prec), u)
     if name == "log" and u[0] > 0:
         return u.log()
     if name == "power" and node.data[1] == fmpq(1, 2) and u[0] > 0:

@@ -1,8 +1,9 @@
 """Which enclosure serves a definition."""
 
 from qnetc.core.formula.defined import Definition
+from qnetc.core.formula.definitions.antiderivative import Antiderivative
 from qnetc.core.formula.definitions.contract import Defined
-from qnetc.core.formula.definitions.integrals import Antiderivative, Parametric
+from qnetc.core.formula.definitions.parametric import Parametric
 from qnetc.core.formula.definitions.solution import Solution
 
 

@@ -82,18 +82,21 @@ def without_roots(body: Expr, high: fmpq) -> Expr | None:
 
 def damped(body: Expr) -> Expr:
     """Fermi's and Bose's factors without a division by a large series, whose bounds grow whatever the poles."""
+    return ex.fold([body], lambda node, args: _one_over(args[0]) if node.op == "inv" else ex.rebuild(node, args))[0]
 
-    def rule(node: Expr, args: list[Expr]) -> Expr:
-        below = args[0] if node.op == "inv" else None
-        if below and below.op == "call" and below.data[0] == "expm1":
-            return _bose(below.args[0])
-        if below and below.op == "add" and len(below.args) == 2:
-            grown, constant = below.args
-            if grown.op == "call" and grown.data[0] == "exp" and constant in (ONE, -ONE):
-                return ex.call("sigmoid", -grown.args[0]) if constant == ONE else _bose(grown.args[0])
-        return ex.rebuild(node, args)
 
-    return ex.fold([body], rule)[0]
+def _one_over(below: Expr) -> Expr:
+    if below.op == "mul":
+        return ex.multiply(map(_one_over, below.args))
+    if below.op == "pow":
+        return ex.power(_one_over(below.args[0]), below.data)
+    if below.op == "call" and below.data[0] in ("exp", "expm1"):
+        return ex.call("exp", -below.args[0]) if below.data[0] == "exp" else _bose(below.args[0])
+    if below.op == "add" and len(below.args) == 2:
+        grown, constant = below.args
+        if grown.op == "call" and grown.data[0] == "exp" and constant in (ONE, -ONE):
+            return ex.call("sigmoid", -grown.args[0]) if constant == ONE else _bose(grown.args[0])
+    return Expr("inv", (below,))
 
 
 def _bose(u: Expr) -> Expr:

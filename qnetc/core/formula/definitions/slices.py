@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from flint import arb, ctx, fmpq
+from flint import arb, arb_series, ctx, fmpq
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.definedness import values_only
 from qnetc.core.formula.definitions.contract import Series, Stretch
-from qnetc.core.formula.definitions.direct import Circuit, thin_series
+from qnetc.core.formula.definitions.direct import Circuit, circuit_of, direct_series
 from qnetc.core.formula.derivative import differentiate
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.leading_order import Fault, LeadingOrders, bound
@@ -43,6 +43,10 @@ def nodes_of(root: Expr) -> list[Expr]:
     return list(ex.walk([root]))
 
 
+def spanned(stretch: Stretch) -> arb:
+    return arb(stretch[0]).union(arb(stretch[1]))
+
+
 def in_one_variable(part: Expr) -> Expr:
     """A formula in either variable alone, as one in variable 0."""
     return collapse(ex.substitute([part], {ARGUMENT: BOUND}))[0]
@@ -54,7 +58,7 @@ def slope_of(body: Expr, index: int) -> Expr:
 
 def series_of(formula: Expr, stretch: Stretch, terms: int) -> Series | None:
     """Of a formula in variable 0. Where that has a limit, only an expansion about the very point can see it."""
-    if quick := _quick(formula, stretch, terms):
+    if quick := quick_series(formula, stretch, terms):
         return quick
     low, high = stretch
     for spare in (0, _SPARE_TERMS):
@@ -68,10 +72,10 @@ def series_of(formula: Expr, stretch: Stretch, terms: int) -> Series | None:
     return None
 
 
-def _quick(formula: Expr, stretch: Stretch, terms: int) -> Series | None:
+def quick_series(formula: Expr, stretch: Stretch, terms: int) -> Series | None:
     """Unless the stretch is wide, or a term may be an exact zero that only an expansion can show."""
-    at = arb(stretch[0]).union(arb(stretch[1]))
-    found = thin_series(formula, at, terms) if at.rel_accuracy_bits() > _THIN_BITS else None
+    at = spanned(stretch)
+    found = direct_series(formula, at, terms, is_thin=True) if at.rel_accuracy_bits() > _THIN_BITS else None
     return found if found and all(c.is_zero() or not c.contains(0) for c in found.terms) else None
 
 
@@ -81,7 +85,7 @@ def bounds_of(formula: Expr, stretch: Stretch, clip: str = "never") -> Interval 
 
 @lru_cache(maxsize=1024)
 def _bounds_of(formula: Expr, stretch: Stretch, clip: str, bits: int) -> Interval | Fault:
-    if stretch[0] == stretch[1] and (quick := _quick(formula, stretch, 1)):
+    if stretch[0] == stretch[1] and (quick := quick_series(formula, stretch, 1)):
         return exact_ends(quick.terms[0])
     if formula.op == "poly" and formula.degree == 1:
         return join(*(exact_ends(arb(formula.data(end))) for end in stretch))
@@ -120,6 +124,8 @@ class Body:
         self.circuit = Circuit(self.formula, _is_part)
         for node in self.circuit.leaves:
             self.parts[max(node.variables, default=1)][node] = in_one_variable(node)
+        circuits = (circuit_of(formula) for parts in self.parts for formula in parts.values())
+        self.is_plain = self.circuit.is_complete and all(circuit.is_complete for circuit in circuits)
 
     def along(self, index: int, other: Stretch, clip: str = "never") -> Expr | Fault:
         """As a formula in variable 0, which stands for variable `index`. The other is some point of the stretch."""
@@ -130,6 +136,27 @@ class Body:
                 return found
             known[part] = found if isinstance(found, Expr) else Expr("held", data=Held(part, found))
         return ex.substitute([self.formula], known)[0]
+
+    def rough_series(self, index: int, stretch: Stretch, other: Stretch, terms: int) -> list[arb] | None:
+        """Along variable `index`, at every point of the stretch and of the other variable's."""
+        leaves = {}
+        for k, at, length in ((index, spanned(stretch), terms), (1 - index, spanned(other), 1)):
+            for part, formula in self.parts[k].items():
+                if not (found := direct_series(formula, at, length, is_thin=False)):
+                    return None
+                leaves[part] = arb_series(found.terms, prec=terms)
+        found = self.circuit.along(leaves, terms, is_thin=False)
+        return found and found.terms
+
+    def part_values(self, at: arb, terms: int) -> dict[Expr, arb_series] | None:
+        """The parts in the bound variable on a thin ball, as constant series."""
+        values = {}
+        for part, formula in self.parts[0].items():
+            found = direct_series(formula, at, 1, is_thin=True)
+            if not (found := found or series_of(formula, (at.lower().fmpq(), at.upper().fmpq()), 1)):
+                return None
+            values[part] = arb_series(found.terms, prec=terms)
+        return values
 
     def part_series(self, index: int, stretch: Stretch, terms: int) -> dict[Expr, Series] | None:
         found = {part: series_of(formula, stretch, terms) for part, formula in self.parts[index].items()}

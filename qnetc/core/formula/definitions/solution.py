@@ -65,7 +65,7 @@ class Solution(Analytic):
                 y = arb_series(known[:n], prec=n)
                 values = {part: composed(series.terms[:n], y) for part, series in own.items()}
                 values |= {part: arb_series(series.terms[:n], prec=n) for part, series in other.items()}
-                if (series := body.circuit.along(values, n, is_thin=False)) is None:
+                if (series := body.circuit.along(values, n, is_thin=True)) is None:
                     return None
                 found.append(series.terms)
                 if body is self._body:
@@ -109,7 +109,7 @@ class Solution(Analytic):
     def _narrowed(self, formula: Expr, x: fmpq, run: Run) -> Stretch:
         """An end moves only to a point of proved sign. Newton's steps and bisection merely choose the points."""
         low, high, share = run.low, run.high, fmpq(1, 2 ** (ctx.prec - 24))
-        y, last_step, tried, widening = self._latest, high - low, set(), 1
+        y, last_step, tried, widening = self._latest, high - low, set(), fmpq(1)
         for _ in range(_MOST_STEPS):
             if (simple := simplest_between(low, high)) not in tried and simple.height_bits() < 24:
                 tried.add(simple)
@@ -125,7 +125,10 @@ class Solution(Analytic):
             low, high = (y if most <= 0 else low), (y if least >= 0 else high)
             near = widening * share * abs(y) + _LEAST / 4
             if not (most <= 0 or least >= 0):  # too near to tell, so try either side, and ever farther off
-                y, widening = y - near if y - low > high - y else y + near, widening * 16
+                blur = _rational_middle(abs(series.terms[0] / series.terms[1]).upper()) if series else None
+                widening *= max(16, (2 * (blur or 0) / near).floor())
+                near = widening * share * abs(y) + _LEAST / 4
+                y = _short(y - near if y - low > high - y else y + near)
                 continue
             step = _rational_middle(-series.terms[0] / series.terms[1]) if series else None
             if step is None or not abs(step) <= last_step / 2:

@@ -118,7 +118,7 @@ _softplus_bounds = increasing(_softplus, NON_NEGATIVE)
 _tanh_bounds = increasing(_tanh, UNIT)
 
 
-def _rough_sigmoid(x: arb, terms: int) -> list[arb]:
+def rough_sigmoid(x: arb, terms: int) -> list[arb]:
     # By symmetry take ξ = -|ξ|. If |Im z| ≤ 3 or Re z ≤ -1, then |1 + eᶻ| ≥ sin 3 > 1/8, so |σ(z)| ≤ 8 exp(Re z).
     # Cauchy's estimate on a circle of radius R ≤ max(3, |ξ| - 1) gives |c_k| ≤ 8 exp(R - |ξ|) / Rᵏ for k ≥ 1.
     distance = x.abs_lower()
@@ -128,11 +128,11 @@ def _rough_sigmoid(x: arb, terms: int) -> list[arb]:
 
 
 def _rough_softplus(x: arb, terms: int) -> list[arb]:
-    return integrated(ball(_softplus_bounds(*ends(x))), _rough_sigmoid(x, terms - 1))
+    return integrated(ball(_softplus_bounds(*ends(x))), rough_sigmoid(x, terms - 1))
 
 
 def _rough_tanh(x: arb, terms: int) -> list[arb]:
-    return [ball(_tanh_bounds(*ends(x))), *stretched(_rough_sigmoid(2 * x, terms), 2, 2)[1:]]
+    return [ball(_tanh_bounds(*ends(x))), *stretched(rough_sigmoid(2 * x, terms), 2, 2)[1:]]
 
 
 def conjugate_sizes(x: arb, terms: int) -> list[arb]:
@@ -190,7 +190,7 @@ ROWS = (
         lambda: (ONE, INF),
     ),
     row("atanh arctanh artanh", by_ends_and(ZERO, _atanh), increasing(_atanh), "1/((1 - x)*(1 + x))", lambda: UNIT),
-    row("sigmoid expit logistic", by_centre(_sigmoid, _rough_sigmoid), _sigmoid_bounds, "sigmoid(x)*sigmoid(-x)"),
+    row("sigmoid expit logistic", by_centre(_sigmoid, rough_sigmoid), _sigmoid_bounds, "sigmoid(x)*sigmoid(-x)"),
     row("softplus", by_centre(_softplus, _rough_softplus), _softplus_bounds, "sigmoid(x)"),
     row(
         "lambertw",

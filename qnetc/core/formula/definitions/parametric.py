@@ -1,0 +1,115 @@
+"""An integral whose argument stands in its integrand. Limits that move are first made fixed."""
+
+from typing import NamedTuple
+
+from flint import arb, arb_poly, fmpq
+
+from qnetc.core.formula import expr as ex
+from qnetc.core.formula.defined import Definition
+from qnetc.core.formula.definitions import rewriting
+from qnetc.core.formula.definitions.contract import Defined, Failure, Series, Stretch
+from qnetc.core.formula.definitions.quadrature import Cover, Quadrature, Result
+from qnetc.core.formula.definitions.ranges import Range, bits_for, working
+from qnetc.core.formula.definitions.slices import in_one_variable, nodes_of
+from qnetc.core.formula.series import Expansion
+from qnetc.core.numerics.intervals import ZERO, Interval, ends, within
+from qnetc.core.numerics.precision import precision
+from qnetc.errors import InputError
+
+_SWITCHES = ("abs", "max", "lookup", *ex.TIES)
+_LONG = 8  # a shorter series is not worth a new tile
+
+
+class _Tile(NamedTuple):
+    stretch: Stretch
+    bits: int
+    result: Result
+
+
+class Parametric(Defined):
+    """A polynomial on each of some tiles, up to a small rest of which only the value and the slope are bounded."""
+
+    def __init__(self, definition: Definition) -> None:
+        body, low, high, offset, scale = rewriting.rescaled(definition.body, definition.low, definition.high)
+        is_reversed = low is not None and high is not None and low > high
+        body = body * (-scale if is_reversed else scale)
+        switches = [node for node in ex.walk([body]) if node.op in _SWITCHES and 1 in node.variables]
+        if any(0 in node.variables for node in switches):
+            cause = "an integrand's kink or jump must stay at one place between the limits, and here it moves"
+            raise InputError(cause, hint="split the integral there, as in integrate(f, (t, 0, x)) + ...")
+        self._switches = list(map(in_one_variable, switches))
+        self._whole = Range(body).places(*((high, low) if is_reversed else (low, high)), without_roots=True)
+        self._definition, self._name = definition, definition.name * (offset == ex.ZERO and scale == ex.ONE)
+        self._latest, self._most_reused = self._whole, 0  # the panels of the latest point
+        self._values: dict[Stretch, Interval | Failure] = {}
+        self._tiles: list[_Tile] = []
+        self._refused: set[tuple[Stretch, int]] = set()
+
+    def bounds(self, stretch: Stretch, clip: str) -> Interval | Failure:
+        if stretch not in self._values:
+            bits, width = self._definition.bits, stretch[1] - stretch[0]
+            if width:  # more bits than the stretch leaves would be wasted
+                bits = min(bits, (max(1, *map(abs, stretch)) / width).floor().bit_length() + 6)
+            with precision(working(bits)):
+                quadrature = Quadrature(self._name, stretch, bits)
+                cover = quadrature.cover(self._whole, most=bits * bits // 2) if width else self._cover(quadrature)
+                found = cover if isinstance(cover, Failure) else quadrature.summed(cover)
+                self._values[stretch] = found if isinstance(found, Failure) else ends(found.terms[0] + found.slack)
+        return self._values[stretch]
+
+    def _cover(self, quadrature: Quadrature) -> Cover | Failure:
+        """From the panels of the latest point. They only ever split, so now and then it starts afresh."""
+        is_fresh = len(self._latest) > self._most_reused
+        cover = quadrature.cover(self._whole if is_fresh else self._latest)
+        if isinstance(cover, Cover):
+            self._latest = cover.places
+            self._most_reused = len(cover.panels) * 4 // 3 + 2 if is_fresh else self._most_reused
+        return cover
+
+    def expand(self, at: Stretch, around: Stretch, terms: int) -> tuple[Series, Series] | None:
+        """P(u) + α + β·(u - at) has the integral's value and slope at any one point, for some α and β in the balls."""
+        tile = self._tile(around, bits_for(self._definition, terms), may_add=terms > _LONG)
+        if tile is None:
+            return None
+        middle, (polynomial, slack, tilt) = sum(tile.stretch) / 2, tile.result
+        level = slack + tilt * within(arb(max(around[1] - at[0], at[1] - around[0])))
+
+        def series(stretch: Stretch, rest: arb) -> Series:
+            centre = sum(stretch) / 2
+            moved = arb_poly(polynomial)(arb_poly([centre - middle, 1]))
+            spread = moved(arb_poly([within(arb(stretch[1] - centre)), 1]))
+            return Series(((spread + arb_poly([rest, tilt])).coeffs() + [ZERO] * terms)[:terms])
+
+        return series(at, level), series(around, 2 * level)
+
+    def _tile(self, around: Stretch, bits: int, may_add: bool) -> _Tile | None:
+        """Near zero a wide one does not serve, since the integral may vanish there."""
+        low, high = around
+        for tile in reversed(self._tiles):
+            start, end = tile.stretch
+            if tile.bits == bits and start <= low and high <= end and end - start <= 64 * max(-low, high):
+                return tile
+        if not may_add or low == high:
+            return None
+        start, end = self._tiles[-1].stretch if self._tiles else around
+        onward = low, low + (end - start) * fmpq(9, 8)  # narrow cells that follow a tile can share the next one
+        is_onward = start <= low <= end and high < onward[1] <= low + 64 * max(-low, high)
+        for stretch in (onward, around)[not is_onward :]:
+            if (stretch, bits) not in self._refused and (result := self._polynomial(stretch, bits)):
+                self._tiles.append(_Tile(stretch, bits, result))
+                return self._tiles[-1]
+            self._refused.add((stretch, bits))
+        return None
+
+    def _polynomial(self, stretch: Stretch, bits: int) -> Result | None:
+        """The body must keep to its branches on the stretch, or the slope of a plain panel would miss a jump."""
+        middle = sum(stretch) / 2
+        with precision(working(bits)):
+            if any(Expansion(nodes_of(node), *stretch, middle, 3).values[node] is None for node in self._switches):
+                return None
+            if isinstance(guide := self._cover(Quadrature(self._name, (middle, middle), bits)), Failure):
+                return None
+            quadrature = Quadrature(self._name, stretch, bits, terms=2 * bits // 3)
+            cover = quadrature.cover(guide.places, guide.size, most=3 * len(guide.panels) + 32)
+            found = cover if isinstance(cover, Failure) else quadrature.summed(cover)
+            return None if isinstance(found, Failure) else found

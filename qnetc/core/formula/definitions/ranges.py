@@ -1,0 +1,38 @@
+"""The range of an integral as finite places, and the accuracy to which it is taken."""
+
+from flint import ctx, fmpq
+
+from qnetc.core.formula.defined import Definition
+from qnetc.core.formula.definitions import rewriting
+from qnetc.core.formula.definitions.quadrature import Integrand, Place
+from qnetc.core.formula.expr import Expr
+
+Limits = tuple[fmpq | None, fmpq | None]  # None is infinite
+_CANCELLING = 512  # a caller that asks for a long series with this many bits has seen its terms cancel
+
+
+def bits_for(definition: Definition, terms: int) -> int:
+    return definition.bits * (2 if ctx.prec >= _CANCELLING and terms > 8 else 1)
+
+
+def working(bits: int) -> int:
+    return bits + 80
+
+
+class Range:
+    """A body's range, cut where a change of variable helps."""
+
+    def __init__(self, body: Expr) -> None:
+        self._body, self._near, self._tail = body, Integrand(body), Integrand(rewriting.tail(body), is_tail=True)
+
+    def places(self, low: fmpq | None, high: fmpq | None, without_roots: bool = False) -> list[Place]:
+        """For low ≤ high."""
+        start = min(fmpq(-1), high or 0) if low is None else low
+        end = max(fmpq(1), low or 0) if high is None else high
+        smooth = rewriting.without_roots(self._body, end) if without_roots and start == 0 < end else None
+        places = [(Integrand(smooth), (fmpq(0), fmpq(1))) if smooth else (self._near, (start, end))] * (start < end)
+        if low is None:
+            places.append((self._tail, (1 / start, fmpq(0))))
+        if high is None:
+            places.append((self._tail, (fmpq(0), 1 / end)))
+        return places
