@@ -3,6 +3,7 @@
 import numpy as np
 
 from qnetc.core.notes import note
+from qnetc.core.spec import Grid, Spec
 from qnetc.core.targets import Target
 
 _FAR = 0.2  # of the range of the samples
@@ -10,11 +11,12 @@ _FAR = 0.2  # of the range of the samples
 
 def note_swings(target: Target) -> None:
     spec = target.spec
-    if not spec.grid or spec.smoothness or spec.interpolation != "cubic":
+    if not spec.grid or spec.smoothness or spec.interpolation not in ("cubic", "akima"):
         return
     points = target.landmarks(8) if target.variables == 1 else target.sample_points(4096)
     values, doubt = (array.astype(float) for array in target.values(points))
-    for name, samples, f, unsure in zip(spec.outputs, np.moveaxis(spec.grid.values, -1, 0), values, doubt, strict=True):
+    for j, (name, f, unsure) in enumerate(zip(spec.outputs, values, doubt, strict=True)):
+        samples = spec.grid.values[..., j]
         least, most = samples.min(), samples.max()
         unsure = unsure + 1e-12 * np.abs(f) + 1e-15 * max(most, -least)
         nearby = _largest_nearby(np.abs(samples), spec.grid.axes, points)
@@ -29,7 +31,22 @@ def note_swings(target: Target) -> None:
             mend = "monotone" if target.variables == 1 else "linear (monotone takes one input)"
             note(
                 f"the spline of {name} swings to {f[k]:.3g} at {where}, {why}; interpolation: {mend} stays between them"
+                + _offer_of_scale(spec, spec.grid, j, f.min() < 0)
             )
+
+
+def _offer_of_scale(spec: Spec, grid: Grid, output: int, is_negative: bool) -> str:
+    """For the columns that are positive and span decades, and for a positive output whose spline is not."""
+    samples = grid.values[..., output]
+    names = [x for k, x in enumerate(spec.inputs) if k not in grid.log_inputs and _spans_decades(grid.axes[k])]
+    if output not in grid.log_outputs and (_spans_decades(samples) or is_negative and samples.min() > 0):
+        names.append(spec.outputs[output])
+    keys = ", ".join(f"{name}: log" for name in names)
+    return f", and `scale: {{{keys}}}` interpolates in logarithms" * bool(names)
+
+
+def _spans_decades(numbers: np.ndarray) -> bool:
+    return bool(0 < numbers.min() <= numbers.max() / 100)
 
 
 def _largest_nearby(sizes: np.ndarray, axes: tuple[np.ndarray, ...], points: np.ndarray) -> np.ndarray:

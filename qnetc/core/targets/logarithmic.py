@@ -23,7 +23,7 @@ from qnetc.core.targets.table_cells import axis_between, first_floats, moved, on
 from qnetc.errors import InputError
 
 MOST_COEFFICIENTS = 30_000_000
-_DEGREES = {"float32": (7, 5, 4, 4, 3, 3), "float64": (13, 10, 8, 7, 6, 6)}  # by the number of inputs
+_DEGREES = {"float32": (8, 8, 7, 6, 5, 4), "float64": (14, 14, 11, 9, 7, 5)}  # by the number of inputs
 _ROUNDS, _MOST_GROWTH = 24, 4
 _MOST_RISE = 0.5  # of an exponent, from the middle of a cell: past it, the terms cancel where the target is least
 

@@ -45,6 +45,8 @@ def smoothed(samples: Samples, place: Place) -> Samples:
             f"{np.sqrt(np.mean(residuals**2)) * size[k]:.3g} rms, and {abs(residuals[worst]) * size[k]:.3g} at "
             f"{samples.inputs[0]} = {grid.axes[0][worst]:.6g}; the bound is against this spline, not the samples"
         )
+        if values[:, k].min() < 0 < grid.values[:, k].min():
+            note(f"the spline of {name} dips below zero, unlike its samples; `scale: {{{name}: log}}` keeps it above")
     return replace(samples, grid=replace(grid, axes=(grid.axes[0][spline.rows],), values=values))
 
 

@@ -15,6 +15,7 @@ from qnetc.core.targets import Allowance
 from qnetc.core.targets.atlas import Atlas, Axis
 from qnetc.synthesis.fitting import locators
 from qnetc.synthesis.fitting.compact import CappedCosts
+from qnetc.synthesis.fitting.economy import economised
 from qnetc.synthesis.fitting.local import chebyshev_nodes, interpolate
 from qnetc.synthesis.fitting.stored import Cells, flushed
 from qnetc.synthesis.network import Costs, Locator, Partition
@@ -89,17 +90,9 @@ def fit_grid(
 
 
 def own_cells(atlas: Atlas, box: Boxes, negligible: Allowance, costs: Costs, is_exact: bool) -> Cells:
-    """The atlas's cells in the box, without the terms that are negligible beside the values in every cell."""
-    d, shape = len(atlas.axes), [len(axis.starts) for axis in atlas.axes]
-    terms = atlas.coefficients.reshape(len(atlas.coefficients), -1, math.prod(shape)).copy()
-    room = negligible.at(np.maximum(2 * np.abs(terms[:, 0]) - np.abs(terms).sum(axis=1), 0))
-    degrees = np.indices(atlas.coefficients.shape[1:-1]).reshape(d, -1)
-    for n in np.argsort(-degrees.sum(axis=0), kind="stable")[:-1]:
-        is_idle = (np.abs(terms[:, n]) <= room).all(axis=1)
-        room[is_idle] -= np.abs(terms[is_idle, n])
-        terms[is_idle, n] = 0
-    most = degrees[:, terms.any(axis=(0, 2))].max(axis=1, initial=0)
-    local = terms.reshape(*atlas.coefficients.shape[:-1], *shape)[(slice(None), *(slice(n + 1) for n in most))]
+    """The atlas's cells in the box, with as few terms as a negligible change allows."""
+    local = economised(atlas.coefficients, negligible) if negligible != Allowance(0) else atlas.coefficients
+    local = local.reshape(*local.shape[:-1], *(len(axis.starts) for axis in atlas.axes))
     return _stored(_Grid(atlas.axes, local, atlas.format), box, "exact" if is_exact else "scaled", 0, costs, True)
 
 

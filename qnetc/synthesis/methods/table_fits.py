@@ -19,6 +19,7 @@ from qnetc.synthesis.network import Costs
 
 Adaptive = Callable[[Atlas, float], Iterator[Cells]]  # cells of one variable for an atlas, below a ceiling of cost
 _DROPPED = (0.5, 0.05)  # the shares of the tolerance that terms may cost which are left out
+_DOUBLING_BYTES = 90_000  # a judgement: on a logarithmic scale, cells of this size must be twice as fast as a few
 
 
 def table_fits(target: Target, costs: Costs, adaptive: Adaptive) -> Iterator[Cells]:
@@ -39,12 +40,16 @@ def table_fits(target: Target, costs: Costs, adaptive: Adaptive) -> Iterator[Cel
             if joined := with_end_pieces(cells, first[0], target.format, costs) if keeps_pieces else cells:
                 yield joined
 
+    def price(cells: Cells) -> float:
+        burden = cells.coefficients.nbytes / _DOUBLING_BYTES * is_curved(spec)
+        return cells.coefficients.size if costs.is_layered else cells.cost * (1 + burden**2)
+
     # Cells that ignore the knots may be found faster, or be fewer. A curve with kinks needs them, though.
     is_kinked = is_curved(spec) and spec.interpolation == "linear"
     free = next(free_cells(_broken_at_knots(target) if is_kinked else atlas, first[0].cost), None)
     most = math.inf if not (costs.is_layered or spec.smoothness) else len(first[0].partitions[0])
     offers = first + ([free] if free and len(free.partitions[0]) <= most else [])
-    yield from sorted(offers, key=lambda cells: cells.coefficients.size if costs.is_layered else cells.cost)
+    yield from sorted(offers, key=price)
     yield from own
     if spec.grid and target.allowance.relative and not spec.smoothness:  # a piece may fall too far for one polynomial
         yield from free_cells(_broken_at_knots(target), math.inf)
