@@ -8,6 +8,7 @@ from qnetc.core.numerics.formats import EDGE_FORMATS
 from qnetc.core.spec import Grid
 from qnetc.core.targets import Target
 from qnetc.core.targets.kinds.tabulated import is_curved
+from qnetc.errors import UnmetError
 from qnetc.synthesis.fitting.continuation import reach_of
 
 _LEAST_SAMPLES = 20  # from which noise can be told from shape
@@ -15,7 +16,7 @@ _LEAST_TURNS = 0.55  # the share of samples at which the curvature changes sign:
 _LEAST_NOISE = 1e-3  # of the range of the samples
 
 
-def note_table(target: Target) -> None:
+def note_table(target: Target, lowering: str) -> None:
     spec, grid = target.spec, target.spec.grid
     if not grid:
         return
@@ -23,6 +24,8 @@ def note_table(target: Target) -> None:
         _note_noise(target, grid)
         note_swings(target)
         _note_rounded_knots(target, grid)
+    if lowering == "layers" and spec.norm == "max":
+        _note_jump_at_zero(target)
     if spec.outside == "extrapolate" and spec.method not in ("auto", "cells"):
         note(f"method {spec.method} does not continue the table's end pieces beyond the domain; method: cells does")
     elif spec.outside == "extrapolate" and is_curved(spec):
@@ -30,6 +33,24 @@ def note_table(target: Target) -> None:
         ends = zip(spec.inputs, reach.low[:, 0], reach.high[:, 0], strict=True)
         ranges = ", ".join(f"{name} in [{low:.3g}, {high:.3g}]" for name, low, high in ends)
         note(f"on a logarithmic scale, the end pieces are continued over {ranges}, and held beyond that")
+
+
+def _note_jump_at_zero(target: Target) -> None:
+    """A ramp of one float is exact, but beside zero it would need weights beyond the range of the format."""
+    tiny, (low, high) = target.format.tiny, (target.domain.low[:, 0], target.domain.high[:, 0])
+    for name, axis, first, last in zip(target.spec.inputs, target.atlas.axes, low, high, strict=True):
+        jumps = axis.starts[1:][axis.ends[:-1] < axis.starts[1:]]
+        if not ((np.abs(jumps) < tiny) & (first < jumps) & (jumps <= last)).any():
+            continue
+        points, sides = target.sample_points(256), []
+        for side in (max(-tiny, first), min(tiny, last)):
+            points[target.spec.inputs.index(name)] = side
+            sides.append(target.values(points)[0])
+        if (np.abs(sides[1] - sides[0]) > target.allowance.at(np.abs(sides).max(axis=0))).any():
+            cause = f"dense layers cannot jump at {name} = 0, so the bound counts that whole step"
+            if target.spec.tolerance:
+                raise UnmetError(cause, target.spec.place("tolerance"), "use --lowering fast or kernel")
+            note(f"{cause}; --lowering fast can")
 
 
 def _note_noise(target: Target, grid: Grid) -> None:
@@ -65,5 +86,5 @@ def _note_rounded_knots(target: Target, grid: Grid) -> None:
             others = f", as for {len(crossed) - 1:,} more" * (len(crossed) > 1)
             note(
                 f"in {format.name}, the knot {name} = {crossed[0]:.12g} rounds {'up' if is_next else 'down'}, so that "
-                f"input gets the value {'after' if is_next else 'before'} its step{others}; dtype: float64 has no such gap"
+                f"input gets the value {'after' if is_next else 'before'} its step{others}; float64 has no such gap"
             )

@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 import numpy as np
 import onnx
 from onnx import numpy_helper
-from oracles import cases, judge
+from oracles import cases, judge, tables
 from oracles.graphs import RandomGraph, random_domain
 
 from qnetc.artifact.record import read_record
@@ -60,13 +60,14 @@ def enclosure(seed, seconds=None):
     """What the checker takes a target to be."""
     rng = random.Random(f"enclosure {seed}")
     families = [cases.function, cases.table, cases.smooth_table, cases.polynomial, cases.many_polynomial]
+    families += tables.FAMILIES.values()
     case = rng.choice([*families * 2, cases.many_function])(rng, rng.choice(DTYPES))
     judge.check_enclosure(judge.target_of(case), case.truth, rng)
     return "bounded"
 
 
 def _built(families, rng, seconds):
-    case = cases.FAMILIES[rng.choice(families)](rng, rng.choice(DTYPES))
+    case = (cases.FAMILIES | tables.FAMILIES)[rng.choice(families)](rng, rng.choice(DTYPES))
     lowering, target = rng.choice(["fast", "kernel", "layers"]), judge.target_of(case)
     try:
         with within(seconds):
@@ -174,5 +175,5 @@ def false_hints(seed, seconds=None):
 
 KINDS = {
     **{trial.__name__: trial for trial in (boxes, graph, enclosure, damaged, false_hints)},
-    **{family: partial(spec, family) for family in cases.FAMILIES},
+    **{family: partial(spec, family) for family in cases.FAMILIES | tables.FAMILIES},
 }

@@ -139,7 +139,8 @@ def _growths(c: np.ndarray, blames: list[np.ndarray], rises: np.ndarray, aim: Ai
     d, format = len(blames), aim.format
     size, centre = np.abs(c).sum(axis=tuple(range(1, d + 1))), np.abs(c[(slice(None), *[0] * d)])
     finest = max(format.unit / 2**14, 16 * format.work_eps)
-    allowed = np.clip(aim.allowance.at(np.maximum(2 * centre - size, 0)), finest * size, aim.coarsest * size)
+    least = np.where(rises.any(axis=0), centre * np.exp(-rises.sum(axis=0)), np.maximum(2 * centre - size, 0))
+    allowed = np.clip(aim.allowance.at(least), finest * size, aim.coarsest * size)
     allowed, total = allowed + format.tiny / 16, sum(blames)
     growths = []
     for k, (blame, rise) in enumerate(zip(blames, rises, strict=True)):

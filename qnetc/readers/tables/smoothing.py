@@ -18,6 +18,7 @@ _LEAST_KNOTS, _FIRST_BINS, _MOST_BINS = 4, 2**10, 2**30
 _KNOTS_A_DEGREE = 4  # of freedom: with fewer, the knots would do the smoothing, and not the penalty
 _STEPS_A_DECADE = 4
 _CAUTION = 1.4  # what a degree of freedom costs in the first search (Kim and Gu, 2004)
+_CLEAN = 10  # the fall of the score that shows samples so clean that the spline may follow nearly all
 _MOST_NOTES = 6
 
 
@@ -124,6 +125,8 @@ class SmoothingSpline:
         stops = np.vstack([~(plain[1:] < plain[:-1]), np.ones_like(errors[:1], bool)])
         starts = np.nan_to_num(cautious, nan=np.inf).argmin(axis=0)
         best = (stops & (np.arange(len(weights))[:, None] >= starts)).argmax(axis=0)
+        gains = plain[starts, np.arange(len(best))] / plain[best, np.arange(len(best))]
+        best = np.where((_CAUTION * freedoms[best, 0] > count) & (gains < _CLEAN), starts, best)
         self.fitted, self.freedom = np.empty_like(self._y), freedoms[best, 0]
         for k in np.unique(best):
             self.fitted[:, best == k] = self.solve(weights[k])[0][:, best == k]

@@ -9,7 +9,10 @@ from qnetc.core.targets import Allowance
 def economised(coefficients: np.ndarray, negligible: Allowance) -> np.ndarray:
     """For [outputs, powers of each t…, cells]. A term goes only if it can go in every cell, which spares its lookup."""
     shape, powers = coefficients.shape[1:-1], tuple(range(1, coefficients.ndim - 1))
-    least = 2 * np.abs(coefficients[(slice(None), *[0] * len(shape))]) - np.abs(coefficients).sum(axis=powers)
+    values = coefficients
+    for n in shape:  # at the middle and the ends along each axis
+        values = np.moveaxis(np.tensordot(values, np.vander([-1, 0, 1], n, increasing=True), (1, 1)), -1, -2)
+    least = np.maximum(values.min(axis=powers), -values.max(axis=powers))
     room, c = negligible.at(np.maximum(least, 0)), coefficients.copy()
     for alpha in sorted(np.ndindex(shape), key=sum, reverse=True)[:-1]:
         # tᵅ differs from terms of lower degree by a product of Chebyshev polynomials with leading coefficient 1.

@@ -4,24 +4,25 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
 
 from qnetc.core.targets import Target
+from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.periodic import Periodic
 from qnetc.core.targets.rounded_radial import summation_error
 from qnetc.errors import InputError
 from qnetc.synthesis.fitting.adaptive import fit_cells
 from qnetc.synthesis.fitting.compact import CappedCosts
-from qnetc.synthesis.fitting.end_pieces import with_end_pieces
-from qnetc.synthesis.fitting.grids import fit_grid
 from qnetc.synthesis.fitting.local import LocalFitter
 from qnetc.synthesis.fitting.plane import fit_plane
 from qnetc.synthesis.fitting.stored import Cells
 from qnetc.synthesis.fitting.wide import fit_wide
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for, interval, sole_variable
 from qnetc.synthesis.methods.reduced import reduction_for, residue_of
+from qnetc.synthesis.methods.table_fits import table_fits
 from qnetc.synthesis.network import Costs, Linear, Locator, Network, NetworkBuilder
 
 _FEW_PIECES = 24  # of an atlas: so plain a target needs no logarithm, tail or gain
@@ -52,12 +53,12 @@ def _lookup(locator: Locator) -> str:
     )
 
 
-def _adaptive(target: Target, costs: Costs, ceiling: float = math.inf) -> Iterator[Cells]:
+def _adaptive(target: Target, costs: Costs, atlas: Atlas | None = None, ceiling: float = math.inf) -> Iterator[Cells]:
     allowances = [target.allowance] * len(target.spec.outputs)
     blur = summation_error(target.format, target.width) if target.is_radial else 0.0
     shares = (0.7, 0.3) if costs.is_layered else (0.92, 0.6) if costs.fallback else (0.92, 0.6, 0.2)
     for share in costs.shares(*shares):
-        fitter = LocalFitter(target.atlas, *interval(target), allowances, blur, share)
+        fitter = LocalFitter(atlas or target.atlas, *interval(target), allowances, blur, share)
         fitter.is_continued = target.spec.outside == "extrapolate"
         if target.is_radial and not fitter.is_continued:
             fitter.end_exactly_at_zero()
@@ -119,17 +120,7 @@ def _fits(target: Target, costs: Costs) -> Iterator[Cells]:
     if target.formulas or target.spec.stand_in and target.variables == 1:
         yield from (_of_formula if target.variables == 1 else _in_the_plane)(target, costs)
         return
-    is_continued = target.spec.outside == "extrapolate"
-    keeps_pieces = is_continued and not target.spec.smoothness  # a class of functions has no pieces of its own
-    own = fit_grid(target.atlas, target.domain, target.allowance, costs, is_continued, keeps_pieces)
-    first = [next(own)]
-    if target.variables == 1:  # cells that ignore the knots may be found faster, or be fewer
-        free = next(_adaptive(target, costs, first[0].cost), None)
-        free = with_end_pieces(free, first[0], target.format, costs) if free and keeps_pieces else free
-        most = math.inf if not (costs.is_layered or target.spec.smoothness) else len(first[0].partitions[0])
-        first += [free] if free and len(free.partitions[0]) <= most else []
-    yield from sorted(first, key=lambda cells: cells.coefficients.size if costs.is_layered else cells.cost)
-    yield from own
+    yield from table_fits(target, costs, partial(_adaptive, target, costs))
 
 
 def candidates(target: Target, costs: Costs) -> Iterator[Candidate]:

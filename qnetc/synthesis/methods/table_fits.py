@@ -61,12 +61,12 @@ def _own(target: Target, costs: Costs, keeps_pieces: bool) -> Iterator[Cells]:
     has_ties = bool(spec.grid and spec.grid.has_ties)
     if not (has_ties or is_curved(spec)):
         yield from fit_grid(atlas, box, target.allowance, costs, spec.outside == "extrapolate", keeps_pieces)
-    elif keeps_pieces:
-        atlas, box = continued(target) if is_curved(spec) else (atlas, box)
+    elif keeps_pieces and not is_curved(spec):
         yield own_cells(atlas, box, Allowance(0), costs, is_exact=True)
     else:
+        atlas, box = continued(target) if keeps_pieces else (atlas, box)
         for share in costs.shares(*_DROPPED):
-            is_exact = has_ties or share != _DROPPED[0]
+            is_exact = has_ties or keeps_pieces or share != _DROPPED[0]
             yield own_cells(atlas, box, target.allowance.scaled(share), costs, is_exact)
 
 

@@ -159,7 +159,9 @@ class Layered:
                 scales.repeat(2),
             )
         edges, n = starts[1:].astype(float), len(starts)
-        sliver = np.ldexp(1.0, np.frexp(np.diff(starts.astype(float)))[1] - np.finfo(starts.dtype).nmant - 8)
+        spans = np.diff(np.append(starts, partition.high).astype(float))
+        spans = np.where(spans[:-1] < np.finfo(starts.dtype).tiny, spans[1:], spans[:-1])  # a cell of 0 alone has none
+        sliver = np.ldexp(1.0, np.frexp(spans)[1] - np.finfo(starts.dtype).nmant - 8)
         width = np.maximum(edges - np.nextafter(starts[1:], -np.inf), sliver)
         edges = np.ceil(edges / width) * width
         left = self._add(n - 1, start + 1, "relu", r_bias=edges)
