@@ -11,6 +11,7 @@ from qnetc.artifact.size import constant_bytes
 from qnetc.cli.output import assumption_rows, bound_rows, say, say_json, say_rows
 from qnetc.commands.coefficients import coefficients_of
 from qnetc.commands.embed.records import Piece, read_pieces
+from qnetc.core.spec import Spec
 
 
 def inspect_model(path: str, as_json: bool) -> None:
@@ -39,15 +40,20 @@ def _inspect_pieces(pieces: list[Piece], as_json: bool) -> None:
 
 
 def described(record: Record) -> dict[str, Any]:
-    spec, target = record.spec, dict(record.spec.document)
-    if spec.grid:
-        axes = zip(spec.inputs, spec.grid.axes, strict=True)
-        target["samples"] = {name: f"{len(axis)} points from {axis[0]:g} to {axis[-1]:g}" for name, axis in axes}
+    spec, target = record.spec, _in_brief(record.spec)
     if stand_in := spec.stand_in:
         cells = " x ".join(f"{len(edges) - 1:,}" for edges in stand_in.edges)
         target["callable"] = f"not stored; its stand-in has {cells} cells, from {stand_in.calls:,} calls"
     structure = {"lowering": record.lowering, "decomposition": record.decomposition, "layers": record.layers}
     return {"name": spec.name, "target": target, **structure, "verdict": best_verdict(spec), **record.certificate}
+
+
+def _in_brief(spec: Spec) -> dict[str, Any]:
+    target = dict(spec.document)
+    if spec.grid:
+        axes = zip(spec.inputs, spec.grid.axes, strict=True)
+        target["samples"] = {name: f"{len(axis)} points from {axis[0]:g} to {axis[-1]:g}" for name, axis in axes}
+    return target | ({"tables": {name: _in_brief(own) for name, own in spec.tables.items()}} if spec.tables else {})
 
 
 def say_description(facts: dict[str, Any], record: Record) -> None:

@@ -42,7 +42,8 @@ def compile_spec(spec: Spec, lowering: str, runtime: str = "onnxruntime") -> Mod
 def _compile_on_domain(spec: Spec, lowering: str, runtime: str) -> Model:
     target = within_noise(Target(spec))
     require_known_values(target)
-    note_swings(target)
+    for own in (target, *map(Target, spec.tables.values())):
+        note_swings(own)
     if spec.grid and spec.outside == "extrapolate" and spec.method not in ("auto", "cells"):
         note(f"method {spec.method} does not continue the table's end pieces beyond the domain; method: cells does")
     aims, tried = local_aims(target), list[Candidate]()

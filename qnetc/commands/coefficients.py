@@ -10,7 +10,6 @@ from flint import fmpq, fmpq_poly
 
 from qnetc.artifact.record import Record
 from qnetc.core.check import Graph, OutOfReachError
-from qnetc.core.formula.resolve import Scope
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.rationals import fraction, rational
 from qnetc.core.program.edge_casts import between_casts
@@ -18,6 +17,7 @@ from qnetc.core.program.importer import import_graph
 from qnetc.core.program.operators import Op
 from qnetc.core.program.scalar import Instruction
 from qnetc.core.targets.domain import real_intervals
+from qnetc.core.targets.lookups import scope_of
 
 _MOST_DEGREE, _MOST_INSTRUCTIONS = 64, 5000
 _INSIDE = fmpq(3819661, 10000019)  # of the way across the domain: no float, so no branch is tied there
@@ -34,7 +34,7 @@ def coefficients_of(model: onnx.ModelProto, record: Record) -> dict[str, list[fl
     is_single = record.certificate["method"] in ("factor", "nested", "bernstein") or is_one_cell
     if not is_single or len(spec.inputs) > 1 or spec.kind == "radial" or spec.outside == "ieee":
         return None
-    low, high = map(rational, real_intervals(spec, Scope.of(spec.inputs, spec.let, spec.formulas), format)[0])
+    low, high = map(rational, real_intervals(spec, scope_of(spec), format)[0])
     try:
         graph = Graph.of(model)
         program = import_graph(between_casts(graph, spec.half) if spec.half else graph, format)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from qnetc.core.spec import limits
+from qnetc.core.spec.parser import as_table
 from qnetc.errors import InputError, Place
 from qnetc.readers.entries import Budget, Data, Entry, add_field
 
@@ -23,6 +24,8 @@ def entries_from_python(spec: Mapping[Any, Any], label: str) -> Entry:
         if isinstance(spec.get(key), Mapping)
         for name in spec[key]
     }
+    if isinstance(spec.get("tables"), Mapping):
+        declared |= {as_table(str(name)) for name in spec["tables"]}
     return _Converter(label, declared).entry(spec, ())
 
 
@@ -57,11 +60,12 @@ class _Converter:
         self.budget.spend(place, len(keys))
         if value is None:
             return Entry(None, place)
-        if keys == ("samples",) and not isinstance(value, str | os.PathLike) and not _has_header(value):
+        own = keys[2:] if keys[:1] == ("tables",) else keys  # a table has the keys of a spec
+        if own == ("samples",) and not isinstance(value, str | os.PathLike) and not _has_header(value):
             return Entry(Data(value), place)
         if keys == ("callable",) or keys[:1] == ("function",) and len(keys) <= 2 and _is_function(value):
             return Entry(Data(value), place)
-        if len(keys) == 2 and keys[0] == "axes" and not isinstance(value, str | Mapping):
+        if len(own) == 2 and own[0] == "axes" and not isinstance(value, str | Mapping):
             return Entry(Data(value), place)
         if isinstance(value, np.ndarray) and value.ndim == 0:
             return self.entry(value[()], (*keys, ""))
@@ -73,7 +77,7 @@ class _Converter:
             return Entry(fields, place)
         if isinstance(value, list | tuple | range | np.ndarray):
             return Entry([self.entry(item, (*keys, "")) for item in value], place)
-        return self._scalar(_as_label(value) if keys and keys[0] in _LABEL_KEYS else value, place, len(keys))
+        return self._scalar(_as_label(value) if own and own[0] in _LABEL_KEYS else value, place, len(keys))
 
     def _scalar(self, value: Any, place: Place, depth: int) -> Entry:
         text = self._text(value, place)

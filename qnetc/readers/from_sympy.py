@@ -9,6 +9,7 @@ import sympy
 from sympy.printing.str import StrPrinter
 
 from qnetc.core.spec import limits
+from qnetc.core.spec.parser import as_table
 from qnetc.core.spec.tokens import NAME, NUMBER
 from qnetc.core.spec.wording import quoted
 from qnetc.errors import InputError, Place
@@ -24,8 +25,8 @@ def sympy_text(expression: Any, declared: Collection[str], place: Place) -> str:
         """A symbol is the user's name, and any other word is SymPy's, even where the two are spelled alike."""
         name = match[0].removeprefix(_SYMBOL_MARK)
         if name == match[0]:
-            return f"sympy.{name}" if name in declared else name
-        if name not in declared and _BUILT_IN.fullmatch(name):
+            return f"sympy.{name}" if name in declared or as_table(name) in declared else name
+        if name not in declared and as_table(name) not in declared and _BUILT_IN.fullmatch(name):
             hint = "add it to domain or let, or use one of SymPy's constants, such as sympy.E"
             raise InputError(f"the symbol {quoted(name)} is not declared", place, hint)
         return name
@@ -69,7 +70,9 @@ class _Printer(StrPrinter):
     def _print_Function(self, call: Any) -> str:
         name = call.func.__name__
         if not (call.func.__module__ or "").startswith("sympy."):  # Function("psi") is not the digamma function
-            hint = "substitute its formula, or give the whole formula as text"
+            if as_table(name) in self.declared:
+                return f"{_SYMBOL_MARK}{name}({self.stringify(call.args, ', ')})"
+            hint = "substitute its formula, add it to tables, or give the whole formula as text"
             raise InputError(f"the function {quoted(name)} is not one of SymPy's own", self.place, hint)
         if name in ("jn", "yn"):
             return f"({self._print(self._spherical_bessel(call))})"

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from qnetc.core.spec import limits
-from qnetc.core.spec.parser import walk
+from qnetc.core.spec.parser import as_table, walk
 from qnetc.core.spec.schema import (
     HALVES,
     METHODS,
@@ -32,6 +32,7 @@ from qnetc.readers.from_command_line import Typed
 from qnetc.readers.from_python import entries_from_python
 from qnetc.readers.from_yaml import entries_from_yaml
 from qnetc.readers.limit import read_limit
+from qnetc.readers.named_tables import note_unused, read_tables, table_fields
 from qnetc.readers.stored_samples import pack_samples, unpack_samples
 from qnetc.readers.stored_stand_in import pack_stand_in
 from qnetc.readers.tables.interpolation import interpolation_of
@@ -47,8 +48,8 @@ _CHOICES = {
     "outside": ("clamp", "nan", "extrapolate", "ieee"),
 }
 _STORED_KEYS = (
-    "name", *_KINDS, "dimension", "domain", "let", "tolerance", "limit", *_CHOICES, "interpolation", "smoothness",
-    "checks",
+    "name", *_KINDS, "tables", "dimension", "domain", "let", "tolerance", "limit", *_CHOICES, "interpolation",
+    "smoothness", "checks",
 )  # fmt: skip
 _ONLY_FOR = {"dimension": "radial"} | dict.fromkeys((*TABLE_KEYS, "interpolation", "smoothness"), "samples")
 _PARENTS = {
@@ -72,10 +73,11 @@ def read_spec(source: str | os.PathLike[str] | Mapping[Any, Any] | Typed, *, dty
     else:
         raise InputError(f"a spec is a path or a mapping, not a value of type {type(source).__name__}")
     fields = with_callable_key(_top_level(root, (*_STORED_KEYS, *TABLE_KEYS)))
-    spec = _interpret(fields, Place(label), name, dtype, lambda: read_samples(fields, folder))
+    spec = _interpret(fields, Place(label), name, dtype, lambda own: read_samples(own, folder), TABLE_KEYS)
     files = [path] if isinstance(source, str | os.PathLike) else []
-    if "samples" in fields and isinstance(fields["samples"].value, str):
-        files.append(folder / fields["samples"].text("samples"))
+    for own in (fields, *table_fields(fields, spec.kind, (*TABLE_KEYS, "interpolation")).values()):
+        if "samples" in own and isinstance(own["samples"].value, str):
+            files.append(folder / own["samples"].text("samples"))
     return replace(spec, files=tuple(files))
 
 
@@ -84,7 +86,7 @@ def read_stored(document: Mapping[str, Any], label: str) -> Spec:
     if not isinstance(document, Mapping):
         raise InputError("the stored spec is not a mapping", Place(label))
     fields = _top_level(entries_from_python(document, label), (*_STORED_KEYS, "callable"))
-    return _interpret(fields, Place(label), "model", "float32", lambda: unpack_samples(fields["samples"]))
+    return _interpret(fields, Place(label), "model", "float32", lambda own: unpack_samples(own["samples"]), ())
 
 
 def with_stand_in(spec: Spec, stand_in: StandIn) -> Spec:
@@ -110,7 +112,14 @@ def _top_level(root: Entry, keys: Collection[str]) -> _Fields:
     return {key: entry for key, entry in fields.items() if entry.value is not None}
 
 
-def _interpret(fields: _Fields, file: Place, name: str, dtype: str, load_samples: Callable[[], Samples]) -> Spec:
+def _interpret(
+    fields: _Fields,
+    file: Place,
+    name: str,
+    dtype: str,
+    load_samples: Callable[[_Fields], Samples],
+    loading_keys: Collection[str],
+) -> Spec:
     kind = _kind(fields, file)
     given = {"dtype": Entry(dtype, file), "outside": Entry("extrapolate" if kind == "polynomial" else "clamp", file)}
     given |= fields
@@ -118,12 +127,18 @@ def _interpret(fields: _Fields, file: Place, name: str, dtype: str, load_samples
     settings["name"] = _label(fields["name"].text("name"), fields["name"], "the name") if "name" in fields else name
     tolerance = _tolerance(fields["tolerance"]) if "tolerance" in fields else None
 
-    samples = load_samples() if kind == "samples" else None
+    samples = load_samples(fields) if kind == "samples" else None
     inputs = samples.inputs if samples else _variables(fields, kind)
     if settings["outside"] == "ieee" and (kind not in ("function", "polynomial") or len(inputs) > 1):
         raise fields["outside"].error("`outside: ieee` needs a formula in one variable", "use clamp or nan")
     let_entries = fields["let"].mapping("let", "a mapping of names to formulas") if "let" in fields else {}
-    declared = {*inputs, *let_entries}
+    table_entries = table_fields(fields, kind, (*loading_keys, "interpolation"))
+    for table, entry in fields["tables"].mapping("tables").items() if table_entries else ():
+        _check_symbol(table, entry, "a table")
+        if table in inputs or table in let_entries:
+            raise entry.key_error(f"{quoted(table)} is both a table and a variable or `let` name", "rename one of them")
+    tables = read_tables(table_entries, lambda own, table: _interpret(own, file, table, "float64", load_samples, ()))
+    declared = {*inputs, *let_entries, *map(as_table, tables)}
     let = _let(let_entries, inputs, declared)
     domain = _domain(fields["domain"], inputs, declared) if "domain" in fields else {}
     if kind == "callable":
@@ -133,8 +148,11 @@ def _interpret(fields: _Fields, file: Place, name: str, dtype: str, load_samples
     checks = fields["checks"].one_or_more() if "checks" in fields and target["outputs"] else []
     known_values = tuple(_check(check, inputs, target["outputs"], declared) for check in checks)
 
+    note_unused(tables, [*let.values(), *target.get("formulas", ())])
+
     stored = settings | ({"samples": pack_samples(samples)} if samples else {})
     stored |= {"interpolation": target["interpolation"]} if "interpolation" in fields else {}
+    stored |= {"tables": {table: own.document for table, own in tables.items()}} if tables else {}
     stored |= {"callable": pack_stand_in(target["stand_in"])} if "stand_in" in target else {}
     if settings["dtype"] in HALVES:
         settings |= {"half": settings["dtype"], "dtype": "float32"}
@@ -147,6 +165,7 @@ def _interpret(fields: _Fields, file: Place, name: str, dtype: str, load_samples
         inputs=inputs,
         domain=domain,
         let=let,
+        tables=tables,
         tolerance=tolerance,
         limit=read_limit(fields["limit"]) if "limit" in fields else None,
         checks=known_values,

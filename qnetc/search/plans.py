@@ -90,5 +90,5 @@ def _breaks(superposition: Superposition) -> list[np.ndarray]:
         if enclosed.atlas and stage.argument.op == "var" and stage.argument.data < len(cuts):
             boxes *= len(enclosed.atlas.breaks) + 1
             if boxes <= _MOST_FIRST_BOXES:
-                cuts[stage.argument.data] = enclosed.atlas.breaks.astype(superposition.format.dtype)
+                cuts[stage.argument.data] = np.unique(enclosed.atlas.first_floats(enclosed.atlas.breaks))
     return cuts

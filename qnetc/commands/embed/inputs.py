@@ -18,12 +18,12 @@ from qnetc.commands.embed.locating import Locator
 from qnetc.commands.embed.probes import Probes
 from qnetc.commands.embed.records import Piece
 from qnetc.core.check import OutOfReachError
-from qnetc.core.formula.resolve import Scope
 from qnetc.core.notes import note
 from qnetc.core.numerics.formats import EDGE_FORMATS
 from qnetc.core.progress import announce
 from qnetc.core.spec import Spec
 from qnetc.core.targets.domain import real_intervals
+from qnetc.core.targets.lookups import scope_of
 from qnetc.errors import InputError, Place
 from qnetc.runtime.hosts import run_host
 from qnetc.runtime.sessions import fed_inputs
@@ -142,7 +142,7 @@ def _domain(spec: Spec) -> list[tuple[float, float]]:
     def end(value: float) -> float:
         return value * np.inf if spec.outside == "ieee" and abs(value) == format.largest else value
 
-    intervals = real_intervals(spec, Scope.of(spec.inputs, spec.let, spec.formulas), format)
+    intervals = real_intervals(spec, scope_of(spec), format)
     return [(end(float(format.nearest(low))), end(float(format.nearest(high)))) for low, high in intervals]
 
 

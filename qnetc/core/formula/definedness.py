@@ -49,13 +49,15 @@ def _total(terms: Iterable[Expr]) -> Expr:
 
 
 def _failure(node: Expr) -> object:
-    """Equal for nodes that fail together: all powers of one argument do."""
+    """Equal for nodes that fail together: all powers of one argument do, and all derivatives of a table."""
+    if node.op == "lookup":
+        return node.args, node.data.pieces.digest
     return node.args if node.op == "call" and node.data[0] == "power" else node
 
 
 def _may_fail(node: Expr) -> bool:
     if node.op not in ("inv", "call"):
-        return node.op in ("bivariate", *ex.DEFINED)
+        return node.op in ("bivariate", "lookup", *ex.DEFINED)
     with precision(128):
         if not node.variables:
             return isinstance(bound(list(ex.walk([node])), [node], ZERO.data, ZERO.data, ZERO.data, "never"), Fault)

@@ -14,6 +14,7 @@ from qnetc.core.formula.expr import (
     add,
     between_ties,
     fold,
+    may_jump,
     multiply,
     number,
     polynomial,
@@ -58,6 +59,8 @@ def differentiate(expr: Expr, index: int, outer: Callable[[Expr], Expr]) -> Expr
                 return chain(polynomial(node.data.derivative(), args[0]), slopes[0])
             case "call":
                 return chain(outer(node), slopes[0])
+            case "lookup":
+                return chain(Expr("lookup", args, replace(node.data, order=node.data.order + 1)), slopes[0])
             case "bivariate":
                 if slopes[0] != ZERO:
                     raise InputError(f"diff and solve cannot take the slope of {node.data} in its parameter")
@@ -88,7 +91,7 @@ def _partial(node: Expr, k: int, outer: Callable[[Expr], Expr]) -> Expr:
     slope = differentiate(body, k, outer)
     if node.op == "solve":
         return -opened(slope, node, node.args) / opened(differentiate(body, 0, outer), node, node.args)
-    if any(part.op in ("if", "floor") and {0, k} <= part.args[0].variables for part in walk([body])):
+    if any(may_jump(part) and {0, k} <= part.args[0].variables for part in walk([body])):
         # A jump that moves adds a term of its own.
         raise InputError("diff cannot enter an integral whose branches move", hint="split the integral at the break")
     terms = [Expr("integral", node.args, replace(node.data, body=slope))] if k in body.variables else []

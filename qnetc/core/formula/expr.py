@@ -18,7 +18,7 @@ MAX_NUMBER_BITS = 2 * 33_220  # 10,000 digits, and as many again for an exponent
 COMPARISONS = ("<", "<=", "==")
 CONDITIONS = (*COMPARISONS, "and", "not")
 DEFINED = ("solve", "integral")
-TIES = (*COMPARISONS, "floor")  # these may go their own way at a single point
+TIES = (*COMPARISONS, "floor", "lookup")  # these may go their own way at a single point
 OPEN = "open"
 
 T = TypeVar("T")
@@ -37,6 +37,7 @@ class Expr:
     | `bivariate`      | the table function named `data`, of a parameter that varies and an argument |
     | `solve`, `integral` | the function of `args` that `data`, a `Definition`, gives |
     | `held`           | some one number in `data.interval`, inside a definition  |
+    | `lookup`         | a spec's table or its derivative, which `data`, a `Lookup`, gives |
     | `abs`, `max`     | of one argument; of two                                  |
     | `floor`          | the greatest whole number that is not above the argument |
     | `if`             | `args[1]` where the condition `args[0]` holds, else `args[2]` |
@@ -154,7 +155,8 @@ def polynomial(coefficients: fmpq_poly, argument: Expr) -> Expr:
 
 def _constant_in(value: Expr, argument: Expr) -> Expr:
     """A constant function is still undefined where its argument is."""
-    may_fail = any(node.op in ("inv", "call", "bivariate", "undefined", *DEFINED) for node in walk([argument]))
+    partial = "inv", "call", "bivariate", "lookup", "undefined", *DEFINED
+    may_fail = any(node.op in partial for node in walk([argument]))
     return Expr("given", (value, ZERO * argument)) if may_fail else value
 
 
@@ -174,6 +176,11 @@ def call(name: str, argument: Expr, *order: fmpq) -> Expr:
 
 def floor(argument: Expr) -> Expr:
     return number(int(argument.data.floor())) if argument.op == "num" else Expr("floor", (argument,))
+
+
+def may_jump(node: Expr) -> bool:
+    """Even where its arguments are continuous."""
+    return node.op in ("if", "floor") or (node.op == "lookup" and not node.data.is_continuous)
 
 
 def walk(roots: Iterable[Expr], stop: Callable[[Expr], bool] = lambda _: False) -> Iterator[Expr]:

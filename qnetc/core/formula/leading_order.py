@@ -192,6 +192,8 @@ class LeadingOrders:
                 return LeadingTerm(fmpq(0), (max(a[0], b[0]), max(a[1], b[1])))
             case "floor":
                 return LeadingTerm(fmpq(0), self._floor(node.args[0], *self.plain(first)))
+            case "lookup":
+                return self._lookup(node, *self.plain(first))
             case "poly":
                 total, x = (ZERO, ZERO), self.plain(first)
                 for coefficient in reversed(node.data.coeffs()):
@@ -208,6 +210,16 @@ class LeadingOrders:
             stretch = known
         found = function_of(node).bounds(stretch, self.clip)
         return Fault(found.kind, node, found) if isinstance(found, Failure) else LeadingTerm(fmpq(0), found)
+
+    def _lookup(self, node: Expr, low: arb, high: arb) -> LeadingTerm | Fault:
+        start, end = node.data.pieces.reach
+        if (high < start or low > end) and self.clip != "always":
+            return Fault("undefined", node)
+        if not (low >= start and high <= end) and self.clip == "never":
+            return Fault("doubtful", node)
+        if self.width.is_zero() and node.data.is_open_within(low, high):
+            return Fault("tied", node)
+        return LeadingTerm(fmpq(0), node.data.bounds(min(max(low, start), end), max(min(high, end), start)))
 
     def _floor(self, argument: Expr, low: arb, high: arb) -> Interval:
         """It never falls, so its values at the ends bound it. At a single point, a tie is settled exactly."""

@@ -62,6 +62,9 @@ def _show(node: Expr, args: list[Printed]) -> Printed:
             return f"{node.data[0]}({', '.join([*map(str, node.data[1:]), *texts])})", _ATOM
         case "solve" | "integral":
             return _definition(node, [_within(arg, _ATOM) for arg in args]), _ATOM
+        case "lookup":
+            primes = "'" * node.data.order
+            return f"{node.data.pieces.name}{primes}({texts[0]})", _ATOM
         case "bivariate":
             return f"{node.data}({', '.join(texts)})", _ATOM
         case "given":

@@ -1,6 +1,6 @@
 """From parsed formulas to the normal form: names are looked up, and errors get their place."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, reduce
 
 from flint import fmpq_poly, fmpz_poly
@@ -42,20 +42,28 @@ _CONDITIONS = ("<", "<=", "==", "and", "not")
 _E = ex.call("exp", ex.ONE)
 _CONSTANTS = {"pi": ex.PI, "Pi": ex.PI, "PI": ex.PI, "E": _E, "e": _E, "True": ex.TRUE, "true": ex.TRUE}
 
+Tables = Mapping[str, Callable[[list[Expr]], Expr]]  # each gives its value at some arguments
+
 
 class Scope:
-    """The variables and `let` names that a spec's formulas may use."""
+    """The variables, `let` names and tables that a spec's formulas may use."""
 
-    def __init__(self, names: Mapping[str, Expr]) -> None:
-        self.names = dict(names)
+    def __init__(self, names: Mapping[str, Expr], tables: Tables | None = None) -> None:
+        self.names, self._tables = dict(names), tables or {}
         self._resolved: dict[Syntax, Expr] = {}
         self._templates: dict[str, Syntax] = {}  # the `let` formulas that use a bound name, and so wait for it
         self._binders = 0  # around this scope
         self._hidden: frozenset[int] = frozenset()  # the variables whose names they took
 
     @classmethod
-    def of(cls, variables: Sequence[str], let: Mapping[str, Syntax], formulas: Sequence[Syntax] = ()) -> "Scope":
-        scope = cls({name: ex.variable(k) for k, name in enumerate(variables)})
+    def of(
+        cls,
+        variables: Sequence[str],
+        let: Mapping[str, Syntax],
+        formulas: Sequence[Syntax] = (),
+        tables: Tables | None = None,
+    ) -> "Scope":
+        scope = cls({name: ex.variable(k) for k, name in enumerate(variables)}, tables)
         awaited = set().union(*map(bound_names, [*let.values(), *formulas])).difference(variables, let)
         for count, (name, formula) in enumerate(let.items(), 1):
             if count % 256 == 0:
@@ -119,6 +127,8 @@ class Scope:
                 raise InputError("this function takes only values, by position", hint="== compares")
             if syntax.op == "call":
                 return self._call(syntax.name, syntax.args)
+            if syntax.op == "table":
+                return self._tables[syntax.name](list(map(self.value, syntax.args)))
             if syntax.op == "tuple":
                 raise InputError("a list in parentheses belongs only in Piecewise", hint="decimals take a point")
             read = self._condition if syntax.op in ("and", "or", "not") else self.value
@@ -148,7 +158,7 @@ class Scope:
         if binder.name in self._templates or (hidden and hidden.op != "var"):
             raise InputError(f"'{binder.name}' is both a `let` name and a bound variable", hint="rename one of them")
         bound = ex.variable(-1 - self._binders)  # no input has such a number
-        inner = Scope(self.names | {binder.name: bound})
+        inner = Scope(self.names | {binder.name: bound}, self._tables)
         inner._templates, inner._binders = self._templates, self._binders + 1
         inner._hidden = self._hidden | (hidden.variables if hidden else frozenset())
         if binder.op == "solve":
@@ -182,6 +192,8 @@ class Scope:
             raise InputError(cause, hint="give the bound variable a name of its own")
         if name in self._templates:
             return self._any(self._templates[name])
+        if name in self._tables and name not in self.names:
+            raise InputError(f"'{name}' is a table and has no argument", hint=f"write {name}(x)")
         if name in self.names or name in _CONSTANTS:
             return self.names.get(name) or _CONSTANTS[name]
         if name.lower() in _TABLE or name.lower() in SPELLED_OUT or name.lower() in EVERYDAY:
@@ -227,7 +239,7 @@ class Scope:
             return _table_call(_TABLE[name].name, argument, parameters)
         if name == "sinc":
             raise InputError("sinc has two conventions", hint="write sin(x)/x, or sin(pi*x)/(pi*x)")
-        close = meant_by(name, [*_TABLE, *SPELLED_OUT, *SPECIAL_CALLS, *_FAMILIES, *EVERYDAY, *_OWN])
+        close = meant_by(name, [*self._tables, *_TABLE, *SPELLED_OUT, *SPECIAL_CALLS, *_FAMILIES, *EVERYDAY, *_OWN])
         raise InputError(f"unknown function '{written}'", hint=f"did you mean {close}?" if close else "")
 
     def _piecewise(self, branches: tuple[Syntax, ...]) -> Expr:

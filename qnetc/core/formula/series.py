@@ -174,6 +174,8 @@ class Expansion:
                 return self._chosen(first if sign >= 0 else second)
             case "floor":
                 return self._floor(node, args[0])
+            case "lookup":
+                return self._lookup(node, args[0])
         return self._compare(node, args[0])
 
     def _floor(self, node: Expr, argument: Local) -> Value:
@@ -190,6 +192,41 @@ class Expansion:
             return None
         self.taken[node] = number(level)
         return self._chosen(self._constant(arb(level)))
+
+    def _lookup(self, node: Expr, argument: Local) -> Value:
+        """A table is the polynomial of any piece that its argument stays in."""
+        u, lookup, piece = self.regular(argument), node.data, None
+        if u and u.point[0].is_finite():
+            near = lookup.pieces.touched(u.point[0].mid(), u.point[0].mid())
+            piece = next(
+                (k for k in reversed(near) if self._stays(node, u, k, -1) and self._stays(node, u, k, 1)), None
+            )
+        self.branches.append(None if piece is None else lookup.branch(piece))
+        if u is None or piece is None:
+            return None
+        point = lookup.series(piece, u.point[0], u.point.prec)
+        whole = point if self.offset.is_zero() else lookup.series(piece, self.range(u), u.ball.prec)
+        if not all(c.is_finite() for c in (*point, *whole)):
+            return None
+        return self._chosen(Local(0, composed(point, u.point), composed(whole, u.ball)))
+
+    def _stays(self, node: Expr, u: Local, k: int, side: int) -> bool:
+        """Whether u stays short of the lower (-1) or upper (1) end of piece k, or only touches it where it may."""
+        lookup, end = node.data, node.data.pieces.end(k, side)
+        if not end.is_finite():
+            return True
+        edge, may_touch = end.fmpq(), lookup.may_touch(k, side)
+        if image := self.image(node.args[0], self.low, self.high):
+            beyond = side * (image[side > 0] - edge)
+            if beyond != 0 or (may_touch and image[0] < image[1]):
+                return bool(beyond <= 0)
+        elif side * (self.range(u) - end) < 0:
+            return True
+        gap = self._sharpened(_is_below(node.args[0], edge).args[0], self._sum([u, self._constant(arb(-edge))]))
+        sign, is_strict = self._sign(gap)
+        if sign == 0:
+            return may_touch and not (self.offset.is_zero() and lookup.is_open_within(end, end))
+        return sign == -side and (is_strict or may_touch or self.punctured)
 
     def _compare(self, node: Expr, argument: Local) -> bool | None:
         sign, strict = self._sign(argument)

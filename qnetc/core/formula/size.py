@@ -7,7 +7,7 @@ from qnetc.core.formula.expr import CONDITIONS, DEFINED, Expr, walk
 from qnetc.core.spec import limits
 from qnetc.errors import InputError
 
-_FUNCTION_OPS = ("call", "inv", "abs", "max", "floor", "if", *DEFINED)
+_FUNCTION_OPS = ("call", "inv", "abs", "max", "floor", "lookup", "if", *DEFINED)
 
 
 def require_tractable(roots: Sequence[Expr]) -> None:

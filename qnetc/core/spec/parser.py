@@ -57,6 +57,7 @@ class _Bracket:
 
 def parse_formula(text: str, variables: Collection[str], place: Place, *, source: str = "") -> Syntax:
     """`variables` are the declared names: before a bracket they multiply, where any other name is called.
+    They hold the spec's tables too, each `as_table`.
 
     `source` is the file's own text from the start of `place`'s line, where the formula begins at `place`'s column.
     Without it, columns and excerpts refer to `text`.
@@ -64,6 +65,10 @@ def parse_formula(text: str, variables: Collection[str], place: Place, *, source
     syntax = _parse(text, variables, place, source)
     bound = bound_names(syntax).difference(variables)  # these count as declared, but are only known now
     return _parse(text, {*variables, *bound}, place, source) if bound else syntax
+
+
+def as_table(name: str) -> str:
+    return f"{name}()"
 
 
 def bound_names(syntax: Syntax) -> set[str]:
@@ -124,7 +129,7 @@ def _take_function(items: list[_Item], opener: Token, variables: Collection[str]
     last = items[-1] if items else None
     if not isinstance(last, Token) or last.kind not in ("name", "qualified"):
         return None
-    if last.text in _CONSTANTS:
+    if last.text in _CONSTANTS and not _is_table(last, variables):
         return None
     if last.kind == "name" and last.text in variables:
         if opener.text == "[":
@@ -133,6 +138,10 @@ def _take_function(items: list[_Item], opener: Token, variables: Collection[str]
         return None
     items.pop()
     return last
+
+
+def _is_table(token: Token, variables: Collection[str]) -> bool:
+    return token.kind == "name" and as_table(token.text) in variables
 
 
 def _take_keyword(bracket: _Bracket, equals: Token) -> Token:
@@ -173,7 +182,9 @@ def _close(bracket: _Bracket, closer: Token, variables: Collection[str], longest
     if bracket.items or bracket.keyword or not bracket.function:
         _end_argument(bracket, closer, variables)
     arguments, place = tuple(bracket.arguments), (bracket.function or bracket.opener).place
-    if bracket.function:
+    if bracket.function and _is_table(bracket.function, variables):
+        syntax = Syntax("table", place, arguments, bracket.function.text)
+    elif bracket.function:
         if bracket.function.text.lower() == "log":
             arguments = _base_last(bracket.function.text + bracket.opener.text, arguments)
         if bracket.function.kind == "name":
@@ -398,6 +409,6 @@ class _FlatParser:
             return Syntax("number", item.place, value=item.value)
         if item.text == "√":
             raise InputError("the reach of √ is ambiguous", item.place, "write √(...) or sqrt(...)")
-        if item.kind == "qualified" and item.text in self.variables:
+        if item.kind == "qualified" and (item.text in self.variables or as_table(item.text) in self.variables):
             return Syntax("builtin", item.place, name=item.text)
         return Syntax("name", item.place, name=item.text)

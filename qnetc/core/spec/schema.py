@@ -32,6 +32,7 @@ class Syntax:
     | `neg`, `inv`          | minus, or one over, the one argument: `a/b` is `a * inv(b)`         |
     | `^`                   | `args[0]` to the power `args[1]`                                    |
     | `call`                | the function `name` of `args`                                       |
+    | `table`               | the spec's table `name` at `args`                                   |
     | `tuple`               | a branch `(value, condition)` of `Piecewise`, or limits `(t, a, b)` |
     | `keyword`           | an argument `name=args[0]` of a call                                |
     | `text`, `omitted`   | the quoted word `name`; `None`. Either is a whole argument          |
@@ -131,6 +132,7 @@ class Spec:
     formulas: tuple[Syntax, ...] = ()  # one for each output, unless there are `coefficients` or a `grid`
     coefficients: Coefficients | None = None
     let: Mapping[str, Syntax] = field(default_factory=dict)
+    tables: Mapping[str, "Spec"] = field(default_factory=dict)  # that formulas call; `nan` outside means undefined
     dimension: int | None = None
     grid: Grid | None = None
     interpolation: str = "cubic"  # one of INTERPOLATIONS

@@ -45,6 +45,7 @@ class Atlas:
     remainder: np.ndarray  # [outputs, cells]
     smooth: np.ndarray | None = None  # cells of a Taylor polynomial, with Lagrange's remainder
     breaks: np.ndarray = field(default_factory=lambda: np.empty(0))  # where another branch of a formula starts
+    knots: np.ndarray = field(default_factory=lambda: np.empty(0))  # of the tables in a formula; they only guide a fit
 
     @property
     def degrees(self) -> tuple[int, ...]:
@@ -62,10 +63,14 @@ class Atlas:
 
     def cuts(self, k: int) -> np.ndarray:
         """The floats along axis k at which another cell starts."""
-        axis, format = self.axes[k], self.format
-        near = axis.starts.astype(format.dtype)
-        first = np.where(near < axis.starts, format.after(near), near)
-        return np.concatenate([first, format.after(first[axis.starts == axis.ends])])
+        axis = self.axes[k]
+        first = self.first_floats(axis.starts)
+        return np.concatenate([first, self.format.after(first[axis.starts == axis.ends])])
+
+    def first_floats(self, points: np.ndarray) -> np.ndarray:
+        """At or after each point: a table's knot need not be a float."""
+        near = points.astype(self.format.dtype)
+        return np.where(near < points, self.format.after(near), near)
 
     @cached_property
     def _total_remainder(self) -> np.ndarray:

@@ -25,7 +25,7 @@ def separated(cells: list[Cell], mesh: Mesh) -> list[Cell]:
     for right in cells[1:]:
         left, x = result[-1], right.low
         pairs = zip(_values(left, x, x, mesh), _values(right, x, x, mesh), strict=True)
-        if left.low < x and any(a[1] < b[0] or b[1] < a[0] for a, b in pairs):
+        if left.low < x == float(mesh.format.dtype(x)) and any(a[1] < b[0] or b[1] < a[0] for a, b in pairs):
             before = float(mesh.format.before(x))
             result.pop()
             if left.low < before:

@@ -35,10 +35,13 @@ def flat_cell(low: float, high: float, bounds: list[Interval]) -> Cell:
 
 
 class Mesh:
-    """Remainders aim at `absolute`/64, or where that is more, at 1/64 of `relative` or of a rounding error."""
+    """Remainders aim at `absolute`/64, or where that is more, at 1/64 of `relative` or of a rounding error.
 
-    def __init__(self, format: Format, absolute: float, relative: float = 0.0) -> None:
-        self.format, self.order = format, _ORDER[format.name]
+    With `has_tables`, no narrower cell would mend the doubt in a value, so a few times that doubt will do too.
+    """
+
+    def __init__(self, format: Format, absolute: float, relative: float = 0.0, has_tables: bool = False) -> None:
+        self.format, self.order, self._has_tables = format, _ORDER[format.name], has_tables
         self.absolute = max(absolute / 64, format.tiny * format.unit / 64, 2 * _UNDERFLOW)
         self.relative = max(format.unit / 64, relative / 64, 32 * format.work_eps)
 
@@ -58,6 +61,7 @@ class Mesh:
             sizes = [abs(float(c)) for c in polynomial]
             error = float(remainder.upper()) + sum(float(c.rad()) for c in polynomial)
             allowed = max(self.absolute, self.relative * (sizes[0] - sum(sizes[1:])))
+            allowed = max(allowed, 16 * float(polynomial[0].rad())) if self._has_tables else allowed
             if not (error <= allowed < np.inf and self.format.work_eps * sum(sizes) <= allowed):
                 return False
         return True

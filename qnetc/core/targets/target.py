@@ -17,7 +17,6 @@ from qnetc.core.formula.exponentials import kept_in_range
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.polynomials import POLYNOMIAL_OPS, from_chebyshev, irrational_constants
 from qnetc.core.formula.printing import show
-from qnetc.core.formula.resolve import Scope
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational
@@ -30,6 +29,7 @@ from qnetc.core.targets.conventions import conventions
 from qnetc.core.targets.half_domain import half_intervals
 from qnetc.core.targets.kinds import Statement, meaning_of
 from qnetc.core.targets.kinds.coupled import require_supported
+from qnetc.core.targets.lookups import scope_of
 from qnetc.core.targets.periodic import Periodic
 from qnetc.core.targets.promise import Promise, linear_spec, promise_of
 from qnetc.core.targets.special import SpecialRun, cut_floats
@@ -53,7 +53,7 @@ class Target:
         self.spec, self.format = spec, FORMATS[spec.dtype]
         self.is_radial = spec.kind == "radial"
         self.width = spec.dimension or len(spec.inputs)  # of the model's input
-        self.scope = Scope.of(spec.inputs, spec.let, spec.formulas)
+        self.scope = scope_of(spec)
         self.intervals = domains.real_intervals(spec, self.scope, self.format)
         self.formulas = self._formulas()
         require_supported(spec, self.formulas)

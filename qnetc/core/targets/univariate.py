@@ -4,6 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Sequence
 
+import numpy as np
 from flint import arb, arb_poly, fmpq, fmpq_poly
 
 from qnetc.core.formula import expr as ex
@@ -24,6 +25,7 @@ from qnetc.core.targets.allowance import Allowance
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.forecast import cells_ahead
 from qnetc.core.targets.jumps import narrowed, separated
+from qnetc.core.targets.knots import Knots
 from qnetc.core.targets.mesh import BITS, Cell, Mesh, flat_cell
 from qnetc.core.targets.steps import Steps
 from qnetc.core.targets.subdivision import subdivide
@@ -33,6 +35,7 @@ MAX_CELLS = 50_000
 _FIRST_FORECAST = 128
 _FIRST_MARCH, _MARCH = 32, 48  # in cells
 _MOST_GROWTH = 1.5
+_CELLS_FOR_A_KNOT = 16  # beyond the limit
 _INTEGRAL_BITS = {"float32": 44, "float64": 72}
 
 
@@ -96,8 +99,9 @@ class UnivariateFormulas:
 
         An atlas that grows long goes on by marching, with remainders that are only well below `lean`, if given.
         """
-        self._lean = lean
-        self._mesh = Mesh(self.format, absolute)
+        knots = Knots(self.nodes, self.format)
+        self._lean = None if knots.count else lean
+        self._mesh = Mesh(self.format, absolute, has_tables=any(node.op == "lookup" for node in self.nodes))
         self._coarse, self._ends = coarse, (rational(low), rational(high))
         if not self.radial:
             self._require_value(low)
@@ -105,7 +109,9 @@ class UnivariateFormulas:
         exact = [fmpq_poly(root.data) for root in self.roots if _is_polynomial_of_x(root)]
         if len(exact) == len(self.roots):
             return self._mesh.assemble(subdivide(exact, low, high, self._mesh, self._require_in_range))
-        return self._mesh.assemble(separated(self._bisect(low, high), self._mesh))
+        atlas = self._mesh.assemble(separated(self._bisect(low, high, knots), self._mesh))
+        atlas.knots = np.unique(knots.found)
+        return atlas
 
     def refuse(self, fault: Fault, at: float) -> InputError:
         node = ex.substitute([fault.node], {ex.call("power", ex.variable(0), fmpq(1, 2)): ex.variable(0)})[0]
@@ -114,6 +120,11 @@ class UnivariateFormulas:
             return InputError(f"no branch of Piecewise applies at {self._where(at)}", hint="end it with (value, True)")
         if fault.failure:
             return InputError(f"{text} {fault.failure.reason} at {self._where(at)}", hint=fault.failure.hint, at=at)
+        if fault.node.op == "lookup" and fault.kind != "unbounded":
+            name, (start, end) = fault.node.data.pieces.name, map(float, fault.node.data.pieces.reach)
+            cause = f"{text} is undefined at {self._where(at)}: the table {name} spans only {start:.14g} to {end:.14g}"
+            hint = "narrow the domain, or give that table `outside: clamp` or `outside: extrapolate`"
+            return InputError(cause, hint=hint, at=at)
         state = "unbounded near" if fault.kind == "unbounded" else "undefined at"
         return InputError(f"{text} is {state} {self._where(at)}", hint="narrow the domain to leave that out", at=at)
 
@@ -146,13 +157,16 @@ class UnivariateFormulas:
         if low <= pole <= high and isinstance(found := self.bounds(low, high, pole, "partly"), Fault):
             raise self.refuse(found, float(pole))
 
-    def _bisect(self, low: float, high: float) -> list[Cell]:
+    def _bisect(self, low: float, high: float, knots: Knots) -> list[Cell]:
         cells: list[Cell] = []
         pending, next_forecast, marched = [(low, high)], _FIRST_FORECAST, list[Cell]()
         steps = Steps(self.roots, self.format, self._at_point)
         while pending:
             a, b = pending.pop()
             announce(f"enclosing the target: {len(cells):,} pieces")
+            if parts := knots.parts(a, b):
+                pending += reversed(parts)
+                continue
             # A series that only just holds says that the whole interval is not worth a try, unless it ends at zero.
             marched = self._march(cells, b) if marched and b and self._mesh.growth(cells[-1]) < _MOST_GROWTH else []
             if not marched and (cell := self._cell(a, b)):
@@ -172,7 +186,8 @@ class UnivariateFormulas:
             if len(cells) >= next_forecast and not (self._lean and _is_brisk(cells, high, self.format)):
                 next_forecast *= 2
                 expected += cells_ahead(self._mesh, self._fits, low, cells[-1].high, high)
-            if expected > MAX_CELLS or _is_endless(cells, high, self.format):
+            spare = _CELLS_FOR_A_KNOT * knots.count
+            if expected > MAX_CELLS + spare or (len(cells) > spare and _is_endless(cells, high, self.format)):
                 cause = f"the target changes too often from {self._where(a)} on: past the limit of {MAX_CELLS:,} pieces"
                 raise InputError(cause, hint="narrow the domain")
         return cells

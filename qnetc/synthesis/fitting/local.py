@@ -44,9 +44,7 @@ class LocalFitter:
         self.atlas, self.format, self.low, self.high, self._blur = atlas, atlas.format, low, high, blur
         self._absolute = np.array([[a.absolute * share] for a in allowances])
         self._relative = np.array([[a.relative * share] for a in allowances])
-        self.breaks = self._needed(
-            atlas.breaks[(low < atlas.breaks) & (atlas.breaks <= high)].astype(self.format.dtype)
-        )
+        self.breaks = self._needed(self._floats_within(atlas.breaks))
         marks = np.unique(np.clip(atlas.landmarks(0, 4), low, high).astype(self.format.dtype))
         self._zeros = self._find_zeros(marks) if self._relative.any() else marks[:0]
         steps = np.concatenate([2.0 ** -np.arange(self.format.digits), -(2.0 ** -np.arange(self.format.digits))])
@@ -58,6 +56,18 @@ class LocalFitter:
         # Where less is allowed than underflow may cost, a polynomial is evaluated near 1 and then scaled down.
         smallest = self.allowed(self._at_marks[0])
         self.needs_gains = bool(not self._absolute.any() and smallest.min() < 64 * self.format.tiny)
+        if len(knots := self._floats_within(atlas.knots)):
+            self.breaks = np.union1d(self.breaks, self._felt(knots))
+
+    def _floats_within(self, points: np.ndarray) -> np.ndarray:
+        return np.unique(self.atlas.first_floats(points[(self.low < points) & (points <= self.high)]))
+
+    def _felt(self, knots: np.ndarray) -> np.ndarray:
+        """The knots that no cubic can pass over, from the middle of one piece to the middle of the next."""
+        edges = np.concatenate([[self.low], knots, [self.high]])
+        middles = (edges[:-1] / 2 + edges[1:] / 2).astype(self.format.dtype)
+        with np.errstate(all="ignore"):
+            return knots[self.fit(middles[:-1], middles[1:], 3).ratios > 1]
 
     def allowed(self, values: np.ndarray) -> np.ndarray:
         return self._absolute + self._relative * np.abs(values)

@@ -55,7 +55,7 @@ def _of_decay(formula: Expr, piece: Stretch, anchor: fmpq) -> Interval | None:
     """Where exponentials vanish faster than any power. As dd = dτ/τ² ≤ w²dτ, the integral is in size·[0, w²/|ρ|]."""
     (formula,) = ex.fold([formula], _in_exponentials)
     exponents = [node.args[0] for node in ex.walk([formula]) if _is_exp(node) and node.variables]
-    if not exponents or any(node.op in ("if", "floor", *ex.DEFINED) for node in ex.walk(exponents)):
+    if not exponents or any(ex.may_jump(node) or node.op in ex.DEFINED for node in ex.walk(exponents)):
         return None
     far, width = sum(piece) - anchor, arb(piece[1] - piece[0])
     stretch = ex.number(-1 if far > anchor else 1) * ex.power(BOUND - ex.number(anchor), 2)  # dt/dτ

@@ -58,7 +58,7 @@ class Equation:
         self._moving = Body(ex.add(term for term in terms if 0 in term.variables))
         self._still = in_one_variable(ex.add(term for term in terms if 0 not in term.variables))
         self._slope = Body(slope)
-        self._has_branches = any(node.op in ("if", "floor") for node in ex.walk([self._moving.formula]))
+        self._has_branches = any(map(ex.may_jump, ex.walk([self._moving.formula])))
         self._pieces: dict[tuple[Expr, Stretch], _Piece] = {}
         self._limits: dict[tuple[Expr, fmpq, int], Interval] = {}
         self._proved: list[tuple[Stretch, Run]] = []
@@ -212,7 +212,7 @@ def _is_continuous(orders: LeadingOrders, root: Expr) -> bool:
             pending.append(node.args[1 if holds else 2])
         elif node.op == "if" and not node.args[0].variables:
             pending += node.args[1:]
-        elif node.op in _CONTINUOUS:
+        elif node.op in _CONTINUOUS or (node.op == "lookup" and not ex.may_jump(node)):
             pending += node.args
         elif node.variables:
             return False

@@ -1,0 +1,108 @@
+"""Where the argument of a table passes a knot, from its values at single points. This only chooses cuts."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import lru_cache
+from itertools import pairwise
+
+from flint import arb, fmpq_poly
+
+from qnetc.core.formula.expr import Expr, walk
+from qnetc.core.formula.series import Expansion
+from qnetc.core.numerics.formats import Format
+from qnetc.core.numerics.precision import precision
+from qnetc.core.numerics.rationals import fraction, rational
+from qnetc.core.targets.mesh import BITS
+
+_NEWTON_STEPS = 10
+
+
+class Knots:
+    def __init__(self, nodes: Sequence[Expr], format: Format) -> None:
+        lookups = [node for node in nodes if node.op == "lookup" and node.variables]
+        lookups.sort(key=lambda node: _line(node.args[0]) is None)
+        alike = {
+            (n.args, n.data.pieces.edges.tobytes(), n.data.pieces.jumps.tobytes(), not n.data.order): n for n in lookups
+        }
+        self._lookups, self._format = list(alike.values()), format
+        self._nodes = {node.args[0]: list(walk(node.args)) for node in self._lookups}
+        self._at = lru_cache(maxsize=1024)(self._at)  # type: ignore[method-assign]
+        self.count = sum(len(node.data.pieces) for node in self._lookups)
+        self.found: list[float] = []  # where a cell ends at a knot, or just past it
+        self._gaps: set[tuple[float, float]] = set()  # adjacent floats with a knot between them
+
+    def parts(self, low: float, high: float) -> list[tuple[float, float]]:
+        """[low, high], cut at the middle one of the knots that lie between the arguments at its ends, if any do."""
+        if not self._lookups or (low, high) in self._gaps:
+            return []
+        with precision(BITS):
+            return self._parts(low, high)
+
+    def _parts(self, low: float, high: float) -> list[tuple[float, float]]:
+        for node in self._lookups:
+            start, end = self._at(node.args[0], low), self._at(node.args[0], high)
+            if not (start and end):
+                continue
+            edges, (least, most) = node.data.pieces.edges, sorted((start[0], end[0]), key=arb.mid)
+            touched = node.data.pieces.touched(least.mid(), most.mid())
+            first, last = touched[0] + 1, touched[-1]
+            first += first <= last and self._is_behind(node, first, least, -1)
+            last -= first <= last and self._is_behind(node, last, most, 1)
+            if first <= last:
+                j = (first + last) // 2
+                cuts = self._exact_cut(node, j, low, high) or self._around(node.args[0], edges[j], low, high)
+                self._gaps.update(pairwise(cuts))
+                if inner := [x for x in cuts if low < x < high]:
+                    self.found.append(cuts[len(cuts) > 1])
+                    return list(pairwise([low, *inner, high]))
+        return []
+
+    def _is_behind(self, node: Expr, j: int, end: arb, side: int) -> bool:
+        """Whether edge j needs no cut, for an argument whose least (-1) or greatest (1) value is `end`."""
+        beyond = side * (end - node.data.pieces.edges[j])
+        return bool(beyond < 0 or (beyond.is_zero() and node.data.may_touch(j - (side > 0), side)))
+
+    def _exact_cut(self, node: Expr, j: int, low: float, high: float) -> list[float]:
+        """Two cells can meet at the knot itself, where both hold its value or a limit."""
+        line = _line(node.args[0])
+        if line is None or not (node.data.may_touch(j - 1, 1) and node.data.may_touch(j, -1)):
+            return []
+        x = fraction((rational(node.data.pieces.edges[j]) - line[0]) / line[1])
+        return [float(x)] if low < x < high and Fraction(float(x)) == x else []
+
+    def _around(self, argument: Expr, knot: float, low: float, high: float) -> list[float]:
+        """Adjacent floats between which the argument passes the knot; or one at which it ties, and its neighbours."""
+        format, x = self._format, low
+        below, above = format.down(Fraction(low)), format.up(Fraction(high))
+        start, end = self._at(argument, low), self._at(argument, high)
+        assert start and end
+        rises, here = start[0].mid() < end[0].mid(), start
+        for step in range(200):
+            first, last = float(format.after(below)), float(format.before(above))
+            if first > last:
+                break
+            guess = x - float((here[0].mid() - knot) / here[1].mid()) if step < _NEWTON_STEPS else math.nan
+            guess = guess if below <= guess <= above else float(format.median(below, above))
+            x = min(max(float(format.dtype(guess)), first), last)
+            if not (found := self._at(argument, x)):
+                return [x]
+            here = found
+            if (here[0] - knot).contains(0):
+                return [float(format.before(x)), x, float(format.after(x))]
+            below, above = (x, above) if (here[0] < knot) == rises else (below, x)
+        return [below, above]
+
+    def _at(self, argument: Expr, x: float) -> tuple[arb, arb] | None:
+        """The value and the slope."""
+        if argument.op == "var":
+            return arb(x), arb(1)
+        expansion = Expansion(self._nodes[argument], rational(x), rational(x), rational(x), 2)
+        local = expansion.regular(expansion.values[argument])
+        return (local.point[0], local.point[1]) if local and math.isfinite(float(local.point[0])) else None
+
+
+def _line(argument: Expr) -> fmpq_poly | None:
+    if argument.op == "var":
+        return fmpq_poly([0, 1])
+    return argument.data if argument.op == "poly" and argument.degree == 1 and argument.args[0].op == "var" else None

@@ -1,0 +1,116 @@
+"""The tables that a spec's formulas call, as formulas in `lookup` nodes.
+
+Every interpolant of several inputs is linear in its samples, axis by axis. So with Lⱼ the interpolant of the j-th unit
+vector along the y axis, and Tⱼ that of the j-th line of samples along x, it is exactly Σ Lⱼ(y)·Tⱼ(x).
+"""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from flint import arb
+
+from qnetc.core.formula import expr as ex
+from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.lookups import Lookup, Pieces
+from qnetc.core.formula.resolve import Scope
+from qnetc.core.numerics.formats import FORMATS
+from qnetc.core.numerics.intervals import EVERYTHING
+from qnetc.core.spec import Grid, Spec, limits
+from qnetc.core.spec.schema import STEPPED
+from qnetc.core.spec.wording import listed
+from qnetc.core.targets.domain import real_intervals
+from qnetc.core.targets.pieces import exponentiated_outputs, table_pieces
+from qnetc.errors import InputError
+
+_SMOOTHNESS = {"cubic": 2, "smooth": 2, "monotone": 1, "akima": 1}
+_MONOTONE = ("linear", "monotone")
+_HAIR = 2.0**-50  # of an end: the decimal 0.3, or log(10), may lie just past the float64 that stands for it
+_PRECISE = FORMATS["float64"]
+
+
+def scope_of(spec: Spec) -> Scope:
+    return Scope.of(spec.inputs, spec.let, spec.formulas, {name: _Table(own) for name, own in spec.tables.items()})
+
+
+class _Table:
+    def __init__(self, spec: Spec) -> None:
+        assert spec.grid
+        self._spec, self._grid = spec, spec.grid
+        self._longest = int(np.argmax([len(axis) for axis in spec.grid.axes]))
+        self._spans = [tuple(map(float, ends)) for ends in real_intervals(spec, Scope.of(spec.inputs, {}), _PRECISE)]
+
+    def __call__(self, args: list[Expr]) -> Expr:
+        spec = self._spec
+        if len(args) != len(spec.inputs):
+            count = f"{len(spec.inputs)} argument{'s' * (len(spec.inputs) > 1)}"
+            raise InputError(f"the table {spec.name} takes {count} ({listed(spec.inputs)}), not {len(args)}")
+        args = list(map(self._argument, range(len(args)), args))
+        lines, *weights = (
+            [Expr("lookup", (args[k],), Lookup(pieces)) for pieces in own] for k, own in self._pieces.items()
+        )
+        for own in reversed(weights):
+            rows = (lines[k : k + len(own)] for k in range(0, len(lines), len(own)))
+            lines = [ex.add(map(Expr.__mul__, own, row)) for row in rows]
+        return (
+            ex.call("exp", lines[0]) if weights and exponentiated_outputs(self._grid, spec.interpolation) else lines[0]
+        )
+
+    def _argument(self, k: int, u: Expr) -> Expr:
+        """A decimal that reads as a knot is that knot, as it is in the samples."""
+        if u.op == "num" and abs(u.data) < 2**1023 and float(u.data) in self._grid.axes[k]:
+            u = ex.number(float(u.data))
+        if self._spec.outside != "clamp":
+            return u
+        low, high = map(ex.number, self._spans[k])
+        return -Expr("max", (-Expr("max", (u, low)), -high))
+
+    @cached_property
+    def _pieces(self) -> dict[int, list[Pieces]]:
+        """For the longest axis its lines, in row-major order; then for each other axis its weights."""
+        values = np.moveaxis(self._grid.values[..., 0], self._longest, 0)
+        if (count := math.prod(values.shape[1:])) > limits.LOOKUP_LINES:
+            cause = (
+                f"the table {self._spec.name} has {count:,} lines of samples along its longest axis: in a formula, "
+                f"past the limit of {limits.LOOKUP_LINES}"
+            )
+            raise InputError(cause, hint="use fewer samples, or build the table as a model of its own")
+        found = {
+            self._longest: self._along(self._longest, values.reshape(len(values), -1), bool(self._grid.log_outputs))
+        }
+        return found | {
+            k: self._along(k, np.eye(len(axis)), False) for k, axis in enumerate(self._grid.axes) if k not in found
+        }
+
+    def _along(self, k: int, lines: np.ndarray, in_logs: bool) -> list[Pieces]:
+        spec, knots, (low, high) = self._spec, self._grid.axes[k], self._spans[k]
+        grid = replace(
+            Grid((knots,), lines),
+            log_inputs=frozenset([0] * (k in self._grid.log_inputs)),
+            log_outputs=frozenset(range(lines.shape[1] * in_logs)),
+        )
+        (spans,), coefficients = table_pieces(grid, spec.interpolation, _PRECISE.work)
+        edges = np.append(spans.starts, knots[-1])
+        first, last = np.searchsorted(spans.starts[1:], [low, high], "right")
+        edges, jumps = edges[first : last + 2], np.concatenate([[False], spans.jumps[first + 1 : last + 1], [False]])
+        reach = arb(low - abs(low) * _HAIR), arb(high + abs(high) * _HAIR)
+        is_logged, is_whole = bool(exponentiated_outputs(grid, spec.interpolation)), len(self._grid.axes) == 1
+        at = np.minimum(np.searchsorted(knots, edges), len(knots) - 1)
+        is_sample = (knots[at] == edges) & (np.searchsorted(knots, edges, "right") == at + 1)
+        is_sample &= spec.interpolation not in STEPPED and (is_whole or not is_logged)
+        return [
+            Pieces(
+                spec.name if is_whole else f"{spec.name}[{spec.inputs[k]}, {j + 1}]",
+                edges,
+                coefficients[j, :, first : last + 1].rearranged(np.transpose),
+                ((arb(0), EVERYTHING[1]) if spans.is_log else EVERYTHING) if spec.outside == "extrapolate" else reach,
+                jumps,
+                np.where(is_sample, lines[at, j], np.nan),
+                _SMOOTHNESS.get(spec.interpolation, 0),
+                spec.interpolation in _MONOTONE,
+                spans.is_log,
+                is_logged and is_whole,
+            )
+            for j in range(lines.shape[1])
+        ]
