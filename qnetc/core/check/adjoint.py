@@ -8,8 +8,9 @@ and a reader sees an operand's error only to within `private`, since a product m
 Substitute these from the root down. With g = Σ factor·(the reader's g) over a node's readers, the root's error is at
 most Σ |g|·fresh + Σ |factor·(the reader's g)|·private. A node whose rule gives no factors has all its error private.
 
-Each g is computed in under 2²⁰ roundings, so it is off by at most (UP - 1)·Σ |factor·(the reader's g)|. That share of
-the node's whole error is left unsubstituted, and so joins `private`.
+This is reverse accumulation (Linnainmaa, "Taylor expansion of the accumulated rounding error", 1976), with what is not
+linear held in δ. A schedule is deep only if no node has `UP_ROUNDINGS` readers. So each computed g is off by at most
+(UP - 1)·Σ |factor·(the reader's g)|. That share of the node's whole error is left unsubstituted, and joins `private`.
 """
 
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ import numpy as np
 
 from qnetc.core.check.schedule import Operand, Schedule
 from qnetc.core.check.values import Step
-from qnetc.core.numerics.formats import UP
+from qnetc.core.numerics.formats import UP, summed
 
 
 def error_of(root: Operand, schedule: Schedule, steps: Sequence[Step], boxes: int) -> np.ndarray:
@@ -49,4 +50,4 @@ def error_of(root: Operand, schedule: Schedule, steps: Sequence[Step], boxes: in
         for operand, factor in zip(group.operands, step.factors, strict=False):
             passed = signed if factor is None else signed * factor
             pass_down(operand, passed, np.abs(passed))
-    return error * UP
+    return summed(error, len(schedule.program.nodes)) * UP

@@ -10,7 +10,7 @@ from flint import fmpq
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.constants import enclose_constant
 from qnetc.core.formula.polynomials import expand, irrational_constants, ring
-from qnetc.core.numerics.formats import UP, Format
+from qnetc.core.numerics.formats import UP, Format, summed
 from qnetc.core.numerics.rationals import in_work_format, rational
 from qnetc.core.program.operators import Algebra, Op
 from qnetc.core.program.refusal import OutOfReachError
@@ -98,6 +98,7 @@ class Discrepancy:
         ]
 
     def _bound(self, centres: list[float], terms: list[Any], ranges: Mapping[int, Range]) -> Any:
+        """Each factor has an UP of its own, which pays for multiplying by it; each floor pays for an underflow."""
         reach = [
             np.maximum(ranges[k][1] - c, c - ranges[k][0]) * UP for k, c in zip(self._leaves, centres, strict=True)
         ]
@@ -109,4 +110,4 @@ class Discrepancy:
                     powers[k].append(powers[k][-1] * powers[k][1] + self._format.work_floor)
                 term = term * powers[k][e] + self._format.work_floor
             total = total + term
-        return total * UP
+        return summed(total, len(terms)) * UP

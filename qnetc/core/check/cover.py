@@ -23,7 +23,7 @@ from typing import Protocol
 
 import numpy as np
 
-from qnetc.core.numerics.formats import UP, float_above
+from qnetc.core.numerics.formats import UP, float_above, summed
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.specialised import Program
@@ -45,6 +45,7 @@ class Bounds:
         return Bounds(*(np.hstack([getattr(part, field.name) for part in parts]) for field in fields(Bounds)))
 
     def ratio(self, error: np.ndarray) -> np.ndarray:
+        """The largest share of its allowance that an output may use. What is not a number counts as infinite."""
         ratio = np.where(error == 0, 0, error / self.allowed * UP)
         return np.where(np.isnan(ratio), np.inf, ratio).max(axis=0)
 
@@ -152,9 +153,9 @@ class Cover:
         if self.mean_tolerance is None:
             self._error = np.maximum(self._error, self._errors.max(axis=1))
             self._ratio = np.maximum(self._ratio, self._ratios.max())
-        else:  # NumPy sums contiguous rows pairwise, so a term meets few roundings
-            terms = np.ascontiguousarray(self._errors * shares(self.problem, self._bounded))
-            self._error = (self._error + terms.sum(axis=1)) * UP
+        else:
+            terms = self._errors * shares(self.problem, self._bounded)
+            self._error = summed(self._error + terms.sum(axis=1), len(self._bounded)) * UP
         if self._keep:
             self._kept.append((self._bounded, self._errors))
         self._bounded, self._errors, self._ratios = self.problem.domain[:0], np.empty((0, 0)), np.empty(0)
@@ -182,10 +183,9 @@ def shares(problem: Problem, boxes: Boxes) -> np.ndarray:
     """Each box's share of the domain, at most. A float stands for the reals that round to it; s = r² counts as r."""
     format, domain = boxes.format, problem.domain
     low, high, first, last = (a.astype(format.work) for a in (boxes.low, boxes.high, domain.low, domain.high))
-    if problem.over_reals:
-        whole = np.sqrt(format.before(domain.high).astype(format.work)) - np.sqrt(
-            format.after(domain.low) * (first > 0)
-        )
+    if problem.over_reals:  # √b - √a = (b - a)/(√b + √a). The true ends lie within one float of the domain's
+        a, b = (end.astype(format.work) for end in (format.after(domain.low) * (first > 0), format.before(domain.high)))
+        whole = np.maximum(b - a, 0) / (np.sqrt(b) + np.sqrt(a))
         return ((high - low) / (np.sqrt(high) + np.sqrt(low) + format.work_floor) / whole * UP)[0]
     low = np.maximum(first, low / 2 + format.before(boxes.low) / 2)
     high = np.minimum(last, high / 2 + format.after(boxes.high).astype(format.work) / 2)

@@ -1,4 +1,8 @@
-"""The direct proof: on each box, the graph's Taylor model minus the target's."""
+"""The direct proof: on each box, the graph's Taylor model minus the target's.
+
+With |computed - p| ≤ e and |f - q| ≤ r on the box, |computed - f| ≤ max|p - q| + e + r. It is also at most the greatest
+distance between the two intervals. Each bound is the largest over all ways of the forks, and the smaller one counts.
+"""
 
 import math
 from collections import Counter

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from qnetc.core.check.values import Value
-from qnetc.core.numerics.formats import UP, Format
+from qnetc.core.numerics.formats import UP, WORK_EPS, Format, summed
 from qnetc.core.program.operators import Algebra, Op
 from qnetc.core.program.specialised import Program
 from qnetc.core.targets import Allowance
@@ -25,17 +25,23 @@ class Mixed:
     relative: Any
 
     def true_range(self, value: Value) -> tuple[np.ndarray, np.ndarray]:
-        """From the computed range, by this bound and by the plain one. t ± (absolute + relative·|t|) grows with t."""
+        """From the computed range, by this bound and by the plain one.
+
+        |c - t| ≤ α + ρ|t| ≤ α + ρ|c| + ρ|c - t| gives |c - t| ≤ (α + ρ|c|)/(1 - ρ). For ρ < 1/2, c ± that grows with c.
+        """
         low, high, relative = value.low[0], value.high[0], np.where(self.relative < 0.5, self.relative, np.nan)
 
         def reach(end: np.ndarray) -> np.ndarray:
             by_share = (self.absolute + relative * np.abs(end)) / (1 - relative)
-            return np.fmin(by_share, value.error[0]) * UP + 2.0**-50 * np.abs(end) * (value.error[0] > 0)
+            return np.fmin(by_share, value.error[0]) * UP + WORK_EPS * np.abs(end) * (value.error[0] > 0)
 
         return low - reach(low), high + reach(high)
 
     def or_else(self, value: Value, true: tuple[Any, Any] | None = None) -> "Mixed":
-        """The better of this and the plain bound, purely relative away from zero. Its relative part is below 1."""
+        """The better of this and the plain bound, purely relative away from zero. Its relative part is below 1.
+
+        Where |t| ≥ m > 0, an absolute part α is at most (α/m)·|t|. Each of the three forms holds; `use` only chooses.
+        """
         error, smallest = value.error[0], smallest_in(true or self.true_range(value))
         purely = np.fmin(self.relative + self.absolute / smallest, error / smallest) * UP
         keep = (self.relative < 1) & (self.absolute < error)
@@ -95,13 +101,16 @@ def _product(errors: Sequence[Mixed], values: Sequence[Value], format: Format) -
 def _sum(
     weights: Sequence[float], errors: Sequence[Mixed], values: Sequence[Value], format: Format, roundings: int
 ) -> Mixed:
-    """If the true terms share a sign, their sum is as good as the worst of them, after `roundings` roundings each."""
+    """If the true terms share a sign, their sum is as good as the worst of them, after `roundings` roundings each.
+
+    Then Σ ρᵢ|wᵢtᵢ| ≤ max ρ·|Σ wᵢtᵢ|. And n roundings make a factor within γ = n·u/(1 - n·u) of 1 (Higham, lemma 3.1).
+    """
     signs = [np.sign(w) * _true_sign(e, v) for w, e, v in zip(weights, errors, values, strict=True)]
     agree = np.abs(sum(signs)) == len(signs)
     rounding = roundings * format.unit / max(1 - roundings * format.unit, 0)
     absolute = sum(abs(w) * e.absolute for w, e in zip(weights, errors, strict=True)) * (1 + rounding)
     relative = _compounded(reduce(np.maximum, (e.relative for e in errors)), rounding)
-    return Mixed((absolute + 2 * roundings * format.tiny) * UP, np.where(agree, relative, np.inf))
+    return Mixed(summed(absolute + 2 * roundings * format.tiny, len(errors)) * UP, np.where(agree, relative, np.inf))
 
 
 def _true_sign(error: Mixed, value: Value) -> np.ndarray:
@@ -126,7 +135,10 @@ class Condition:
         self._jumps = EdgeSum(self._edges, np.where(seams.jump > 0, seams.jump / floor * UP, 0))
 
     def drift(self, low: np.ndarray, high: np.ndarray, argument: Mixed, error: np.ndarray) -> np.ndarray:
-        """|g(given)/g(true) - 1|, where both lie in [low, high]. It is at most L + L² if log|g| moves by L ≤ 1."""
+        """|g(given)/g(true) - 1|, where both lie in [low, high]. It is at most L + L² if log|g| moves by L ≤ 1.
+
+        From z to z(1 + ρ), log|z| moves by at most ρ/(1 - ρ), and log|g| by |z·g'/g| times that; α adds |g'/g|·α.
+        """
         first = np.clip(np.searchsorted(self._edges, low, "right") - 1, 0, len(self._edges) - 2)
         last = np.clip(np.searchsorted(self._edges, high, "left") - 1, first, len(self._edges) - 2)
         by_step, by_ratio = self._rates.over(first, last)

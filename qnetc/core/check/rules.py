@@ -2,6 +2,10 @@
 
 Intervals rest on monotonicity: rounding to nearest keeps order, so an operation on the ends, done in the model's own
 format, bounds it inside. Errors rest on |fl(v) - v| ≤ half an ulp, and on `tiny` where a result may be subnormal.
+That is the standard model (Higham, Accuracy and Stability of Numerical Algorithms, section 2.2), with flushing.
+
+A rule takes operands that keep the contract of `Value`, and gives a result that keeps it. Below, â is what a run
+computes for an operand, and its error e is â less its polynomial. An end that is NaN means that there is no bound.
 """
 
 from collections.abc import Sequence
@@ -15,7 +19,7 @@ from qnetc.core.check.expansion import expand
 from qnetc.core.check.schedule import Group
 from qnetc.core.check.values import Step, Value
 from qnetc.core.numerics import taylor
-from qnetc.core.numerics.formats import UP, Format
+from qnetc.core.numerics.formats import UP, Format, summed
 from qnetc.core.numerics.smooth import Power, smooth_function
 from qnetc.core.numerics.taylor import Polynomial
 from qnetc.core.program.accuracy import Smooth, accuracy_of
@@ -82,6 +86,10 @@ class Rules:
         return value
 
     def _track_signs(self, value: Value, carried: Carried, fresh: Any, named: bool) -> None:
+        """Affine arithmetic (de Figueiredo and Stolfi, 2004): errors are linear in the symbols, so the factors apply.
+
+        Only a sum names its rounding: all its readers see one value, where a product's may see it fused or not.
+        """
         shape = value.error.shape
         depth = max((len(v.noise) for _, v in carried if v.noise is not None), default=0)
         if named:
@@ -96,7 +104,7 @@ class Rules:
         if named:
             rows = np.arange(shape[0])
             noise[depth - shape[0] + rows, rows], value.loose = value.loose, np.zeros(shape)
-        value.error = (np.abs(noise).sum(axis=0) + value.loose) * UP
+        value.error = summed(np.abs(noise).sum(axis=0) + value.loose, depth) * UP
 
     def flush(self, group: Group, a: Value) -> Value:
         """The operand is a float already, so `tiny` itself is safe."""
@@ -108,7 +116,8 @@ class Rules:
 
     def add(self, group: Group, a: Value, b: Value) -> Value:
         """A sum is exact if it is no larger than twice the binade of either term, since then it is on their grid.
-        Nor is its error larger than either term, each of which is one float that it could have rounded to.
+        That extends Sterbenz's lemma. Nor is its error larger than either term, each of which is one float that it
+        could have rounded to.
 
         A fused product is no float, but it keeps the charge for the rounding that it skipped, which covers both cases.
         """
@@ -128,7 +137,11 @@ class Rules:
         return ((taylor.norm(p) + error) * UP).astype(self.format.dtype)
 
     def mul(self, group: Group, a: Value, b: Value) -> Value:
-        """With computed values â, b̂ and errors e, f: â·b̂ - (â - e)(b̂ - f) = e·b̂ + f·(â - e)."""
+        """With computed values â, b̂ and errors e, f: â·b̂ - (â - e)(b̂ - f) = e·b̂ + f·(â - e).
+
+        To keep signs, write â = m ± r and b̂ = n ± s. That is then n·e + m·f ± (s·|e| + (r + |e|)·|f|). The product is
+        rounded once, unless a factor is a power of two, and may underflow either way.
+        """
         is_square, by_power_of_two, fusable = group.traits
         corners = [a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high]
         low, high = reduce(np.minimum, corners), reduce(np.maximum, corners)
@@ -162,8 +175,20 @@ class Rules:
         return value
 
     def dot(self, group: Group, v: Value) -> Value:
-        """In any order, n non-zero terms take n - 1 additions. No partial sum passes the sum of the terms of one sign,
-        and the last is the result. A product is rounded too, unless its weight is a power of two."""
+        """Σ wᵢ·v̂ᵢ, summed in any order, with each product rounded or fused.
+
+        Its error is the sum of the errors of its single operations (Higham, section 4.2):
+
+        1. Adding zero is exact, so only the n terms that may not be zero count. A pair or a sum of squares is several.
+        2. A product costs unit·|wᵢv̂ᵢ|, unless its weight is a power of two.
+        3. There are n - 1 additions. A partial sum is at most all the terms of one sign, times the growth by rounding,
+           so each but the last costs half an ulp of that. If that is below the largest float, nothing overflows.
+        4. Each of those 2n - 1 results may underflow, which costs `tiny`.
+        5. The last addition rounds the exact sum ± 2 to 4. So the ends are those of that range, rounded, and it costs
+           half an ulp of the result, which is far less than 3 where terms cancel.
+
+        Our own sums of n terms lose at most n·eps of their magnitudes: that is in `slack` and `lost`.
+        """
         w, unit = group.weights, self.format.unit
         assert w is not None
         low, high = self._wide(v.low), self._wide(v.high)
@@ -192,7 +217,11 @@ class Rules:
         return self._note(self._result(p, [], error + last, least, most, named=True), [], lost + rounding + last)
 
     def max(self, group: Group, a: Value, b: Value) -> Value:
-        """For d = a - b in [l, u] around 0, max(d, 0) = λd + μ ± μ, where 2μ = max(-λl, (1 - λ)u) and 0 ≤ λ ≤ 1."""
+        """For d = a - b in [l, u] around 0, max(d, 0) = λd + μ ± μ, where 2μ = max(-λl, (1 - λ)u) and 0 ≤ λ ≤ 1.
+
+        For max(d, 0) - λd is never negative, and is convex, so it is largest at an end. Any λ is sound, and the chord's
+        makes μ least. Then max(a, b) = b + max(d, 0) = λa + (1 - λ)b + μ ± μ, with no rounding in the run.
+        """
         l, u = self._wide(a.low) - b.high, self._wide(a.high) - b.low  # noqa: E741
         if self.order:
             difference, lost = taylor.add(a.polynomial, taylor.scale(b.polynomial, -1), self.eps)
@@ -210,11 +239,11 @@ class Rules:
         return self._result(p, [(slope, a), (1 - slope, b)], gap + lost, low, high)
 
     def where(self, group: Group, condition: Value, a: Value, b: Value) -> Value:
-        """If undecided, it is within max(e, |a - b| + f) of a's polynomial."""
+        """If undecided, it is within max(|e|, |p - q| + |f|) of p, for the polynomials p, q and errors e, f."""
         may_a, may_b = condition.high > 0, condition.low == 0
         keys = a.polynomial.keys() | b.polynomial.keys()
         pairs = {key: (a.polynomial.get(key, 0), b.polynomial.get(key, 0)) for key in sorted(keys)}
-        apart = sum(np.abs(x - y) for x, y in pairs.values()) * UP
+        apart = summed(sum(np.abs(x - y) for x, y in pairs.values()), len(pairs)) * UP
         error = np.where(may_a, np.where(may_b, np.maximum(a.error, (apart + b.error) * UP), a.error), b.error)
         low = np.minimum(np.where(may_a, a.low, b.low), np.where(may_b, b.low, a.low))
         high = np.maximum(np.where(may_a, a.high, b.high), np.where(may_b, b.high, a.high))
@@ -241,7 +270,10 @@ class Rules:
         return self._result(f.polynomial, [(f.slope, a)], f.fresh + self._half_ulp(high), low, high)
 
     def div(self, group: Group, a: Value, b: Value) -> Value:
-        """One rounding of â·ŵ for the real ŵ = 1/b̂, whose error is f = slope·(b's error) ± fresh. Then as for `mul`."""
+        """One rounding of â·ŵ for the real ŵ = 1/b̂, whose error is f = slope·(b's error) ± fresh. Then as for `mul`.
+
+        A quotient is monotone in each operand while b̂ keeps its sign, so its ends are among the corners.
+        """
         corners = [a.low / b.low, a.low / b.high, a.high / b.low, a.high / b.high]
         low = np.where((b.low > 0) | (b.high < 0), reduce(np.minimum, corners), np.nan)
         high = reduce(np.maximum, corners)

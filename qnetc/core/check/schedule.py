@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from qnetc.core.check.values import Value, interleave
+from qnetc.core.numerics.formats import UP_ROUNDINGS, summed
 from qnetc.core.program.operators import Algebra, Op, Operator
 from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.specialised import Node, Program, is_power_of_two
@@ -49,7 +50,10 @@ class Operand:
 
 
 class Weights:
-    """The matrix of a group of dots, over the distinct nodes that they read. It is sparse unless BLAS is faster."""
+    """The matrix of a group of dots, over the distinct nodes that they read. It is sparse unless BLAS is faster.
+
+    `magnitudes` and `inexact` only make upper bounds, so they are raised to pay for summing the longest row.
+    """
 
     def __init__(self, program: Program, nodes: list[Node], refs: list[int]) -> None:
         from scipy.sparse import csr_array  # slow to import, and only graphs with matrices need it
@@ -67,9 +71,10 @@ class Weights:
             sparse = csr_array((entries.astype(weights.dtype), columns, starts), shape=(len(nodes), len(refs)))
             return sparse.toarray() if is_dense else sparse
 
-        self.signed, self.magnitudes, self.pattern = matrix(weights), matrix(np.abs(weights)), matrix(weights != 0)
+        sizes = summed(np.abs(weights), max(len(node.args) for node in nodes))
+        self.signed, self.magnitudes, self.pattern = matrix(weights), matrix(sizes), matrix(weights != 0)
         self.positive, self.negative = matrix(np.maximum(weights, 0)), matrix(np.maximum(-weights, 0))
-        self.inexact = matrix(np.abs(weights) * (np.abs(np.frexp(weights)[0]) != 0.5))
+        self.inexact = matrix(sizes * (np.abs(np.frexp(weights)[0]) != 0.5))
         self.is_pair = np.array([[program[ref].op is Op.PAIR] for ref in refs])
         self.copies = np.array([[program[ref].data if program[ref].op is Op.SQUARES else 1] for ref in refs])
 
@@ -114,10 +119,15 @@ class Schedule:
             self._sizes.append(len(numbers))
         self.has_pairs = any(group.op is Op.PAIR for group in self.groups)
         self.is_deep = not self.has_pairs and any(group.weights and group.weights.mixes for group in self.groups)
+        self.is_deep = self.is_deep and self._most_readers() < UP_ROUNDINGS  # as `adjoint` needs
         self.roots = [Operand([root], self._home, self._sizes) for root in roots]
         last = {g: k for k, group in enumerate(self.groups) for operand in group.operands for g in operand.sources}
         for g in last.keys() - {g for root in self.roots for g in root.sources}:
             self.groups[last[g]].last_read.append(g)
+
+    def _most_readers(self) -> int:
+        args = [a for group in self.groups for node in group.nodes for a in node.args]
+        return int(np.bincount(np.abs(args)).max())
 
     def _traits(self, n: int) -> tuple[bool, ...]:
         node = self.program.nodes[n]

@@ -20,7 +20,7 @@ from qnetc.core.check.values import Value
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.constants import approximate
 from qnetc.core.formula.polynomials import expand, irrational_constants, ring
-from qnetc.core.numerics.formats import UP
+from qnetc.core.numerics.formats import UP, WORK_EPS
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.program.operators import Op
@@ -40,13 +40,14 @@ class Leaf:
 
 
 def widened(low: Any, high: Any, error: np.ndarray, eps: float) -> Range:
+    """[low - error, high + error], with room for rounding the two ends."""
     slack = eps * (error > 0)
     return low - (error * UP + slack * np.abs(low)), high + (error * UP + slack * np.abs(high))
 
 
 def _near(true: Range, mixed: Mixed) -> Range:
     """Where the computed value lies. With a relative error under 1, each end comes from the same end of the truth."""
-    below, above = (mixed.at(end) + 2.0**-50 * np.abs(end) for end in true)
+    below, above = (mixed.at(end) + WORK_EPS * np.abs(end) for end in true)
     return true[0] - below, true[1] + above
 
 
@@ -66,6 +67,10 @@ class Polynomials:
             self._residue = Discrepancy(program, roots, scaled, middles)
 
     def run(self, leaves: Mapping[int, Leaf], valid: np.ndarray) -> list[Leaf]:
+        """|computed - formula| ≤ |computed - P(true leaves)| + |P - formula|, for the graph's exact polynomial P.
+
+        The rules at order 0 bound the first, and `Discrepancy` the second.
+        """
         format, ranges = self.schedule.format, {k: leaf.true for k, leaf in leaves.items()}
         run = Run(self.schedule, {k: leaf.value for k, leaf in leaves.items()}, np.zeros(len(valid), int), 0)
         valid &= run.valid

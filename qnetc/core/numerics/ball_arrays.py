@@ -49,6 +49,7 @@ class Balls:
 
     @staticmethod
     def _rounded(middle: np.ndarray, radius: np.ndarray) -> "Balls":
+        """Rounding the middle moves it by eps/2 of itself at most, or by `tiny` where it underflows."""
         info = np.finfo(middle.dtype)
         return Balls(middle, (radius + info.eps / 2 * np.abs(middle)) * UP + info.tiny)
 
@@ -66,6 +67,7 @@ class Balls:
         return -self + other
 
     def __mul__(self, other: Any) -> "Balls":
+        """ab - ãb̃ = ã·(b - b̃) + (a - ã)·b."""
         other = self._coerce(other)
         radius = np.abs(self.middle) * other.radius + self.radius * (np.abs(other.middle) + other.radius)
         return self._rounded(self.middle * other.middle, radius)

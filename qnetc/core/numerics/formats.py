@@ -6,8 +6,20 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-# Error bounds are sums of non-negative terms, computed with rounding. This factor covers 2^20 such roundings.
+# An error bound is made of non-negative numbers by + × ÷, in float64 or wider, so each rounding is within u = 2⁻⁵³.
+# After n of them it is at least 1 - n·u of its true value (Higham, Accuracy and Stability of Numerical Algorithms,
+# lemma 3.1). So UP restores any bound that has met up to UP_ROUNDINGS since the last UP.
+#
+# That budget is kept thus. Each step of a chain ends in UP. Each sum whose length the input decides goes through
+# `summed`, and then spends at most SHORT_SUM. No formula holds more than a few such sums, where 63 would be covered.
 UP = 1 + 2.0**-32
+UP_ROUNDINGS, SHORT_SUM = 2**20, 2**14
+WORK_EPS = np.float64(2.0**-52)  # at least any format's `work_eps`, which pays for rounding an end of an interval
+
+
+def summed(total: Any, terms: int) -> Any:
+    """A computed sum of non-negative terms. A long one pays for itself: (1 + 4n·u)(1 - 2n·u) ≥ 1 up to n = 2⁵⁰."""
+    return total if terms <= SHORT_SUM else total * (1 + terms * 2.0**-51)
 
 
 class Format:

@@ -18,7 +18,11 @@ def fraction(value: fmpq) -> Fraction:
 
 
 def in_work_format(value: fmpq, format: Format) -> tuple[Any, Any]:
-    """The nearest working number, or nearly, and a bound on its distance."""
+    """The nearest working number, or nearly, and a bound on its distance.
+
+    The value is first scaled to about 1, so only scaling back can underflow. A `rest` that is too small for a float
+    counts as 2⁻²⁰⁰, which stays a normal number down to an exponent of -800.
+    """
     if value == 0:
         return format.work(0), format.work(0)
     exponent = value.p.bit_length() - value.q.bit_length()

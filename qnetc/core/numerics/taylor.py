@@ -2,7 +2,10 @@
 
 A box is x = centre + radius·t with t in [-1, 1]^d. A polynomial in t maps each monomial to an array of coefficients,
 whose last axis runs over the boxes. Every operation returns, beside its result, a bound on what it lost to truncation
-and to its own rounding, so the stored coefficients can be taken as exact.
+and to its own rounding, so the stored coefficients can be taken as exact. Such a pair is a Taylor model (Makino and
+Berz, "Taylor models and other validated functional inclusion methods", 2003).
+
+`eps` is twice the unit roundoff, so a term in `eps` has room for the roundings of its own sum.
 """
 
 import math
@@ -12,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from qnetc.core.numerics.formats import UP, Format
+from qnetc.core.numerics.formats import UP, Format, summed
 
 # A monomial is an integer: the total degree in its lowest byte, then one byte for each exponent. Products add.
 Polynomial = dict[int, np.ndarray]
@@ -47,6 +50,7 @@ class Boxes:
 
     @cached_property
     def radius(self) -> np.ndarray:
+        """Rounded up, so that the box lies within it of the computed centre."""
         return np.maximum(self.high - self.centre, self.centre - self.low) * (1 + 2 * self.format.work_eps)
 
     def variable(self, k: int) -> Polynomial:
@@ -65,15 +69,16 @@ class Boxes:
 
 def spread(p: Polynomial) -> Any:
     """|p(t) - p(0)| ≤ the sum of the other coefficients' magnitudes."""
-    return sum(np.abs(c) for key, c in p.items() if key)
+    return summed(sum(np.abs(c) for key, c in p.items() if key), len(p))
 
 
 def norm(p: Polynomial) -> Any:
-    return sum(np.abs(c) for c in p.values())
+    """|p(t)| ≤ the sum of its coefficients' magnitudes, as |t| ≤ 1."""
+    return summed(sum(np.abs(c) for c in p.values()), len(p))
 
 
 def enclosure(p: Polynomial, error: Any, eps: float) -> tuple[np.ndarray, np.ndarray]:
-    """The range of p ± error."""
+    """The range of p ± error. The term in `eps` pays for rounding the two ends."""
     reach = (spread(p) + error) * UP + eps * np.abs(p[0])
     return p[0] - reach, p[0] + reach
 
@@ -109,7 +114,7 @@ def multiply(a: Polynomial, b: Polynomial, order: int, eps: float) -> tuple[Poly
             tail = tail + of_b[remaining.pop()]
         if len(remaining) < len(of_b):
             lost = lost + of_a[degree] * tail
-    return product, lost
+    return product, summed(lost, len(a) + len(b))
 
 
 def _norms_by_degree(p: Polynomial) -> dict[int, np.ndarray]:
@@ -140,7 +145,8 @@ def largest_magnitude(p: Polynomial, eps: float) -> np.ndarray:
 
 def mean_magnitude(p: Polynomial) -> Any:
     """The mean of |p| over the box is at most that of its terms, and |t^n| has mean 1/(n + 1)."""
-    return sum(np.abs(c) / math.prod(n + 1 for n in exponents_of(key)) for key, c in p.items()) * UP
+    means = (np.abs(c) / math.prod(n + 1 for n in exponents_of(key)) for key, c in p.items())
+    return summed(sum(means), len(p)) * UP
 
 
 def shift(coefficients: np.ndarray, axis: int, offset: np.ndarray, stretch: np.ndarray) -> None:

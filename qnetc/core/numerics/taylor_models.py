@@ -46,6 +46,7 @@ class TaylorArithmetic:
         return TaylorModel({0: middle}, np.maximum(high - middle, middle - low) * UP, low, high)
 
     def _result(self, polynomial: Polynomial, error: Any, low: Any, high: Any) -> TaylorModel:
+        """Each end was rounded once, and so moves out by eps of itself. The floor pays for any underflow."""
         error = (error + self.format.work_floor) * UP
         least, most = taylor.enclosure(polynomial, error, self.eps)
         low, high = np.fmax(low - self.eps * np.abs(low), least), np.fmin(high + self.eps * np.abs(high), most)
@@ -56,6 +57,7 @@ class TaylorArithmetic:
         return self._result(total, a.error + b.error + lost, a.low + b.low, a.high + b.high)
 
     def multiply(self, a: TaylorModel, b: TaylorModel) -> TaylorModel:
+        """For the polynomials p and q: a·b - p·q = (a - p)·b + (b - q)·p."""
         product, lost = taylor.multiply(a.polynomial, b.polynomial, self.order, self.eps)
         error = a.error * np.maximum(-b.low, b.high) + b.error * taylor.norm(a.polynomial) + lost
         corners = [a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qnetc.core.numerics.formats import UP
+from qnetc.core.numerics.formats import UP, summed
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.seams import Seams
@@ -52,7 +52,8 @@ class _Modulus:
 
     def __init__(self, steepness: np.ndarray, oscillation: np.ndarray) -> None:
         order = np.argsort(-steepness, kind="stable")
-        self._slopes, self._totals = np.append(steepness[order], 0), np.append(0, np.cumsum(oscillation[order])) * UP
+        totals = summed(np.cumsum(oscillation[order]), len(order))
+        self._slopes, self._totals = np.append(steepness[order], 0), np.append(0, totals) * UP
         with np.errstate(all="ignore"):
             self._balanced_at = self._totals[:-1] / self._slopes[:-1]
 

@@ -43,8 +43,8 @@ GROUPS = [
     ("core/check/rules.py", f"{RULES} cancelling or chain or mul", [
         ("loose + (part if factor is None else np.abs(factor) * part)", "loose + (part if factor is None else 0)"),
         ("v.noise if factor is None else factor * v.noise", "v.noise if factor is None else np.abs(factor) * v.noise"),
-        ("(np.abs(noise).sum(axis=0) + value.loose)", "(np.abs(noise.sum(axis=0)) + value.loose)"),
-        ("(np.abs(noise).sum(axis=0) + value.loose)", "(np.abs(noise).sum(axis=0))"),
+        ("np.abs(noise).sum(axis=0) + value.loose", "np.abs(noise.sum(axis=0)) + value.loose"),
+        ("np.abs(noise).sum(axis=0) + value.loose", "np.abs(noise).sum(axis=0)"),
     ]),
     ("core/check/rules.py", f"{RULES} sum or scaling or dot or mirror or overflow or squares", [
         ("np.where(w.is_pair & (low <= 0) & (high >= 0), 2, w.copies)", "np.where(w.is_pair & (low <= 0), 2, 1)"),

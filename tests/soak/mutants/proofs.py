@@ -23,7 +23,7 @@ GROUPS = [
         ("joined(self._open, self._bounded[which])", "self._bounded[which]"),
         ("np.maximum(self._error, self._errors.max(axis=1))", "self._errors.max(axis=1)"),
         ("np.maximum(self._ratio, self._ratios.max())", "self._ratios.max()"),
-        ("(self._error + terms.sum(axis=1))", "(terms.sum(axis=1))"),
+        ("summed(self._error + terms.sum(axis=1),", "summed(terms.sum(axis=1),"),
         ("(last - first) * UP)", "(last - first) * 0.99)"),
         ("/ whole * UP)", "/ whole * 0.99)"),
         ("left = self.waiting + ", "left = "),
