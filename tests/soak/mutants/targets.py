@@ -106,7 +106,7 @@ GROUPS = [
         ("inner = format.nearest(real)", "pass"),
     ]),
     ("core/targets/kinds/many_variables.py", f"{DOMAINS} covering", [
-        ("        _require_bounded_to_the_real_ends(statement)\n", ""),
+        ("        _require_bounded_to_the_real_ends(statement, inward)\n", ""),
     ]),
     ("core/targets/rounded_radial.py", f"{DOMAINS} covering", [
         ("first * (1 - Fraction(self._relative))", "first"),
