@@ -52,6 +52,13 @@ def _real_interval(spec: Spec, scope: Scope, format: Format, k: int, name: str) 
     return low, high
 
 
+def float_ends(ends: tuple[Syntax, Syntax], scope: Scope) -> tuple[float, float]:
+    """The float64 numbers nearest to the ends, as a table's knots are to their decimals."""
+    largest = Fraction(float(np.finfo(float).max))
+    low, high = (float(max(-largest, min(_end(end, scope, side, largest), largest))) for side, end in enumerate(ends))
+    return low, high
+
+
 def _shown(value: Fraction) -> str:
     return f"{float(value):g}" if abs(value) < 1e308 else "beyond 1e308"
 

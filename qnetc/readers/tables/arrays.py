@@ -84,6 +84,9 @@ def real_array(content: Any, name: str, place: Place) -> np.ndarray:
         raise InputError(f"{_called(name)} passes the limit of {limits.SAMPLES:,} samples", place)
     if array.dtype.kind not in "fiubOU":
         raise InputError(f"{_called(name)} should hold real numbers, not {array.dtype}", place)
+    if array.dtype.kind == "O":
+        array = array.copy()
+        array[np.vectorize(lambda value: type(value).__name__ == "NAType", [bool])(array)] = None  # of pandas
     try:
         with np.errstate(all="ignore"):
             return np.asarray(np.ma.filled(array.astype(np.float64), np.nan))

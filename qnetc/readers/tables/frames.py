@@ -10,6 +10,7 @@ from qnetc.core.spec.schema import Samples
 from qnetc.core.spec.wording import listed, quoted
 from qnetc.errors import InputError, Place
 from qnetc.readers.tables.arrays import Arrays, named_arrays, real_array
+from qnetc.readers.tables.gaps import Gaps
 from qnetc.readers.tables.grids import check_size, grid_from_axes
 from qnetc.readers.tables.table import clean_name, find_names
 from qnetc.readers.tables.text_cells import cell_number
@@ -51,7 +52,7 @@ def frame_columns(content: Any, inputs: Collection[str] | None, place: Place) ->
     return arrays | {name: levels[name] for name in used}, used
 
 
-def frame_matrix(frame: Any, place: Place) -> Samples | None:
+def frame_matrix(frame: Any, place: Place, gaps: Gaps) -> Samples | None:
     """None if the frame has no labels of its own, so that its first row and column hold them."""
     if not hasattr(frame, "columns") or (_only_counts(frame.index) and _only_counts(frame.columns)):
         return None
@@ -70,4 +71,4 @@ def frame_matrix(frame: Any, place: Place) -> Samples | None:
     inputs = tuple(clean_name(str(name or "")) for name in names)
     axes = (real_array(rows, "index", place), place), (np.array(labels, float), place)
     inputs = inputs if len(inputs) == len(set(inputs) - {""}) == 2 else ("x1", "x2")
-    return grid_from_axes(inputs, ("y",), axes, values[..., None], lambda _: place)
+    return grid_from_axes(inputs, ("y",), axes, values[..., None], lambda _: place, gaps=gaps)

@@ -3,7 +3,8 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -19,24 +20,32 @@ from qnetc.errors import InputError, Place
 from qnetc.readers.entries import Data, Entry
 from qnetc.readers.files import LineRange
 from qnetc.readers.tables.arrays import Arrays, named_arrays, real_array
+from qnetc.readers.tables.blocks import blocks, line_ranges, listing_blocks
 from qnetc.readers.tables.frames import frame_columns, frame_matrix, is_labelled, note_unused_index
+from qnetc.readers.tables.gaps import Gaps, Ranges, without_single_points
 from qnetc.readers.tables.grids import Names, check_size, grid_from_axes, grid_from_rows
 from qnetc.readers.tables.interpolation import as_interpolated, keeps_repeats
 from qnetc.readers.tables.table import CellTable, Table, as_table, clean_name, data_columns, find_names, load
 from qnetc.readers.tables.text_cells import CellRows, number_columns
 
-TABLE_KEYS = ("inputs", "outputs", "layout", "axes", "lines", "ties", "scale")
+TABLE_KEYS = ("inputs", "outputs", "layout", "axes", "lines", "missing", "ties", "scale")
 
 _Fields = dict[str, Entry]
 _COLUMN_NUMBER = re.compile(r"[0-9]{1,9}")
 _LINES = re.compile(r"([0-9]{1,10})?(?: ?(-|–|:|\.\.) ?([0-9]{1,10})?)?")
 
 
-def read_samples(fields: _Fields, folder: Path) -> Samples:
-    samples, rows = _samples_and_rows(fields, folder)
+def read_samples(fields: _Fields, folder: Path, ranges: Callable[[Names], Ranges] | None = None) -> Samples:
+    """`ranges` gives the ends of the spec's domain, from the inputs' names. Gaps outside it do no harm."""
+    fill = "missing" in fields and fields["missing"].choice("missing", ("fill",)) == "fill"
+    gaps = Gaps(fill, ranges if "domain" in fields else None, invent="smoothness" not in fields)
+    samples, rows = _samples_and_rows(fields, folder, gaps)
     source = fields["samples"].value
     axes, values = samples.grid.axes, samples.grid.values
-    inputs = [f"{_range(name, axis)} at {len(axis):,} points" for name, axis in zip(samples.inputs, axes, strict=True)]
+    inputs = [
+        f"{_range(name, axis)} at {len(axis):,} points" if len(axis) > 1 else f"{name[:40]} at {axis[0]:.7g}"
+        for name, axis in zip(samples.inputs, axes, strict=True)
+    ]
     outputs = [_range(name, values[..., k]) for k, name in enumerate(samples.outputs[:6])]
     outputs += [f"and {len(samples.outputs) - 6:,} more"] * (len(samples.outputs) > 6)
     note(
@@ -44,20 +53,27 @@ def read_samples(fields: _Fields, folder: Path) -> Samples:
         + (f" of {Path(source).name}" if isinstance(source, str) else "")
         + f": input{'s' * (len(inputs) > 1)} {', '.join(inputs)}; output{'s' * (len(outputs) > 1)} {', '.join(outputs)}"
     )  # fmt: skip
-    return as_interpolated(fields, samples)
+    return as_interpolated(fields, without_single_points(samples, gaps))
 
 
 def _range(name: str, numbers: np.ndarray) -> str:
     return f"{name[:40]} in [{numbers.min():.7g}, {numbers.max():.7g}]"
 
 
-def _samples_and_rows(fields: _Fields, folder: Path) -> tuple[Samples, int | None]:
+def _samples_and_rows(fields: _Fields, folder: Path, gaps: Gaps) -> tuple[Samples, int | None]:
     layout = fields["layout"].choice("layout", ("long", "matrix")) if "layout" in fields else "long"
     if "axes" in fields:
         _refuse_keys(fields, ("layout", "inputs"), "with `axes`, which is for bare values and names the inputs")
     elif layout == "matrix":
         _refuse_keys(fields, ("inputs", "outputs"), "to a matrix, whose corner cell may name the inputs as a/b")
     source, place = _source(fields, folder)
+    with listing_blocks(source) if isinstance(source, CellRows) else nullcontext():
+        return _in_layout(layout, source, place, fields, gaps)
+
+
+def _in_layout(
+    layout: str, source: CellRows | Arrays, place: Place, fields: _Fields, gaps: Gaps
+) -> tuple[Samples, int | None]:
     given = fields["samples"].value
     if not isinstance(source, CellRows):
         _refuse_keys(fields, ("lines",), "to arrays")
@@ -65,16 +81,21 @@ def _samples_and_rows(fields: _Fields, folder: Path) -> tuple[Samples, int | Non
     if "axes" in fields:
         if frame is not None:
             note_unused_index(frame)
-        return _bare_values(source, place, fields), None
+        return _bare_values(source, place, fields, gaps), None
     if layout == "matrix":
-        samples = (None if frame is None else frame_matrix(frame, place)) or _matrix(source, place)
+        samples = (None if frame is None else frame_matrix(frame, place, gaps)) or _matrix(source, place, gaps)
         return samples, len(samples.grid.axes[0])
     if frame is not None:
         source, fields = _with_index(frame, fields, place)
     if not isinstance(source, CellRows) and _differ_in_shape(source, fields):
-        return _arrays_with_axes(source, place, fields), None
-    table = as_table(source, place, _wanted_names(fields))
-    return _long_table(table, fields), table.length
+        return _arrays_with_axes(source, place, fields, gaps), None
+    table = _cell_table(source, fields, "inputs", gaps) if isinstance(source, CellRows) else as_table(source, place)
+    return _long_table(table, fields, gaps), table.length
+
+
+def _cell_table(rows: CellRows, fields: _Fields, key: str, gaps: Gaps, axes: Names = ()) -> CellTable:
+    wanted = _wanted_names(fields) - set(axes)
+    return CellTable(rows, wanted, gaps=gaps, keys=lambda header: _chosen_columns(fields, key, header))
 
 
 def _with_index(frame: Any, fields: _Fields, place: Place) -> tuple[Arrays, _Fields]:
@@ -101,7 +122,9 @@ def _source(fields: _Fields, folder: Path) -> tuple[CellRows | Arrays, Place]:
         return named_arrays(entry.value.content, entry.place), entry.place
     if isinstance(entry.value, list):
         _refuse_keys(fields, ("lines",), "to samples written in the spec")
-        cells = [[cell.text("a sample") for cell in row.one_or_more()] for row in entry.value]
+        cells = [
+            ["" if cell.value is None else cell.text("a sample") for cell in row.one_or_more()] for row in entry.value
+        ]
         return CellRows(entry.place.file, list, "", cells, [row.place.line for row in entry.value]), entry.place
     path = folder / entry.text("samples", "the name of a file")
     part = _line_range(fields["lines"]) if "lines" in fields else LineRange()
@@ -182,7 +205,7 @@ def _roles(fields: _Fields, header: Sequence[str]) -> tuple[list[int], list[int]
     return inputs, outputs
 
 
-def _long_table(table: Table, fields: _Fields) -> Samples:
+def _long_table(table: Table, fields: _Fields, gaps: Gaps) -> Samples:
     inputs, outputs = _roles(fields, table.header)
     if not inputs or not outputs:
         others = sorted(set(data_columns(table, 2)) - {*inputs, *outputs})
@@ -196,19 +219,19 @@ def _long_table(table: Table, fields: _Fields) -> Samples:
         note(f"{table.file}: columns not used: {listed(table.header[k] or str(k + 1) for k in unused)}")
     names = _names(table.header, inputs, "x", table.file), _names(table.header, outputs, "y", table.file)
     repeats = keeps_repeats(fields, len(inputs))
-    samples = grid_from_rows(*names, table.numbers(inputs + outputs), table.place, repeats)
+    samples = grid_from_rows(*names, table.numbers(inputs + outputs, values=outputs), table.place, repeats, gaps)
     return replace(samples, columns=(*inputs, *outputs))
 
 
-def _matrix(source: CellRows | Arrays, place: Place) -> Samples:
-    table = CellTable(source, matrix=True) if isinstance(source, CellRows) else as_table(source, place)
+def _matrix(source: CellRows | Arrays, place: Place, gaps: Gaps) -> Samples:
+    table = CellTable(source, matrix=True, gaps=gaps) if isinstance(source, CellRows) else as_table(source, place)
     skip = int(not isinstance(table, CellTable) or table.label_row is None)
-    if table.length - skip < 2 or len(table.columns) < 3:
-        raise InputError("a matrix needs two or more rows and columns besides its labels", table.place(0))
+    if table.length - skip < 1 or len(table.columns) < 2:
+        raise InputError("a matrix needs rows and columns besides its labels", table.place(0))
     check_size(2, 1, (table.length - skip) * (len(table.columns) - 1), place)
     if isinstance(table, CellTable):
         corner, labels = _first_row_of_matrix(table)
-        body = table.numbers(table.columns, skip)
+        body = table.numbers(table.columns, skip, values=table.columns[1:])
         if table.reader.thousands:
             corner, labels = _first_row_of_matrix(table)
     else:
@@ -219,7 +242,9 @@ def _matrix(source: CellRows | Arrays, place: Place) -> Samples:
     )
     inputs = names if len(names) == len(set(names) - {""}) == 2 else _default_names("x", 2)
     axes = (body[:, 0], place), (labels, table.place(0))
-    return grid_from_axes(inputs, ("y",), axes, body[:, 1:, None], lambda flat: table.place(skip + flat // len(labels)))
+    return grid_from_axes(
+        inputs, ("y",), axes, body[:, 1:, None], lambda flat: table.place(skip + flat // len(labels)), gaps=gaps
+    )
 
 
 def _first_row_of_matrix(table: CellTable) -> tuple[str, np.ndarray]:
@@ -254,7 +279,7 @@ def _differ_in_shape(arrays: Arrays, fields: _Fields) -> bool:
     return len({array.shape for array in content}) > 1
 
 
-def _arrays_with_axes(arrays: Arrays, place: Place, fields: _Fields) -> Samples:
+def _arrays_with_axes(arrays: Arrays, place: Place, fields: _Fields, gaps: Gaps) -> Samples:
     """Named arrays of different shapes: one vector for each input, and values that are indexed by them in order."""
     header, content = [clean_name(name) for name in arrays], list(arrays.values())
     inputs, outputs = _roles(fields, header)
@@ -269,25 +294,31 @@ def _arrays_with_axes(arrays: Arrays, place: Place, fields: _Fields) -> Samples:
     axes = [(real_array(content[k], header[k], place).ravel(), place) for k in inputs]
     values = np.stack([real_array(content[k], header[k], place) for k in outputs], axis=-1)
     names = _names(header, inputs, "x", place), _names(header, outputs, "y", place)
-    return grid_from_axes(*names, axes, values, lambda _: place, keeps_repeats(fields, len(inputs)))
+    return grid_from_axes(*names, axes, values, lambda _: place, keeps_repeats(fields, len(inputs)), gaps)
 
 
-def _bare_values(source: CellRows | Arrays, place: Place, fields: _Fields) -> Samples:
+def _bare_values(source: CellRows | Arrays, place: Place, fields: _Fields, gaps: Gaps) -> Samples:
     entries = fields["axes"].mapping("axes", "a mapping of names to lists, or to {from, to}")
     inputs = tuple(entries)
     if not inputs or any(not name or name != clean_name(name) for name in inputs):
         raise fields["axes"].error("axes needs a name, in plain text, for each input")
     check_size(len(inputs), 1, 1, fields["axes"].place)
     listed_axes = [None if isinstance(entry.value, dict) else _listed_axis(entry) for entry in entries.values()]
+    lengths = [None if axis is None else len(axis) for axis in listed_axes]
+    long_axes = {name: length for name, length in zip(inputs, lengths, strict=True) if length != 1}
+    if not long_axes:
+        raise fields["axes"].error("some axis needs two or more points")
     table = None
     if isinstance(source, CellRows):
-        table = CellTable(source, _wanted_names(fields) - set(inputs))
-        outputs, values = _bare_table(table, fields, len(inputs))
+        table = _cell_table(source, fields, "outputs", gaps, inputs)
+        outputs, values = _bare_table(table, fields, len(long_axes))
+        if len(found := blocks(table.rows, table.start)) > 1:
+            note(f"{place}: the blocks at lines {line_ranges(found)} are read as one table; `lines` chooses one")
     else:
         outputs, values = _bare_arrays(source, place, fields, len(inputs))
     check_size(len(inputs), len(outputs), values.size // len(outputs), place)
-    lengths = [None if axis is None else len(axis) for axis in listed_axes]
-    shape = _grid_shape(values.shape[:-1], lengths, inputs, fields["axes"])
+    sizes = iter(_grid_shape(values.shape[:-1], list(long_axes.values()), tuple(long_axes), fields["axes"]))
+    shape = [1 if length == 1 else next(sizes) for length in lengths]
     axes = [
         (_even_axis(entry, length) if axis is None else axis, entry.place)
         for entry, axis, length in zip(entries.values(), listed_axes, shape, strict=True)
@@ -300,6 +331,7 @@ def _bare_values(source: CellRows | Arrays, place: Place, fields: _Fields) -> Sa
         values.reshape(*shape, len(outputs)),
         lambda flat: table.place(flat // row_size) if table else place,
         keeps_repeats(fields, len(inputs)),
+        gaps,
     )
 
 
@@ -309,8 +341,8 @@ def _bare_table(table: CellTable, fields: _Fields, inputs: int) -> tuple[Names, 
     if not columns and (len(table.columns) == 1 or (inputs == 1 and table.length > 1 and any(table.header))):
         columns = table.columns
     if columns:
-        return _names(table.header, columns, "y", table.file), table.numbers(columns)
-    return ("y",), table.numbers(table.columns)[..., None]
+        return _names(table.header, columns, "y", table.file), table.numbers(columns, values=columns)
+    return ("y",), table.numbers(table.columns, values=table.columns)[..., None]
 
 
 def _bare_arrays(arrays: Arrays, place: Place, fields: _Fields, inputs: int) -> tuple[Names, np.ndarray]:
@@ -359,8 +391,8 @@ def _listed_axis(entry: Entry) -> np.ndarray:
         axis = real_array(entry.value.content, "", entry.place)
     else:
         axis = np.array([_coordinate(point) for point in entry.sequence("an axis", "a list, or {from, to}")])
-    if axis.ndim != 1 or len(axis) < 2:
-        raise entry.error("an axis should be a list of two or more numbers")
+    if axis.ndim != 1 or not len(axis):
+        raise entry.error("an axis should be a list of numbers")
     return axis
 
 

@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +14,13 @@ from qnetc.core.spec import limits
 from qnetc.core.spec.wording import listed, quoted
 from qnetc.errors import InputError, Place
 from qnetc.readers.files import LineRange
+from qnetc.readers.tables.aligned import Ruler
 from qnetc.readers.tables.arrays import Arrays, read_numpy_file, real_array
+from qnetc.readers.tables.blocks import only_numbers, stands_apart, table_end, touches_previous
 from qnetc.readers.tables.delimited import read_delimited
+from qnetc.readers.tables.gaps import NO_GAPS, OFFER_FILL, Gaps
 from qnetc.readers.tables.heads import holds_units, like_data, note_skipped
-from qnetc.readers.tables.text_cells import CellRows, NumberReader, number_columns, trimmed
+from qnetc.readers.tables.text_cells import CellRows, NumberReader, is_gap, number_columns, trimmed
 from qnetc.readers.tables.workbook import UNSAVED_HINT, read_workbook
 
 _MISSING = re.compile(r"n/?a|n\.a\.|null|none|missing|\?+|#[A-Z/0]{2,}[!?]?", re.IGNORECASE)
@@ -63,7 +68,7 @@ class ArrayTable:
         self.header = [clean_name(name) for name in arrays] if any(arrays) else [""] * len(self.arrays)
         self.columns = list(range(len(self.arrays)))
 
-    def numbers(self, columns: Sequence[int]) -> np.ndarray:
+    def numbers(self, columns: Sequence[int], *, values: Collection[int] = ()) -> np.ndarray:
         if len({self.arrays[k].shape for k in columns}) > 1 or not self.arrays[columns[0]].size:
             shapes = listed(f"{self.header[k]} {self.arrays[k].shape}" for k in columns)
             raise InputError(f"the arrays should have one shape, and not be empty: {shapes}", self.file)
@@ -74,17 +79,32 @@ class ArrayTable:
 
 
 class CellTable:
-    """`wanted` names help to tell the header from other lines. A `matrix` has labels, not names, in its first row."""
+    """`wanted` names help to tell the header from other lines. A `matrix` has labels, not names, in its first row.
 
-    def __init__(self, rows: CellRows, wanted: Collection[str] = (), matrix: bool = False) -> None:
-        self.rows, self.file, self.wanted = rows, Place(rows.file), wanted
-        self.reader = NumberReader(rows)
-        self.start = self._first_typical_row()
-        self.width = len(rows.cells(self.start))
+    Given the header, `keys` gives the columns that the spec says no row of the table can lack.
+    """
+
+    def __init__(
+        self,
+        rows: CellRows,
+        wanted: Collection[str] = (),
+        matrix: bool = False,
+        gaps: Gaps = NO_GAPS,
+        keys: Callable[[list[str]], Sequence[int]] = lambda header: (),
+    ) -> None:
+        self.rows, self.file, self.wanted, self.gaps, self.matrix = rows, Place(rows.file), wanted, gaps, matrix
+        self.start = self._first_typical_row(matrix)
+        self.width, typical = len(rows.cells(self.start)), number_columns(rows.cells(self.start)[:200])
         while self.start and self._belongs_to_data(self.start - 1, matrix):
             self.start -= 1
+        if matrix or gaps.fill:
+            self.width = self._widest(matrix)
         self.header_row = self._header_row(strict=not matrix)
         self.header = self._commented_header() if self.header_row is None else self._names(rows.raw[self.header_row])
+        end = table_end(rows, self.start, typical, keys(self.header + [""] * (self.width - len(self.header))))
+        note_skipped(rows, list(zip(rows.lines[end:], rows.raw[end:], strict=True)), "below the table")
+        self.rows = rows = rows.cut(end)
+        self.reader = NumberReader(rows)
         self.label_row = self._label_row() if matrix else None
         if self.label_row is not None:
             self.header = []
@@ -99,23 +119,62 @@ class CellTable:
     def place(self, row: int) -> Place:
         return self.rows.place(self.start + row)
 
-    def _first_typical_row(self) -> int:
+    def _first_typical_row(self, matrix: bool) -> int:
         """The first row that has its numbers in the same columns as most rows."""
-        spread = range(0, len(self.rows), max(1, len(self.rows) // 50))
+        rows = self.rows
         weights: Counter[tuple[int, ...]] = Counter()
-        for row in spread:
-            columns = number_columns(self.rows.cells(row)[:200])
-            weights[columns] += len(columns)
+        for row in range(0, len(rows), max(1, len(rows) // 50)):
+            columns = number_columns(cells := rows.cells(row)[:200])
+            is_setting = len(columns) == 1 < sum(map(bool, cells))  # as in `0.75 Reynolds number`
+            is_labels = matrix and not weights.total()
+            weights[columns] += len(columns) * (1 if is_setting or is_labels else 100)
         if not weights.total():
             raise InputError("found no row of numbers", self.file, "separate cells by commas, semicolons or spaces")
         typical = weights.most_common(1)[0][0]
-        return next(row for row in range(len(self.rows)) if number_columns(self.rows.cells(row)[:200]) == typical)
+        alike = (row for row in range(len(rows)) if number_columns(rows.cells(row)[:200]) == typical)
+        first = next(alike)
+        return next((row for row in chain([first], alike) if not stands_apart(rows, row)), first)
+
+    def _widest(self, matrix: bool) -> int:
+        """Where rows end in gaps, most may be narrower than the table. None is wider than a matrix's labels."""
+        rows, width, labels = self.rows, self.width, len(self.rows.cells(self.start))
+        if matrix and rows.separator != " ":
+            above = (rows.cells(row) for row in range(max(self.start - _MOST_HEAD_ROWS, 0), self.start))
+            return max(width, labels, *(len(cells) for cells in above if only_numbers(cells[1:])))
+        widths = set()
+        for row in range(self.start + matrix, len(rows)):
+            cells = rows.cells(row)
+            if len(cells) not in widths and (not matrix or len(cells) <= labels + 1) and only_numbers(cells):
+                widths.add(len(cells))
+        if matrix and widths and (self.gaps.fill or len(widths) > 1):
+            widths.add(len(Ruler.under_labels(*rows.raw[self.start : self.start + 2])))
+        return max(widths | {width})
+
+    def _is_lone_number(self, row: int) -> bool:
+        """Whether this is a count or a setting under a title, as in `142 points`, and no short row of the table."""
+        cells, columns = self.rows.cells(row), number_columns(self.rows.cells(row))
+        if not columns or self.width == 1 or any(map(_MISSING.fullmatch, cells)):
+            return False
+        if touches_previous(self.rows, row) and only_numbers(above := self.rows.cells(row - 1)[1:]) and len(above) > 1:
+            return False
+        if self.rows.separator == " ":
+            apart = not touches_previous(self.rows, row + 1)
+            if not only_numbers(cells):
+                return len(columns) == 1 and (apart or len(cells) != self.width)
+            most = self.width - 2 if apart else 1 if self.gaps.allowed else self.width // 2
+            return len(cells) <= max(most, 1)
+        titled = row > 0 and sum(map(bool, self.rows.cells(row - 1))) == 1
+        return sum(map(bool, cells)) == 1 and (titled or len(self.rows.split(self.rows.raw[row])) == 1)
 
     def _belongs_to_data(self, row: int, matrix: bool) -> bool:
         """Whether a row just above the data is data too, perhaps damaged: to skip it would lose a sample."""
         cells = self._cells(self.rows.raw[row])
         if row and holds_units(cells) and not number_columns(self.rows.cells(row - 1)):
             return False
+        if self._is_lone_number(row):
+            return False
+        if self.gaps.allowed and only_numbers(cells):
+            return True
         columns, filled = number_columns(cells), [cell for cell in cells if cell]
         missing = sum(bool(_MISSING.fullmatch(cell)) for cell in filled)
         if not matrix and len(columns) < len(filled) and self._has_wanted_names(cells):
@@ -155,7 +214,10 @@ class CellTable:
     def _header_row(self, strict: bool) -> int | None:
         """The row with the names that the spec uses; or else the last one that holds neither units nor data."""
         row = self.start - 1
-        while row >= 0 and all(like_data(cell) for cell in self.rows.cells(row) if cell):
+        while row >= 0 and (
+            all(like_data(cell) for cell in self.rows.cells(row) if cell)
+            or (number_columns(self.rows.cells(row)) == (0,) and self._is_lone_number(row))
+        ):
             row -= 1
         head = {k: self._names(self.rows.raw[k]) for k in range(row, max(row - _MOST_HEAD_ROWS, -1), -1)}
         if not head:
@@ -165,7 +227,7 @@ class CellTable:
         if self._fits(head[row]) and self._has_wanted_names(head[row]):
             return row
         between = self._fits(head[row]) and self._fits(above) and number_columns(above)[:1] == (0,)
-        if between and delimited and self.width > 1:
+        if between and not stands_apart(self.rows, row - 1) and delimited and self.width > 1:
             raise InputError("this row of text lies between rows of numbers", self.rows.place(row), _USE_LINES)
         named = [k for k, names in head.items() if self._fits(names) and not any(map(like_data, names))]
         wanted = [k for k, names in head.items() if self._fits(names) and self._has_wanted_names(names)]
@@ -184,7 +246,10 @@ class CellTable:
     def _label_row(self) -> int | None:
         """The labels of a matrix's columns, where text parts them from a first row that is all numbers."""
         columns = number_columns(self.rows.cells(self.start))
-        if len(columns) < len(number_columns(self.rows.cells(len(self.rows) - 1))):
+        last = number_columns(self.rows.cells(len(self.rows) - 1))
+        if self.rows.separator != " " and columns and columns[:1] == last[:1]:  # a row of values, perhaps with gaps
+            columns = tuple(range(columns[0], self.width))
+        if len(columns) < len(last):
             return None
         for row in range(self.start - 1, max(self.start - _MOST_HEAD_ROWS, 0) - 1, -1):
             found = number_columns(self.rows.cells(row))
@@ -227,7 +292,7 @@ class CellTable:
         return []
 
     def _filled_columns(self) -> list[int]:
-        empty = {column for column, name in enumerate(self.header) if not name}
+        empty = {column for column, name in enumerate(self.header) if not name and self.rows.separator != " "}
         for row in range(self.start, len(self.rows)):
             if not empty:
                 break
@@ -244,30 +309,52 @@ class CellTable:
             has_words |= any(map(str.isalpha, cell)) and not _MISSING.fullmatch(cell)
         return has_words
 
-    def numbers(self, columns: Sequence[int], skip: int = 0) -> np.ndarray:
-        """These columns as [rows, columns], after the first `skip` rows."""
-        blocks = [np.empty((0, len(columns)))]
-        for first, block in self.rows.blocks(self.start + skip):
-            if set(map(len, block)) != {self.width}:
-                block = [self._fitted(cells, row) for row, cells in enumerate(block, first)]
-            by_column = list(zip(*block, strict=True))
+    def numbers(self, columns: Sequence[int], skip: int = 0, *, values: Collection[int] = ()) -> np.ndarray:
+        """These columns as [rows, columns], after the first `skip` rows. Those of `values` may have gaps, as NaN."""
+        parts, values = [np.empty((0, len(columns)))], set(values)
+        for first, batch in self.rows.batches(self.start + skip):
+            if set(map(len, batch)) != {self.width}:
+                batch = [self._fitted(cells, row, bool(values)) for row, cells in enumerate(batch, first)]
+            by_column: list[Sequence[str]] = list(zip(*batch, strict=True))
+            for column in values if self.gaps.allowed else ():
+                by_column[column] = ["nan" if is_gap(cell) else cell for cell in by_column[column]]
             read = [self.reader.column(by_column[column], first, column) for column in columns]
             if faults := [(row, column) for column, (_, row) in zip(columns, read, strict=True) if row is not None]:
                 row, column = min(faults)
-                raise self._not_a_number(first + row, block[row], column, columns)
-            blocks.append(np.stack([numbers for numbers, _ in read], axis=1))
-        return self.numbers(columns, skip) if self.reader.settle_marks() else np.concatenate(blocks)
+                error = self._not_a_number(first + row, batch[row], column, columns)
+                error.hint += f"; {OFFER_FILL}" * (column in values and is_gap(batch[row][column]))
+                raise error
+            parts.append(np.stack([numbers for numbers, _ in read], axis=1))
+        return self.numbers(columns, skip, values=values) if self.reader.settle_marks() else np.concatenate(parts)
 
-    def _fitted(self, cells: list[str], row: int) -> list[str]:
-        cells = trimmed(cells)
-        # Between spaces a cell cannot be empty, so there is no telling which one a short row lacks.
-        if len(cells) > self.width or (len(cells) < self.width and self.rows.separator == " "):
-            cause = f"this row has {len(cells)} cells, but the table has {self.width} columns"
-            hint = _USE_LINES
-            if self.rows.separator in " ," and any(re.match(r"[0-9]{3}\b", cell) for cell in cells[1:]):
-                hint = f"if {self.rows.separator!r} also marks thousands, save the numbers without it; {hint}"
-            raise InputError(cause, self.rows.place(row), hint)
-        return cells + [""] * (self.width - len(cells))
+    @cached_property
+    def _ruler(self) -> Ruler | None:
+        rows, has_labels = self.rows, self.matrix and self.label_row is None
+        for row in range(self.start + has_labels, len(rows)):
+            if len(rows.cells(row)) == self.width == len(ruler := Ruler.of_row(rows.raw[row])):
+                return ruler
+        if self.matrix:
+            labels = self.start if self.label_row is None else self.label_row
+            ruler = Ruler.under_labels(rows.raw[labels], rows.raw[self.start + has_labels])
+            return ruler if len(ruler) == self.width else None
+        return None
+
+    def _fitted(self, cells: list[str], row: int, has_values: bool) -> list[str]:
+        rows, cells = self.rows, trimmed(cells)
+        if len(cells) == self.width or (len(cells) < self.width and rows.separator != " "):
+            return cells + [""] * (self.width - len(cells))
+        hint = _USE_LINES
+        in_block = touches_previous(rows, row) or (row + 1 < len(rows) and touches_previous(rows, row + 1))
+        if len(cells) < self.width and has_values and in_block:
+            placed = self._ruler.cells(rows.raw[row]) if self._ruler else None
+            if placed and self.gaps.allowed:
+                note(f"{self.file}: in rows that lack cells, the others are placed by how they line up")
+                return placed
+            hint += f"; {OFFER_FILL}" if placed else "; write `nan` for a value that is absent, and add `missing: fill`"
+        if rows.separator in " ," and any(re.match(r"[0-9]{3}\b", cell) for cell in cells[1:]):
+            hint = f"if {rows.separator!r} also marks thousands, save the numbers without it; {hint}"
+        cause = f"this row has {len(cells)} cells, but the table has {self.width} columns"
+        raise InputError(cause, rows.place(row), hint)
 
     def _not_a_number(self, row: int, cells: list[str], column: int, columns: Sequence[int]) -> InputError:
         def label(k: int) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import filterfalse
 from typing import Any
 
@@ -19,6 +19,7 @@ _CURRENCY = re.compile(r"^([-+]?)[$€£¥]\s?|\s?[$€£¥]$")
 _FORTRAN_EXPONENT = re.compile(r"(?<=[0-9.])[dD](?=[-+]?[0-9])")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # or decimals
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,'’ \xa0\u2009\u202f])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]*)?")
+_GAP = re.compile(r"|n/?a|<na>|\.nan|n\.[ad]\.|null|none|missing|\?+|[-–—]+|#[A-Z/0]{2,}[!?]?", re.IGNORECASE)
 _BLOCK_ROWS = 4_096
 
 
@@ -40,9 +41,12 @@ class CellRows:
     def cells(self, row: int) -> list[str]:
         return trimmed(self.split(self.raw[row]))
 
-    def blocks(self, start: int) -> Iterator[tuple[int, list[list[str]]]]:
+    def batches(self, start: int) -> Iterator[tuple[int, list[list[str]]]]:
         for first in range(start, len(self), _BLOCK_ROWS):
             yield first, list(map(self.split, self.raw[first : first + _BLOCK_ROWS]))
+
+    def cut(self, end: int) -> "CellRows":
+        return self if end == len(self) else replace(self, raw=self.raw[:end], lines=self.lines[:end])
 
     def place(self, row: int) -> Place:
         raw = self.raw[row]
@@ -76,6 +80,11 @@ def cell_number(cell: str) -> float | None:
         return float(_FORTRAN_EXPONENT.sub("e", cell.replace(",", ".")))
     except ValueError:
         return None
+
+
+def is_gap(cell: str) -> bool:
+    """Whether the cell is empty, or says that it has no value."""
+    return bool(_GAP.fullmatch(cell.strip()))
 
 
 def number_columns(cells: Sequence[str]) -> tuple[int, ...]:

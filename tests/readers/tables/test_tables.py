@@ -102,7 +102,7 @@ def test_bare_values(read):
         ("a,f\n0;1\n1,2\n2,4\n", {}, "t.csv:2: "),
         ("a,f\n0 m,1 kg\n1,2\n2,4\n", {}, "t.csv:2: "),
         ("a,f\nn/a,n/a\n1,2\n2,4\n", {}, "t.csv:2: "),
-        ("a,f\n0,1\n1,2\nTotal,3\n", {}, "t.csv:4: .*lines"),
+        ("a,f\n0,1\nTotal,3\n1,2\n", {}, "t.csv:3: .*lines"),
         ("0,,1\n1,2,3\n", {}, "t.csv:1: column 2 is empty"),
         ("0 1 2\n1 2\n2 3 4\n", {"inputs": 1, "outputs": 2}, "t.csv:2: .*2 cells"),
         ("a,f\n0,5,1,5\n1,5,2,5\n", {}, "decimal commas"),
