@@ -116,7 +116,7 @@ def _distinct(rows: _Rows) -> _Rows:
 
 def _filled(rows: _Rows, axes: _Axes, index: np.ndarray, gaps: Gaps) -> tuple[_Axes, np.ndarray]:
     rows.refuse(rows.outputs, rows.values, np.isinf(rows.values))
-    shape, file, along = tuple(map(len, axes)), Place(rows.place(0).file.partition(", row ")[0]), rows.inputs[-1]
+    shape, file = tuple(map(len, axes)), Place(rows.place(0).file.partition(", row ")[0])
     size = math.prod(shape)
     if not gaps.invent:
         cause = "filled points are no samples of the function, so `smoothness` would prove nothing about it"
@@ -124,9 +124,10 @@ def _filled(rows: _Rows, axes: _Axes, index: np.ndarray, gaps: Gaps) -> tuple[_A
     if size * len(rows.outputs) > limits.SAMPLES:
         cause = f"filled, the grid passes the limit of {limits.SAMPLES:,} samples ({_share(rows, axes)})"
         raise InputError(cause, file, _rounding_hint(rows, axes) or _SCATTERED)
-    # Filling goes along the last axis, and learns nothing from lines of one sample.
-    lines = 1 + np.count_nonzero((index[:-1, 1:] != index[:-1, :-1]).any(axis=0))
-    alone = shape[-1] > 1 and 2 * lines > len(rows) and size > 2 * len(rows)
+    # Filling starts along the last axis whose lines lack rows, and learns nothing from lines of one sample.
+    lines = [1, *(1 + np.logical_or.accumulate(index[:, 1:] != index[:, :-1]).sum(axis=1))]  # before each axis
+    k = max((k for k, length in enumerate(shape) if lines[k + 1] < lines[k] * length), default=0)
+    along, alone = rows.inputs[k], 2 * lines[k] > lines[k + 1] and size > 2 * len(rows)
     reorder = "if the rows run along another input, list that one last in `inputs`"
     if alone and size > _SPARSEST * len(rows):
         cause = f"the samples are too scattered to fill along {quoted(along)} ({_share(rows, axes)})"
@@ -230,7 +231,7 @@ def _missing_point(rows: _Rows, axes: _Axes) -> InputError:
     gap = int(np.argmax(np.append((expected[:-1] != rows.points).any(axis=1), True)))
     hint = f"add the missing rows, or leave them outside the `domain`; {OFFER_FILL}"
     if math.prod(map(len, axes)) > 2 * len(rows):
-        hint = f"{OFFER_FILL}, but {_SCATTERED}"
+        hint = f"{_SCATTERED}; if the grid is only ragged, {OFFER_FILL}"
     where = _point(rows.inputs, expected[gap])
     cause = f"the samples do not fill a grid: {where} is missing, next to this row ({_share(rows, axes)})"
     return InputError(cause, rows.place(max(gap - 1, 0)), _rounding_hint(rows, axes) or hint)

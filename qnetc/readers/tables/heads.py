@@ -1,7 +1,8 @@
 """Tells apart the lines above a table's numbers: names, units, and what looks like data."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from qnetc.core.notes import note
 from qnetc.core.spec.wording import listed, quoted
@@ -27,9 +28,15 @@ def holds_units(cells: Sequence[str]) -> bool:
     return units and any(cell and not like_data(cell) for cell in cells)
 
 
+def _runs(lines: Sequence[int]) -> Iterator[str]:
+    for _, group in groupby(enumerate(lines), lambda pair: pair[1] - pair[0]):
+        run = [str(line) for _, line in group]
+        yield from run if len(run) < 3 else [f"{run[0]}-{run[-1]}"]
+
+
 def note_skipped(rows: CellRows, lines: Sequence[tuple[int, list[str] | str]], what: str) -> None:
     if lines:
         raw = lines[0][1]
         first = quoted(raw.strip() if isinstance(raw, str) else " | ".join(raw))
-        which = f"line{'s' * (len(lines) > 1)} {listed(str(line) for line, _ in lines)}"
+        which = f"line{'s' * (len(lines) > 1)} {listed(_runs([line for line, _ in lines]))}"
         note(f"{rows.file}: skipped {which}, {what}: {first}{', ...' * (len(lines) > 1)}")

@@ -26,7 +26,7 @@ SETTINGS = "".join(f"{k} setting{k} of the solver\n" for k in range(20))
         (f"Polar,\n3,\n{CSV}", "skipped line 2, with numbers, above"),
         (f"Polar\n3\na,f\n{CSV}", "skipped line 2, with numbers, above"),
         (f"Polar\n3 points\n\n{SPACED}", "line 2"),
-        (f"{SETTINGS}! a f\n{SPACED}", "19, 20, with numbers, above"),
+        (f"{SETTINGS}! a f\n{SPACED}", "lines 1-20, with numbers, above"),
         (f"Re,Mach\n1e6,0.2\n\na,f\n{CSV}", "skipped line 2, with numbers, above"),
         (f"Re Mach\n1e6 0.2\n\na f\n{SPACED}", "skipped line 2, with numbers, above"),
     ],

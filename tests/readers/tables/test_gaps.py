@@ -143,6 +143,12 @@ def test_scattered_points_are_refused_in_little_memory(shape, keys):
         tracemalloc.stop()
 
 
+def test_scattered_points_at_a_few_levels(table):
+    rows = [(a, b, level, 0) for a, b in np.random.default_rng(0).random((100, 2)) for level in range(3)]
+    with pytest.raises(InputError, match="too scattered to fill along 'x2'"):
+        table(rows, missing="fill")
+
+
 def test_curves_with_their_own_knots(table):
     x = np.random.default_rng(0).random((30, 20))
     rows = np.column_stack([np.arange(30).repeat(20), x.ravel(), 2 * x.ravel()])
