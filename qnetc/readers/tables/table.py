@@ -99,6 +99,9 @@ class CellTable:
             self.start -= 1
         if matrix or gaps.fill:
             self.width = self._widest(matrix)
+        if matrix:  # with gaps, the typical row may be that of the labels, or of totals
+            top = (number_columns(rows.cells(row)[:200]) for row in range(self.start, len(rows))[:_MOST_HEAD_ROWS])
+            typical = tuple(range(min(chain(typical, *top)), self.width))[:200]
         self.header_row = self._header_row(strict=not matrix)
         self.header = self._commented_header() if self.header_row is None else self._names(rows.raw[self.header_row])
         end = table_end(rows, self.start, typical, keys(self.header + [""] * (self.width - len(self.header))))

@@ -53,6 +53,7 @@ def test_fill_agrees_with_numpy(seed):
         *((long_text(gap, separator), {}) for gap in ("", "--") for separator in ";\t "),
         ("a/b,10,20,40,50\n0,1,2,,\n1,3,,6,7\n2,,,8,9\n", MATRIX),
         ("Map\n;10;20;40;50\n0;1;2\n1;3;;6;7\n2;;;8;9\nEnd\n", MATRIX),
+        ("a/b,10,20,40,50\n0,1,2,,\n1,3,,6,7\n2,,,8,9\nTotal,4,2,14,16\n", MATRIX),
         ("b,10,20,40,50\na,,,,\n0,1,2,,\n1,3,,6,7\n2,,,8,9\n", MATRIX),
         ("\t10\t20\t40\t50\n0\t1\t2\t\t\n1\t3\t\t6\t7\n2\t\t\t8\t9\n", MATRIX),
         ("     10   20   40   50\n0   1.0  2.0\n1   3.0       6.0  7.0\n2             8.0  9.0\n", MATRIX),
