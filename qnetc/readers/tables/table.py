@@ -164,7 +164,7 @@ class CellTable:
             apart = not touches_previous(self.rows, row + 1)
             if not only_numbers(cells):
                 return len(columns) == 1 and (apart or len(cells) != self.width)
-            most = self.width - 2 if apart else 1 if self.gaps.allowed else self.width // 2
+            most = self.width - 2 if apart else 1 if self.gaps.fill else self.width // 2
             return len(cells) <= max(most, 1)
         titled = row > 0 and sum(map(bool, self.rows.cells(row - 1))) == 1
         return sum(map(bool, cells)) == 1 and (titled or len(self.rows.split(self.rows.raw[row])) == 1)
@@ -176,7 +176,7 @@ class CellTable:
             return False
         if self._is_lone_number(row):
             return False
-        if self.gaps.allowed and only_numbers(cells):
+        if self.gaps.fill and only_numbers(cells):
             return True
         columns, filled = number_columns(cells), [cell for cell in cells if cell]
         missing = sum(bool(_MISSING.fullmatch(cell)) for cell in filled)
