@@ -3,10 +3,12 @@
 import copy
 import json
 import os
+from base64 import b64decode, b64encode
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -25,9 +27,24 @@ fuzz = settings(
 SPECS = {
     "formula": {"function": "a*exp(b)", "domain": {"a": [0, 1], "b": [0, 1]}, "tolerance": 1e-3},
     "samples": {"samples": [1, 2, 4], "axes": {"t": [0, 1, 2]}, "interpolation": "linear"},
+    "scaled": {
+        "samples": [[1, 1], [2, 3], [2, 4], [4, 9]],
+        "ties": "jump",
+        "scale": {"x": "log", "y": "log"},
+        "interpolation": "akima",
+        "tolerance": 1e-2,
+    },
+    "steps": {"samples": [[0, 0, 1], [0, 1, 2], [1, 1, 3]], "missing": "fill", "interpolation": "nearest"},
+    "tables": {
+        "tables": {"f": {"samples": [[0, 1], [1, 2], [2, 4]]}},
+        "function": "f(x)^2",
+        "domain": {"x": [0, 2]},
+        "tolerance": 1e-2,
+    },
+    "callable": {"function": np.exp, "domain": {"x": [0, 1]}, "tolerance": 1e-2},
 }
 KINDS = (*SPECS, "host")
-WORDS = ["", "x", "y", "t1", "io.in0", "qnetc/f/use0/", "float64", "nan", "\ud800", "\0"]
+WORDS = ["", "x", "y", "t1", "io.in0", "qnetc/f/use0/", "float64", "nan", "smooth", "next", "\ud800", "\0"]
 NUMBERS = [0, 1, -1, 2, 10**400, 1e308, 5e-324, float("nan"), float("inf")]
 VALUES = st.recursive(
     st.none() | st.booleans() | st.sampled_from(WORDS) | st.sampled_from(NUMBERS) | st.text(max_size=5),
@@ -59,7 +76,7 @@ def check(kind, text, folder):
             inspect_model(str(folder / "model.onnx"), as_json)
     with suppress(InputError):
         report = qnetc.verify(model, time_limit=2)
-        assert report.verdict in ("proved", "refuted", "undecided")
+        assert report.verdict in ("measured" if kind == "callable" else "proved", "refuted", "undecided")
         assert json.loads(json.dumps(report.to_json(), allow_nan=False))["verdict"] == report.verdict
 
 
@@ -73,6 +90,20 @@ def test_edited_values(kind, tmp_path, data):
         container[key] = data.draw(VALUES)
     else:
         del container[key]
+    check(kind, json.dumps(stored), tmp_path)
+
+
+@pytest.mark.parametrize("kind", [kind for kind in SPECS if kind != "formula"])
+@fuzz
+@given(data=st.data())
+def test_edited_samples(kind, tmp_path, data):
+    stored = json.loads(sound(kind).metadata_props[-1].value)
+    packed = [(own, key) for own, key in places(stored) if isinstance(own[key], str) and "AAAA" in own[key]]
+    container, key = packed[data.draw(st.integers(0, len(packed) - 1))]
+    numbers = np.frombuffer(b64decode(container[key]), "<f8").copy()
+    number = data.draw(st.sampled_from([0, 1, 2, -1, 1e308, -1e308, 5e-324, 1e-40, 1e38, 1 + 2**-52]))
+    numbers[data.draw(st.integers(0, len(numbers) - 1))] = number
+    container[key] = b64encode(numbers.tobytes()).decode()
     check(kind, json.dumps(stored), tmp_path)
 
 

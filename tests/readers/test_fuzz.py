@@ -5,6 +5,8 @@
 import io
 import json
 import os
+import re
+from collections import ChainMap
 
 import numpy as np
 import openpyxl
@@ -13,7 +15,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
+from qnetc.core.notes import collecting_notes
 from qnetc.core.spec import parse_formula, walk
+from qnetc.core.targets.target import Target
 from qnetc.errors import InputError, Place
 from qnetc.readers import read_points, read_spec, read_stored
 
@@ -42,15 +46,20 @@ SPECS = [
     "radial: exp(-r²)\ndimension: 3\ndomain: {r: [0, 2]}\noutside: nan\n",
     "samples: [[1, 2], [3, 4]]\naxes: {a: [1, 0], b: {from: 0, to: 1}}\nsmoothness: {order: 2, bound: {a: 1, b: 2}}\n",
     "samples: [[t, f], [0, 1], [1, 2]]\ninputs: [t]\noutputs: 2\ninterpolation: monotone\n",
+    "samples: [[1, 1], [2, null], [2, 3], [4, 9]]\nmissing: fill\nties: jump\nscale: {x: log}\ninterpolation: akima\n",
+    "samples: [[0, 5, 1], [1, 5, 2], [2, 5, .nan]]\ndomain: {x1: [0, k]}\nlet: {k: pi/4}\nlimit: {degree: 3}\n",
+    "tables: {f: {samples: [[0, 1], [1, 2]], outside: clamp}}\nfunction: diff(f(x), x)\ndomain: {x: [0, 1]}\n",
 ]
 TABLES = [
     "Title\na,b,f\n0,0,1\n0,1,2\n1,0,3\n1,1,4\n",
     "a/b;1;2\n0,5;1;2\n1;3;4\n",
     "# a f\n0 1\n1 2\n2 4\n",
     "\t1\t2\n0\t1\t2\n1\t3\t4",
+    "Map\n3\n    1   2   3\n0   1   2\n1       3   4\n\nEnd\n",
+    "a,f\n1,1\n2,\n2,3\n3,1\n4,2\n5,9\nTotal,16\n",
     "",
 ]
-TABLE_KEYS = st.sampled_from(
+LAYOUTS = st.sampled_from(
     [
         {},
         {"layout": "matrix"},
@@ -61,9 +70,27 @@ TABLE_KEYS = st.sampled_from(
         {"axes": {"a": [0, 1]}, "outputs": 1},
         {"axes": {"a": [1, 0], "b": {"from": -1e308, "to": 1}}},
         {"axes": {"a": [0, 1], "b": [0, 0], "c": {"from": 0, "to": 1}}},
+        {"axes": {"b": [1e308], "a": {"from": 1, "to": 2}}},
     ]
 )
-KEYS = st.sampled_from("x a at value abs from to order bound coefficients axes inputs lines let domain name".split())
+MEANINGS = st.sampled_from(
+    [
+        {},
+        {"missing": "fill"},
+        {"ties": "jump"},
+        {"dtype": "float64"},
+        {"smoothness": {"order": 2, "bound": 100}},
+        *({"interpolation": name} for name in "linear pchip akima previous next nearest smooth".split()),
+        *({"scale": {name: "log"}} for name in "a f x y 1".split()),
+        *({"domain": {name: ends}} for name in ("a", "x", "x1") for ends in ([0, 1], [1, "inf"])),
+    ]
+)
+TABLE_KEYS = st.builds(lambda *parts: dict(ChainMap(*parts)), LAYOUTS, MEANINGS, MEANINGS)
+NUMBERS = st.sampled_from([1, 2, 3, 4, 0, -1, 0.1, np.nan, np.inf, 1e308, -1e308, 5e-324, 1 + 2**-52, 1e-30, 1e30])
+KEYS = st.sampled_from(
+    "x a at value abs from to order bound coefficients axes inputs lines let domain name "
+    "missing ties scale tables samples interpolation log_inputs log_outputs limit callable".split()
+)
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5) | st.sampled_from(FORMULA_PIECES),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3),
@@ -101,6 +128,8 @@ def check_spec(read, *arguments):
         assert read_stored(json.loads(json.dumps(spec.document)), "stored").document == spec.document
         if spec.grid:
             assert spec.grid.values.shape == (*map(len, spec.grid.axes), len(spec.outputs))
+            assert np.isfinite(spec.grid.values).all()
+            attempt(Target, spec)
 
 
 def check_table(path, content, keys):
@@ -164,6 +193,38 @@ def test_ragged_tables(folder, rows, keys):
 @given(ARRAYS | VALUES | st.dictionaries(st.sampled_from(["a", "b", "f", "", " "]), ARRAYS), TABLE_KEYS)
 def test_arrays(samples, keys):
     check_spec(read_spec, {"samples": samples, **keys})
+
+
+@fuzz
+@given(
+    st.integers(2, 3).flatmap(
+        lambda n: hnp.arrays("f8", st.tuples(st.integers(1, 8), st.just(n)), elements=NUMBERS, fill=st.nothing())
+    ),
+    st.lists(MEANINGS, max_size=3),
+)
+def test_awkward_numbers(samples, meanings):
+    check_spec(read_spec, {"samples": samples, **ChainMap(*meanings)})
+
+
+@fuzz
+@given(data=st.data(), separator=st.sampled_from(" ,;\t"), keys=st.sampled_from([{}, {"missing": "fill"}]))
+def test_no_number_is_dropped_in_silence(folder, data, separator, keys):
+    """Every number differs, so each is in the grid, or on a line that a note names."""
+    rows, count = [], 100
+    for shape in data.draw(
+        st.lists(st.sampled_from([*["nn"] * 8, "", "w", "ww", "n", "nw", "wn", "nnn", "n-", "nww"]))
+    ):
+        rows.append([str(count := count + 1) if kind == "n" else {"w": "word"}.get(kind, kind) for kind in shape])
+    (folder / "t.csv").write_text("\n".join(map(separator.join, rows)))
+    with collecting_notes() as notes:
+        spec = attempt(read_spec, {"samples": folder / "t.csv", **keys})
+    if spec:
+        kept, said = np.concatenate([*spec.grid.axes, spec.grid.values.ravel()]), "\n".join(notes)
+        named = ", ".join(re.findall(r"(?:skipped lines? |t\.csv:)([0-9][-0-9, ]*)", said))
+        runs = [range(int(first), int(last or first) + 1) for first, last in re.findall(r"(\d+)(?:-(\d+))?", named)]
+        for line, row in enumerate(rows, 1):
+            is_read = all(int(cell) in kept for cell in row if cell.isdigit())
+            assert is_read or any(line in run for run in runs) or (runs and ", ..., " in said)
 
 
 @fuzz
