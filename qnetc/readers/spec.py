@@ -5,9 +5,11 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from qnetc.core.formula.resolve import Scope
 from qnetc.core.spec import limits
 from qnetc.core.spec.parser import as_table, walk
 from qnetc.core.spec.schema import (
@@ -24,6 +26,7 @@ from qnetc.core.spec.schema import (
 )
 from qnetc.core.spec.tokens import NAME, RESERVED_WORDS
 from qnetc.core.spec.wording import listed, quoted
+from qnetc.core.targets.domain import float_ends
 from qnetc.errors import InputError, Place
 from qnetc.readers.callables import callable_target, with_callable_key
 from qnetc.readers.entries import Entry
@@ -73,7 +76,9 @@ def read_spec(source: str | os.PathLike[str] | Mapping[Any, Any] | Typed, *, dty
     else:
         raise InputError(f"a spec is a path or a mapping, not a value of type {type(source).__name__}")
     fields = with_callable_key(_top_level(root, (*_STORED_KEYS, *TABLE_KEYS)))
-    spec = _interpret(fields, Place(label), name, dtype, lambda own: read_samples(own, folder), TABLE_KEYS)
+    spec = _interpret(
+        fields, Place(label), name, dtype, lambda own: read_samples(own, folder, partial(_ranges, own)), TABLE_KEYS
+    )
     files = [path] if isinstance(source, str | os.PathLike) else []
     for own in (fields, *table_fields(fields, spec.kind, (*TABLE_KEYS, "interpolation")).values()):
         if "samples" in own and isinstance(own["samples"].value, str):
@@ -256,6 +261,14 @@ def _domain(entry: Entry, inputs: tuple[str, ...], declared: Collection[str]) ->
             raise ranges[name].error(f"{what} should be [low, high], but its length is {len(ends)}", hint)
         domain[name] = _end(ends[0], what, declared), _end(ends[1], what, declared)
     return domain
+
+
+def _ranges(fields: _Fields, inputs: tuple[str, ...]) -> dict[str, tuple[float, float]]:
+    """The domain in numbers, for a table that must know which of its gaps matter."""
+    entries = fields["let"].mapping("let", "a mapping of names to formulas") if "let" in fields else {}
+    declared = {*inputs, *entries}
+    scope = Scope.of(inputs, _let(entries, inputs, declared))
+    return {name: float_ends(ends, scope) for name, ends in _domain(fields["domain"], inputs, declared).items()}
 
 
 def _end(entry: Entry, what: str, declared: Collection[str]) -> Syntax:
