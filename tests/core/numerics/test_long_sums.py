@@ -45,7 +45,7 @@ def test_sums_over_a_polynomial():
     p = {k << 8 | 1: c for k, c in enumerate(TERMS)}
     assert is_bound(taylor.norm(p)) and is_bound(taylor.spread(p))
     assert is_bound(taylor.multiply(p, {1: np.float64(1)}, 0, 0.0)[1])
-    assert is_bound(taylor.mean_magnitude(dict(enumerate(TERMS[:1])) | {k << 8: c for k, c in means()}))
+    assert is_bound(taylor.mean_magnitude({0: 1.0} | {k << 8: c for k, c in means()}))
 
 
 def means():
@@ -60,8 +60,9 @@ def long_dot(weights):
 
 
 def test_the_weights_of_a_dot():
-    weights = long_dot(1.5 * TERMS).groups[-1].weights
-    assert all(is_bound(own @ np.ones(len(TERMS)) / 1.5) for own in (weights.magnitudes, weights.inexact))
+    weights = long_dot([1.5, *0.75 * TERMS[1:]]).groups[-1].weights
+    for own in (weights.magnitudes, weights.inexact):
+        assert Fraction((own @ np.ones(len(TERMS))).item()) >= Fraction(3, 2) + (EXACT - 1) * 3 / 4
 
 
 def test_errors_that_are_summed_backwards():
