@@ -76,7 +76,7 @@ class Log(SmoothFunction):
         return terms
 
     def largest_term(self, low: np.ndarray, high: np.ndarray, k: int) -> np.ndarray:
-        return reduce(np.multiply, [1 / low] * k) / k
+        return reduce(np.multiply, [1 / low] * k) / k + np.finfo(low.dtype).tiny  # the power may underflow
 
 
 class Power(SmoothFunction):

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from qnetc.core.numerics import taylor
-from qnetc.core.numerics.formats import UP, Format
+from qnetc.core.numerics.formats import UP, Format, summed
 from qnetc.core.numerics.taylor import Boxes, Polynomial
 
 
@@ -77,7 +77,7 @@ class Atlas:
         """With what `dense` loses: a term of degree n meets at most 12n + 2 roundings, those of its t included."""
         weights = 6 * np.indices(self.coefficients.shape[1:-1]).sum(axis=0)[..., None] + 1
         terms = (np.abs(self.coefficients) * weights).sum(axis=tuple(range(1, len(self.axes) + 1)))
-        return (self.remainder + self.format.work_eps * terms) * UP
+        return (self.remainder + self.format.work_eps * summed(terms, self.terms)) * UP
 
     def _locate(self, low: np.ndarray, high: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
         cells = [axis.locate(a, b) for axis, a, b in zip(self.axes, low, high, strict=True)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from qnetc.core.numerics import taylor
 from qnetc.core.numerics.ball_arrays import Balls
-from qnetc.core.numerics.formats import UP, Format, float_above
+from qnetc.core.numerics.formats import UP, Format, float_above, summed
 from qnetc.core.spec import Grid, Spec
 from qnetc.core.spec.schema import STEPPED
 from qnetc.core.targets.atlas import Atlas, Axis
@@ -38,7 +38,7 @@ def table_atlas(spec: Spec, grid: Grid, format: Format) -> Atlas:
     rule = partial(_lagrange, max(spec.smoothness.order, 2)) if spec.smoothness else spec.interpolation
     spans, balls = table_pieces(grid, rule, format.work, in_cells)
     balls = balls.rearranged(lambda a: a.reshape(*a.shape[: 1 + d], -1))
-    remainder = balls.radius.sum(axis=tuple(range(1, d + 1)))
+    remainder = summed(balls.radius.sum(axis=tuple(range(1, d + 1))), math.prod(balls.radius.shape[1:-1]))
     if spec.smoothness:
         remainder = remainder + class_remainder(spec, grid, format).ravel()
     breaks = first_floats(spans[0].starts[spans[0].jumps & (d == 1)], format)

@@ -12,7 +12,7 @@ import numpy as np
 
 from qnetc.core.numerics import elementary
 from qnetc.core.numerics.ball_arrays import Balls
-from qnetc.core.numerics.formats import UP, Format
+from qnetc.core.numerics.formats import UP, Format, summed
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.progress import announce
 from qnetc.core.spec import Grid
@@ -118,7 +118,7 @@ def _expanded(
 
         balls = local.rearranged(back)
         blames.append(back(tail[:, None]).sum(axis=powers))
-    c, remainder = balls.middle, balls.radius.sum(axis=powers) * UP
+    c, remainder = balls.middle, summed(balls.radius.sum(axis=powers), (degree + 1) ** d) * UP
     rises = np.zeros((d, *remainder.shape), c.dtype)
     if logs:
         c = np.pad(c, [(0, 0), *((0, degree + 1 - n) for n in c.shape[1 : 1 + d]), *[(0, 0)] * d])

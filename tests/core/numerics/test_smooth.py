@@ -77,3 +77,8 @@ def test_a_range_holds_every_value_and_none_exists_where_the_function_is_undefin
             assert all(least <= precisely(mpmath.mpf(x)) <= most for x in points)
         else:
             assert not (np.isfinite(least) and np.isfinite(most))
+
+
+@pytest.mark.parametrize(("name", "exponent", "x"), [("Log", 0, 1e38), ("Pow", -1, 1e38), ("Exp", 0, -1e4)])
+def test_a_bound_on_a_term_does_not_underflow_to_zero(name, exponent, x):
+    assert smooth_function(name, exponent).largest_term(np.array([x]), np.array([x]), 9) > 0

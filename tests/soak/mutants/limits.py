@@ -5,6 +5,9 @@ SAME = "core/formula/test_exponentials same or undefined"
 
 # fmt: off
 GROUPS = [
+    ("core/targets/coupled/roots.py", "core/targets/test_coupled_edges pole", [
+        ("~np.isfinite(there.high - there.low)]]] = False", ":0]]] = False"),
+    ]),
     ("core/formula/exact_series.py", f"{LIMITS} closely or faint", [
         ("power >= found.start and not point.is_zero(found.terms[power - found.start])", "False"),
         ("self.number(fmpq(1, k))", "self.number(1)"),

@@ -19,9 +19,10 @@ GROUPS = [
         ("np.full_like(value, 8 * _eps(x))", "0 * value"),
         ("for n in range(16)", "for n in range(11)"),
     ]),
-    ("core/numerics/smooth.py", f"{SMOOTH} anywhere or each_term", [
+    ("core/numerics/smooth.py", f"{SMOOTH} anywhere or each_term or underflow", [
         ("elementary.exp(high).magnitude()", "elementary.exp(low).magnitude()"),
         ("[1 / low] * k", "[1 / high] * k"),
+        (" + np.finfo(low.dtype).tiny", ""),
         ("at_ends = np.maximum(", "at_ends = np.minimum("),
         ("flatness = 4 * _decay", "flatness = 2 * _decay"),
         ("(1, 0.7699, 2, 4.086, 16, 52.27)", "(1, 0.76, 2, 4.086, 16, 52.27)"),

@@ -57,7 +57,7 @@ GROUPS = [
         ("np.maximum(high - middle, middle - low) * UP", "np.maximum(high - middle, middle - low) / 2"),
     ]),
     ("core/targets/atlas.py", f"{ENCLOSURES} own_rounding or kinks", [
-        ("self.format.work_eps * terms", "0 * terms"),
+        ("self.format.work_eps * summed(terms, self.terms)", "0 * terms"),
         ("(self.remainder + self.format", "(self.format"),
         ("(boxes.high[k] > axis.ends[cell])", "False"),
     ]),

@@ -23,6 +23,8 @@ _PADDINGS = (fmpq(1, 2**30), fmpq(1, 16), fmpq(1, 2), fmpq(4))
 class Solution(Analytic):
     def __init__(self, definition: Definition) -> None:
         body, low, high, offset, scale = rescaled(definition.body, definition.low, definition.high)
+        if low is not None and high is not None and low > high and scale != ONE:  # as in [x, 0], where x is negative
+            low, high = high, low
         if low is None or high is None or low >= high:
             raise InputError("the lower end of solve must be below its upper end")
         self._body, self._slope = Body(body), Body(slope_of(body, 0))
