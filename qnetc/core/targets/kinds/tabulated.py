@@ -74,7 +74,9 @@ def _domain(statement: Statement, grid: Grid) -> Boxes:
             box.high[k] = table_ends(knots, spec.interpolation in STEPPED, format)[1]
         if k in grid.log_inputs and is_curved(spec) and box.low[k] < format.tiny:
             cause = f"{name} starts at {knots[0]:g}, which is too small for a logarithmic scale in {format.name}"
-            raise InputError(cause, spec.place("scale"), "narrow the domain" + ", or use float64" * (knots[0] > 1e-300))
+            raise InputError(
+                cause, spec.place("scale"), "narrow the domain" + ", or use float64" * (float(knots[0]) > 1e-300)
+            )
     return box
 
 
