@@ -65,6 +65,7 @@ PRIMITIVE void v_int_store(uint32_t *to, v_int a) { _mm256_storeu_si256((__m256i
 PRIMITIVE v_real v_permute(const real *table, v_int index) { return _mm256_permutevar8x32_ps(v_load(table), index); }
 
 PRIMITIVE void v_columns(const real *from, const uint32_t *offsets, v_real *columns) {
+    HIDE(from);
 #define ROWS(k) _mm256_loadu2_m128(from + offsets[k + 4], from + offsets[k])
     const v_real a = ROWS(0), b = ROWS(1), c = ROWS(2), d = ROWS(3);
     const v_real ab01 = _mm256_shuffle_ps(a, b, 0x44), ab23 = _mm256_shuffle_ps(a, b, 0xee);
@@ -90,6 +91,7 @@ PRIMITIVE v_real v_permute(const real *table, v_int index) {
 }
 
 PRIMITIVE void v_columns(const real *from, const uint32_t *offsets, v_real *columns) {
+    HIDE(from);
 #define ROWS(k) _mm256_loadu2_m128d(from + offsets[k + 2], from + offsets[k])
     const v_real a = ROWS(0), b = ROWS(1);
     columns[0] = _mm256_unpacklo_pd(a, b), columns[1] = _mm256_unpackhi_pd(a, b);

@@ -75,6 +75,7 @@ PRIMITIVE void v_int_store(uint32_t *to, v_int a) { _mm512_storeu_si512(to, a); 
 PRIMITIVE __m512i v_lane_wide(v_int a) { return a; }
 
 PRIMITIVE void v_columns(const real *from, const uint32_t *offsets, v_real *columns) {
+    HIDE(from);
     const v_real a = v_rows(from, offsets, 4), b = v_rows(from, offsets + 1, 4);
     const v_real c = v_rows(from, offsets + 2, 4), d = v_rows(from, offsets + 3, 4);
     const v_real ab01 = _mm512_shuffle_ps(a, b, 0x44), ab23 = _mm512_shuffle_ps(a, b, 0xee);
@@ -91,6 +92,7 @@ PRIMITIVE void v_int_store(uint32_t *to, v_int a) { _mm256_storeu_si256((__m256i
 PRIMITIVE __m512i v_lane_wide(v_int a) { return _mm512_cvtepi32_epi64(a); }
 
 PRIMITIVE void v_columns(const real *from, const uint32_t *offsets, v_real *columns) {
+    HIDE(from);
     const v_real a = _mm512_castps_pd(v_rows(from, offsets, 2)), b = _mm512_castps_pd(v_rows(from, offsets + 1, 2));
     columns[0] = _mm512_unpacklo_pd(a, b), columns[1] = _mm512_unpackhi_pd(a, b);
 }

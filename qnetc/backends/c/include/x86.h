@@ -11,3 +11,6 @@
 
 /* Left alone, the compiler takes a stored vector apart in registers, which is slower than loading its lanes. */
 #define KEEP_IN_MEMORY(lanes) __asm__("" : "+m"(*(uint32_t(*)[v_lanes])(lanes)))
+
+/* gcc's time and memory grow steeply with the number of reads whose addresses it knows to differ by constants. */
+#define HIDE(pointer) __asm__("" : "+r"(pointer))
