@@ -122,7 +122,7 @@ def _report(
     best = best_verdict(target.spec)
     verdict = "refuted" if seen.witness else best if proof.holds and seen.certain <= proof.bound else "undecided"
     if proof.holds and verdict != best:
-        notes.append(f"the graph is proved, but {options.runtime} exceeds the bound: it breaks the proof's assumptions")
+        notes.append(f"the graph is {best}, but {options.runtime} exceeds the bound: it breaks the proof's assumptions")
     elif seen.certain > proof.bound:
         notes.append(f"{options.runtime} exceeds the bound: it breaks the proof's assumptions")
     if trials.failure:

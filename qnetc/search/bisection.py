@@ -62,7 +62,7 @@ def settle_mean(cover: Cover, plan: SearchPlan, tolerance: float) -> None:
 
 
 def bound_open(cover: Cover, plan: SearchPlan, count: int, probed: np.ndarray) -> Bounds:
-    return cover.bound(probed, plan.chunk, partial(map_on_all_cores, text=f"proving {count + len(probed):,} boxes"))
+    return cover.bound(probed, plan.chunk, partial(map_on_all_cores, text=f"bounding {count + len(probed):,} boxes"))
 
 
 def _refine(cover: Cover, plan: SearchPlan, bounded: Boxes, which: np.ndarray) -> None:

@@ -1,17 +1,20 @@
 """Calls of a user's function, one point at a time or on arrays. Whatever goes wrong is reported with the point."""
 
+import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from qnetc.core.notes import note
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.progress import announce, require_time_left
 from qnetc.core.spec import Spec, limits
 from qnetc.errors import InputError
 
 _BATCH = 4096
+_BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 _SAME = 1e-9  # of the largest value: an iteration on arrays may stop a little later than on one point
 
 
@@ -66,7 +69,7 @@ class _Function:
     """What it gives for one point is its meaning. It gets whole arrays only if it gives the same for them."""
 
     def __init__(self, function: Callable[..., Any], spec: Spec, trials: np.ndarray) -> None:
-        self._function, self._spec, self.outputs = function, spec, 0
+        self._function, self._spec, self.outputs = _in_order_of(spec.inputs, function), spec, 0
         self._needs_arrays, self._output_axis = False, None
         try:
             first = self._at(trials[:, 0].tolist())
@@ -106,7 +109,7 @@ class _Function:
             value = self._function(*(np.array(point)[:, None] if self._needs_arrays else point))
         except Exception as error:
             cause = f"the callable raises {type(error).__name__} ({str(error)[:200]})"
-            hint = f"it is called as f({', '.join(self._spec.inputs)}), and needs a value all over the domain"
+            hint = f"it is called as f({', '.join(self._spec.inputs)}) on floats or NumPy arrays, all over the domain"
             raise error_at(self._spec, cause, np.array(point), hint) from error
         if isinstance(value, float) and self.outputs <= 1:
             return value
@@ -120,6 +123,26 @@ class _Function:
             hint = "return a real number, or a sequence of one for each output"
             raise error_at(self._spec, f"the callable returns {error}", np.array(point), hint) from None
         return values.ravel()
+
+
+def _in_order_of(names: tuple[str, ...], function: Callable[..., Any]) -> Callable[..., Any]:
+    """Arguments go by name if every variable names a parameter, and otherwise by position."""
+    try:
+        signature = inspect.signature(function)
+    except (TypeError, ValueError):  # as for many compiled functions
+        return function
+    own = signature.parameters
+    leading = [name for name, p in own.items() if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)][: len(names)]
+    if tuple(leading) == names:
+        return function
+    if all(name in own and own[name].kind in _BY_NAME for name in names):
+        with suppress(TypeError):  # a parameter is left without a value
+            signature.bind(**dict.fromkeys(names))
+            return lambda *values: function(**dict(zip(names, values, strict=True)))
+    pairs = list(zip(leading, names, strict=False))
+    if any(parameter != name and (parameter in names or name in own) for parameter, name in pairs):
+        note(f"the callable gets its arguments by position: {', '.join(f'{name} as {p}' for p, name in pairs)}")
+    return function
 
 
 def _real(value: Any) -> np.ndarray:

@@ -9,6 +9,7 @@ import pytest
 from scipy import special
 
 from qnetc.commands.callables.sampler import Sampler
+from qnetc.core.notes import collecting_notes
 from qnetc.core.targets import Target
 from qnetc.errors import InputError, UnmetError
 from qnetc.readers import read_spec
@@ -44,6 +45,24 @@ def in_place(x):
 def test_ways_of_being_called(function, truth):
     x = np.linspace(-1, 1, 999)
     assert np.abs(sampled(function).values(x[None])[0] - truth(x)).max() < 1e-7
+
+
+@pytest.mark.parametrize(
+    "function, words",
+    [
+        (lambda y, x: x - y, ""),
+        (lambda x, scale=1, *, y: x - scale * y, ""),
+        (lambda a, b: a - b, ""),
+        (np.subtract, ""),
+        (lambda y, t: y - t, "x as y, y as t"),
+        (lambda y, x, /: y - x, "x as y, y as x"),
+    ],
+)
+def test_arguments_go_by_name_if_all_can(function, words):
+    with collecting_notes() as notes:
+        target = sampled(function, x=[0, 1], y=[0, 1])
+    assert abs(target.values(np.array([[0.75], [0.25]]))[0] - 0.5) < 1e-9
+    assert [line.partition(": ")[2] for line in notes] == [words] * bool(words)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
