@@ -157,10 +157,10 @@ class RandomFormula:
         condition = tree(self.rng.choice(["<", "<=", ">"]), measure, self.rng.choice([1, Fraction(1, 2), 0]))
         return tree("if", condition, *self.rng.sample([self.limit(u), self.tame(0)], 2))
 
-    def edge(self):
+    def edge(self, name=None):
         """Any function, at an argument where it ends or breaks."""
         rng, u = self.rng, self.zero()
-        name = rng.choice(self.names)
+        name = name or rng.choice(self.names)
         reach = tree("/", rng.choice([u, u, call("abs", u), tree("^", u, 2)]), rng.choice([1, 8, 8, -8]))
         edge = rng.choice(BY_NAME[name].edges)
         value = self.function(name, tree("+", edge, reach) if edge else reach)
@@ -189,16 +189,25 @@ class RandomFormula:
         inside = tree("-", square, Fraction(1, 10 ** rng.choice([3, 4, 6, 9, 12, 20])))
         return rng.choice([call("sqrt", inside), call("acosh", tree("+", 1, inside)), tree("^", inside, 1.5)])
 
-    def everyday(self):
+    def everyday(self, names=None):
         """An everyday operation, with a tie or a step at a landmark."""
         rng, u = self.rng, self.zero()
-        names = rng.choice(list(OPERATIONS))
+        names = names or rng.choice(list(OPERATIONS))
         if "norm." in names:
             u = tree("+", 0.5, tree("/", call("tanh", u), 3))
         first = rng.choice([u, u, tree("+", u, 0.5), tree("*", 3, u)])
         others = [self.constant, self.constant, self.zero, lambda: self.tame(0)]
         count = OPERATIONS[names].__code__.co_argcount
         return ("everyday", names, first, *(rng.choice(others)() for _ in range(count - 1)))
+
+    def with_name(self, name):
+        """A formula that calls that function or everyday operation."""
+        if name in OPERATIONS:
+            return self.everyday(name)
+        if self.rng.random() < 0.5:
+            return self.edge(name)
+        low, high = map(Fraction, BY_NAME[name].smooth)
+        return self.function(name, tree("+", (low + high) / 2, tree("*", (high - low) / 2, call("sin", self.tame(0)))))
 
     def rough(self):
         """One hard part, alone or within a larger formula."""

@@ -13,6 +13,7 @@ _FANCY = {
     "-": _MINUS_SIGNS, "*": "*·×", "/": "/÷", "^": ("^", "**"), "<=": ("<=", "≤"), ">=": (">=", "≥"),
     "!=": ("!=", "≠"), "and": ("and", "&"), "or": ("or", "|"),
 }  # fmt: skip
+_INFIX = {"mod": "%", "floor_divide": "//"}
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SUM, _PRODUCT, _POWER, _ATOM = 1, 2, 3, 4
 _RANKS = {"+": _SUM, "-": _SUM, "*": _PRODUCT, "/": _PRODUCT, "^": _POWER}
@@ -82,6 +83,8 @@ class Writer:
                     ["Piecewise(({1}, {0}), ({2}, True))", "where({0}, {1}, {2})", "({1} if {0} else {2})"]
                 )
                 return form.format(*map(self.text, (condition, a, b))), _ATOM
+            case ("everyday", names, a, b) if (sign := _INFIX.get(names.split()[0])) and self.rng.random() < 0.3:
+                return f"({self.text(a, _PRODUCT)} {sign} {self.text(b, _POWER)})", _ATOM
             case ("everyday", names, *args):
                 return f"{self.rng.choice(names.split())}({', '.join(map(self.text, args))})", _ATOM
             case ("diff", a, k):

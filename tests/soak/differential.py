@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 from mpmath import mp
 from oracles import judge, trees
+from oracles.everyday import OPERATIONS
 from oracles.formulas import ALL_NAMES, RandomFormula, tree
 from oracles.functions import ONLY_IN_SYMPY
 from oracles.spelling import Writer, as_sympy, sympy_function
@@ -26,6 +27,7 @@ from qnetc.readers import read_spec
 _INTERVALS = [(0, 1), (0, 2), (0, 4), (-1, 1), (-1, 1), (-2, 1), (-1, 0), (1, 3), (Fraction(1, 10), Fraction(13, 10))]
 _SYMPY_NAMES = [name for name in ALL_NAMES if sympy_function(name)] + [row.names for row in ONLY_IN_SYMPY] * 6
 _SHARE_BUILT = {"formula": 0.04, "formula_many": 0.15, "formula_radial": 0.08, "formula_l1": 1, "spelling": 0}
+EVERY_NAME = [*ALL_NAMES, *list(OPERATIONS) * 3]
 _FIRST_BITS = 256
 _SLACK = 2.0**-58  # for limits and slopes, which are found numerically
 
@@ -103,7 +105,7 @@ def _alike(first, second):
     return all(abs(a - b) <= _SLACK / 4 * (1 + abs(b)) for a, b in zip(first, second, strict=True))
 
 
-def random_case(kind, rng):
+def random_case(kind, rng, name=None):
     is_radial = kind == "formula_radial"
     count = 2 if kind == "formula_many" or (kind == "spelling" and rng.random() < 0.1) else 1
     intervals = [ends for ends in _INTERVALS if ends[0] >= 0 or not is_radial]
@@ -119,8 +121,9 @@ def random_case(kind, rng):
         written = as_sympy(formula, names)
     else:
         maker = RandomFormula(rng, box)
-        formula = maker.tame(rng.randint(1, 2)) if is_tame else maker.rough()
-        written = Writer(rng, names, fancy=kind == "spelling" or rng.random() < 0.1).text(formula)
+        is_tame &= not name
+        formula = maker.with_name(name) if name else maker.tame(rng.randint(1, 2)) if is_tame else maker.rough()
+        written = Writer(rng, names, fancy=kind == "spelling" or rng.random() < (0.5 if name else 0.1)).text(formula)
     spec = {
         "radial" if is_radial else "function": written,
         "domain": {name: [str(end) for end in ends] for name, ends in zip(names, box, strict=True)},
@@ -210,6 +213,13 @@ def trial(kind, seed, seconds=None):
     return examine(random_case(kind, rng), rng, rng.random() < _SHARE_BUILT[kind], seconds)
 
 
+def every_name(seed, seconds=None):
+    """The seeds go through the names in turn, since chance would pass over some."""
+    rng = random.Random(f"every name {seed}")
+    kind = "formula_many" if rng.random() < 0.25 else "formula"
+    return examine(random_case(kind, rng, EVERY_NAME[seed % len(EVERY_NAME)]), rng, rng.random() < 0.05, seconds)
+
+
 def examine(case, rng, is_built=False, seconds=None):
     points = _real_points(case, rng)
     with _processor_limit(seconds):
@@ -235,4 +245,4 @@ def examine(case, rng, is_built=False, seconds=None):
     return "proved"
 
 
-KINDS = {kind: partial(trial, kind) for kind in _SHARE_BUILT}
+KINDS = {kind: partial(trial, kind) for kind in _SHARE_BUILT} | {"every_name": every_name}
