@@ -83,6 +83,18 @@ def table_end(rows: CellRows, start: int, typical: Sequence[int], keys: Sequence
     return end
 
 
+def stray_ends(rows: CellRows, start: int) -> list[int]:
+    """The first and last row, if only blank lines part them from a block. They may be counts or totals."""
+    last, remarks = len(rows) - 1, {line for line, _ in rows.comments}
+    ends = [(start, start + 1, start + 2), (last, last, last - 1)] if last - start > 1 else []
+    return [
+        row
+        for row, cut, joint in ends
+        if touches_previous(rows, joint) and not touches_previous(rows, cut)
+        if remarks.isdisjoint(range(rows.lines[cut - 1], rows.lines[cut]))
+    ]
+
+
 def blocks(rows: CellRows, start: int = 0) -> list[tuple[int, int]]:
     """The first and last line of each run of two or more rows of numbers."""
     if len(rows) > _MOST_ROWS_SEARCHED:

@@ -16,7 +16,14 @@ from qnetc.errors import InputError, Place
 from qnetc.readers.files import LineRange
 from qnetc.readers.tables.aligned import Ruler
 from qnetc.readers.tables.arrays import Arrays, read_numpy_file, real_array
-from qnetc.readers.tables.blocks import only_numbers, stands_apart, table_end, touches_previous
+from qnetc.readers.tables.blocks import (
+    only_numbers,
+    stands_apart,
+    stands_for_number,
+    stray_ends,
+    table_end,
+    touches_previous,
+)
 from qnetc.readers.tables.delimited import read_delimited
 from qnetc.readers.tables.gaps import NO_GAPS, OFFER_FILL, Gaps
 from qnetc.readers.tables.heads import holds_units, like_data, note_skipped
@@ -163,18 +170,31 @@ class CellTable:
         if self.rows.separator == " ":
             apart = not touches_previous(self.rows, row + 1)
             if not only_numbers(cells):
-                return len(columns) == 1 and (apart or len(cells) != self.width)
+                heading = self.rows.cells(row - 1) if row else []
+                titled = bool(heading) and (len(heading) != self.width or bool(number_columns(heading)))
+                is_named = columns == (0,) and cells[1][:1].isalpha() and (titled or len(cells) > 2)
+                return len(columns) == 1 and (apart or is_named or len(cells) != self.width)
             most = self.width - 2 if apart else 1 if self.gaps.fill else self.width // 2
             return len(cells) <= max(most, 1)
         titled = row > 0 and sum(map(bool, self.rows.cells(row - 1))) == 1
         return sum(map(bool, cells)) == 1 and (titled or len(self.rows.split(self.rows.raw[row])) == 1)
+
+    def _is_caption(self, row: int) -> bool:
+        """Whether this is text with numbers in it, as in `N 500 R 1 10`, that has not the shape of the table."""
+        cells = self._cells(self.rows.raw[row])
+        words = [k for k, cell in enumerate(cells) if cell and not stands_for_number(cell)]
+        misfit = len(cells) > self.width or (len(cells) < self.width and self.rows.separator == " ")
+        is_text = len(words) > 1 or not touches_previous(self.rows, row + 1)
+        if self.matrix:  # whose corner may be several words
+            misfit = not only_numbers(cells[-2:]) and (misfit or len(words) > 1 and self.rows.separator == " ")
+        return misfit and is_text and min(words, default=2) < 2
 
     def _belongs_to_data(self, row: int, matrix: bool) -> bool:
         """Whether a row just above the data is data too, perhaps damaged: to skip it would lose a sample."""
         cells = self._cells(self.rows.raw[row])
         if row and holds_units(cells) and not number_columns(self.rows.cells(row - 1)):
             return False
-        if self._is_lone_number(row):
+        if self._is_lone_number(row) or self._is_caption(row):
             return False
         if self.gaps.fill and only_numbers(cells):
             return True
@@ -214,13 +234,17 @@ class CellTable:
             return len(names) == self.width
         return len(names) >= self.width
 
+    def _names_nothing(self, row: int) -> bool:
+        cells, columns = self.rows.cells(row), number_columns(self._cells(self.rows.raw[row]))
+        if all(like_data(cell) for cell in cells if cell) or (columns == (0,) and self._is_lone_number(row)):
+            return True
+        is_title = bool(columns) and self.rows.separator != " " and self._is_caption(row)
+        return is_title and not self._has_wanted_names(cells)
+
     def _header_row(self, strict: bool) -> int | None:
         """The row with the names that the spec uses; or else the last one that holds neither units nor data."""
         row = self.start - 1
-        while row >= 0 and (
-            all(like_data(cell) for cell in self.rows.cells(row) if cell)
-            or (number_columns(self.rows.cells(row)) == (0,) and self._is_lone_number(row))
-        ):
+        while row >= 0 and self._names_nothing(row):
             row -= 1
         head = {k: self._names(self.rows.raw[k]) for k in range(row, max(row - _MOST_HEAD_ROWS, -1), -1)}
         if not head:
@@ -277,6 +301,8 @@ class CellTable:
                 text.append((rows.lines[row], rows.raw[row]))
         note_skipped(rows, data, "with numbers, above the table")
         note_skipped(rows, text, "as units or a title")
+        for row in stray_ends(rows, self.start + (matrix and self.label_row is None)):
+            note(f"{rows.place(row)}: this line stands apart, but is read as a row; if it is none, set `lines`")
         first, last = rows.lines[self.start], rows.lines[-1]
         note_skipped(rows, [rule for rule in rows.rules if first < rule[0] < last], "as a rule between rows")
         near = [(line, raw) for line, raw in rows.comments[:10_000] if line >= first - _MOST_HEAD_ROWS]

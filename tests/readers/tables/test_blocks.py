@@ -26,6 +26,10 @@ SETTINGS = "".join(f"{k} setting{k} of the solver\n" for k in range(20))
         (f"Polar,\n3,\n{CSV}", "skipped line 2, with numbers, above"),
         (f"Polar\n3\na,f\n{CSV}", "skipped line 2, with numbers, above"),
         (f"Polar\n3 points\n\n{SPACED}", "line 2"),
+        (f"PAIR\nN 3 R 0 2\n\n{SPACED}", "skipped line 2, with numbers, above"),
+        (f"2024 calibration of pump 7\n{SPACED}", "skipped line 1, with numbers, above"),
+        (f"Run,3,Temp,25\n{CSV}", "skipped line 1, with numbers, above"),
+        (f"Polar\n3 points\n{SPACED}", "skipped line 2, with numbers, above"),
         (f"{SETTINGS}! a f\n{SPACED}", "lines 1-20, with numbers, above"),
         (f"Re,Mach\n1e6,0.2\n\na,f\n{CSV}", "skipped line 2, with numbers, above"),
         (f"Re Mach\n1e6 0.2\n\na f\n{SPACED}", "skipped line 2, with numbers, above"),
@@ -41,6 +45,19 @@ def test_one_block(table, text, said, keys):
 def test_matrices_and_bare_values_among_text(table):
     assert table("Map\n2\n  5 6\n0 1 2\n1 3 4\nSum 4 6\n", layout="matrix")[:2] == ([[0, 1], [5, 6]], [[1, 2], [3, 4]])
     assert table("Map\n2\n1 2\n3 4\nend\n", axes={"a": [0, 1], "b": [0, 1]})[1] == [[1, 2], [3, 4]]
+
+
+def test_settings_as_wide_as_the_table(table):
+    text = "Section\n8.0 Stall angle\n-5 Zero lift\n0 1 7\n1 2 7\nEOT\n"
+    assert table(text, inputs=1, outputs=2)[:2] == ([[0, 1]], [1, 2])
+    assert table("Map 3 of 12\n\n  1 2 3\n0 4 5 6\n1 7 8 9\n", layout="matrix")[1] == [[4, 5, 6], [7, 8, 9]]
+
+
+@pytest.mark.parametrize(("text", "line"), [(f"Polar\n3 2\n\n{SPACED}", 2), (f"{SPACED}\n3 2\n", 5)])
+def test_a_row_that_stands_apart_is_read_with_a_note(table, text, line):
+    _, values, notes = table(text)
+    assert values == [1, 2, 4, 2]
+    assert f"t.csv:{line}: this line stands apart" in notes
 
 
 def test_a_label_in_a_column_that_is_not_used(table):
