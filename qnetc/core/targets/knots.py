@@ -8,7 +8,9 @@ from itertools import pairwise
 
 from flint import arb, fmpq_poly
 
-from qnetc.core.formula.expr import Expr, walk
+from qnetc.core.formula.defined import opened
+from qnetc.core.formula.expr import DEFINED, ZERO, Expr, walk
+from qnetc.core.formula.polynomials import collapse
 from qnetc.core.formula.series import Expansion
 from qnetc.core.numerics.formats import Format
 from qnetc.core.numerics.precision import precision
@@ -20,7 +22,7 @@ _NEWTON_STEPS = 10
 
 class Knots:
     def __init__(self, nodes: Sequence[Expr], format: Format) -> None:
-        lookups = [node for node in nodes if node.op == "lookup" and node.variables]
+        lookups = [own for node in nodes for own in _lookups_at(node) if own.variables]
         lookups.sort(key=lambda node: _line(node.args[0]) is None)
         alike = {
             (n.args, n.data.pieces.edges.tobytes(), n.data.pieces.jumps.tobytes(), not n.data.order): n for n in lookups
@@ -100,6 +102,15 @@ class Knots:
         expansion = Expansion(self._nodes[argument], rational(x), rational(x), rational(x), 2)
         local = expansion.regular(expansion.values[argument])
         return (local.point[0], local.point[1]) if local and math.isfinite(float(local.point[0])) else None
+
+
+def _lookups_at(node: Expr) -> list[Expr]:
+    """The node itself; or the tables of a definition, at its solution or at the limits of its integral."""
+    if node.op not in DEFINED:
+        return [node] * (node.op == "lookup")
+    inner = [part for part in walk([node.data.body]) if part.op == "lookup"]
+    ends = [opened(end, ZERO, node.args) for end in (node.data.low, node.data.high) if end and inner]
+    return [collapse([opened(part, at, node.args)])[0] for part in inner for at in ([node] if node.op == "solve" else ends)]
 
 
 def _line(argument: Expr) -> fmpq_poly | None:

@@ -101,7 +101,7 @@ class UnivariateFormulas:
         """
         knots = Knots(self.nodes, self.format)
         self._lean = None if knots.count else lean
-        self._mesh = Mesh(self.format, absolute, has_tables=any(node.op == "lookup" for node in self.nodes))
+        self._mesh = Mesh(self.format, absolute, has_tables=bool(knots.count) or any(n.op == "lookup" for n in self.nodes))
         self._coarse, self._ends = coarse, (rational(low), rational(high))
         if not self.radial:
             self._require_value(low)

@@ -8,6 +8,7 @@ join across a jump that is worth less than a millionth of the unknown. A solutio
 changes sign.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 from flint import fmpq
@@ -20,6 +21,8 @@ from qnetc.core.formula.definitions.slices import (
     bounds_of,
     halves,
     in_one_variable,
+    knots_of,
+    knots_within,
     leading_orders,
     nodes_of,
     simpler_end,
@@ -121,10 +124,12 @@ class Equation:
                 if low == high == 0:
                     return Failure("unsettled", "has more than one solution", "narrow the ends, or the domain")
                 if not (low > 0 or high < 0):
-                    if count > most or depth > _DEEPEST:
+                    if count > most + 4 * len(knots_of(self._moving.formula)) or depth > _DEEPEST:
                         reason = f"is not shown to have exactly one solution {self._near(simpler_end(piece))}"
                         return Failure("unsettled", reason, "narrow the ends to leave out poles and turning points")
-                    pending += [(half, depth + 1) for half in reversed(halves(piece, not found.is_analytic))]
+                    knots = knots_within(self._moving.formula, piece)
+                    parts = pairwise([piece[0], knots[len(knots) // 2], piece[1]]) if knots else None
+                    pending += [(half, depth + 1) for half in [*(parts or halves(piece, not found.is_analytic))][::-1]]
                     continue
             elif last and last.run.way == found.run.way and self._joins(moving, last, found):
                 runs[-1] = runs[-1]._replace(high=piece[1])

@@ -126,6 +126,7 @@ class Quadrature:
         """`beside` is the size of what the result will be added to. With several terms, it is the result's own."""
         panels: list[_Panel] = []
         doubts, is_curve, size = 0, self._terms > 1, beside
+        most += 4 * (len(places) - 1)  # a table's pieces come as places
         while places:
             for place in places:
                 require_time_left()

@@ -1,10 +1,13 @@
 """The range of an integral as finite places, and the accuracy to which it is taken."""
 
+from itertools import pairwise
+
 from flint import ctx, fmpq
 
 from qnetc.core.formula.defined import Definition
 from qnetc.core.formula.definitions import rewriting
 from qnetc.core.formula.definitions.quadrature import Integrand, Place
+from qnetc.core.formula.definitions.slices import knots_within
 from qnetc.core.formula.expr import Expr
 
 Limits = tuple[fmpq | None, fmpq | None]  # None is infinite
@@ -31,6 +34,8 @@ class Range:
         end = max(fmpq(1), low or 0) if high is None else high
         smooth = rewriting.without_roots(self._body, end) if without_roots and start == 0 < end else None
         places = [(Integrand(smooth), (fmpq(0), fmpq(1))) if smooth else (self._near, (start, end))] * (start < end)
+        if places and not smooth:
+            places = [(self._near, piece) for piece in pairwise([start, *knots_within(self._body, (start, end)), end])]
         if low is None:
             places.append((self._tail, (1 / start, fmpq(0))))
         if high is None:

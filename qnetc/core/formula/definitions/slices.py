@@ -1,5 +1,6 @@
 """A body in its bound variable and one argument, seen along either, with the other held in a stretch."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from qnetc.core.formula.resolve import outer_derivative
 from qnetc.core.formula.series import Expansion
 from qnetc.core.numerics.intervals import Interval, exact_ends, join, narrower
 from qnetc.core.numerics.power_series import coefficients
-from qnetc.core.numerics.rationals import simplest_between
+from qnetc.core.numerics.rationals import rational, simplest_between
 
 BOUND, ARGUMENT = ex.variable(0), ex.variable(1)
 _SPARE_TERMS = 8  # for a limit to use up
@@ -101,6 +102,23 @@ def leading_orders(roots: Sequence[Expr], piece: Stretch, anchor: fmpq, terms: i
 
 def simpler_end(piece: Stretch) -> fmpq:
     return min(piece, key=lambda end: (end.q, abs(end.p)))
+
+
+@lru_cache(maxsize=32)
+def knots_of(formula: Expr) -> list[fmpq]:
+    """Where a table of a line in variable 0 has an edge, in ascending order. They only choose cuts."""
+    found = set[fmpq]()
+    for node in ex.walk([formula]):
+        if node.op == "lookup" and node.variables == {0} and node.args[0].degree == 1:
+            line = in_one_variable(node.args[0])
+            if line.op == "poly" and line.args[0].op == "var":
+                found.update((rational(edge) - line.data[0]) / line.data[1] for edge in node.data.pieces.edges)
+    return sorted(found)
+
+
+def knots_within(formula: Expr, piece: Stretch) -> list[fmpq]:
+    knots = knots_of(formula)
+    return knots[bisect_right(knots, piece[0]) : bisect_left(knots, piece[1])]
 
 
 def halves(piece: Stretch, is_rough: bool) -> list[Stretch]:
