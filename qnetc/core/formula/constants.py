@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from flint import arb, fmpq
 
-from qnetc.core.formula.coupling import coupled_part
+from qnetc.core.formula.coupling import calls_table, coupled_part
 from qnetc.core.formula.expr import Expr, walk
 from qnetc.core.formula.leading_order import Fault, bound
 from qnetc.core.formula.printing import show
@@ -40,7 +40,10 @@ def require_computable(constant: Expr) -> None:
 
 
 def _bounds(constant: Expr, place: Place | None) -> list[Interval] | Fault:
-    """Within 2⁻⁶⁴, or that share of a larger constant. The sine of a huge number needs as many bits as that has."""
+    """Within 2⁻⁶⁴, or that share of a larger constant. The sine of a huge number needs as many bits as that has.
+
+    A table's coefficients are only known to the working format, so a constant that calls one may be less accurate.
+    """
     if coupled_part([constant]):
         raise InputError(f"the constant {show(constant, [])} cannot be computed", place, "write its value as a number")
     for bits in (256, _MOST_BITS):
@@ -49,7 +52,9 @@ def _bounds(constant: Expr, place: Place | None) -> list[Interval] | Fault:
             if isinstance(found, Fault):
                 return found
             low, high = found[0]
-            if (high - low) * 2**64 < abs(high).max(arb(1)) or max(low, -high) > arb(2) ** 33_220:
+            if (high - low) * 2 ** (32 if calls_table([constant]) else 64) < abs(high).max(arb(1)) or max(
+                low, -high
+            ) > arb(2) ** 33_220:
                 return found
     cause = f"the constant {show(constant, [])} cannot be computed within the limit of {_MOST_BITS:,} bits"
     raise InputError(cause, place, "write its value as a number")

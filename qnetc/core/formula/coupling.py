@@ -18,6 +18,10 @@ def coupled_part(roots: Iterable[Expr]) -> Expr | None:
     return None
 
 
+def calls_table(roots: Iterable[Expr]) -> bool:
+    return any(n.op == "lookup" or (n.op in ex.DEFINED and calls_table(n.data.parts)) for n in ex.walk(roots))
+
+
 def _lacks_series(node: Expr) -> bool:
     """Of an integral with a parameter only the value and the slope are enclosed, and a definition needs more."""
     return node.op == "integral" and node.data.has_parameter

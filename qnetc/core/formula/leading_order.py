@@ -12,7 +12,7 @@ from flint import arb, fmpq
 
 from qnetc.core.formula.defined import function_of
 from qnetc.core.formula.definitions.contract import Failure
-from qnetc.core.formula.expr import CONDITIONS, DEFINED, OPEN, TIES, Expr, number, walk
+from qnetc.core.formula.expr import CONDITIONS, DEFINED, OPEN, TIES, Expr, may_jump, number, walk
 from qnetc.core.formula.functions import FUNCTIONS
 from qnetc.core.formula.functions.at_zero import AT_ZERO, REACH, Start
 from qnetc.core.formula.series import Expansion, Local
@@ -327,7 +327,7 @@ def bound(
     A comparison may go its own way at the anchor, so that point is then bounded apart from the sides.
     """
     sides = [(a, b) for a, b in ((low, anchor), (anchor, high)) if a < b] or [(low, high)]
-    punctured = low < high and any(node.op in TIES for node in nodes)
+    punctured = low < high and any(node.op in TIES and (node.op != "lookup" or may_jump(node)) for node in nodes)
     results: list[Interval] = []
     for a, b in sides + [(anchor, anchor)] * punctured:
         terms = LeadingOrders(_expanded(nodes, a, b, anchor, punctured and a < b), b - a, clip)

@@ -110,7 +110,9 @@ def _lookups_at(node: Expr) -> list[Expr]:
         return [node] * (node.op == "lookup")
     inner = [part for part in walk([node.data.body]) if part.op == "lookup"]
     ends = [opened(end, ZERO, node.args) for end in (node.data.low, node.data.high) if end and inner]
-    return [collapse([opened(part, at, node.args)])[0] for part in inner for at in ([node] if node.op == "solve" else ends)]
+    return [
+        collapse([opened(part, at, node.args)])[0] for part in inner for at in ([node] if node.op == "solve" else ends)
+    ]
 
 
 def _line(argument: Expr) -> fmpq_poly | None:

@@ -8,6 +8,7 @@ import numpy as np
 from flint import arb, arb_poly, fmpq, fmpq_poly
 
 from qnetc.core.formula import expr as ex
+from qnetc.core.formula.coupling import calls_table
 from qnetc.core.formula.defined import to_accuracy
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.leading_order import Fault, bound
@@ -85,12 +86,15 @@ class UnivariateFormulas:
         if all(map(_is_polynomial_of_x, self.roots)):
             heights = (max(abs(fmpq_poly(root.data)(x)) for x in points) for root in self.roots)
             return float(min(*heights, rational(self.format.largest)))
-        found = []
+        found, tables = [], [node.data.pieces for node in self.nodes if node.op == "lookup" and node.args[0].degree]
+        if tables and len(self.roots) > 2:  # the weights of a table of several inputs each live beside one knot
+            edges = tables[0].edges[:: 1 + len(tables[0]) // (2 * len(self.roots))]
+            points += [rational(x) for x in edges if low < x < high]
         for x in points:
             announce("enclosing the target")
             found.append(self.bounds(x, x, x, "never"))
         sizes = [[max(0, float(a), -float(b)) for a, b in ends] for ends in found if not isinstance(ends, Fault)]
-        return min(map(max, zip(*sizes, strict=True)), default=0.0)
+        return min((size for size in map(max, zip(*sizes, strict=True)) if size or not tables), default=0.0)
 
     def atlas(
         self, low: float, high: float, absolute: float, coarse: float = 0.0, lean: Allowance | None = None
@@ -101,7 +105,7 @@ class UnivariateFormulas:
         """
         knots = Knots(self.nodes, self.format)
         self._lean = None if knots.count else lean
-        self._mesh = Mesh(self.format, absolute, has_tables=bool(knots.count) or any(n.op == "lookup" for n in self.nodes))
+        self._mesh = Mesh(self.format, absolute, has_tables=calls_table(self.roots))
         self._coarse, self._ends = coarse, (rational(low), rational(high))
         if not self.radial:
             self._require_value(low)

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from qnetc.core.formula.coupling import coupled_part
+from qnetc.core.formula.coupling import calls_table, coupled_part
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.printing import show
 from qnetc.core.numerics.precision import precision
@@ -30,6 +30,7 @@ def require_supported(spec: Spec, formulas: Sequence[Expr]) -> None:
         return
     limits = {
         f"has a limit of {_MOST_INPUTS} inputs": len(spec.inputs) > _MOST_INPUTS,
+        "cannot call a table": calls_table(formulas),
         "cannot be radial": spec.kind == "radial",
         "cannot have `outside: ieee`": spec.outside == "ieee",
         "needs float32 or float64 in one input": spec.half and len(spec.inputs) == 1,
