@@ -9,7 +9,8 @@ import numpy as np
 from qnetc.core.spec.wording import listed
 from qnetc.errors import InputError, Place
 from qnetc.readers.files import LineRange
-from qnetc.readers.tables.table import as_table, data_columns, find_names, load
+from qnetc.readers.tables.heads import find_names
+from qnetc.readers.tables.table import as_table, data_columns, load
 
 
 def read_points(path: str | os.PathLike[str], columns: int, names: Sequence[str]) -> np.ndarray:

@@ -7,17 +7,16 @@ from itertools import pairwise
 
 from qnetc.core.spec.wording import listed
 from qnetc.errors import InputError
-from qnetc.readers.tables.heads import like_data
+from qnetc.readers.tables.heads import LIKE_A_NUMBER, like_data
 from qnetc.readers.tables.text_cells import CellRows, is_gap, number_columns
 
 _PLAIN_NUMBERS = re.compile(r"\s*[-+]?\.?[0-9][-+0-9.,;eE\s]*")
-_STARTS_AS_NUMBER = re.compile(r"[-+−(]?\.?[0-9]")
 _MOST_ROWS_SEARCHED = 1_000_000
 
 
 def stands_for_number(cell: str) -> bool:
     """A number, a damaged one, or a mark for one that is absent."""
-    return bool(cell) and (is_gap(cell) or bool(_STARTS_AS_NUMBER.match(cell)) or like_data(cell))
+    return bool(cell) and (is_gap(cell) or bool(LIKE_A_NUMBER.match(cell)) or like_data(cell))
 
 
 def only_numbers(cells: Sequence[str]) -> bool:

@@ -12,7 +12,7 @@ from qnetc.errors import InputError, Place
 from qnetc.readers.tables.arrays import Arrays, named_arrays, real_array
 from qnetc.readers.tables.gaps import Gaps
 from qnetc.readers.tables.grids import check_size, grid_from_axes
-from qnetc.readers.tables.table import clean_name, find_names
+from qnetc.readers.tables.heads import clean_name, find_names
 from qnetc.readers.tables.text_cells import cell_number
 
 

@@ -1,13 +1,14 @@
 """Tells apart the lines above a table's numbers: names, units, and what looks like data."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from qnetc.core.notes import note
 from qnetc.core.spec.wording import listed, quoted
 from qnetc.readers.tables.text_cells import CellRows, cell_number
 
+LIKE_A_NUMBER = re.compile(r"[-+−(]?\.?[0-9]")
 _MARKED_NUMBER = re.compile(r"[<>≤≥~≈±=*'(\s]*[-+−–—]?\s*[$€£¥]?[.,]?[0-9][-+0-9.,eE\s]*[%)*]?")
 _SYMBOL = (
     r"(?:[pnuµμmcdhkMG]?(?:m|g|s|l|L|A|V|W|J|N|K|Pa|Hz|Ω|[oO]hms?|Nm|Wh|Ah|VA|eV|mol|bar|rad|cal)|[pnuµμm][FHTSM]"
@@ -16,6 +17,20 @@ _SYMBOL = (
     r"(?:\^?-?[1-4]|⁻?[¹²³])?"
 )
 _UNIT = re.compile(rf"[(\[].*[)\]]|(?:(?:in )?{_SYMBOL}(?:[ /*·.(-]{{1,3}}{_SYMBOL}\)?){{0,5}})?")
+
+
+def clean_name(cell: str) -> str:
+    return " ".join("".join(character if character.isprintable() else " " for character in cell).split())
+
+
+def find_names(names: Iterable[str], header: Sequence[str]) -> list[list[int]]:
+    """The columns that have each name. Letter case counts only where it tells them apart."""
+    columns: dict[str, list[int]] = {}
+    for column, name in enumerate(header):
+        if name:
+            columns.setdefault(name.casefold(), []).append(column)
+    found = [(name, columns.get(name.casefold(), [])) for name in map(clean_name, names)]
+    return [[column for column in alike if header[column] == name] or alike for name, alike in found]
 
 
 def like_data(cell: str) -> bool:

@@ -7,8 +7,8 @@ import numpy as np
 from qnetc.core.spec.schema import INTERPOLATIONS, Grid, Samples
 from qnetc.core.spec.wording import quoted, suggestion
 from qnetc.readers.entries import Entry
+from qnetc.readers.tables.heads import find_names
 from qnetc.readers.tables.smoothing import smoothed
-from qnetc.readers.tables.table import find_names
 
 _Fields = dict[str, Entry]
 _OTHER_NAMES = {"pchip": "monotone"}

@@ -24,8 +24,9 @@ from qnetc.readers.tables.blocks import blocks, line_ranges, listing_blocks
 from qnetc.readers.tables.frames import frame_columns, frame_matrix, is_labelled, note_unused_index
 from qnetc.readers.tables.gaps import Gaps, Ranges, without_single_points
 from qnetc.readers.tables.grids import Names, check_size, grid_from_axes, grid_from_rows
+from qnetc.readers.tables.heads import clean_name, find_names
 from qnetc.readers.tables.interpolation import as_interpolated, keeps_repeats
-from qnetc.readers.tables.table import CellTable, Table, as_table, clean_name, data_columns, find_names, load
+from qnetc.readers.tables.table import CellTable, Table, as_table, data_columns, load
 from qnetc.readers.tables.text_cells import CellRows, number_columns
 
 TABLE_KEYS = ("inputs", "outputs", "layout", "axes", "lines", "missing", "ties", "scale")
