@@ -5,13 +5,21 @@ from typing import NamedTuple
 
 from flint import arb, fmpq
 
+from qnetc.core.formula import expr as ex
 from qnetc.core.formula.defined import Definition
 from qnetc.core.formula.definitions import rewriting
 from qnetc.core.formula.definitions.contract import Analytic, Failure, Series, Stretch
 from qnetc.core.formula.definitions.ends import plain_integral
-from qnetc.core.formula.definitions.quadrature import Quadrature
+from qnetc.core.formula.definitions.quadrature import Integrand, Quadrature
 from qnetc.core.formula.definitions.ranges import Limits, Range, bits_for, working
-from qnetc.core.formula.definitions.slices import bounds_of, in_one_variable, quick_series, series_of, simpler_end
+from qnetc.core.formula.definitions.slices import (
+    bounds_of,
+    in_one_variable,
+    leading_orders,
+    quick_series,
+    series_of,
+    simpler_end,
+)
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.leading_order import Fault
 from qnetc.core.numerics.intervals import ZERO, Interval, ball, ends, rational_ends, within
@@ -31,10 +39,9 @@ class _Known(NamedTuple):
 class Antiderivative(Analytic):
     def __init__(self, definition: Definition) -> None:
         self._definition, self._range = definition, Range(definition.body)
-        self._formula = in_one_variable(definition.body)
         self._limits = [end and in_one_variable(end) for end in (definition.low, definition.high)]
         self._moving = [
-            (sign, in_one_variable(end), in_one_variable(rewriting.at(definition.body, end)))
+            (sign, in_one_variable(end), in_one_variable(rewriting.at(rewriting.damped(definition.body), end)))
             for sign, end in ((-1, definition.low), (1, definition.high))
             if end and end.variables
         ]
@@ -60,23 +67,22 @@ class Antiderivative(Analytic):
         return value if isinstance(value, Failure) else ends(value)
 
     def _value(self, stretch: Stretch, clip: str, bits: int) -> arb | Failure:
-        """From the top of the lower limit's range to the bottom of the upper's, and a share of each of those ranges."""
+        """Between the first finite ends of the limits' ranges, and a share of each of those ranges."""
         ranges = [limit and _range_of(limit, stretch, clip) for limit in self._limits]
         if any(limit and not found for limit, found in zip(self._limits, ranges, strict=True)):
             return Failure("doubtful", "has a limit with no finite value", "narrow the domain to leave that out")
-        low, high = ranges[0] and ranges[0][1], ranges[1] and ranges[1][0]
+        low, high = (found and next(end for end in found if end is not None) for found in ranges)
         is_reversed = low is not None and high is not None and low > high
         with precision(working(bits)):
             total = self._between(*((high, low) if is_reversed else (low, high)), bits)
             if isinstance(total, Failure):
                 return total if stretch[0] == stretch[1] else total._replace(kind="doubtful")
             total = -total if is_reversed else total
-            for piece in ranges:
-                if piece and piece[0] < piece[1]:
-                    share = self._share(piece)
-                    if share is None:
+            for found, sign in zip(ranges, (-1, 1), strict=True):
+                for place in self._range.places(*found) if found else ():
+                    if (share := self._share(*place)) is None:
                         return Failure("doubtful", "could not be bounded beside its limit,", "narrow the domain")
-                    total += share
+                    total += share * (-sign if found and found[0] is None else sign)
         return total
 
     def _between(self, low: fmpq | None, high: fmpq | None, bits: int) -> arb | Failure:
@@ -100,15 +106,16 @@ class Antiderivative(Analytic):
         self._known[bits].append(_Known((low, high), value + found.terms[0] + found.slack, cover.size))
         return self._known[bits][-1].value
 
-    def _share(self, piece: Stretch) -> arb | None:
+    def _share(self, integrand: Integrand, piece: Stretch) -> arb | None:
         """Holds the integral over any part of the piece, since its bound is the integrand's times a positive weight."""
-        if height := quick_series(self._formula, piece, 1):
+        formula = integrand.alone
+        if height := quick_series(formula, piece, 1):
             return (height.terms[0] * (piece[1] - piece[0])).union(ZERO)
         cut = simplest_between(*piece)
         total = ZERO
         for side in ((piece[0], cut), (cut, piece[1])):
             if side[0] < side[1]:
-                found = plain_integral(self._formula, side, simpler_end(side))
+                found = plain_integral(formula, side, simpler_end(side))
                 if isinstance(found, Fault):
                     return None
                 total += ball(found).union(ZERO)
@@ -120,10 +127,19 @@ def _holds(outer: Limits, inner: Limits) -> bool:
     return is_below and (outer[1] is None or inner[1] is not None and inner[1] <= outer[1])
 
 
-def _range_of(limit: Expr, stretch: Stretch, clip: str) -> Stretch | None:
+def _range_of(limit: Expr, stretch: Stretch, clip: str) -> Limits | None:
+    """It may run to infinity beside an end of the stretch, as 1/x does."""
     if limit.op == "num":
         return limit.data, limit.data
     if limit.op == "poly" and limit.degree == 1:
         return min(map(limit.data, stretch)), max(map(limit.data, stretch))
     found = bounds_of(limit, stretch, clip)
-    return None if isinstance(found, Fault) else rational_ends(found)
+    if not isinstance(found, Fault):
+        return rational_ends(found)
+    if found.kind != "unbounded" or stretch[0] == stretch[1] or any(n.op in ex.TIES for n in ex.walk([limit])):
+        return None
+    orders = leading_orders([limit], stretch, simpler_end(stretch))
+    if isinstance(value := orders.values[limit], Fault):
+        return None
+    low, high = (rational_ends((end, end)) for end in orders.plain(value))
+    return (low and low[0], high and high[1]) if low or high else None

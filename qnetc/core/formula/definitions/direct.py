@@ -16,7 +16,7 @@ from qnetc.core.numerics.power_series import coefficients
 
 Value = arb_series | bool | None
 _OPS = ("num", "pi", "held", "add", "mul", "pow", "inv", "poly", "call", "abs", "max", "if", "given", *ex.CONDITIONS)
-_NATIVE: dict[str, Callable[[arb_series], arb_series]] = {
+_ENTIRE: dict[str, Callable[[arb_series], arb_series]] = {
     "exp": arb_series.exp,
     "sin": arb_series.sin,
     "cos": arb_series.cos,
@@ -34,13 +34,18 @@ class Circuit:
         self._steps = [(node, [place[arg] for arg in node.args]) for node in steps]
         self.is_complete = all(node.op in _OPS for node in steps)
 
-    def along(self, leaves: Mapping[Expr, arb_series], terms: int, is_thin: bool) -> Series | None:
+    def run(
+        self, leaves: Mapping[Expr, arb_series], terms: int, is_thin: bool, branches: list[int | None]
+    ) -> arb_series | None:
         """Along any curve, from the series of the leaves along it. Unless `is_thin`, it may be loose."""
         values: list[Value] = [leaves[leaf] for leaf in self.leaves]
-        branches: list[int | None] = []
         for node, places in self._steps:
             values.append(_rule(node, [values[k] for k in places], terms, is_thin, branches))
-        if not isinstance(result := values[-1], arb_series) or result.prec < terms:
+        return result if isinstance(result := values[-1], arb_series) and result.prec >= terms else None
+
+    def along(self, leaves: Mapping[Expr, arb_series], terms: int, is_thin: bool) -> Series | None:
+        branches: list[int | None] = []
+        if (result := self.run(leaves, terms, is_thin, branches)) is None:
             return None
         found = coefficients(result)[:terms]
         return Series(found, tuple(branches)) if all(map(arb.is_finite, found)) else None
@@ -79,6 +84,10 @@ def _rule(node: Expr, args: Sequence, terms: int, is_thin: bool, branches: list[
             return _power(args[0], node.data)
         case "inv":
             return 1 / args[0] if args[0][0] > 0 or args[0][0] < 0 else None
+        case "poly" if node.data.degree() == 1:
+            return args[0] * arb(node.data[1]) + arb(node.data[0])
+        case "call" if node.data[0] in _ENTIRE:
+            return _ENTIRE[node.data[0]](args[0])
         case "call" | "poly":
             found = _function(node, args[0], is_thin)
             return found if all(map(arb.is_finite, found.coeffs())) else None
@@ -97,8 +106,6 @@ def _rule(node: Expr, args: Sequence, terms: int, is_thin: bool, branches: list[
 
 def _function(node: Expr, u: arb_series, is_thin: bool) -> arb_series:
     name = node.data[0] if node.op == "call" else ""
-    if name in _NATIVE:
-        return _NATIVE[name](u)
     if name == "sigmoid" and not is_thin and u.length() > 1:
         return composed(rough_sigmoid(u[0], u.prec), u)
     if name == "log" and u[0] > 0:

@@ -7,6 +7,7 @@ from flint import arb, fmpq
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.definitions.contract import Stretch
+from qnetc.core.formula.definitions.rewriting import factors_of, is_exp
 from qnetc.core.formula.definitions.slices import BOUND, bounds_of, leading_orders, slope_of
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.functions import FUNCTIONS
@@ -29,11 +30,13 @@ from qnetc.core.numerics.intervals import (
 )
 
 _SHARE = ZERO, ONE
+_MOST_POWER, _GRAIN = 64, 64
 _HALF = ex.number(fmpq(1, 2))
 
 
 def plain_integral(formula: Expr, piece: Stretch, anchor: fmpq) -> Interval | Fault:
     """Of a formula in variable 0, which may hold `held` nodes. The anchor is an end of the piece."""
+    (formula,) = ex.fold([formula], _with_powers)
     value = leading_orders([formula], piece, anchor).values[formula]
     if isinstance(value, Fault):
         return _of_decay(formula, piece, anchor) or value
@@ -42,6 +45,22 @@ def plain_integral(formula: Expr, piece: Stretch, anchor: fmpq) -> Interval | Fa
         rise = arb(value.order + 1)
         return times(value.interval, exact_ends(arb(piece[1] - piece[0]) ** rise / rise))
     return _of_decay(formula, piece, anchor) or Fault("unbounded", formula)
+
+
+def _with_powers(node: Expr, args: list[Expr]) -> Expr:
+    """u^c = u^p·u^(c - p), for a constant c that is not rational. With p ≤ c, the last is bounded as u vanishes."""
+    node = ex.rebuild(node, args)
+    factors = factors_of(node.args[0]) if is_exp(node) else []
+    moving = [factor for factor in factors if factor.variables]
+    if len(moving) != 1 or moving[0].op != "call" or moving[0].data[0] != "log":
+        return node
+    c = ex.multiply(factor for factor in factors if not factor.variables)
+    found = bounds_of(c, (fmpq(0), fmpq(0)))
+    if isinstance(found, Fault) or not abs(found[0]) < _MOST_POWER:
+        return node
+    p = fmpq((found[0].fmpq() * _GRAIN).ceil() - 1, _GRAIN)
+    power = ex.power(ex.call("power", moving[0].args[0], abs(p)), 1 if p > 0 else -1) if p else ex.ONE
+    return power * ex.call("exp", (c - ex.number(p)) * moving[0])
 
 
 class _Growth(NamedTuple):
@@ -54,7 +73,7 @@ class _Growth(NamedTuple):
 def _of_decay(formula: Expr, piece: Stretch, anchor: fmpq) -> Interval | None:
     """Where exponentials vanish faster than any power. As dd = dτ/τ² ≤ w²dτ, the integral is in size·[0, w²/|ρ|]."""
     (formula,) = ex.fold([formula], _in_exponentials)
-    exponents = [node.args[0] for node in ex.walk([formula]) if _is_exp(node) and node.variables]
+    exponents = [node.args[0] for node in ex.walk([formula]) if is_exp(node) and node.variables]
     if not exponents or any(ex.may_jump(node) or node.op in ex.DEFINED for node in ex.walk(exponents)):
         return None
     far, width = sum(piece) - anchor, arb(piece[1] - piece[0])
@@ -63,14 +82,14 @@ def _of_decay(formula: Expr, piece: Stretch, anchor: fmpq) -> Interval | None:
     orders = leading_orders([formula, *slopes.values()], piece, anchor)
 
     def rule(node: Expr, args: list[_Growth | None]) -> _Growth | None:
-        if _is_exp(node) and node.variables:
+        if is_exp(node) and node.variables:
             # u(τ) = u(T) + u'(ξ)·(τ - T), by the mean value theorem.
             start, slope = bounds_of(node.args[0], (far, far)), orders.values[slopes[node.args[0]]]
             if isinstance(start, Fault) or isinstance(slope, Fault) or args[0] is None:
                 return None
             return _Growth(FUNCTIONS["exp"].bounds(*start), orders.plain(slope))
         known = [arg for arg in args if arg]
-        if len(known) == len(args) and any(map(_is_exp, ex.walk([node]))) and (found := _combined(node, known)):
+        if len(known) == len(args) and any(map(is_exp, ex.walk([node]))) and (found := _combined(node, known)):
             return found
         return _of_power(orders, node)
 
@@ -78,10 +97,6 @@ def _of_decay(formula: Expr, piece: Stretch, anchor: fmpq) -> Interval | None:
     if not (growth and growth.rate[1] < 0 and is_bounded(growth.size)):
         return None
     return times(growth.size, (ZERO, (width * width / -growth.rate[1]).upper()))
-
-
-def _is_exp(node: Expr) -> bool:
-    return node.op == "call" and node.data[0] == "exp"
 
 
 def _in_exponentials(node: Expr, args: list[Expr]) -> Expr:
@@ -92,6 +107,10 @@ def _in_exponentials(node: Expr, args: list[Expr]) -> Expr:
                 return up - ex.ONE
             case "sigmoid":
                 return ex.ONE / (ex.ONE + down)
+            case "besselk":
+                return ex.call("besselk_scaled", args[0], *node.data[1:]) * down
+            case "erfc":
+                return ex.call("erfcx", args[0]) * ex.call("exp", -ex.power(args[0], 2))
             case "cosh" | "sinh":
                 return _HALF * (up + down if node.data[0] == "cosh" else up - down)
     return ex.rebuild(node, args)

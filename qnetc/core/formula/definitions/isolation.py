@@ -64,6 +64,7 @@ class Equation:
         self._has_branches = any(map(ex.may_jump, ex.walk([self._moving.formula])))
         self._pieces: dict[tuple[Expr, Stretch], _Piece] = {}
         self._limits: dict[tuple[Expr, fmpq, int], Interval] = {}
+        self._across: dict[fmpq, Expr] = {}
         self._proved: list[tuple[Stretch, Run]] = []
         self._needed = 0  # the most pieces that a single point took
 
@@ -193,9 +194,11 @@ class Equation:
     def across(self, y: fmpq, stretch: Stretch) -> Interval | Fault:
         """The body at one value of the unknown."""
         try:
-            return bounds_of(in_one_variable(at(self.body.formula, ex.number(y))), stretch)
-        except InputError:  # a power of the number is too long
+            if y not in self._across:
+                self._across[y] = in_one_variable(at(self.body.formula, ex.number(y)))
+        except InputError:  # a division by zero, or too long a power
             return Fault("doubtful", self.body.formula)
+        return bounds_of(self._across[y], stretch)
 
 
 def _is_analytic_at(formula: Expr, y: fmpq) -> bool:

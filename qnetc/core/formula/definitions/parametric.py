@@ -109,7 +109,7 @@ class Parametric(Defined):
                 return None
             if isinstance(guide := self._cover(Quadrature(self._name, (middle, middle), bits)), Failure):
                 return None
-            quadrature = Quadrature(self._name, stretch, bits, terms=2 * bits // 3)
+            quadrature = Quadrature(self._name, stretch, bits, terms=bits - 4)
             cover = quadrature.cover(guide.places, guide.size, most=3 * len(guide.panels) + 32)
             found = cover if isinstance(cover, Failure) else quadrature.summed(cover)
             return None if isinstance(found, Failure) else found

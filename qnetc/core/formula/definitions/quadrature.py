@@ -9,7 +9,7 @@ import math
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from flint import arb, arb_series, ctx, fmpq
@@ -21,6 +21,7 @@ from qnetc.core.formula.definitions.slices import (
     Body,
     bounds_of,
     halves,
+    in_one_variable,
     nodes_of,
     series_of,
     simpler_end,
@@ -51,16 +52,28 @@ class Integrand:
     def slope(self) -> Body:
         return Body(slope_of(self.damped.formula, 1))
 
+    @cached_property
+    def alone(self) -> Expr:
+        """The formula, where it holds no argument."""
+        return in_one_variable(self.damped.formula)
+
     def gauss(self, piece: Stretch, n: int, argument: dict[Expr, arb_series], terms: int) -> arb_series | None:
         """The rule's sum, as a series in the argument, whose parts are given."""
-        middle, half, total = arb(sum(piece) / 2), arb((piece[1] - piece[0]) / 2), arb_series([], prec=terms)
-        for root, weight in _legendre(n, ctx.prec):
-            own = self.written.part_values(middle + half * root, terms)
-            found = None if own is None else self.written.circuit.along(own | argument, terms, is_thin=True)
+        total = arb_series([], prec=terms)
+        for weight, values in _nodes(self.written, piece, n, ctx.prec):
+            own = {part: arb_series([value], prec=terms) for part, value in (values or {}).items()}
+            found = None if values is None else self.written.circuit.run(own | argument, terms, True, [])
             if found is None:
                 return None
-            total += arb_series(found.terms, prec=terms) * weight
-        return total * half
+            total += found * weight
+        return total if all(map(arb.is_finite, total.coeffs())) else None
+
+
+@lru_cache(maxsize=512)
+def _nodes(body: Body, piece: Stretch, n: int, bits: int) -> list[tuple[arb, dict[Expr, arb] | None]]:
+    """The weight of each, and the body's parts in the bound variable there."""
+    middle, half = arb(sum(piece) / 2), arb((piece[1] - piece[0]) / 2)
+    return [(weight * half, body.part_values(middle + half * root)) for root, weight in _legendre(n, bits)]
 
 
 @cache

@@ -11,6 +11,7 @@ from qnetc.core.formula.definitions.slices import knots_within
 from qnetc.core.formula.expr import Expr
 
 Limits = tuple[fmpq | None, fmpq | None]  # None is infinite
+_FAR = fmpq(64)  # beyond this, an infinite range is in the reciprocal of the variable
 _CANCELLING = 512  # a caller that asks for a long series with this many bits has seen its terms cancel
 
 
@@ -30,12 +31,13 @@ class Range:
 
     def places(self, low: fmpq | None, high: fmpq | None, without_roots: bool = False) -> list[Place]:
         """For low ≤ high."""
-        start = min(fmpq(-1), high or 0) if low is None else low
-        end = max(fmpq(1), low or 0) if high is None else high
-        smooth = rewriting.without_roots(self._body, end) if without_roots and start == 0 < end else None
-        places = [(Integrand(smooth), (fmpq(0), fmpq(1))) if smooth else (self._near, (start, end))] * (start < end)
-        if places and not smooth:
-            places = [(self._near, piece) for piece in pairwise([start, *knots_within(self._body, (start, end)), end])]
+        start = min(-_FAR, high or 0) if low is None else low
+        end = max(_FAR, low or 0) if high is None else high
+        places, first = list[Place](), min(end, fmpq(1))
+        if without_roots and start == 0 < end and (smooth := rewriting.without_roots(self._body, first)):
+            places, start = [(Integrand(smooth), (fmpq(0), fmpq(1)))], first
+        if start < end:
+            places += [(self._near, piece) for piece in pairwise([start, *knots_within(self._body, (start, end)), end])]
         if low is None:
             places.append((self._tail, (1 / start, fmpq(0))))
         if high is None:

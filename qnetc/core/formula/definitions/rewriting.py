@@ -1,6 +1,7 @@
 """Changes of the bound variable, and forms of a body that can be bounded more tightly. Each is an identity."""
 
 import math
+from collections import defaultdict
 from typing import NamedTuple
 
 from flint import fmpq
@@ -41,15 +42,15 @@ def _multiple(end: Expr) -> tuple[fmpq, Expr]:
     return (end.data, ONE) if end.op == "num" else (fmpq(1), end)
 
 
-def _factors(node: Expr) -> list[Expr]:
-    return [factor for arg in node.args for factor in _factors(arg)] if node.op == "mul" else [node]
+def factors_of(node: Expr) -> list[Expr]:
+    return [factor for arg in node.args for factor in factors_of(arg)] if node.op == "mul" else [node]
 
 
 def at(body: Expr, value: Expr) -> Expr:
     """The body at that value of its bound variable. sin(πu) keeps its exact zeros."""
 
     def rule(node: Expr, args: list[Expr]) -> Expr:
-        if node.op == "call" and node.data[0] in ("sin", "cos") and ex.PI in (factors := _factors(args[0])):
+        if node.op == "call" and node.data[0] in ("sin", "cos") and ex.PI in (factors := factors_of(args[0])):
             factors.remove(ex.PI)
             return ex.call(node.data[0] + "pi", ex.multiply(factors))
         return ex.rebuild(node, args)
@@ -67,7 +68,7 @@ def without_roots(body: Expr, high: fmpq) -> Expr | None:
     roots = {
         node: [factor for factor in factors if factor != BOUND]
         for node in ex.walk([body])
-        if node.op == "call" and node.data[0] == "power" and BOUND in (factors := _factors(node.args[0]))
+        if node.op == "call" and node.data[0] == "power" and BOUND in (factors := factors_of(node.args[0]))
         if sum(0 in factor.variables for factor in factors) == 1
     }
     q = math.lcm(*(int(node.data[1].q) for node in roots))
@@ -82,7 +83,31 @@ def without_roots(body: Expr, high: fmpq) -> Expr | None:
 
 def damped(body: Expr) -> Expr:
     """Fermi's and Bose's factors without a division by a large series, whose bounds grow whatever the poles."""
-    return ex.fold([body], lambda node, args: _one_over(args[0]) if node.op == "inv" else ex.rebuild(node, args))[0]
+
+    def rule(node: Expr, args: list[Expr]) -> Expr:
+        node = _one_over(args[0]) if node.op == "inv" else ex.rebuild(node, args)
+        return _gathered(node) if node.op == "mul" else node
+
+    return ex.fold([body], rule)[0]
+
+
+def is_exp(node: Expr) -> bool:
+    return node.op == "call" and node.data[0] == "exp"
+
+
+def _gathered(product: Expr) -> Expr:
+    """With one exponential for all of those that depend on the same variables."""
+    exponents, others = defaultdict(list), []
+    for factor in factors_of(product):
+        base, n = (factor.args[0], factor.data) if factor.op == "pow" else (factor, 1)
+        for part in factors_of(base):
+            if is_exp(part):
+                exponents[part.variables].append(ex.number(n) * part.args[0])
+            else:
+                others.append(ex.power(part, n))
+    if all(len(group) < 2 for group in exponents.values()):
+        return product
+    return ex.multiply([*others, *(ex.call("exp", ex.add(group)) for group in exponents.values())])
 
 
 def _one_over(below: Expr) -> Expr:
@@ -94,8 +119,13 @@ def _one_over(below: Expr) -> Expr:
         return ex.call("exp", -below.args[0]) if below.data[0] == "exp" else _bose(below.args[0])
     if below.op == "add" and len(below.args) == 2:
         grown, constant = below.args
-        if grown.op == "call" and grown.data[0] == "exp" and constant in (ONE, -ONE):
+        if is_exp(grown) and constant in (ONE, -ONE):
             return ex.call("sigmoid", -grown.args[0]) if constant == ONE else _bose(grown.args[0])
+        for factor in factors_of(grown) if constant in (ONE, -ONE) else ():
+            if is_exp(factor) and 0 in factor.variables:
+                rest, fallen = factors_of(grown), ex.call("exp", -factor.args[0])
+                rest.remove(factor)
+                return fallen / (ex.multiply(rest) + constant * fallen)
     return Expr("inv", (below,))
 
 

@@ -158,28 +158,33 @@ class Body:
     def rough_series(self, index: int, stretch: Stretch, other: Stretch, terms: int) -> list[arb] | None:
         """Along variable `index`, at every point of the stretch and of the other variable's."""
         leaves = {}
-        for k, at, length in ((index, spanned(stretch), terms), (1 - index, spanned(other), 1)):
+        for k, own, length in ((index, stretch, terms), (1 - index, other, 1)):
             for part, formula in self.parts[k].items():
-                if not (found := direct_series(formula, at, length, is_thin=False)):
+                if not (found := _rough_part(formula, own, length, ctx.prec)):
                     return None
                 leaves[part] = arb_series(found.terms, prec=terms)
         found = self.circuit.along(leaves, terms, is_thin=False)
         return found and found.terms
 
-    def part_values(self, at: arb, terms: int) -> dict[Expr, arb_series] | None:
-        """The parts in the bound variable on a thin ball, as constant series."""
+    def part_values(self, at: arb) -> dict[Expr, arb] | None:
+        """The parts in the bound variable on a thin ball."""
         values = {}
         for part, formula in self.parts[0].items():
             found = direct_series(formula, at, 1, is_thin=True)
             if not (found := found or series_of(formula, (at.lower().fmpq(), at.upper().fmpq()), 1)):
                 return None
-            values[part] = arb_series(found.terms, prec=terms)
+            values[part] = found.terms[0]
         return values
 
     def part_series(self, index: int, stretch: Stretch, terms: int) -> dict[Expr, Series] | None:
         found = {part: series_of(formula, stretch, terms) for part, formula in self.parts[index].items()}
         smooth = {part: series for part, series in found.items() if series}
         return smooth if len(smooth) == len(found) else None
+
+
+@lru_cache(maxsize=2048)
+def _rough_part(formula: Expr, stretch: Stretch, terms: int, bits: int) -> Series | None:
+    return direct_series(formula, spanned(stretch), terms, is_thin=False)
 
 
 def _is_part(node: Expr) -> bool:

@@ -12,7 +12,6 @@ from qnetc.core.formula.leading_order import Fault
 from qnetc.core.formula.series import composed
 from qnetc.core.numerics.intervals import EVERYTHING, Interval, ends, exact_ends, mirrored, plus, rational_ends, times
 from qnetc.core.numerics.power_series import coefficients, product
-from qnetc.core.numerics.rationals import simplest_between
 from qnetc.errors import InputError
 
 _MOST_STEPS = 400
@@ -23,10 +22,9 @@ _PADDINGS = (fmpq(1, 2**30), fmpq(1, 16), fmpq(1, 2), fmpq(4))
 class Solution(Analytic):
     def __init__(self, definition: Definition) -> None:
         body, low, high, offset, scale = rescaled(definition.body, definition.low, definition.high)
-        if low is not None and high is not None and low > high and scale != ONE:  # as in [x, 0], where x is negative
-            low, high = high, low
-        if low is None or high is None or low >= high:
+        if low is None or high is None or low == high or (scale == ONE and low > high):
             raise InputError("the lower end of solve must be below its upper end")
+        low, high = sorted((low, high))
         self._body, self._slope = Body(body), Body(slope_of(body, 0))
         self._offset, self._scale = in_one_variable(offset), in_one_variable(scale)
         name = definition.name * (offset == ZERO and scale == ONE)
@@ -35,12 +33,13 @@ class Solution(Analytic):
         self._latest = fmpq(0)
 
     def bounds(self, stretch: Stretch, clip: str) -> Interval | Failure:
-        run = self._equation.isolate(stretch, clip)
-        if isinstance(run, Failure):
-            return run
         offset, scale = bounds_of(self._offset, stretch, clip), bounds_of(self._scale, stretch, clip)
         if isinstance(offset, Fault) or isinstance(scale, Fault):
             return Failure("doubtful", "has an end with no finite value", "narrow the domain to leave that out")
+        if scale[0] == scale[1] == 0:
+            return Failure("unsettled", "has two ends that meet", "move them apart")
+        if isinstance(run := self._equation.isolate(stretch, clip), Failure):
+            return run
         low, high = self._enclosed(stretch, run, clip)
         return plus(offset, times(scale, (exact_ends(arb(low))[0], exact_ends(arb(high))[1])))
 
@@ -57,13 +56,17 @@ class Solution(Analytic):
         """By Newton's method on series. If y is right to m terms and ends there, then F(y, x) starts at order m, and
         the next m terms of the solution are those of -F/F_y. That holds at each argument, and so for the balls."""
         bodies = self._body, self._slope
-        parts = [(body.part_series(0, root, terms), body.part_series(1, stretch, terms)) for body in bodies]
+        parts = []
+        for body in bodies:
+            if (own := body.part_series(0, root, terms)) is None:
+                return None
+            if (other := body.part_series(1, stretch, terms)) is None:
+                return None
+            parts.append((own, other))
         known, branches = [arb(root[0]).union(arb(root[1]))], tuple[int | None, ...]()
         while True:
             m, length, found = len(known), min(2 * len(known), terms), []
             for body, (own, other), n in zip(bodies, parts, (length, max(length - m, 1)), strict=True):
-                if own is None or other is None:
-                    return None
                 y = arb_series(known[:n], prec=n)
                 values = {part: composed(series.terms[:n], y) for part, series in own.items()}
                 values |= {part: arb_series(series.terms[:n], prec=n) for part, series in other.items()}
@@ -88,8 +91,9 @@ class Solution(Analytic):
         if stretch[0] == stretch[1]:
             return low, high
         width, found = high - low + max(abs(low), abs(high)) / 2 ** (ctx.prec - 40), []
+        grain = fmpq(2) ** (width.p.bit_length() - width.q.bit_length() - 10)  # short numbers are quicker
         for start, side, last in ((low, -1, run.low), (high, 1, run.high)):
-            trials = (_short(start + side * share * width) for share in _PADDINGS)
+            trials = (side * ((side * start + share * width) / grain).ceil() * grain for share in _PADDINGS)
             inside = (y for y in trials if run.low < y < run.high)
             found.append(next((y for y in inside if self._is_beyond(y, side * run.way, stretch, clip)), last))
         return found[0], found[1]
@@ -111,13 +115,12 @@ class Solution(Analytic):
     def _narrowed(self, formula: Expr, x: fmpq, run: Run) -> Stretch:
         """An end moves only to a point of proved sign. Newton's steps and bisection merely choose the points."""
         low, high, share = run.low, run.high, fmpq(1, 2 ** (ctx.prec - 24))
-        y, last_step, tried, widening = self._latest, high - low, set(), fmpq(1)
+        for y in (low, high, *[fmpq(0)] * (low < 0 < high)):
+            value = self._equation.across(y, (x, x))
+            if not isinstance(value, Fault) and value[0] == value[1] == 0:
+                return y, y
+        y, last_step, widening = self._latest, high - low, fmpq(1)
         for _ in range(_MOST_STEPS):
-            if (simple := simplest_between(low, high)) not in tried and simple.height_bits() < 24:
-                tried.add(simple)
-                value = self._equation.across(simple, (x, x)) if simple in (low, high, 0) else EVERYTHING
-                if not isinstance(value, Fault) and value[0] == value[1] == 0:
-                    return simple, simple
             if high - low <= 4 * widening * share * max(abs(low), abs(high)) + _LEAST:
                 break
             y = y if low < y < high else _middle(low, high)
