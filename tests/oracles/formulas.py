@@ -209,12 +209,41 @@ class RandomFormula:
         low, high = map(Fraction, BY_NAME[name].smooth)
         return self.function(name, tree("+", (low + high) / 2, tree("*", (high - low) / 2, call("sin", self.tame(0)))))
 
+    def _of_one_variable(self):
+        """The bound variable, and two plain functions of one input."""
+        x = self.variable()
+        forms = [x, x, tree("*", self.constant(), x), call("sin", x), tree("^", x, 2), call("abs", tree("-", x, 0.5))]
+        return ("variable", len(self.box)), self.rng.choice(forms), self.rng.choice(forms)
+
+    def solution(self):
+        """Some of these have several solutions or none, or have theirs at an end or at a turning point."""
+        rng, (s, u, v) = self.rng, self._of_one_variable()
+        left = rng.choice([
+            tree("^", s, 3), tree("+", tree("^", s, 3), s), call("sinh", s), tree("-", tree("^", s, 3), s),
+            tree("-", s, tree("*", call("sin", s), tree("/", call("cos", v), 2))), tree("*", s, call("exp", s)),
+            tree("if", tree("<", s, Fraction(1, 3)), s, tree("-", tree("*", 4, s), 1)), tree("*", s, call("abs", s)),
+            tree("+", tree("*", 3, s), self.function(rng.choice(_VANISHING), tree("/", s, 8))),
+        ])  # fmt: skip
+        root = tree("solve", tree("-", left, u), *rng.choice([(-7, 7), (-7, 7), (0, 7), (-1, ("pi",))]))
+        return rng.choice([root, root, root, ("diff", root, 0)])
+
+    def integral(self):
+        rng, (s, u, v) = self.rng, self._of_one_variable()
+        inner = rng.choice([s, s, tree("*", s, v), tree("-", s, v)])
+        body = rng.choice([
+            call(rng.choice(["sin", "cos", "exp", "tanh", "erf", "sigmoid"]), inner), tree("/", call("sin", s), s),
+            tree("/", 1, tree("+", 1, tree("^", inner, 2))), tree("*", call("sqrt", s), call("cos", inner)),
+            tree("*", call("log", call("abs", s)), call("atan", inner)), tree("/", tree("^", s, 3), call("expm1", s)),
+        ])  # fmt: skip
+        return tree("integrate", body, *rng.choice([(0, u), (0, u), (u, 2), (0, 1), (v, u), (0, ("pi",))]))
+
     def rough(self):
         """One hard part, alone or within a larger formula."""
         rng = self.rng
         part = rng.choice([
             self.limit, self.jump, self.jump, self.kink, self.tie, self.slope, self.pieces, self.guarded_limit,
             self.edge, self.edge, self.stretch, self.hole, self.everyday, self.everyday, self.everyday,
+            self.solution, self.integral,
         ])()  # fmt: skip
         kind = rng.randrange(8)
         if kind < 2:

@@ -87,6 +87,10 @@ class Writer:
                 return f"({self.text(a, _PRODUCT)} {sign} {self.text(b, _POWER)})", _ATOM
             case ("everyday", names, *args):
                 return f"{self.rng.choice(names.split())}({', '.join(map(self.text, args))})", _ATOM
+            case ("solve" | "integrate" as op, body, low, high):
+                inner, ends = Writer(self.rng, [*self.names, "s"], self.fancy), f"{self.text(low)}, {self.text(high)}"
+                rest = f" == 0, s, {ends}" if op == "solve" else f", (s, {ends})"
+                return f"{op}({inner.text(body, _SUM)}{rest})", _ATOM
             case ("diff", a, k):
                 return f"diff({self.text(a)}, {self.names[k]})", _ATOM
             case ("not", a):

@@ -1,7 +1,8 @@
 """Formulas as trees, and what docs/spec.md says that they mean, in mpmath alone.
 
 A tree is a tuple: ("number", fraction), ("variable", k), ("pi",), ("E",), ("undeclared", name), (operator, a, b),
-("call", name, *order, argument), ("everyday", names, *arguments), ("if", condition, a, b) or ("diff", a, k).
+("call", name, *order, argument), ("everyday", names, *arguments), ("if", condition, a, b) or ("diff", a, k); or
+("solve" or "integrate", body, low, high), whose body has one more variable.
 """
 
 import operator
@@ -17,6 +18,7 @@ COMPARISONS = {
 }  # fmt: skip
 STRETCH, POLE = "undefined on a stretch", "unbounded"
 _GUARD_BITS = 24  # what is left of a cancellation, below which it counts as exact
+_GRID, _QUADRATURE_BITS = 25, 100
 _LARGEST_ARGUMENT = 2**400
 
 
@@ -75,6 +77,29 @@ def _moved(point, k, by):
     return [x + by * (i == k) for i, x in enumerate(point)]
 
 
+def _solution(f, low, high):
+    """From the signs on a grid, which must show one zero."""
+    grid = mp.linspace(low, high, _GRID)
+    signs = [mp.sign(f(y)) for y in grid]
+    brackets = [(a, b) for a, b, u, v in zip(grid, grid[1:], signs, signs[1:], strict=False) if u * v < 0]
+    if len(brackets) + signs.count(0) != 1:
+        raise UndefinedError
+    if not brackets:
+        return grid[signs.index(0)]
+    y = mp.findroot(f, brackets[0], solver="anderson", verify=False, maxsteps=60, tol=mp.eps)
+    if f(y - _step(y, mp.prec - 40)) * f(y + _step(y, mp.prec - 40)) > 0:
+        raise UnsureError
+    return y
+
+
+def _integral(f, low, high):
+    with mp.workprec(_QUADRATURE_BITS):
+        value, error = mp.quad(f, [low, high], error=True, maxdegree=6)
+    if error > 2.0**-66:
+        raise UnsureError
+    return value
+
+
 def evaluate(tree, point, side):
     """With no limits taken. `diff` is the slope on the given side, 1 or -1."""
 
@@ -120,6 +145,9 @@ def evaluate(tree, point, side):
             return (all if op == "and" else any)(map(of, (a, b)))
         case ("not", a):
             return not of(a)
+        case ("solve" | "integrate" as op, body, low, high):
+            find = _solution if op == "solve" else _integral
+            return find(lambda s: evaluate(body, [*point, s], side), of(low), of(high))
         case ("diff", a, k):
             h = side * _step(point[k], mp.prec // 2)
             with mp.workprec(mp.prec * 3):  # beside a 0/0 of order n, n steps of digits cancel

@@ -95,6 +95,8 @@ def _rule(node: Expr, args: Sequence, terms: int, is_thin: bool, branches: list[
             return node.op == "and" or not args[0]
         case "given":
             return args[0]
+        case "<" | "<=" | "==" if terms == 1 and args[0][0].is_zero() and node.data != ex.OPEN:
+            return node.op != "<"
         case "<" | "<=" | "==":
             return (args[0][0] < 0 and node.op != "==") if abs(args[0][0]) > 0 else None
         case "abs" | "max":

@@ -10,7 +10,7 @@ from qnetc.core.formula.definitions import rewriting
 from qnetc.core.formula.definitions.contract import Defined, Failure, Series, Stretch
 from qnetc.core.formula.definitions.quadrature import Cover, Quadrature, Result
 from qnetc.core.formula.definitions.ranges import Range, bits_for, working
-from qnetc.core.formula.definitions.slices import in_one_variable, nodes_of
+from qnetc.core.formula.definitions.slices import in_one_variable
 from qnetc.core.formula.series import Expansion
 from qnetc.core.numerics.intervals import ZERO, Interval, ends, within
 from qnetc.core.numerics.precision import precision
@@ -51,8 +51,9 @@ class Parametric(Defined):
             if width:  # more bits than the stretch leaves would be wasted
                 bits = min(bits, (max(1, *map(abs, stretch)) / width).floor().bit_length() + 6)
             with precision(working(bits)):
+                bits = bits if not width or self._keeps_branches(stretch) else 2
                 quadrature = Quadrature(self._name, stretch, bits)
-                cover = quadrature.cover(self._whole, most=bits * bits // 2) if width else self._cover(quadrature)
+                cover = quadrature.cover(self._whole, most=4 * bits + 8) if width else self._cover(quadrature)
                 found = cover if isinstance(cover, Failure) else quadrature.summed(cover)
                 self._values[stretch] = found if isinstance(found, Failure) else ends(found.terms[0] + found.slack)
         return self._values[stretch]
@@ -101,15 +102,19 @@ class Parametric(Defined):
             self._refused.add((stretch, bits))
         return None
 
+    def _keeps_branches(self, stretch: Stretch) -> bool:
+        expansion = Expansion(list(ex.walk(self._switches)), *stretch, sum(stretch) / 2, 3)
+        return all(expansion.values[node] is not None for node in self._switches)
+
     def _polynomial(self, stretch: Stretch, bits: int) -> Result | None:
         """The body must keep to its branches on the stretch, or the slope of a plain panel would miss a jump."""
         middle = sum(stretch) / 2
         with precision(working(bits)):
-            if any(Expansion(nodes_of(node), *stretch, middle, 3).values[node] is None for node in self._switches):
+            if not self._keeps_branches(stretch):
                 return None
             if isinstance(guide := self._cover(Quadrature(self._name, (middle, middle), bits)), Failure):
                 return None
-            quadrature = Quadrature(self._name, stretch, bits, terms=bits - 4)
+            quadrature = Quadrature(self._name, stretch, bits, terms=max(bits - 4, 4))
             cover = quadrature.cover(guide.places, guide.size, most=3 * len(guide.panels) + 32)
             found = cover if isinstance(cover, Failure) else quadrature.summed(cover)
             return None if isinstance(found, Failure) else found

@@ -37,7 +37,7 @@ from qnetc.core.progress import require_time_left
 
 _MOST_PANELS = 3000
 _LEAST = arb(2) ** -1200  # an error that no float can show
-_MOST_DOUBTS = 160  # rounds in which some panel has no bound at all
+_MOST_DOUBTS = 64  # rounds in which some panel has no bound at all
 _SPARE_TERMS = 8  # for a limit to use up
 
 
