@@ -12,9 +12,10 @@ def target(function, **domain):
     return Target(read_spec({"function": function, "domain": domain, "tolerance": 1e-3}))
 
 
-def test_a_pole_does_not_hide_a_second_solution():
+@pytest.mark.parametrize("term", ["x/u", "x*tanh(1/u)"])
+def test_a_pole_does_not_hide_a_second_solution(term):
     with pytest.raises(InputError, match="more than one solution"):
-        target("solve(u - x/u == y, u, -4, 5)", x=[1, 2], y=[0, 1])
+        target(f"solve(u - {term} == y, u, -4, 5)", x=[1, 2], y=[0, 0.5])
 
 
 def test_a_pole_at_an_end_of_the_bracket_is_harmless():

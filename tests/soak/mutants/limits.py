@@ -6,7 +6,8 @@ SAME = "core/formula/test_exponentials same or undefined"
 # fmt: off
 GROUPS = [
     ("core/targets/coupled/roots.py", "core/targets/test_coupled_edges pole", [
-        ("~np.isfinite(there.high - there.low)]]] = False", ":0]]] = False"),
+        ("(value.high < 0) | _is_continuous(value, slope)", "(value.high < 0) | np.isfinite(value.high - value.low)"),
+        ("~_may_be_cut(inner, body, at)", ":0"),
     ]),
     ("core/formula/exact_series.py", f"{LIMITS} closely or faint", [
         ("power >= found.start and not point.is_zero(found.terms[power - found.start])", "False"),

@@ -84,7 +84,7 @@ def _riemann_series(x: arb, terms: int) -> list[arb]:
 
 
 def _riemann_bounds(low: arb, high: arb) -> Interval:
-    if low >= 1:
+    if low >= 1 and high > 1:
         return meet((ONE, INF), _hurwitz_bounds(low, high, _ONE))
     if not (low > _LEAST and high <= 1):
         return EVERYTHING

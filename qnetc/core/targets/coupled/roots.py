@@ -4,7 +4,7 @@ Newton's iteration proposes a polynomial p, and nothing rests on how. Let σ be 
 
 1. If |F(x, p)| ≤ R, σ·∂F/∂u ≥ m > 0 on p ± δ, and R/m ≤ δ, then F has a zero within R/m of p.
 2. Cover the bracket and p ± δ with pieces, on each of which F is not zero or σ·∂F/∂u > 0. Then σ·F rises through each
-   of its zeros. If it is finite where two pieces meet, it changes sign nowhere else, so it has only that zero.
+   of its zeros. Where two pieces meet, let it be continuous or keep its sign. Then it has only that zero.
 3. That zero is at or above the bracket's lower end if σ·F ≤ 0 there, and likewise for the upper end.
 """
 
@@ -146,13 +146,19 @@ def _is_alone(
         is_open = ~((value.low > 0) | (value.high < 0) | rises & _is_continuous(value, slope))
         is_alone &= np.bincount(owner[is_open], minlength=len(asked)) <= most
         middle = np.clip(_between(low, high), low, high)
-        if len(cut := np.flatnonzero(is_open & is_alone[owner] & ~np.isfinite(value.high - value.low))):
-            there = inner.model(body, [batches.exactly(middle[cut]), *batches.taken(args, owner[cut])])
-            is_alone[owner[cut[~np.isfinite(there.high - there.low)]]] = False  # u - 1/u falls through its pole
+        if len(cut := np.flatnonzero(is_open & is_alone[owner] & ~_is_continuous(value, slope))):
+            at = [batches.exactly(middle[cut]), *batches.taken(args, owner[cut])]
+            is_alone[owner[cut[~_may_be_cut(inner, body, at)]]] = False
         owner, low, middle, high = (own[is_open & is_alone[owner]] for own in (owner, low, middle, high))
         owner, low, high = np.tile(owner, 2), np.concatenate([low, middle]), np.concatenate([middle, high])
     is_alone[owner] = False
     return is_alone
+
+
+def _may_be_cut(evaluator: Evaluator, body: Expr, at: list[TaylorModel]) -> np.ndarray:
+    """A piece that ends at a pole of 1/u sees only one limit, so F could jump there unseen. The point sees both."""
+    value, slope = evaluator.model(body, at), replace(evaluator, is_slope=True).model(slope_of(body), at)
+    return (value.low > 0) | (value.high < 0) | _is_continuous(value, slope)
 
 
 def _is_inside(
