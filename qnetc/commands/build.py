@@ -16,7 +16,7 @@ from qnetc.commands.callables.accuracy import can_serve, within_noise
 from qnetc.commands.callables.measuring import build_measured
 from qnetc.commands.known_values import require_known_values
 from qnetc.commands.limited import compile_within_limit, try_within_limit
-from qnetc.commands.swings import note_swings
+from qnetc.commands.table_notes import note_tables
 from qnetc.core.notes import note
 from qnetc.core.progress import announce
 from qnetc.core.spec import Spec
@@ -42,10 +42,7 @@ def compile_spec(spec: Spec, lowering: str, runtime: str = "onnxruntime") -> Mod
 def _compile_on_domain(spec: Spec, lowering: str, runtime: str) -> Model:
     target = within_noise(Target(spec))
     require_known_values(target)
-    for own in (target, *map(Target, spec.tables.values())):
-        note_swings(own)
-    if spec.grid and spec.outside == "extrapolate" and spec.method not in ("auto", "cells"):
-        note(f"method {spec.method} does not continue the table's end pieces beyond the domain; method: cells does")
+    note_tables(target, lowering)
     aims, tried = local_aims(target), list[Candidate]()
     if model := _compile_to_local_size(spec, aims, lowering, runtime, tried):
         return model

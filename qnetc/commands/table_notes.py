@@ -16,14 +16,16 @@ _LEAST_TURNS = 0.55  # the share of samples at which the curvature changes sign:
 _LEAST_NOISE = 1e-3  # of the range of the samples
 
 
-def note_table(target: Target, lowering: str) -> None:
-    spec, grid = target.spec, target.spec.grid
-    if not grid:
+def note_tables(target: Target, lowering: str) -> None:
+    """Of the target, if it is a table, and of the tables that its formulas call."""
+    spec = target.spec
+    for own in (target, *map(Target, spec.tables.values())):
+        if own.spec.grid and not own.spec.smoothness:
+            _note_noise(own, own.spec.grid)
+            note_swings(own)
+    if not spec.grid:
         return
-    if not spec.smoothness:
-        _note_noise(target, grid)
-        note_swings(target)
-        _note_rounded_knots(target, grid)
+    _note_rounded_knots(target, spec.grid)
     if lowering == "layers" and spec.norm == "max":
         _note_jump_at_zero(target)
     if spec.outside == "extrapolate" and spec.method not in ("auto", "cells"):

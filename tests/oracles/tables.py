@@ -28,8 +28,6 @@ def step(kind, knots, x):
 def _akima_slopes(x, y):
     """In float64, as they are defined."""
     m = list(np.diff(y) / np.diff(x))
-    if len(m) == 1:
-        return m * 2
     for _ in range(2):
         m = [2 * m[0] - m[1], *m, 2 * m[-1] - m[-2]]
     fours = [(abs(d - c), abs(b - a), a, b, c, d) for a, b, c, d in zip(m, m[1:], m[2:], m[3:], strict=False)]
@@ -38,6 +36,8 @@ def _akima_slopes(x, y):
 
 
 def _akima(knots, values, x):
+    if len(knots) == 2:
+        return interpolate("linear", [knots], values, [x])
     i, slopes = sum(exact(knot) <= x for knot in knots[1:-1]), _akima_slopes(knots, values)
     (a, b), (p, q), (left, right) = (map(exact, own[i : i + 2]) for own in (knots, values, slopes))
     t = (x - a) / (b - a)
@@ -83,7 +83,7 @@ def _values(rng, axes):
 
 def _case(rng, kind, axes, values, dtype, log_inputs=(), is_log=False, **keys):
     share = 1e-3 if dtype == "float32" else 1e-9
-    scale = {name: "log" for name in [*("uvw"[k] for k in log_inputs), *"f" * is_log]}
+    scale = dict.fromkeys([*("uvw"[k] for k in log_inputs), *("f" * is_log)], "log")
     keys |= {"tolerance": {"rel": share} if is_log else share, "outside": rng.choice(["clamp", "nan", "extrapolate"])}
     spec = table_spec(axes, values, dtype, interpolation=kind, **keys, **({"scale": scale} if scale else {}))
     return Case(spec, lambda row: [value(kind, axes, values, row, log_inputs, is_log)])
@@ -112,7 +112,7 @@ def scaled_table(rng, dtype):
 
 
 def smoothed_table(rng, dtype):
-    """The spline's knots and values are those that the reader finds; what is claimed is about the curve through them."""
+    """The reader finds the spline's knots and values; the claim is about the curve through them."""
     x = np.array([round(rng.uniform(0, 6), 1) for _ in range(rng.randint(12, 30))])
     y = np.sin(x) + [rng.gauss(0, 0.1) for _ in x]
     spec = table_spec([x], y, dtype, interpolation="smooth", tolerance=1e-4 if dtype == "float32" else 1e-10)

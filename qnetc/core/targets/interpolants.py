@@ -12,6 +12,7 @@ from qnetc.core.spec import Grid, Spec
 from qnetc.core.spec.schema import STEPPED
 from qnetc.core.targets.atlas import Atlas, Axis
 from qnetc.core.targets.pieces import Spans, table_pieces, terms_of
+from qnetc.core.targets.steep_pieces import graded
 from qnetc.core.targets.table_cells import axis_between, first_floats, on_cells, table_ends
 from qnetc.errors import InputError
 
@@ -26,10 +27,12 @@ def require_modest(spec: Spec, grid: Grid) -> None:
 
 
 def table_atlas(spec: Spec, grid: Grid, format: Format) -> Atlas:
-    """Of a table whose pieces are polynomials in x, with one cell for each."""
+    """Of a table whose pieces are polynomials in x. Each is one cell, unless it is steep."""
     axes, d = list[Axis](), len(grid.axes)
 
     def in_cells(k: int, spans: Spans, in_u: Balls) -> Balls:
+        if d == 1 and spec.tolerance and not spec.smoothness and spec.interpolation not in STEPPED:
+            spans, in_u = graded(grid, spans, in_u, spec.tolerance, format)
         low, high = table_ends(grid.axes[k], spec.interpolation in STEPPED, format)
         starts = np.append(min(spans.starts[0], low), spans.starts[1:])
         axes.append(axis_between(starts, spans.jumps, max(grid.axes[k][-1], high), format))

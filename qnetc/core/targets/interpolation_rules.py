@@ -109,11 +109,15 @@ def inner_slopes(h: Balls, slope: Balls) -> Balls:
 
 
 def end_slope(h: Balls, slope: Balls) -> Balls:
-    """The three-point estimate, clipped between 0 and three times the end's own slope. Clipping is 1-Lipschitz."""
+    """The three-point estimate, clipped between 0 and three times the end's own slope. Clipping is 1-Lipschitz.
+
+    An estimate that is surely clipped passes on none of its doubt.
+    """
     estimate = ((2 * h[:1] + h[1:]) * slope[:1] - h[:1] * slope[1:]) / (h[:1] + h[1:])
     limit = 3 * slope[:1]
     middle = np.clip(estimate.middle, np.minimum(limit.middle, 0), np.maximum(limit.middle, 0))
-    return Balls(middle, np.maximum(estimate.radius, limit.radius))
+    is_clipped = np.abs(estimate.middle - middle) > 2 * (estimate.radius + limit.radius)
+    return Balls(middle, np.where(is_clipped, limit.radius, np.maximum(estimate.radius, limit.radius)))
 
 
 def akima(x: Balls, y: Balls) -> Balls:

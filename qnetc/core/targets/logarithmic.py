@@ -55,6 +55,8 @@ def logarithmic_atlas(grid: Grid, interpolation: str, box: Boxes, aim: Aim) -> A
         raise InputError("two samples are too close for their logarithms to differ", hint="keep one of them")
     ends = [(float(low), float(high)) for low, high in zip(box.low[:, 0], box.high[:, 0], strict=True)]
     counts = [_first_counts(own, *end) for own, end in zip(spans, ends, strict=True)]
+    doubts = pieces.radius.sum(axis=tuple(range(1, d + 1)))
+    doubts[logs] = 0  # only where a piece vanishes do they outweigh its size
     for _ in range(_ROUNDS):
         terms = math.prod(degree + 1 if logs or own.is_log else pieces.middle.shape[1] for own in spans)
         if math.prod(int(own.sum()) for own in counts) * terms * len(pieces) > MOST_COEFFICIENTS:
@@ -63,7 +65,8 @@ def logarithmic_atlas(grid: Grid, interpolation: str, box: Boxes, aim: Aim) -> A
         cells = [_cut(own, count, *end, format) for own, count, end in zip(spans, counts, ends, strict=True)]
         announce(f"enclosing the table on {math.prod(len(own.pieces) for own in cells):,} cells")
         coefficients, remainder, blames, rises = _expanded(pieces, spans, cells, logs, degree)
-        growths = _growths(coefficients, blames, rises, aim, degree)
+        noise = doubts[(..., *np.ix_(*(own.pieces for own in cells)))]
+        growths = _growths(coefficients, blames, rises, noise, aim, degree)
         if max(growth.max() for growth in growths) <= 1:
             break
         for own, count, growth in zip(cells, counts, growths, strict=True):
@@ -134,14 +137,16 @@ def _expanded(
     return c, remainder, blames, rises
 
 
-def _growths(c: np.ndarray, blames: list[np.ndarray], rises: np.ndarray, aim: Aim, degree: int) -> list[np.ndarray]:
+def _growths(
+    c: np.ndarray, blames: list[np.ndarray], rises: np.ndarray, noise: np.ndarray, aim: Aim, degree: int
+) -> list[np.ndarray]:
     """For each axis, how many times narrower each of its cells should be."""
     d, format = len(blames), aim.format
     size, centre = np.abs(c).sum(axis=tuple(range(1, d + 1))), np.abs(c[(slice(None), *[0] * d)])
     finest = max(format.unit / 2**14, 16 * format.work_eps)
     least = np.where(rises.any(axis=0), centre * np.exp(-rises.sum(axis=0)), np.maximum(2 * centre - size, 0))
     allowed = np.clip(aim.allowance.at(least), finest * size, aim.coarsest * size)
-    allowed, total = allowed + format.tiny / 16, sum(blames)
+    allowed, total = allowed + noise + format.tiny / 16, sum(blames)
     growths = []
     for k, (blame, rise) in enumerate(zip(blames, rises, strict=True)):
         growth = np.where(total > allowed, (d * blame / allowed) ** (1 / (degree + 1)), 1)

@@ -19,7 +19,7 @@ from qnetc.synthesis.network import Costs
 
 Adaptive = Callable[[Atlas, float], Iterator[Cells]]  # cells of one variable for an atlas, below a ceiling of cost
 _DROPPED = (0.5, 0.05)  # the shares of the tolerance that terms may cost which are left out
-_DOUBLING_BYTES = 90_000  # a judgement: on a logarithmic scale, cells of this size must be twice as fast as a few
+_DOUBLING_BYTES = 90_000  # a judgement: for data over decades, cells of this size must be twice as fast as a few
 
 
 def table_fits(target: Target, costs: Costs, adaptive: Adaptive) -> Iterator[Cells]:
@@ -40,8 +40,12 @@ def table_fits(target: Target, costs: Costs, adaptive: Adaptive) -> Iterator[Cel
             if joined := with_end_pieces(cells, first[0], target.format, costs) if keeps_pieces else cells:
                 yield joined
 
+    is_subdivided = is_curved(spec) or bool(spec.grid and len(atlas.axes[0].starts) > len(spec.grid.axes[0]))
+
     def price(cells: Cells) -> float:
-        burden = cells.coefficients.nbytes / _DOUBLING_BYTES * is_curved(spec)
+        if is_subdivided and cells is first[0] and not _bears_rounding(target):
+            return math.inf
+        burden = cells.coefficients.nbytes / _DOUBLING_BYTES * is_subdivided
         return cells.coefficients.size if costs.is_layered else cells.cost * (1 + burden**2)
 
     # Cells that ignore the knots may be found faster, or be fewer. A curve with kinks needs them, though.
@@ -68,6 +72,14 @@ def _own(target: Target, costs: Costs, keeps_pieces: bool) -> Iterator[Cells]:
         for share in costs.shares(*_DROPPED):
             is_exact = has_ties or keeps_pieces or share != _DROPPED[0]
             yield own_cells(atlas, box, target.allowance.scaled(share), costs, is_exact)
+
+
+def _bears_rounding(target: Target) -> bool:
+    """Whether the atlas's own cells seem to, where they are least."""
+    terms = np.abs(target.atlas.coefficients)
+    values = np.vander(np.linspace(-1, 1, 5), terms.shape[1], increasing=True) @ target.atlas.coefficients
+    least = np.maximum(np.maximum(values.min(axis=1), -values.max(axis=1)), 0)
+    return bool((3 * target.format.unit * terms.sum(axis=1) <= target.allowance.at(least)).all())
 
 
 def _broken_at_knots(target: Target) -> Atlas:

@@ -71,6 +71,8 @@ def test_the_spline_solve_bounds_its_error_from_the_residual():
 def test_the_end_slope_of_a_monotone_curve_keeps_its_doubt():
     h, slope = Balls.exact(np.ones((2, 1))), Balls(np.array([[1.0], [-9]]), np.array([[0.1], [0]]))
     assert rules.end_slope(h, slope).radius >= 0.3
+    barely_clipped = Balls(np.array([[1.0], [3.1]]), np.array([[0.0], [1]]))
+    assert rules.end_slope(h, barely_clipped).radius >= 0.45
 
 
 def claimed_and_true(axes, function, order, bound, noise=0.0, errors=0.0):

@@ -123,7 +123,8 @@ GROUPS = [
     ("core/targets/interpolation_rules.py", TABLES, [
         ("defect + lower * np.roll(error, 1, 0) + ", "defect + "),
         (" + upper * np.roll(error, -1, 0)", ""),
-        ("np.maximum(estimate.radius, limit.radius)", "estimate.radius"),
+        ("np.where(is_clipped, limit.radius,", "np.where(is_clipped, 0,"),
+        ("> 2 * (estimate.radius + limit.radius)", "> 0"),
     ]),
     ("core/targets/interpolants.py", TABLES, [
         ("balls.radius.sum(axis=tuple(range(1, d + 1)))", "0 * balls.radius.sum(axis=tuple(range(1, d + 1)))"),
