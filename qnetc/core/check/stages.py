@@ -1,7 +1,7 @@
 """The two kinds of subgraph between hints: a polynomial, and the functions of one quantity."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ from flint import fmpq
 
 from qnetc.core.check import relative
 from qnetc.core.check.algebra import Discrepancy, Range, ideal_polynomials
-from qnetc.core.check.cover import Cover, Search
+from qnetc.core.check.cover import Cover, Result, Search
 from qnetc.core.check.direct import DirectProblem
 from qnetc.core.check.interpret import Run
 from qnetc.core.check.relative import Condition, Mixed
@@ -138,14 +138,19 @@ class Functions:
         enclosed: StageEnclosure,
         aims: Sequence[Allowance],
         search: Search,
+        proved: dict[Hashable, Result],
     ) -> None:
+        """`proved` holds the results so far, by all that they depend on: a repeated part is proved once."""
         assert enclosed.atlas
         self._enclosed, self._clips, self._format = enclosed, clips, program.format
         self._low, self._high = clips.apply(np.array(enclosed.interval, program.format.dtype))
         domain = Boxes(np.array([[self._low]]), np.array([[self._high]]), program.format)
-        cover = Cover(DirectProblem(program, roots, enclosed.atlas, domain, aims, search), keep=True)
-        search.settle(cover)
-        proof = cover.result()
+        key = enclosed.atlas, float(self._low), float(self._high), program.content(), tuple(roots), tuple(aims)
+        if key not in proved:
+            cover = Cover(DirectProblem(program, roots, enclosed.atlas, domain, aims, search), keep=True)
+            search.settle(cover)
+            proved[key] = cover.result()
+        proof = proved[key]
         self._reached = [aim.scaled(proof.ratio * UP) for aim in aims]
         starts = np.concatenate([boxes.low[0] for boxes, _ in proof.settled])
         order = np.argsort(starts)

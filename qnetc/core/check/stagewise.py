@@ -4,13 +4,13 @@ A hint only says where a stage is in the graph. Its functions are then proved ag
 between stages is expanded and compared with the formula's, so a false hint gives a large bound and never a false one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from qnetc.core.check.comparisons import Comparison, steps_in
-from qnetc.core.check.cover import Bounds, Search
+from qnetc.core.check.cover import Bounds, Result, Search
 from qnetc.core.check.relative import Mixed, smallest_in
 from qnetc.core.check.stages import Clips, Functions, Leaf, Polynomials
 from qnetc.core.check.values import Value
@@ -47,6 +47,7 @@ class StagewiseProblem:
         self._leaves = {ref: k for k, ref in enumerate(trace.inputs)}
         self.middles = {k: float(centre[0]) for k, centre in enumerate(target.domain.centre)}
         self._covered: set[int] = set()
+        self._proved: dict[Hashable, Result] = {}
         stages = superposition.decomposition.stages
         if [(len(h.results), len(h.aims)) for h in hints] != [(len(stage.functions),) * 2 for stage in stages]:
             raise OutOfReachError("the hints do not match the parts of the formula")
@@ -89,7 +90,7 @@ class StagewiseProblem:
                 raise OutOfReachError("a hinted argument is a product that its readers may see unrounded")
             subgraph = self._polynomials([clips.unclipped], [stage.argument])
             functions, ends = (
-                Functions(inner, roots, clips, enclosed, hint.aims, self._search),
+                Functions(inner, roots, clips, enclosed, hint.aims, self._search, self._proved),
                 np.array(enclosed.envelope.range(*ends)),
             )
         for leaf, (ref, middle) in enumerate(

@@ -4,14 +4,15 @@ Builder and checker use the same stages, and a stored hint names its stage by po
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.comparisons import difference_of_inputs, in_steps
 from qnetc.core.formula.definedness import values_only
 from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.long_formulas import MANY, flattened, weighted
 from qnetc.core.formula.polynomials import POLYNOMIAL_OPS
 from qnetc.core.formula.printing import show
 from qnetc.core.formula.size import require_tractable
@@ -47,11 +48,22 @@ class Decomposition:
     stages: tuple[Stage, ...]
     outputs: tuple[Expr, ...]
     meanings: tuple[Expr, ...]  # each leaf as a formula in the variables
+    is_regrouped: bool = False  # the formula is long, and these are not its stages as written
+
+    def repeats(self) -> list[list[int]]:
+        """The positions of many stages that apply the same functions, each to its own polynomial of the inputs."""
+        inputs, groups = self.stages[0].first_leaf if self.stages else 0, defaultdict(list)
+        for k, stage in enumerate(self.stages if self.is_regrouped else ()):
+            if stage.argument.op != "var" and max(stage.argument.variables, default=inputs) < inputs:
+                groups[stage.functions].append(k)
+        return [group for functions, group in groups.items() if len(group) >= MANY and functions != (Z,)]
 
 
-def decompose(roots: Sequence[Expr], names: Sequence[str]) -> Decomposition:
+def decompose(roots: Sequence[Expr], names: Sequence[str], as_written: bool = False) -> Decomposition:
     require_tractable(roots)
-    return _Decomposer(names).decompose(values_only(roots))
+    decomposer, written = _Decomposer(names), values_only(roots)
+    roots = written if as_written else decomposer.with_weights_apart(flattened(written))
+    return replace(decomposer.decompose(roots), is_regrouped=roots != written or bool(decomposer.repeated))
 
 
 def has_one_quantity(root: Expr) -> bool:
@@ -81,6 +93,20 @@ class _Decomposer:
         self._terms: dict[Expr, int] = {}
         self._identities: dict[Expr, Expr] = {}
         self._unexpanded: set[Expr] = set()  # products whose factors must be computed first
+        self.repeated: set[Expr] = set()  # weights times functions, whose weights stay in the polynomial
+
+    def with_weights_apart(self, roots: Sequence[Expr]) -> list[Expr]:
+        """In a sum of kernels, wᵢ·g(qᵢ), every stage then has the same function."""
+        terms = [arg for node in ex.walk(roots) if node.op == "add" and len(node.args) >= MANY for arg in node.args]
+        probe, shapes = _Decomposer(()), {}
+        for term in terms:
+            function = weighted(term)[1]
+            if probe._is_stage_function(function) and len((quantity := probe._quantity(function) or Z).variables) > 1:
+                shapes[term] = ex.substitute([function], {quantity: Z})[0]
+        counts = Counter(shapes.values())
+        apart = {term: ex.multiply(weighted(term)) for term, shape in shapes.items() if counts[shape] >= MANY}
+        self.repeated.update(apart.values())
+        return ex.substitute(roots, apart) if apart else list(roots)
 
     def decompose(self, roots: Sequence[Expr]) -> Decomposition:
         roots = ex.fold(roots, self._regroup)
@@ -108,6 +134,8 @@ class _Decomposer:
             if node not in known:
                 below = {known[arg] for arg in node.args} - {None}
                 known[node] = None if not node.variables else below.pop() if len(below) == 1 else node
+                if node in self.repeated and node.op == "mul" and node.args[0].op == "num":
+                    known[node] = node
                 plain = node.op in POLYNOMIAL_OPS and self._polynomial_in_quantity.issuperset(node.args)
                 if plain or known[node] in (None, node):
                     self._polynomial_in_quantity.add(node)

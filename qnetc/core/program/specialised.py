@@ -6,7 +6,7 @@ fused, so unrounded. Integers and truth values have one type, since every one is
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -68,6 +68,13 @@ class Program:
         """The value of a constant."""
         node = self[ref]
         return sign(ref) * node.data if node.op in _NUMBERS else None
+
+    def content(self) -> Hashable:
+        """Equal only for programs that are the same, node for node."""
+        tables = {n.data: self.tables[n.data] for n in self.nodes if n.op is Op.LOOKUP}
+        stored = {k: (table.dtype, table.tobytes()) for k, table in tables.items()}
+        nodes = tuple(n._replace(data=stored[n.data]) if n.op is Op.LOOKUP else n for n in self.nodes)
+        return nodes, frozenset(self.fusable), self.moved_scale
 
     def is_whole(self, ref: int) -> bool:
         return self[ref].dtype.kind != "f"

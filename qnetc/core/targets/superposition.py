@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import product
@@ -49,11 +49,12 @@ class StageEnclosure:
     span: Span
     atlas: Atlas | None
     is_computed: bool  # the argument is no input
+    shared: "StageEnclosure | None" = None  # with the same atlas, for all the stages that repeat these functions
 
     @cached_property
     def envelope(self) -> Envelope:
         assert self.atlas
-        return Envelope(self.atlas, either_side=self.is_computed)
+        return self.shared.envelope if self.shared else Envelope(self.atlas, either_side=self.is_computed)
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -66,9 +67,12 @@ class Superposition:
 
     order, terms = 2, 1
 
-    def __init__(self, roots: Sequence[Expr], names: Sequence[str], domain: Boxes, relative: bool) -> None:
+    def __init__(
+        self, roots: Sequence[Expr], names: Sequence[str], domain: Boxes, relative: bool, as_written: bool = False
+    ) -> None:
         self.names, self.domain, self.format, self._relative = names, domain, domain.format, relative
-        self.decomposition: Decomposition = decompose(roots, names)
+        self.decomposition: Decomposition = decompose(roots, names, as_written)
+        self.is_regrouped = self.decomposition.is_regrouped
         self.enclosures: list[StageEnclosure] = []
         self.assumptions: list[str] = []
         self._stage_of = {
@@ -76,11 +80,27 @@ class Superposition:
             for k, stage in enumerate(self.decomposition.stages)
             for j in range(len(stage.functions))
         }
-        for stage in self.decomposition.stages:
-            span = self.span_of(stage.argument)
-            atlas = None if stage.is_identity else self._atlas(stage, span)
-            self.enclosures.append(StageEnclosure(span, atlas, not self._is_input(stage.argument)))
-            self._require_defined(stage, self.enclosures[-1])
+        repeated = {k: own for group in self.decomposition.repeats() for k, own in self._together(group).items()}
+        for k, stage in enumerate(self.decomposition.stages):
+            if not (enclosed := repeated.get(k)):
+                span = self.span_of(stage.argument)
+                atlas = None if stage.is_identity else self._atlas(stage, span)
+                enclosed = StageEnclosure(span, atlas, not self._is_input(stage.argument))
+            self.enclosures.append(enclosed)
+            self._require_defined(stage, enclosed)
+
+    def _together(self, group: list[int]) -> dict[int, StageEnclosure]:
+        """One atlas over all the spans, or nothing if the functions give any trouble there."""
+        stages = [self.decomposition.stages[k] for k in group]
+        spans = [self.span_of(stage.argument) for stage in stages]
+        hull = replace(spans[0], low=min(span.low for span in spans), high=max(span.high for span in spans))
+        try:
+            shared = StageEnclosure(hull, atlas := self._atlas(stages[0], hull, may_dig=False), True)
+            formulas = UnivariateFormulas(stages[0].functions, "z", self.format)
+            require_defined_in_gaps(formulas, atlas, *(Fraction(*x.as_integer_ratio()) for x in (hull.low, hull.high)))
+        except InputError:
+            return {}
+        return {k: StageEnclosure(span, atlas, True, shared) for k, span in zip(group, spans, strict=True)}
 
     def meaning(self, polynomial: Expr) -> Expr:
         """A polynomial in the leaves, as a formula in the variables."""
@@ -197,7 +217,7 @@ class Superposition:
             points[k] = np.clip(points[k] * (1 - share) + across * share, low, high)
             self._attain(span, quantity, points)
 
-    def _atlas(self, stage: Stage, span: Span) -> Atlas:
+    def _atlas(self, stage: Stage, span: Span, may_dig: bool = True) -> Atlas:
         format, quantity = self.format, show(self.meaning(stage.argument), self.names)
         name = quantity if quantity.isidentifier() else f"({quantity})"
         is_input = self._is_input(stage.argument)
@@ -230,7 +250,7 @@ class Superposition:
             else:  # a jump at the end of the span, as atan(1/u) has, is no part of the formula
                 if ends == padded or not Envelope(found).jumps_at_zero():
                     return found
-        if is_input:
+        if is_input or not may_dig:
             raise trouble
         self._climb(span, stage.argument)
         proved = self._dig(span, stage.argument)
@@ -272,7 +292,8 @@ class Superposition:
         formulas = UnivariateFormulas(stage.functions, f"({show(quantity, self.names)})", self.format)
         try:
             attained = (Fraction(*end.as_integer_ratio()) for end in (span.least, span.most))
-            require_defined_in_gaps(formulas, enclosed.atlas, *attained)
+            if not enclosed.shared:
+                require_defined_in_gaps(formulas, enclosed.atlas, *attained)
         except InputError as error:
             raise self._located(error, stage.argument, span) from None
         parts = self.decomposition.meanings[stage.first_leaf : stage.first_leaf + len(stage.functions)]

@@ -86,17 +86,18 @@ class Target:
         self._stretches = tuple(stretches) if len(stretches) > 1 else ()
 
     def as_written(self, results: Sequence[int]) -> "Target | None":
-        """The target with its exponentials not rewritten, if it then has other stages, with so many results each.
+        """The target with its formulas not rewritten, if it then has other stages, with so many results each.
 
         The hints of older models go by those stages.
         """
-        if not self.superposition or self._enclosed == self.formulas:
+        if not self.superposition or not (self._enclosed != self.formulas or self.superposition.is_regrouped):
             return None
         other = copy.copy(self)
         other._enclosed = self.formulas
         with suppress(InputError), np.errstate(all="ignore"), precision(53):
-            if [len(stage.functions) for stage in decompose(self.formulas, self.spec.inputs).stages] == list(results):
-                other._enclose(self.allowance)
+            stages = decompose(self.formulas, self.spec.inputs, as_written=True).stages
+            if [len(stage.functions) for stage in stages] == list(results):
+                other._enclose(self.allowance, as_written=True)
                 return other
         return None
 
@@ -105,11 +106,11 @@ class Target:
         """In ascending order. Any other target is its own one stretch."""
         return self._stretches or (self,)
 
-    def _enclose(self, aim: Allowance | None) -> None:
+    def _enclose(self, aim: Allowance | None, as_written: bool = False) -> None:
         spec, asked = self.spec, linear_spec(self.spec)
         if aim and aim.relative:  # the enclosure must then resolve the small values too
             asked = replace(spec, tolerance=Tolerance(Fraction(aim.absolute), Fraction(aim.relative)))
-        meaning = meaning_of(Statement(asked, self.format, self.intervals, self._enclosed))
+        meaning = meaning_of(Statement(asked, self.format, self.intervals, self._enclosed, as_written))
         self.domain, self.enclosure = meaning.domain, meaning.enclosure
         self.reference, self.assumptions = meaning.reference, (*meaning.assumptions, *conventions(spec, self.intervals))
         self.allowance = aim or self._allowance()

@@ -14,12 +14,15 @@ from qnetc.core.formula.decomposition import Stage
 from qnetc.core.formula.expr import ONE, ZERO, Expr, substitute
 from qnetc.core.formula.printing import show
 from qnetc.core.targets import Allowance, Target
+from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.superposition import StageEnclosure
 from qnetc.errors import UnmetError
 from qnetc.synthesis.algebra.exact import univariate
 from qnetc.synthesis.algebra.forms import nested_forms
 from qnetc.synthesis.fitting.adaptive import fit_cells
 from qnetc.synthesis.fitting.local import LocalFitter
+from qnetc.synthesis.fitting.repeated import repeated
+from qnetc.synthesis.fitting.stored import Cells
 from qnetc.synthesis.methods import cells
 from qnetc.synthesis.methods.arithmetic import as_float, emit, ranked
 from qnetc.synthesis.methods.budget import Effects
@@ -50,6 +53,12 @@ class _Assembly:
         self.leaves = {k: self.net.input(k) for k in range(target.variables)}
         self.ranges = {k: interval(target, k) for k in range(target.variables)}
         self.names, self.notes = list(target.spec.inputs), list[str]()
+        self._fits: dict[Atlas, Cells] = {}  # a part that many stages repeat is fitted once, to their finest aims
+        self._aims: dict[Atlas | int, list[Allowance]] = {}
+        for k, stage in enumerate(self.superposition.decomposition.stages):
+            own = [effects.aim(stage.first_leaf + j, share) for j in range(len(stage.functions))]
+            key = self.superposition.enclosures[k].atlas or k
+            self._aims[key] = list(map(_finer, own, self._aims.get(key, own)))
 
     def candidate(self) -> Candidate:
         parts = self.superposition.decomposition
@@ -85,7 +94,7 @@ class _Assembly:
                 form = form + self.net.neuron(self.leaves[0], shared=False) - self.leaves[0]
             argument = self._pinned(form, "relu" if needs_floor else "identity")
         numbers = range(stage.first_leaf, stage.first_leaf + len(stage.functions))
-        aims = [self.effects.aim(leaf, self.share) for leaf in numbers]
+        aims = self._aims[enclosed.atlas or k]
         ends = np.array([[enclosed.span.low], [enclosed.span.high]])
         results, how, ranges = [argument], "kept unexpanded", [ends]
         if not stage.is_identity:
@@ -137,17 +146,24 @@ class _Assembly:
         assert atlas
         if kinks:
             atlas = replace(atlas, coefficients=atlas.coefficients[others], remainder=atlas.remainder[others])
-        fitter = LocalFitter(atlas, *enclosed.interval, [aims[k] for k in others], 0.0, 0.85)
-        fitter.is_continued = self.target.spec.outside == "extrapolate" and is_input
-        fitted = next(filter(None, (fit_cells(fitter, costs) for costs in self.costs.chain())), None)
+        if not (fitted := self._fits.get(atlas)):
+            fitter = LocalFitter(atlas, *enclosed.interval, [aims[k] for k in others], 0.0, 0.85)
+            fitter.is_continued = self.target.spec.outside == "extrapolate" and is_input
+            uses = sum(other.atlas is enclosed.atlas for other in self.superposition.enclosures)
+            fitted = next(filter(None, (fit_cells(fitter, repeated(own, uses)) for own in self.costs.chain())), None)
         if fitted is None:
             part = show(self.superposition.decomposition.meanings[stage.first_leaf], self.target.spec.inputs)
             raise UnmetError(f"the part {part} needs too many cells", hint="narrow the domain, or loosen the tolerance")
+        self._fits[atlas] = fitted
         # A part that is zero throughout would leave its argument unread, and the proof must pass through that.
         fitted.coefficients[~fitted.coefficients.any(axis=(1, 2)), 0] = self.target.format.tiny
         banked = self.net.bank([z], fitted.partitions, fitted.coefficients, fitted.mirror)
         results = kinks | dict(zip(others, banked, strict=True))
         return [self._pinned(results[k]) for k in range(len(aims))], cells.summary(fitted)
+
+
+def _finer(a: Allowance, b: Allowance) -> Allowance:
+    return Allowance(min(a.absolute, b.absolute), min(a.relative, b.relative))
 
 
 def _unscaled(function: Expr) -> tuple[float, Expr]:

@@ -19,6 +19,7 @@ class Statement:
     format: Format
     intervals: list[RealInterval]  # one for each variable
     formulas: tuple[Expr, ...]  # one for each output, or none
+    as_written: bool = False  # a long formula in many variables is not regrouped
 
 
 @dataclass(frozen=True)

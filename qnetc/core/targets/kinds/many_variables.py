@@ -29,7 +29,7 @@ def _on(domain: Boxes, statement: Statement) -> Meaning:
     relative = bool(spec.tolerance and spec.tolerance.relative)
     quadrants = Quadrants(spec.inputs, domain)
     formulas = quadrants.separated(statement.formulas)
-    superposition = Superposition(formulas, spec.inputs, domain, relative)
+    superposition = Superposition(formulas, spec.inputs, domain, relative, statement.as_written)
     assumptions = quadrants.assumptions + superposition.assumptions
     if (whole := with_domains(formulas)) != values_only(formulas):
         # a part that `diff` dropped must be defined too

@@ -1,0 +1,91 @@
+"""A formula with many branches, divided into sections of its domain on which it is short.
+
+Each halving about halves the formula, so n branches cost n·log n where one bisection of the whole would cost n².
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from flint import arb
+
+from qnetc.core.formula import expr as ex
+from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.shortening import shortened, tests_in, tie_of
+from qnetc.core.numerics.precision import precision
+from qnetc.core.numerics.rationals import rational
+from qnetc.core.progress import announce
+from qnetc.core.targets.mesh import BITS, Cell, Mesh
+
+MANY_TESTS = 8  # with no more than these, a formula is left whole
+_FEW_TESTS, _MOST_STALLS = 3, 6
+_OFF_CENTRE = 0.4837  # so that a cut is unlikely to be a break
+_MORE_ORDER = 8
+
+
+@dataclass(frozen=True)
+class Section:
+    """`roots` hold on [low, high], and one float beyond where that is in the domain."""
+
+    low: float
+    high: float
+    roots: list[Expr]
+
+    @property
+    def is_exact(self) -> bool:
+        return not any(node.op == "summary" for node in ex.walk(self.roots))
+
+
+class Sections:
+    def __init__(self, roots: Sequence[Expr], low: float, high: float, mesh: Mesh) -> None:
+        self._whole, self._mesh = Section(low, high, list(roots)), mesh
+
+    def __iter__(self) -> Iterator[Section]:
+        """In ascending order. A part is left as it is once halving has long failed to shorten it."""
+        pending = [(self._whole, 0)]
+        while pending:
+            section, stalls = pending.pop()
+            announce("enclosing the target: dividing its branches")
+            tests = tests_in(section.roots)
+            is_long = len(tests) > (_FEW_TESTS if section.is_exact else 1)  # the terms of a sum add up, branches do not
+            cut = self._cut(section, tests) if is_long and stalls < _MOST_STALLS else None
+            if cut is None:
+                yield section
+                continue
+            for ends in ((cut, section.high), (section.low, cut)):
+                part = self._part(section, *ends, self._mesh.order + _MORE_ORDER)
+                pending.append((part, stalls + 1 if len(tests_in(part.roots)) >= len(tests) else 0))
+
+    def exactly(self, section: Section) -> Section:
+        """With no summary."""
+        return self._part(self._whole, section.low, section.high, 0)
+
+    def _part(self, section: Section, low: float, high: float, degree: int) -> Section:
+        format = self._mesh.format
+        ends = max(float(format.before(low)), self._whole.low), min(float(format.after(high)), self._whole.high)
+        with precision(BITS):
+            return Section(low, high, shortened(section.roots, *map(rational, ends), degree, self._negligible))
+
+    def _negligible(self, beside: arb) -> float:
+        """Even if thousands of such terms add up, or cancel."""
+        return max(self._mesh.absolute / 2**14, self._mesh.relative * float(beside.abs_lower()) / 2**30)
+
+    def _cut(self, section: Section, tests: list[Expr]) -> float | None:
+        """Between the two middle ties, if most are known."""
+        low, high, known = section.low, section.high, [tie for test in tests if (tie := tie_of(test)) is not None]
+        ties = sorted({float(tie) for tie in known if rational(low) < tie < rational(high)})
+        if len(known) == len(tests) and len(ties) < 2:
+            return None
+        if 2 * len(known) > len(tests) and len(ties) > 1:
+            low, high = ties[len(ties) // 2 - 1 :][:2]
+        elif (middle := self._mesh.split(low, high)) and abs(middle - (low / 2 + high / 2)) > high / 4 - low / 4:
+            low, high = sorted((middle, 1.1 * middle))  # the section spans decades
+        cut = float(self._mesh.format.dtype(low * (1 - _OFF_CENTRE) + high * _OFF_CENTRE))
+        return cut if section.low < cut < section.high else None
+
+
+def mark_breaks(cells: list[Cell]) -> list[Cell]:
+    """Of one section. Its branches cannot be compared with another's, so each change is marked on the cell before."""
+    for left, right in pairwise(cells):
+        left.is_break |= None not in (left.branches, right.branches) and left.branches != right.branches
+    return [replace(cell, branches=None) for cell in cells]
