@@ -44,6 +44,7 @@ class Expr:
     | `<`, `<=`, `==`  | the argument compared with zero; if `data` is `OPEN`, undefined at an isolated tie |
     | `and`, `not`     | of conditions; `and` of none is true                     |
     | `given`          | `args[0]`, where `args[1]`, which is zero, is defined    |
+    | `summary`        | terms of a sum in one variable, as `data` encloses them on a section of the domain |
     | `undefined`      | what `Piecewise` gives where no branch applies           |
     """
 

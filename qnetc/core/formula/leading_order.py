@@ -158,6 +158,8 @@ class LeadingOrders:
     def _rule(self, node: Expr) -> LeadingTerm | Fault:
         if node.op == "undefined":
             return Fault("undefined", node)
+        if node.op == "summary":
+            return Fault("doubtful", node)
         if node.op == "if":
             return self._branches(node)
         values = [self.values[arg] for arg in node.args]

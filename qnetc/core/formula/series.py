@@ -77,6 +77,10 @@ class Expansion:
         value = value.factored(up_to=0)
         return self._lowered(value, 0) if value.shift >= 0 else None
 
+    def is_above(self, first: Local, second: Local) -> bool:
+        """Whether first ≥ second is shown on the whole interval."""
+        return self._sign(self._sum([first, _negated(second)]))[0] in (0, 1)
+
     def is_zero_at_anchor(self, node: Expr) -> bool:
         return vanishes(node, self.anchor, self.taken.get)
 
@@ -111,6 +115,10 @@ class Expansion:
             case "solve" | "integral" if not args:
                 found = function_of(node).bounds((fmpq(0), fmpq(0)), "never")
                 return None if isinstance(found, Failure) else self._constant(ball(found))
+            case "summary":
+                if not node.data.low <= self.low <= self.high <= node.data.high:
+                    return None
+                return Local(0, *(node.data.series(self.anchor, d, self.terms) for d in (arb(0), self.offset)))
             case "var":
                 return self._polynomial_of_x(fmpq_poly([0, 1]))
             case "poly" if node.args[0].op == "var":

@@ -20,13 +20,14 @@ def require_defined_in_gaps(formulas: UnivariateFormulas, atlas: Atlas, low: Fra
     first, last = (fmpq(end.numerator, end.denominator) for end in (low, high))
     for k in np.flatnonzero(atlas.format.after(axis.starts.astype(atlas.format.dtype)) == axis.ends):
         pending = deque([(max(rational(axis.starts[k]), first), min(rational(axis.ends[k]), last))])
+        own = formulas.section_at(axis.starts[k])
         for _ in range(_MOST_TRIALS):
             if not pending or pending[0][0] >= pending[0][1]:
                 break
             a, b = pending.popleft()
-            if isinstance(formulas.bounds(a, b, simplest_between(a, b), "never"), Fault):
+            if isinstance(own.bounds(a, b, simplest_between(a, b), "never"), Fault):
                 middle = (a + b) / 2
-                found = formulas.bounds(middle, middle + (b - a) / 2**20, middle, "partly")
+                found = own.bounds(middle, middle + (b - a) / 2**20, middle, "partly")
                 if isinstance(found, Fault) and found.kind == "undefined":
                     raise formulas.refuse(found, float(middle))
                 pending += [(a, middle), (middle, b)]

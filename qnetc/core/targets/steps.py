@@ -1,11 +1,14 @@
-"""Where a floor steps, from its values at single floats. This only chooses cuts, or leads to a refusal."""
+"""Where a floor steps or a branch changes, from values at single floats. This only chooses cuts, or refuses."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from itertools import pairwise
+
+from flint import fmpq
 
 from qnetc.core.formula.expr import Expr, walk
 from qnetc.core.formula.series import Expansion
 from qnetc.core.numerics.formats import Format
+from qnetc.core.numerics.rationals import rational
 from qnetc.core.spec import limits
 from qnetc.errors import InputError
 
@@ -13,10 +16,15 @@ Levels = dict[Expr, int]
 
 
 class Steps:
-    """The steps of one bisection. `at` expands the formulas at a float."""
+    """The steps of one bisection. `at` expands the formulas at a float.
 
-    def __init__(self, roots: Sequence[Expr], format: Format, at: Callable[[float], Expansion]) -> None:
-        self._roots, self._format, self._at = roots, format, at
+    Branches count as steps only if `ties` are given: the points at which some are known to change.
+    """
+
+    def __init__(
+        self, roots: Sequence[Expr], format: Format, at: Callable[[float], Expansion], ties: Set[fmpq] | None = None
+    ) -> None:
+        self._roots, self._format, self._at, self._ties = roots, format, at, ties
         self._found: list[float] = []
         self._floors = {node for node in walk(roots) if node.op == "floor" and node.variables}
         self._gradual = {  # these pass through every level on their way
@@ -25,7 +33,7 @@ class Steps:
 
     def first(self, low: float, high: float) -> list[tuple[float, float]]:
         """[low, high] in parts, of which one is two adjacent floats with a step between; none if its ends agree."""
-        if not self._floors:
+        if not self._floors and self._ties is None:
             return []
         start, end = self._levels(low), self._levels(high)
         if not _differ(start, end):
@@ -42,7 +50,10 @@ class Steps:
         return [(a, b) for a, b in pairwise((low, float(below), float(above), high)) if a < b]
 
     def _guesses(self, low: float, high: float) -> list[float]:
-        """Just either side of the next step, were they evenly spaced."""
+        """Just either side of the first tie; or of the next step, were they evenly spaced."""
+        if ties := [tie for tie in self._ties or () if rational(low) <= tie <= rational(high)]:
+            near = [self._format.dtype(float(tie)) for tie in sorted(ties, reverse=True)[-2:]]
+            return [float(x) for tie in near for x in (self._format.after(tie), self._format.before(tie), tie)]
         if len(self._found) < 2 or not low < (ahead := 2 * self._found[-1] - self._found[-2]) < high:
             return []
         return [max(low, min(ahead * (1 + side * 4 * self._format.unit), high)) for side in (1, -1)]
@@ -50,7 +61,7 @@ class Steps:
     def _require_few(self, start: Levels, here: Levels, end: Levels) -> None:
         shared = self._gradual.intersection(start, here, end)
         ahead = max((abs(here[floor] - start[floor]) + abs(end[floor] - here[floor]) for floor in shared), default=0)
-        if len(self._found) + ahead > limits.STEPS:
+        if self._floors and len(self._found) + ahead > limits.STEPS:
             cause = f"floor, ceil, round or mod passes the limit of {limits.STEPS:,} steps"
             raise InputError(cause, hint="narrow the domain")
 
@@ -65,6 +76,8 @@ class Steps:
                 levels[node] = int(taken[node].data)
             elif node in taken and node.op == "if":
                 below = node.args[0], taken[node]
+            if node in taken and node.op != "floor" and self._ties is not None:
+                levels[node] = (*node.args, taken[node]).index(taken[node])
             pending += set(below) - seen
             seen.update(below)
         return levels

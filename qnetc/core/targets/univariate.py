@@ -1,8 +1,10 @@
 """The atlas of a formula in one variable, by bisection. It also finds where the formula is undefined or too large."""
 
+import copy
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 from flint import arb, arb_poly, fmpq, fmpq_poly
@@ -15,6 +17,7 @@ from qnetc.core.formula.leading_order import Fault, bound
 from qnetc.core.formula.polynomials import collapse
 from qnetc.core.formula.printing import show
 from qnetc.core.formula.series import Expansion
+from qnetc.core.formula.shortening import tests_in, tie_of, with_plain_distances
 from qnetc.core.formula.size import require_tractable
 from qnetc.core.numerics.formats import Format
 from qnetc.core.numerics.intervals import Interval
@@ -28,6 +31,7 @@ from qnetc.core.targets.forecast import cells_ahead
 from qnetc.core.targets.jumps import narrowed, separated
 from qnetc.core.targets.knots import Knots
 from qnetc.core.targets.mesh import BITS, Cell, Mesh, flat_cell
+from qnetc.core.targets.sections import MANY_TESTS, Section, Sections, mark_breaks
 from qnetc.core.targets.steps import Steps
 from qnetc.core.targets.subdivision import subdivide
 from qnetc.errors import InputError
@@ -65,6 +69,8 @@ class UnivariateFormulas:
         self._mesh, self._coarse = Mesh(format, 0), 0.0
         self._ends = fmpq(0), fmpq(0)
         self._lean: Allowance | None = None
+        self._sections: list[UnivariateFormulas] = []  # of the latest atlas, if the formulas have many branches
+        self._ties: set[fmpq] | None = None  # in a section, the points at which a branch is known to change
 
     def bounds(self, low: fmpq, high: fmpq, anchor: fmpq, clip: str) -> list[Interval] | Fault:
         bits = _bits_for(high - low or low)
@@ -107,6 +113,10 @@ class UnivariateFormulas:
         self._lean = None if knots.count else lean
         self._mesh = Mesh(self.format, absolute, has_tables=calls_table(self.roots))
         self._coarse, self._ends = coarse, (rational(low), rational(high))
+        self._sections = []
+        roots = with_plain_distances(self.roots)
+        if len(tests_in(roots)) > MANY_TESTS and not (self.radial or calls_table(roots)):
+            return self._mesh.assemble(separated(self._by_sections(Sections(roots, low, high, self._mesh)), self._mesh))
         if not self.radial:
             self._require_value(low)
             self._require_value(high)
@@ -116,6 +126,46 @@ class UnivariateFormulas:
         atlas = self._mesh.assemble(separated(self._bisect(low, high, knots), self._mesh))
         atlas.knots = np.unique(knots.found)
         return atlas
+
+    def section_at(self, x: float) -> "UnivariateFormulas":
+        """Formulas that are the same as these from x to the next float, and may be much shorter."""
+        return next((own for own in self._sections if rational(x) < own._ends[1]), self)
+
+    def _by_sections(self, sections: Sections) -> list[Cell]:
+        cells: list[Cell] = []
+        for section in sections:
+            found = None
+            if not section.is_exact:
+                with suppress(InputError):  # terms may cancel past a summary's digits, or to a limit
+                    found = self._in_section(section)
+            own, more = found or self._in_section(section if section.is_exact else sections.exactly(section))
+            if cells and not own._is_analytic_at(section.low):
+                cells[-1].is_break = True
+            cells += mark_breaks(more)
+            self._sections.append(own)
+            if len(cells) > MAX_CELLS:
+                raise self._too_many_pieces(section.low)
+        return cells
+
+    def _in_section(self, section: Section) -> tuple["UnivariateFormulas", list[Cell]]:
+        own = copy.copy(self)
+        own.roots, own.nodes, own._sections = section.roots, list(ex.walk(section.roots)), []
+        own._ends = rational(section.low), rational(section.high)
+        own._ties = {tie for tie in map(tie_of, tests_in(section.roots)) if tie is not None}
+        for end, is_outer in zip((section.low, section.high), map(fmpq.__eq__, own._ends, self._ends), strict=True):
+            if is_outer:
+                own._require_value(end)
+        return own, own._bisect(section.low, section.high, Knots([], self.format))
+
+    def _is_analytic_at(self, x: float) -> bool:
+        around = rational(float(self.format.before(x))), rational(float(self.format.after(x)))
+        with precision(BITS):
+            expansion = Expansion(self.nodes, *around, rational(x), 3)
+            return all(expansion.regular(expansion.values[root]) for root in self.roots)
+
+    def _too_many_pieces(self, at: float) -> InputError:
+        cause = f"the target changes too often from {self._where(at)} on: past the limit of {MAX_CELLS:,} pieces"
+        return InputError(cause, hint="narrow the domain")
 
     def refuse(self, fault: Fault, at: float) -> InputError:
         node = ex.substitute([fault.node], {ex.call("power", ex.variable(0), fmpq(1, 2)): ex.variable(0)})[0]
@@ -164,7 +214,7 @@ class UnivariateFormulas:
     def _bisect(self, low: float, high: float, knots: Knots) -> list[Cell]:
         cells: list[Cell] = []
         pending, next_forecast, marched = [(low, high)], _FIRST_FORECAST, list[Cell]()
-        steps = Steps(self.roots, self.format, self._at_point)
+        steps = Steps(self.roots, self.format, self._at_point, self._ties)
         while pending:
             a, b = pending.pop()
             announce(f"enclosing the target: {len(cells):,} pieces")
@@ -192,8 +242,7 @@ class UnivariateFormulas:
                 expected += cells_ahead(self._mesh, self._fits, low, cells[-1].high, high)
             spare = _CELLS_FOR_A_KNOT * knots.count
             if expected > MAX_CELLS + spare or (len(cells) > spare and _is_endless(cells, high, self.format)):
-                cause = f"the target changes too often from {self._where(a)} on: past the limit of {MAX_CELLS:,} pieces"
-                raise InputError(cause, hint="narrow the domain")
+                raise self._too_many_pieces(a)
         return cells
 
     def _split(self, low: float, high: float) -> float | None:
@@ -246,12 +295,13 @@ class UnivariateFormulas:
         """A cell that is accurate enough, if the interval is narrow enough for one."""
         a, b = rational(low), rational(high)
         centre, radius = self._mesh.frame(low, high)
-        simplest = simplest_between(a, b)
+        ties = sorted((self._ties or set()) & {a, b})
+        simplest = ties[0] if ties else simplest_between(a, b)
         if self.radial and low == 0:
             cell = self._at_origin(high, centre, radius)
         else:
             cell = self._taylor(low, high, centre, centre, radius, extra=0)
-            if cell is None and simplest.height_bits() < 60:
+            if cell is None and (ties or simplest.height_bits() < 60):
                 cell = self._taylor(low, high, simplest, centre, radius, extra=8)
         if cell and self._mesh.is_accurate(cell):
             return cell
@@ -314,6 +364,8 @@ class UnivariateFormulas:
                     return None
                 if not any(p[0].rad() > self._negligible(p[0]) / 4 for p in cell.polynomials):
                     break  # otherwise the formula cancels, and needs more bits
+                if any(node.op == "summary" for node in self.nodes):
+                    raise InputError("a summary has too few digits")
         return cell
 
     def _at_origin(self, high: float, centre: fmpq, radius: fmpq) -> Cell | None:
