@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 import numpy as np
 import onnx
 from onnx import numpy_helper
-from oracles import cases, judge, tables
+from oracles import cases, judge, lookups, tables
 from oracles.graphs import RandomGraph, random_domain
 
 from qnetc.artifact.record import read_record
@@ -20,6 +20,7 @@ from qnetc.errors import QnetcError, UndecidedError
 
 DTYPES = ("float32", "float64")
 PLAIN_DOUBLE = Format("float64", np.float64, np.int64)  # as on platforms whose long double is only a double
+_FAMILIES = cases.FAMILIES | tables.FAMILIES | {"lookup": lookups.lookup}
 _TRIALS_PER_MODEL = 10  # neighbouring seeds tamper with the same model
 _SWAPS = {"Add": "Sub", "Sub": "Add", "Max": "Min", "Min": "Max", "Less": "LessOrEqual", "Relu": "Abs", "Mul": "Add"}
 
@@ -66,8 +67,14 @@ def enclosure(seed, seconds=None):
     return "bounded"
 
 
+def lookup_enclosure(seed, seconds=None):
+    rng = random.Random(f"lookup enclosure {seed}")
+    lookups.check(rng, rng.choice(DTYPES))
+    return "bounded"
+
+
 def _built(families, rng, seconds):
-    case = (cases.FAMILIES | tables.FAMILIES)[rng.choice(families)](rng, rng.choice(DTYPES))
+    case = _FAMILIES[rng.choice(families)](rng, rng.choice(DTYPES))
     lowering, target = rng.choice(["fast", "kernel", "layers"]), judge.target_of(case)
     try:
         with within(seconds):
@@ -174,6 +181,6 @@ def false_hints(seed, seconds=None):
 
 
 KINDS = {
-    **{trial.__name__: trial for trial in (boxes, graph, enclosure, damaged, false_hints)},
-    **{family: partial(spec, family) for family in cases.FAMILIES | tables.FAMILIES},
+    **{trial.__name__: trial for trial in (boxes, graph, enclosure, lookup_enclosure, damaged, false_hints)},
+    **{family: partial(spec, family) for family in _FAMILIES},
 }

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from qnetc.core.spec import Spec, Syntax
 from qnetc.core.targets.domain import RealInterval
+from qnetc.core.targets.kinds.tabulated import reference_of
 
 
 def conventions(spec: Spec, intervals: Sequence[RealInterval]) -> tuple[str, ...]:
@@ -13,7 +14,7 @@ def conventions(spec: Spec, intervals: Sequence[RealInterval]) -> tuple[str, ...
         for syntax, end in zip(spec.domain.get(name, ()), ends, strict=False)
         if is_infinity(syntax)
     ]
-    lines = []
+    lines = [f"the table {name} is {reference_of(own, own.grid)}" for name, own in spec.tables.items() if own.grid]
     if reaches and spec.kind == "radial":
         lines.append(f"inf in the domain means {spec.inputs[0]} = {float(reaches[0]):.3g}: longer inputs have no bound")
     elif reaches and spec.outside != "ieee":

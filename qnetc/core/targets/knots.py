@@ -63,7 +63,7 @@ class Knots:
     def _is_behind(self, node: Expr, j: int, end: arb, side: int) -> bool:
         """Whether edge j needs no cut, for an argument whose least (-1) or greatest (1) value is `end`."""
         beyond = side * (end - node.data.pieces.edges[j])
-        return bool(beyond < 0 or (beyond.is_zero() and node.data.may_touch(j - (side > 0), side)))
+        return node.data.may_touch(j - (side > 0), side) if beyond.is_zero() else not beyond > 0
 
     def _exact_cut(self, node: Expr, j: int, low: float, high: float) -> list[float]:
         """Two cells can meet at the knot itself, where both hold its value or a limit."""

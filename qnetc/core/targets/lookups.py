@@ -40,6 +40,9 @@ class _Table:
         self._spec, self._grid = spec, spec.grid
         self._longest = int(np.argmax([len(axis) for axis in spec.grid.axes]))
         self._spans = [tuple(map(float, ends)) for ends in real_intervals(spec, Scope.of(spec.inputs, {}), _PRECISE)]
+        (low, high), knots = self._spans[0], spec.grid.axes[0]
+        if spec.outside == "clamp" and low == knots[0] == knots[1]:  # below a tie, the first sample holds
+            self._spans[0] = math.nextafter(low, -math.inf), high
 
     def __call__(self, args: list[Expr]) -> Expr:
         spec = self._spec

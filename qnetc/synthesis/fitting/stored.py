@@ -59,3 +59,16 @@ def _rounded(fit: Fit, format: Format, common_scale: float | None) -> tuple[np.n
 def flushed(coefficients: np.ndarray, format: Format) -> np.ndarray:
     """Rounded to the format, without subnormal numbers."""
     return np.where(np.abs(coefficients) < format.tiny, 0, np.nan_to_num(coefficients)).astype(format.dtype)
+
+
+def tell_apart(coefficients: np.ndarray, format: Format) -> None:
+    """Nudge outputs that are zero or alike, in place.
+
+    A proof by stages needs each to read the argument, and to be a signal of its own.
+    """
+    coefficients[~coefficients.any(axis=(1, 2)), 0] = format.tiny
+    seen = set[bytes]()
+    for own in coefficients:
+        while (key := np.abs(own).tobytes()) in seen:
+            own[-1, 0] = format.after(own[-1, 0]) if abs(own[-1, 0]) >= format.tiny else format.tiny
+        seen.add(key)

@@ -22,7 +22,7 @@ from qnetc.synthesis.algebra.forms import nested_forms
 from qnetc.synthesis.fitting.adaptive import fit_cells
 from qnetc.synthesis.fitting.local import LocalFitter
 from qnetc.synthesis.fitting.repeated import repeated
-from qnetc.synthesis.fitting.stored import Cells
+from qnetc.synthesis.fitting.stored import Cells, tell_apart
 from qnetc.synthesis.methods import cells
 from qnetc.synthesis.methods.arithmetic import as_float, emit, ranked
 from qnetc.synthesis.methods.budget import Effects
@@ -155,8 +155,7 @@ class _Assembly:
             part = show(self.superposition.decomposition.meanings[stage.first_leaf], self.target.spec.inputs)
             raise UnmetError(f"the part {part} needs too many cells", hint="narrow the domain, or loosen the tolerance")
         self._fits[atlas] = fitted
-        # A part that is zero throughout would leave its argument unread, and the proof must pass through that.
-        fitted.coefficients[~fitted.coefficients.any(axis=(1, 2)), 0] = self.target.format.tiny
+        tell_apart(fitted.coefficients, self.target.format)
         banked = self.net.bank([z], fitted.partitions, fitted.coefficients, fitted.mirror)
         results = kinks | dict(zip(others, banked, strict=True))
         return [self._pinned(results[k]) for k in range(len(aims))], cells.summary(fitted)

@@ -36,9 +36,9 @@ def meaning(statement: Statement) -> Meaning:
     if not smoothness:
         domain = _domain(statement, grid)
         if not is_curved(spec):
-            return Meaning(domain, table_atlas(spec, grid, format), _reference(spec, grid))
+            return Meaning(domain, table_atlas(spec, grid, format), reference_of(spec, grid))
         atlas = logarithmic_atlas(grid, spec.interpolation, domain, aim_of(spec, format))
-        return Meaning(domain, atlas, _reference(spec, grid))
+        return Meaning(domain, atlas, reference_of(spec, grid))
     domain = float_box(statement.intervals, format, inward=True)
     require_consistent(spec, grid, format)
     limits = ", ".join(f"{float(m):g} along {x}" for m, x in zip(smoothness.bounds, spec.inputs, strict=True))
@@ -80,7 +80,7 @@ def _domain(statement: Statement, grid: Grid) -> Boxes:
     return box
 
 
-def _reference(spec: Spec, grid: Grid) -> str:
+def reference_of(spec: Spec, grid: Grid) -> str:
     logs = [spec.inputs[k] for k in sorted(grid.log_inputs)] + [spec.outputs[k] for k in sorted(grid.log_outputs)]
     scale = f", in the logarithm of {', '.join(logs[:8])}{', ...' * (len(logs) > 8)}" * bool(logs)
     return f"the {_INTERPOLANTS[spec.interpolation]} of the samples{scale}" + ", with jumps at its ties" * grid.has_ties
