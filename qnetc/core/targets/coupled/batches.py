@@ -100,6 +100,30 @@ def polynomial_at(coefficients: np.ndarray, s: TaylorModel, order: int, format: 
     return around(total, error + lost, format)
 
 
+def reciprocal(u: TaylorModel, order: int, format: Format) -> TaylorModel:
+    """1/u - q = (1 - u·q)/u, where q is the series of the reciprocal of u's polynomial p.
+
+    So 1 - p·q has only terms beyond the order, and the roundings of one product. This is far less than Lagrange's
+    remainder where u grows fast, as exp(x) + 1 does.
+    """
+    p, one = u.polynomial, np.ones_like(u.low)
+    sums, q = [{0: -one}, *(dict[int, np.ndarray]() for _ in range(order))], {}
+    of_p, of_q = np.zeros((2, order + 1, len(one)), format.work)
+    for degree, own in enumerate(sums):
+        for j, total in own.items():
+            q[j] = -total / p[0]
+            of_q[degree] += np.abs(q[j])
+            for i, c in p.items():
+                if i and (n := degree + (i & 255)) <= order:
+                    sums[n][i + j] = sums[n].get(i + j, 0) + c * q[j]
+    for i, c in p.items():
+        of_p[i & 255] += np.abs(c)
+    beyond = (of_q[1:] * np.cumsum(of_p[:0:-1], axis=0)).sum(axis=0)
+    rounded = of_p.sum(axis=0) * (format.work_eps * len(p) * of_q.sum(axis=0) + np.finfo(format.work).tiny)
+    least = np.maximum(u.low, -u.high)
+    return around(q, np.where(least > 0, (beyond + rounded + u.error * of_q.sum(axis=0)) / least, np.nan), format)
+
+
 def majorant(sizes: np.ndarray, x: Any) -> Any:
     """Σ sizeₙ·xⁿ."""
     total: Any = 0

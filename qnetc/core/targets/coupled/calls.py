@@ -4,7 +4,6 @@ The commonest functions have series for whole arrays. FLINT gives the others', o
 widened to a window on a lattice, which many share.
 """
 
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -28,13 +27,6 @@ _TAME = 2.0**50
 _SERIES_WORK, _BOUNDS_WORK = 200, 40
 
 
-def _reciprocal_series(x: arb, terms: int) -> list[arb]:
-    if not (x > 0 or x < 0):
-        return unknown(terms)
-    near, far = (stretched([1 / end] * terms, -1 / end) for end in (x.lower(), x.upper()))
-    return list(map(arb.union, near, far))  # each is monotone
-
-
 def _for_arrays(data: Any) -> SmoothFunction | None:
     """The remainders of these hold at every degree."""
     name, *parameters = data or ("power", fmpq(-1))
@@ -48,7 +40,7 @@ class Call:
 
     def __init__(self, data: Any, degree: int, format: Format, effort: Effort) -> None:
         self._degree, self._format, self._effort, self._for_arrays = degree, format, effort, _for_arrays(data)
-        self._series: Callable[[arb, int], list[arb]] = _reciprocal_series
+        self._is_reciprocal = not data
         self._bounds, domain = lambda low, high: reciprocal((low, high)), EVERYTHING
         if data:
             function, parameters = FUNCTIONS[data[0]], data[1:]
@@ -61,7 +53,10 @@ class Call:
     def at(self, u: TaylorModel, arithmetic: TaylorArithmetic) -> TaylorModel:
         """Only the values of u within its interval count."""
         is_inside = (u.low >= self.start) & (u.high <= self.end)
-        model = self._expanded(u, is_inside, arithmetic.order)
+        if self._is_reciprocal:
+            model = batches.reciprocal(batches.truncated(u, arithmetic.order), arithmetic.order, self._format)
+        else:
+            model = self._expanded(u, is_inside, arithmetic.order)
         bent = taylor.norm({key: c for key, c in model.polynomial.items() if key & 255 > 1}) + model.error
         is_straight = 64 * bent < taylor.spread(model.polynomial) + np.abs(model.polynomial[0]) / 2**10
         if not len(which := np.flatnonzero(is_inside & ~is_straight)):

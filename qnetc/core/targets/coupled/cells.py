@@ -17,6 +17,7 @@ from qnetc.core.targets.coupled.effort import OutOfEffortError
 from qnetc.core.targets.coupled.formulas import CoupledFormulas
 
 _AT_ONCE, _MOST_PROBES = 2048, 16
+_NEARLY = 8  # times the aim: halving one side should do
 _MOST_BYTES = 150e6
 
 
@@ -52,25 +53,32 @@ def _refine(
 
     The lines through a box's middle cost far less than the box, and tell which of its sides is too long.
     """
-    axes = range(len(boxes.low))
-    lines = np.zeros(boxes.low.shape)
-    if len(axes) > 1:
-        lines[:] = [_ratio(formulas.models(boxes, [k])[0], aim, boxes) for k in axes]
+    lines = _lines(formulas, boxes, aim, is_estimate=True)
     ratios = lines.max(axis=0)
     if len(hopeful := np.flatnonzero(ratios <= 1)):
-        models, assumptions = formulas.models(boxes[hopeful], axes)
+        models, assumptions = formulas.models(boxes[hopeful])
         ratios[hopeful] = _ratio(models, aim, boxes)
         is_fine = ratios[hopeful] <= 1
         if is_fine.any():
             fine = boxes[hopeful[is_fine]]
             models = batches.taken(models, is_fine)
             if assumptions and not is_fine.all() and not assumptions <= formulas.assumptions:
-                models, assumptions = formulas.models(fine, axes)  # only those of the cells that are kept count
+                models, assumptions = formulas.models(fine)  # only those of the cells that are kept count
             formulas.assumptions |= assumptions
             keep(_dense(fine, models, formulas.order))
-    along = (lines >= lines.max(axis=0) / 16) | (lines > 64) | (lines.max(axis=0) < 2.0**-12)
+    if len(unknown := hopeful[np.isinf(ratios[hopeful])]):
+        lines[:, unknown] = _lines(formulas, boxes[unknown], aim, is_estimate=False)
+    along = (lines >= lines.max(axis=0) / 16) | (lines > 64)
+    along &= (ratios > _NEARLY) | (lines == lines.max(axis=0))
+    along |= lines.max(axis=0) < 2.0**-12
     along &= np.isinf(lines) | np.isfinite(lines).all(axis=0)
     return boxes[ratios > 1], ratios[ratios > 1], along[:, ratios > 1]
+
+
+def _lines(formulas: CoupledFormulas, boxes: Boxes, aim: Allowance, is_estimate: bool) -> np.ndarray:
+    if len(boxes.low) == 1:
+        return np.zeros(boxes.low.shape)
+    return np.array([_ratio(formulas.along(boxes, k, is_estimate), aim, boxes) for k in range(len(boxes.low))])
 
 
 def _ratio(models: list[TaylorModel], aim: Allowance, boxes: Boxes) -> np.ndarray:

@@ -38,6 +38,12 @@ def mean_near(evaluator: Evaluator, body: Expr, end: Expr, variables: list[Taylo
     return bounds.mean(bounds.term(ex.substitute([body], {BOUND: end + BOUND})[0], _MOST_SLOPES))
 
 
+def range_near_zero(evaluator: Evaluator, body: Expr, variables: list[TaylorModel]) -> TaylorModel:
+    """Of the body between 0 and h, for a limit that varies, and only sometimes reaches a 0/0 there."""
+    bounds = _Bounds(replace(evaluator, order=0), variables)
+    return bounds.plain(bounds.term(body, _MOST_SLOPES))
+
+
 @lru_cache(maxsize=1024)
 def _vanishes(root: Expr) -> bool:
     """Whether it is continuous at d = 0, and zero there, wherever its parts without d have a value."""
@@ -98,7 +104,7 @@ class _Bounds:
             return _chosen(
                 (order % 1 == 0) & (int(n.denominator) <= _ONE), exact, self._lowered(exact, np.floor(order) - 1)
             )
-        plain = self._apply(node, [self._plain(arg) if isinstance(arg, _Term) else arg for arg in args])
+        plain = self._apply(node, [self.plain(arg) if isinstance(arg, _Term) else arg for arg in args])
         if node.op in ex.CONDITIONS:
             return plain
         found = _Term(self._level, plain)
@@ -111,7 +117,7 @@ class _Bounds:
                 arg for arg in node.args[0].args if arg.op == "call" and arg.data[0] == "log" and 0 in arg.variables
             ]
             if len(logs) == 1 and node.args[0].args.count(logs[0]) == 1:
-                others = [self._plain(known[arg]) for arg in node.args[0].args if arg != logs[0]]
+                others = [self.plain(known[arg]) for arg in node.args[0].args if arg != logs[0]]
                 power = self._power(known[logs[0].args[0]], reduce(arithmetic.multiply, others))
                 found = _chosen((known[logs[0].args[0]].order != 0) & np.isfinite(power.factor.error), power, found)
         return found
@@ -119,7 +125,7 @@ class _Bounds:
     def _apply(self, node: Expr, args: list[Any]) -> Any:
         return self._evaluator.apply(node, args, self._count)
 
-    def _plain(self, term: _Term) -> TaylorModel:
+    def plain(self, term: _Term) -> TaylorModel:
         low, high, is_unbounded = term.factor.low, term.factor.high, term.order < 0
         whole = self._arithmetic.interval(np.where(low < 0, -np.inf, low), np.where(high > 0, np.inf, high))
         return batches.chosen(is_unbounded, whole, self._lowered(term, self._level).factor)

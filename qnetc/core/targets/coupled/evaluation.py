@@ -45,6 +45,7 @@ class Evaluator:
     order: int
     slot: int  # the first t that no variable uses
     is_slope: bool = False  # where a branch is in doubt, either will do
+    is_estimate: bool = False  # only the size of the error is wanted, so any solution of an equation will do
     assumptions: set[str] = field(default_factory=set)
     _tables: dict[Any, Any] = field(default_factory=dict)
 
@@ -73,7 +74,7 @@ class Evaluator:
         if node.op in ex.CONDITIONS:
             return _truth(node, args)
         model = self._value(node, args, count)
-        self.effort.spend((len(model.polynomial) + 40) * (2 + count / 200 * self.format.work(0).itemsize / 8))
+        self.effort.spend((len(model.polynomial) + 40) * (3 + count / 400 * self.format.work(0).itemsize / 8))
         return batches.filled(model, count, self.format)
 
     def model(self, root: Expr, variables: Sequence[TaylorModel]) -> TaylorModel:
@@ -94,7 +95,7 @@ class Evaluator:
             self.assumptions.add(_CLIPPED)
             u = batches.chosen(is_clipped, self.arithmetic.interval(low, high), u)
         terms = len(u.polynomial)
-        self.effort.spend(600 + self.order * terms * (20 + len(u.low) * self.order / 200))
+        self.effort.spend(900 + self.order * terms * (20 + len(u.low) * self.order / 600))
         return function.at(u, self.arithmetic)
 
     def _value(self, node: Expr, args: list[Any], count: int) -> TaylorModel:

@@ -1,6 +1,6 @@
 """The formulas of a spec on boxes of its domain, and the reasons for which they are refused."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -25,7 +25,7 @@ from qnetc.core.targets.coupled.evaluation import ORDERS, Evaluator, Truth
 from qnetc.errors import InputError
 
 BITS = 96
-_EFFORT = 20e6
+_EFFORT = 30e6
 _MOST_FIRST_BOXES = 4096
 
 
@@ -68,12 +68,17 @@ class CoupledFormulas:
         ends = (np.append(format.before(own), high) for high, own in zip(domain.high, self.breaks, strict=True))
         return Boxes(np.array(list(product(*starts))).T, np.array(list(product(*ends))).T, format)
 
-    def models(self, boxes: Boxes, axes: Iterable[int]) -> tuple[list[TaylorModel], set[str]]:
-        """Along these axes, through the middle of each box; with what the models assume."""
+    def models(self, boxes: Boxes) -> tuple[list[TaylorModel], set[str]]:
+        """With what they assume."""
         evaluator = replace(self._evaluator, assumptions=set())
-        return evaluator.models(self.formulas, *self._given(boxes, list(axes))), evaluator.assumptions
+        return evaluator.models(self.formulas, *self._given(boxes, range(len(self.names)))), evaluator.assumptions
 
-    def _given(self, boxes: Boxes, axes: list[int]) -> tuple[list[TaylorModel], dict[Expr, Truth]]:
+    def along(self, boxes: Boxes, axis: int, is_estimate: bool) -> list[TaylorModel]:
+        """On the line through the middle of each box. No bound rests on these."""
+        evaluator = replace(self._evaluator, assumptions=set(), is_estimate=is_estimate)
+        return evaluator.models(self.formulas, *self._given(boxes, [axis]))
+
+    def _given(self, boxes: Boxes, axes: Sequence[int]) -> tuple[list[TaylorModel], dict[Expr, Truth]]:
         format, middle = boxes.format, boxes.middle().low.astype(boxes.format.work)
         variables = [
             batches.sweeping(boxes.low[k], boxes.high[k], k, format) if k in axes else batches.exactly(middle[k])

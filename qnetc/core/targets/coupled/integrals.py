@@ -15,11 +15,12 @@ from qnetc.core.numerics import taylor
 from qnetc.core.numerics.taylor import Polynomial
 from qnetc.core.numerics.taylor_models import TaylorModel
 from qnetc.core.targets.coupled import batches
-from qnetc.core.targets.coupled.ends import mean_near
+from qnetc.core.targets.coupled.ends import mean_near, range_near_zero
 from qnetc.core.targets.coupled.evaluation import Evaluator
 
 _MOST_ROUNDS, _MOST_PIECES, _AT_ONCE = 40, 384, 2048
 _FIRST_PIECES, _WIDEST_END, _END_CUTS = 4, 1 / 16, 3
+_SPARED = 1 / 32  # of the goal for a smooth piece, whose error grows with the cell around that centre
 
 Pieces = tuple[np.ndarray, np.ndarray, np.ndarray]  # whose each is, and its two ends in s, which are dyadic
 
@@ -75,14 +76,20 @@ def _mean(p: Polynomial, slot: int) -> Polynomial:
 
 def _integrand(evaluator: Evaluator, definition: Definition, given: list[TaylorModel], pieces: Pieces) -> TaylorModel:
     """Or its mean, next to a singular limit. `given` has the two limits, and then the arguments."""
+    assert definition.low and definition.high
     inner = replace(evaluator, order=evaluator.order or 8, slot=evaluator.slot + 1, is_slope=False)
     (a, b, *args), arithmetic = batches.taken(given, pieces[0]), inner.arithmetic
     s = batches.sweeping(pieces[1], pieces[2], evaluator.slot, evaluator.format)
     t = arithmetic.add(a, arithmetic.multiply(inner.difference(b, a), s))
     t.low, t.high = np.maximum(t.low, np.minimum(a.low, b.low)), np.minimum(t.high, np.maximum(a.high, b.high))
     model, width = inner.model(definition.body, [t, *args]), (pieces[2] - pieces[1]).astype(s.low.dtype)
+    near, far = np.maximum(t.low, -t.high), np.where(t.low < 0, t.low, np.maximum(t.high, 2.0**-60))
+    is_rough = ~(model.error < np.abs(model.polynomial[0]) / 16) & (near >= 0) & (2 * near < np.abs(far))
+    if (definition.low.variables or definition.high.variables) and len(which := np.flatnonzero(is_rough)):
+        plain = range_near_zero(inner, definition.body, batches.taken([batches.exactly(far), *args], which))
+        model = batches.better(model, batches.placed(plain, which, len(width)))
     for end, is_next, way in ((definition.low, pieces[1] == 0, 1), (definition.high, pieces[2] == 1, -1)):
-        if end and len(which := np.flatnonzero(is_next & ~np.isfinite(model.error) & (width <= _WIDEST_END))):
+        if len(which := np.flatnonzero(is_next & ~np.isfinite(model.error) & (width <= _WIDEST_END))):
             h = arithmetic.multiply(inner.difference(b, a), batches.exactly(way * width))
             mean = mean_near(inner, definition.body, end, batches.taken([h, *args], which))
             # It holds zero too, so that a piece which suits the centre of a cell is negligible in all of it.
@@ -105,7 +112,9 @@ def _pieces(evaluator: Evaluator, definition: Definition, given: list[TaylorMode
         model = _integrand(rough, definition, given, (owner, low, high))
         sure = np.nan_to_num(np.maximum(np.abs(model.polynomial[0]) - model.error, 0)).astype(float) * (high - low)
         goal = (settled + np.bincount(owner, sure, count)) * evaluator.accuracy + 1e-140
-        is_fine = model.error * (high - low) <= goal[owner] * np.maximum(high - low, 1 / 16)
+        is_smooth = (model.error < sure / (high - low) / 1024) & (evaluator.order > 0)
+        room = goal[owner] * np.maximum(high - low, 1 / 16) * np.where(is_smooth, _SPARED, 1)
+        is_fine = model.error * (high - low) <= room
         kept.append((owner[is_fine], low[is_fine], high[is_fine]))
         settled += np.bincount(owner[is_fine], sure[is_fine], count)
         counts += np.bincount(owner[~is_fine], minlength=count)

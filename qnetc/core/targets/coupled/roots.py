@@ -38,10 +38,11 @@ def solution(evaluator: Evaluator, node: Expr, variables: list[TaylorModel]) -> 
         return batches.UNDEFINED
     args, ends = batches.taken(variables[1:], which), batches.taken(ends, which)
     root, sign = _near(evaluator, definition.body, _newton(evaluator, definition.body, start[which], args), args)
-    is_close = root.error <= taylor.norm(root.polynomial) / 16 + (ends[1].high - ends[0].low) / 2**20
+    is_proved = root.error <= taylor.norm(root.polynomial) / 16 + (ends[1].high - ends[0].low) / 2**20
     low, high = np.minimum(ends[0].low, root.low), np.maximum(ends[1].high, root.high)
-    is_proved = _is_alone(evaluator, definition.body, args, low, high, sign, is_close)
-    is_proved = _is_inside(evaluator, definition, root, args, ends, sign, is_proved)
+    if not evaluator.is_estimate:
+        is_proved = _is_alone(evaluator, definition.body, args, low, high, sign, is_proved)
+        is_proved = _is_inside(evaluator, definition, root, args, ends, sign, is_proved)
     root = replace(root, low=np.maximum(root.low, low), high=np.minimum(root.high, high))
     return batches.placed(batches.chosen(is_proved, root, batches.UNDEFINED), which, count)
 
@@ -135,15 +136,17 @@ def _is_alone(
 ) -> np.ndarray:
     """Step 2, where it is asked for. With a sign of 0, whether F has no zero at all."""
     inner = replace(evaluator, order=min(max(evaluator.order, 2), _SLOPE_ORDER), slot=evaluator.slot + 1)
+    has_branches = any(node.op == "if" for node in ex.walk([body]))
     is_alone, owner = asked.copy(), np.flatnonzero(asked)
     low, high, most = low[owner], high[owner], max(_MOST_PIECES, 2048 // len(asked))
     for _ in range(_MOST_ROUNDS):
         if not len(owner):
             break
         at = [batches.sweeping(low, high, evaluator.slot, evaluator.format), *batches.taken(args, owner)]
-        value, slope = inner.model(body, at), replace(inner, is_slope=True).model(slope_of(body), at)
+        either, slope = replace(inner, is_slope=True).models([body, slope_of(body)], at)
+        value = inner.model(body, at) if has_branches else either
         rises = np.where(sign[owner] > 0, slope.low > 0, (slope.high < 0) & (sign[owner] < 0))
-        is_open = ~((value.low > 0) | (value.high < 0) | rises & _is_continuous(value, slope))
+        is_open = ~((either.low > 0) | (either.high < 0) | rises & _is_continuous(value, slope))
         is_alone &= np.bincount(owner[is_open], minlength=len(asked)) <= most
         middle = np.clip(_between(low, high), low, high)
         if len(cut := np.flatnonzero(is_open & is_alone[owner] & ~_is_continuous(value, slope))):

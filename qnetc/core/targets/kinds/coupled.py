@@ -36,7 +36,8 @@ def require_supported(spec: Spec, formulas: Sequence[Expr]) -> None:
         "needs float32 or float64 in one input": spec.half and len(spec.inputs) == 1,
     }
     if limit := next((text for text, is_past in limits.items() if is_past), None):
-        cause = f"{show(part, spec.inputs)} does not separate into functions of one quantity, so the formula {limit}"
+        shown = "voigt_profile" if part.data == "faddeeva_re" else show(part, spec.inputs)
+        cause = f"{shown} does not separate into functions of one quantity, so the formula {limit}"
         hint = "fix all inputs but two under let, or build that part as a model of its own"
         raise InputError(cause, spec.place(spec.kind), hint * (len(spec.inputs) > _MOST_INPUTS))
 

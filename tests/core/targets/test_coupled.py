@@ -1,0 +1,183 @@
+"""Formulas in two variables that do not separate, against mpmath and SciPy."""
+
+import random
+import re
+
+import numpy as np
+import pytest
+from flint import arb
+from mpmath import mp
+from oracles import coupled, judge
+from scipy import special
+
+import qnetc
+from qnetc.core.formula.functions.bivariate import BIVARIATE, Rectangle
+from qnetc.core.numerics import taylor
+from qnetc.core.numerics.formats import FORMATS
+from qnetc.core.numerics.precision import precision
+from qnetc.core.numerics.taylor_models import TaylorArithmetic
+from qnetc.core.targets import Target
+from qnetc.core.targets.coupled import batches, formulas
+from qnetc.core.targets.coupled.effort import Effort
+from qnetc.core.targets.coupled.interpolation import Interpolated
+from qnetc.errors import InputError
+from qnetc.readers import read_spec
+
+SINGLE = FORMATS["float32"]
+KEPLER = "solve(a - e*sin(a) == M, a, -1, 5)"
+
+
+def target(function, **domain):
+    return Target(read_spec({"function": function, "domain": domain, "tolerance": 1e-3}))
+
+
+@pytest.mark.parametrize("name", coupled.ROWS)
+def test_an_atlas_holds_the_true_values(name):
+    """The tolerance is loose, so that the cells are wide, and their remainders matter."""
+    domain = [coupled.part_of(ends, 0, 2) for ends in coupled.ROWS[name][1:3]]
+    case = coupled.case_of(name, domain, "float32", 1e-2)
+    assert judge.check_enclosure(judge.target_of(case), case.truth, random.Random(0), count=4) >= 4
+
+
+def test_an_atlas_in_float64():
+    case = coupled.case_of("kepler", [[1, 1.25], [0.25, 0.375]], "float64", 1e-12)
+    assert judge.check_enclosure(judge.target_of(case), case.truth, random.Random(0)) >= 12
+
+
+@pytest.mark.parametrize("lowering", ["fast", "kernel"])
+def test_keplers_equation_is_built_and_verified(lowering, holds):
+    def newton(mean, e):
+        angle = mean
+        for _ in range(20):
+            angle = angle - (angle - e * np.sin(angle) - mean) / (1 - e * np.cos(angle))
+        return angle
+
+    spec = {"function": KEPLER, "domain": {"M": [0, 2], "e": [0, 0.25]}, "tolerance": 1e-4}
+    model = qnetc.build(spec, lowering=lowering)
+    holds(model, newton, *np.mgrid[0:2:41j, 0:0.25:21j].reshape(2, -1), absolute=1e-4)
+    assert lowering != "fast" or qnetc.verify(model).verdict == "proved"
+
+
+def test_a_parameter_may_be_the_only_input(holds):
+    model = qnetc.build({"function": "gammainc(a, 2)", "domain": {"a": [1, 4]}, "tolerance": 1e-5})
+    holds(model, lambda a: special.gammainc(a, 2), np.linspace(1, 4, 200), absolute=1e-5)
+
+
+def test_a_branch_on_one_input_is_exact():
+    x = np.float32([0.25, np.nextafter(np.float32(0.5), 0), 0.5, 0.75])
+    found = target("where(x < 0.5, gammainc(a, x), 2)", x=[0.25, 0.75], a=[1, 1.5])
+    value, doubt = found.values(np.array([x, 0 * x + 1]))
+    assert (np.abs(value - np.where(x < 0.5, -np.expm1(-x.astype(float)), 2)) <= doubt).all()
+    assert doubt.max() < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("equation", "message", "is_there"),
+    [
+        ("y^2 + z*y == x, y, -4, 2", "more than one solution", lambda x, z: True),
+        ("y^3 - (z - 1)*y == 3*x, y, -4, 4", "more than one solution", lambda x, z: 4 * (z - 1) ** 3 > 243 * x * x),
+        ("y*exp(z*y) == x, y, 0, 0.5", "no solution", lambda x, z: x > np.exp(z / 2) / 2),
+        ("y*exp(z*y) == x, y, 0.1, 9", "no solution", lambda x, z: x < np.exp(z / 10) / 10),
+        ("y + where(y > 2, -9, 0) + z*y^3/9 == x, y, -1, 6", "more than one solution", lambda x, z: True),
+        (
+            "y + z*y^3/9 == 3*exp(-500*((x - 0.38)^2 + (z - 1.44)^2)), y, -1, 1",
+            "no solution",
+            lambda x, z: np.hypot(x - 0.38, z - 1.44) < 0.044,
+        ),
+    ],
+)
+def test_no_solution_or_several_is_refused_with_a_point(equation, message, is_there):
+    with pytest.raises(InputError, match=message) as caught:
+        target(f"solve({equation})", x=[0.1, 1], z=[1, 2])
+    assert is_there(*map(float, re.search(r"at x = (\S+), z = (\S+)", caught.value.cause).groups()))
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        ("integrate(z^t/(t - x), (t, 0, 2))", "could not be bounded at x = "),
+        ("integrate(1/(z*t + x), (t, 1, inf))", "could not be bounded at x = "),
+        ("integrate((x + z*t)/t, (t, 0, 1))", "could not be bounded at x = "),
+        ("gammainc(z - 1, x)", "no finite value at x = 0.1, z = 1"),
+        ("solve(gammainc(a, x) == z/3, a, 0.01, 20)", "slope of gammainc in its parameter"),
+    ],
+)
+def test_what_has_no_enclosure_is_refused(function, message):
+    with pytest.raises(InputError, match=message):
+        target(function, x=[0.1, 1], z=[1, 2])
+
+
+@pytest.mark.parametrize(
+    ("function", "part"),
+    [(f"{KEPLER} + w", "solve"), ("gammainc(w + 1, M*e)", "gammainc"), ("voigt_profile(M, e + 1, w)", "voigt_profile")],
+)
+def test_three_inputs_are_refused(function, part):
+    with pytest.raises(InputError, match=f"{part}.* limit of 2 inputs"):
+        target(function, M=[0, 1], e=[0, 0.5], w=[0, 1])
+
+
+def test_the_work_is_limited(monkeypatch):
+    monkeypatch.setattr(formulas, "_EFFORT", 1e5)
+    with pytest.raises(InputError, match="limit of work: near x = "):
+        target("where(x < a, gammainc(a, x), 2)", x=[1, 2], a=[1.05, 2.3])
+
+
+def apart(model, t, values):
+    """The largest distance of the values from the polynomial of one model in one t."""
+    return np.abs(sum(c[0] * t ** (key & 255) for key, c in model.polynomial.items()) - values).max()
+
+
+@pytest.mark.parametrize(("order", "error"), [(0, 0), (3, 0), (8, 0.01)])
+def test_the_bound_of_a_reciprocal_is_nearly_attained(order, error):
+    t, one = np.linspace(-1, 1, 9), np.ones(1)
+    u = batches.truncated(batches.around({0: 4 * one, taylor.monomial([1]): one}, error, SINGLE), order)
+    model = batches.reciprocal(u, order, SINGLE)
+    assert 0.99 * model.error[0] < apart(model, t, 1 / (4 + t - error)) <= model.error[0]
+
+
+@pytest.mark.parametrize(("order", "error"), [(2, 0), (4, 0.01)])
+def test_the_bound_of_a_polynomial_is_nearly_attained(order, error):
+    t, one = np.linspace(-1, 1, 9), np.ones(1)
+    s = batches.around({0: one, taylor.monomial([1]): one / 2}, error, SINGLE)
+    model = batches.polynomial_at(np.ones((5, 1)), s, order, SINGLE)
+    assert 0.9 * model.error[0] < apart(model, t, np.polyval(np.ones(5), 1 + t / 2 + error)) <= model.error[0]
+
+
+def test_an_interpolant_has_its_error():
+    t, one, arithmetic = np.linspace(-1, 1, 33), np.ones(1), TaylorArithmetic(SINGLE, 8)
+    x = batches.sweeping(one / 2, one, 0, SINGLE)
+    with precision(96):
+        model = Interpolated(BIVARIATE["gammainc"], 4, SINGLE, Effort(1e9)).at(batches.exactly(one / 2), x, arithmetic)
+    assert 1e-7 < apart(model, t, special.erf(np.sqrt(0.75 + t / 4))) <= model.error[0]
+
+
+def _student(n, x):
+    """Along the line from -∞ that is parallel to the real one."""
+    peak = mp.gamma((n + 1) / 2) / mp.gamma(n / 2) / mp.sqrt(n * mp.pi)
+    return peak * mp.quad(lambda s: (1 + (x + s) ** 2 / n) ** (-(n + 1) / 2), [-mp.inf, -1, 0])
+
+
+def _faddeeva(y, x):
+    return sum(mp.exp(z * z) * mp.erfc(z) for z in (y + 1j * x, y - 1j * x)) / 2
+
+
+COMPLEX = {
+    "gammainc": lambda a, x: mp.gammainc(a, 0, x, regularized=True),
+    "stdtr": _student,
+    "besselj": mp.besselj,
+    "faddeeva_re": _faddeeva,
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "a", "x"),
+    [
+        ("gammainc", 2 + 3j, 1), ("gammainc", 6, 0.25 + 2j), ("stdtr", 2 + 4j, -4), ("stdtr", 2, -1 + 1.5j),
+        ("besselj", 1 + 3j, 9), ("besselj", 1, 9 + 4j), ("besselj", 6 + 2j, 1), ("besselj", -5.5, 1 + 0.5j),
+        ("faddeeva_re", 0.5, 1 + 3j), ("faddeeva_re", 4 + 1j, 1),
+    ],
+)  # fmt: skip
+def test_the_size_off_the_real_line(name, a, x):
+    with precision(64):
+        size = BIVARIATE[name].size(*(Rectangle(arb(z.real), arb(z.real), arb(z.imag)) for z in (a, x)))
+    assert abs(COMPLEX[name](mp.mpmathify(a), mp.mpmathify(x))) <= float(size) < np.inf

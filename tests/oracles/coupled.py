@@ -1,0 +1,91 @@
+"""Random formulas in two variables that do not separate, with true values from mpmath."""
+
+from fractions import Fraction
+
+import mpmath
+from mpmath import mp
+from oracles.cases import Case
+from oracles.emulator import exact
+
+_BITS = 100  # far beyond any bound in float64
+
+
+def _zero(f, low, high):
+    """By bisection to double precision, and then by secants."""
+    rises = f(high) > 0
+    for _ in range(40):
+        middle = (mp.mpf(low) + high) / 2
+        low, high = (low, middle) if (f(middle) > 0) == rises else (middle, high)
+    return mp.findroot(f, (low, high), verify=False)
+
+
+def _student(n, t):
+    tail = mp.betainc(n / 2, 0.5, 0, n / (n + t * t), regularized=True) / 2
+    return tail if t < 0 else 1 - tail
+
+
+def _voigt(x, sigma, gamma):
+    z = mp.mpc(gamma, -x) / (sigma * mp.sqrt(2))
+    return (mp.exp(z * z) * mp.erfc(z)).real / (sigma * mp.sqrt(2 * mp.pi))
+
+
+def _area(f, *points):
+    return mp.quad(f, points)
+
+
+# A formula in u, v and a constant c from 1 to 2; the widest ranges of u and v; and its value.
+# fmt: off
+ROWS = {
+    "kepler": ("solve(y - v*sin(y) == c*u, y, -9, 9)", (-3, 3), (0, 0.875),
+               lambda u, v, c: _zero(lambda y: y - v * mp.sin(y) - c * u, -9, 9)),
+    "colebrook": ("solve(1/sqrt(y) == -2*log10(v/4 + c/(u*sqrt(y))), y, 1/256, 1)", (4000, 40000), (0, 0.03125),
+                  lambda u, v, c: _zero(lambda y: y**-0.5 + 2 * mp.log10(v / 4 + c / u / mp.sqrt(y)), 1 / 256, 1)),
+    "falling": ("solve(erfc(y) - v*y == u/c, y, -8, 8)", (0, 2), (0.5, 2),
+                lambda u, v, c: _zero(lambda y: mp.erfc(y) - v * y - u / c, -8, 8)),
+    "branches": ("solve(where(y < 0, y, y + v*y^2) == c*u, y, -4, 5)", (1, 2), (0.5, 1),
+                 lambda u, v, c: (mp.sqrt(1 + 4 * v * c * u) - 1) / (2 * v)),
+    "band": ("integrate(t^3/(exp(c*t) - 1), (t, u, v))", (0, 2), (1, 8),
+             lambda u, v, c: _area(lambda t: t**3 / mp.expm1(c * t), u, v)),
+    "fermi": ("integrate(t^v/(exp(c*t - u) + 1), (t, 0, inf))", (-3, 3), (0.5, 2),
+              lambda u, v, c: -mp.gamma(v + 1) / c ** (v + 1) * _fermi(v + 1, u)),
+    "elliptic": ("integrate(1/sqrt(1 - v/c*sin(t)^2), (t, 0, u))", (-2, 2), (0, 0.875),
+                 lambda u, v, c: mp.ellipf(u, v / c)),
+    "whole line": ("integrate(exp(-v*t^2)*cos(u*t/c), (t, -inf, inf))", (0, 2), (1, 2),
+                   lambda u, v, c: mp.sqrt(mp.pi / v) * mp.exp(-((u / c) ** 2) / (4 * v))),
+    "gammainc": ("gammainc(u, c*v)", (0.5, 12), (0.125, 12),
+                 lambda u, v, c: mp.gammainc(u, 0, c * v, regularized=True)),
+    "gammaincc": ("log(gammaincc(u + c, v))", (0, 8), (0.5, 20),
+                  lambda u, v, c: mp.log(mp.gammainc(u + c, v, regularized=True))),
+    "stdtr": ("stdtr(u, c*v)", (1, 30), (-5, 5), lambda u, v, c: _student(u, c * v)),
+    "besselj": ("besselj(u, c*v)/(1 + v)", (-2, 6), (1, 10), lambda u, v, c: mp.besselj(u, c * v) / (1 + v)),
+    "voigt": ("voigt_profile(u, v, c/2)", (-5, 5), (0.5, 2), lambda u, v, c: _voigt(u, v, c / 2)),
+}
+# fmt: on
+
+
+def _fermi(s, x):
+    """Li_s(-eˣ), with t = w⁴ in its integral (DLMF 25.12.14)."""
+    return -_area(lambda w: 4 * w ** (4 * s - 1) / (mp.exp(w**4 - x) + 1), 0, 1, 1.5, 2, 3.5) / mp.gamma(s)
+
+
+def case_of(name, domain, dtype, tolerance, constant=Fraction(1)):
+    formula, _, _, value = ROWS[name]
+
+    def truth(row):
+        with mpmath.workprec(_BITS):
+            return [exact(value(*(mp.mpf(x.numerator) / x.denominator for x in (*row, constant))))]
+
+    ends = {name: [str(Fraction(end)) for end in pair] for name, pair in zip("uv", domain, strict=True)}
+    spec = {"function": formula, "let": {"c": str(constant)}, "domain": ends, "dtype": dtype, "tolerance": tolerance}
+    return Case(spec, truth)
+
+
+def part_of(ends, first, last, parts=16):
+    return [ends[0] + (ends[1] - ends[0]) * k / parts for k in (first, last)]
+
+
+def random_case(rng, dtype):
+    name, size = rng.choice(list(ROWS)), 10.0 ** -rng.randint(*((3, 5) if dtype == "float32" else (6, 10)))
+    starts = [rng.choice([0, rng.randrange(12)]) for _ in range(2)]
+    domain = [part_of(ends, k, k + rng.randint(1, 4)) for ends, k in zip(ROWS[name][1:3], starts, strict=True)]
+    return case_of(name, domain, dtype, {"abs": size, "rel": size}, Fraction(rng.randint(8, 16), 8))
