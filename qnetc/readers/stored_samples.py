@@ -46,7 +46,7 @@ def unpack_samples(entry: Entry) -> Samples:
 
 def _ascends(axis: np.ndarray, may_jump: bool) -> bool:
     apart = 1 + may_jump
-    return (
+    return bool(
         len(axis) > 1 and axis[0] < axis[-1] and (axis[:-1] <= axis[1:]).all() and (axis[:-apart] < axis[apart:]).all()
     )
 

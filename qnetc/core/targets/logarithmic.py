@@ -142,11 +142,14 @@ def _growths(
 ) -> list[np.ndarray]:
     """For each axis, how many times narrower each of its cells should be."""
     d, format = len(blames), aim.format
-    size, centre = np.abs(c).sum(axis=tuple(range(1, d + 1))), np.abs(c[(slice(None), *[0] * d)])
+    size, centre = np.abs(c).sum(axis=tuple(range(1, d + 1))), np.abs(c.reshape(len(c), -1, *c.shape[1 + d :])[:, 0])
     finest = max(format.unit / 2**14, 16 * format.work_eps)
     least = np.where(rises.any(axis=0), centre * np.exp(-rises.sum(axis=0)), np.maximum(2 * centre - size, 0))
     allowed = np.clip(aim.allowance.at(least), finest * size, aim.coarsest * size)
     allowed, total = allowed + noise + format.tiny / 16, sum(blames)
+    if (centre > format.largest).any():  # the target is refused
+        return [np.ones(1)] * d
+    rises = rises * ~(np.log(centre) + rises.sum(axis=0) < math.log(format.tiny / 16))  # what underflows may be rough
     growths = []
     for k, (blame, rise) in enumerate(zip(blames, rises, strict=True)):
         growth = np.where(total > allowed, (d * blame / allowed) ** (1 / (degree + 1)), 1)

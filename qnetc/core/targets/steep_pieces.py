@@ -4,6 +4,8 @@ A polynomial about the middle of such a piece has no digit left at its small end
 halve towards that end, and each is expanded from the nearer knot, where the value is the sample itself.
 """
 
+from fractions import Fraction
+
 import numpy as np
 
 from qnetc.core.numerics.ball_arrays import Balls
@@ -49,7 +51,7 @@ def _share_slopes(from_right: Balls, pieces: np.ndarray, spans: Spans, in_u: Bal
 
 def _halvings(c: np.ndarray, samples: np.ndarray, tolerance: Tolerance, format: Format) -> np.ndarray:
     """[2, pieces]: towards each end, until rounding the terms would be within the tolerance there."""
-    absolute, relative = (float(min(part, 10**300)) for part in (tolerance.absolute, tolerance.relative))
+    absolute, relative = (float(min(part, Fraction(1e300))) for part in (tolerance.absolute, tolerance.relative))
     size, allowed = np.abs(c).sum(axis=1), absolute + relative * np.abs(samples) + format.tiny
     is_steep = (2 * format.unit * size > allowed) & (absolute + relative * size > 16 * allowed)
     needed = np.ceil(np.log2(np.where(is_steep, 16 * format.unit * size / allowed, 1)))

@@ -129,7 +129,7 @@ class SmoothingSpline:
         best = np.where((_CAUTION * freedoms[best, 0] > count) & (gains < _CLEAN), starts, best)
         self.fitted, self.freedom = np.empty_like(self._y), freedoms[best, 0]
         for k in np.unique(best):
-            self.fitted[:, best == k] = self.solve(weights[k])[0][:, best == k]
+            self.fitted[:, best == k] = self.solve(float(weights[k]))[0][:, best == k]
 
 
 def _bands(matrix: Any) -> np.ndarray:

@@ -21,7 +21,7 @@ def economised(coefficients: np.ndarray, negligible: Allowance) -> np.ndarray:
             monic = np.ones(())
             for n in alpha:
                 monic = np.multiply.outer(monic, chebyshev.cheb2poly([0] * n + [1]) / 2.0 ** max(n - 1, 0))
-            c[(j, *(slice(n + 1) for n in alpha))] -= monic[..., None] * c[(j, *alpha)]
+            c[j][tuple(slice(n + 1) for n in alpha)] -= monic[..., None] * c[(j, *alpha)]
             room[j] -= cost[j]
     most = np.argwhere(c.any(axis=(0, -1))).max(axis=0, initial=0)
     return c[(slice(None), *(slice(n + 1) for n in most))]

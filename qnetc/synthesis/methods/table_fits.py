@@ -45,7 +45,10 @@ def table_fits(target: Target, costs: Costs, adaptive: Adaptive) -> Iterator[Cel
     def price(cells: Cells) -> float:
         if is_subdivided and cells is first[0] and not _bears_rounding(target):
             return math.inf
-        burden = cells.coefficients.nbytes / _DOUBLING_BYTES * is_subdivided
+        buckets = cells.partitions[0].locator.first_cells
+        burden = (
+            (cells.coefficients.nbytes + 4 * (0 if buckets is None else len(buckets))) / _DOUBLING_BYTES * is_subdivided
+        )
         return cells.coefficients.size if costs.is_layered else cells.cost * (1 + burden**2)
 
     # Cells that ignore the knots may be found faster, or be fewer. A curve with kinks needs them, though.
