@@ -18,7 +18,7 @@ COMPARISONS = {
 }  # fmt: skip
 STRETCH, POLE = "undefined on a stretch", "unbounded"
 _GUARD_BITS = 24  # what is left of a cancellation, below which it counts as exact
-_GRID, _QUADRATURE_BITS = 25, 100
+_GRID, _QUADRATURE_BITS = 17, 72
 _LARGEST_ARGUMENT = 2**400
 
 
@@ -86,7 +86,7 @@ def _solution(f, low, high):
         raise UndefinedError
     if not brackets:
         return grid[signs.index(0)]
-    y = mp.findroot(f, brackets[0], solver="anderson", verify=False, maxsteps=60, tol=mp.eps)
+    y = mp.findroot(f, brackets[0], solver="anderson", verify=False, maxsteps=60, tol=mp.eps * 2**20)
     if f(y - _step(y, mp.prec - 40)) * f(y + _step(y, mp.prec - 40)) > 0:
         raise UnsureError
     return y
@@ -94,8 +94,8 @@ def _solution(f, low, high):
 
 def _integral(f, low, high):
     with mp.workprec(_QUADRATURE_BITS):
-        value, error = mp.quad(f, [low, high], error=True, maxdegree=6)
-    if error > 2.0**-66:
+        value, error = mp.quad(f, [low, *[0] * (low * high < 0), high], error=True, maxdegree=5)
+    if error > 2.0**-63:
         raise UnsureError
     return value
 

@@ -31,6 +31,10 @@ def root(equation, low, high):
     return mp.findroot(equation, (low, high), solver="anderson")
 
 
+def fermi_dirac(x):
+    return -mp.gamma(1.5) * mp.polylog(1.5, -mp.exp(x))
+
+
 def debye(x):
     return 3 / x**3 * mp.quad(lambda t: t**3 / mp.expm1(t), [0, x]) if x else 1
 
@@ -53,12 +57,13 @@ def debye(x):
         ("integrate(exp(t), (t, -1/x, 0))", 0, 1, lambda x: -mp.expm1(-1 / x) if x else 1),
         ("integrate(cos(t), (t, x^2, x))", 0, 2, lambda x: mp.sin(x) - mp.sin(x * x)),
         ("-integrate(log(1 - t)/t, (t, 0, x))", 0, 1, lambda x: mp.polylog(2, x).real),
-        ("integrate(sqrt(t)/(exp(t - x) + 1), (t, 0, inf))", -2, -1, lambda x: -mp.gamma(1.5) * mp.polylog(1.5, -mp.exp(x))),
-        ("diff(integrate(exp(-x*t^2), (t, 0, x)), x)", 1, 2, lambda x: mp.diff(lambda u: mp.sqrt(mp.pi / u) / 2 * mp.erf(u**1.5), x)),
-        ("integrate(where(x < 1, t, 2)*x, (t, 1, 0))", 0, 2, lambda x: -x / 2 if x < 1 else -2 * x),
+        ("integrate(sqrt(t)/(exp(t - x) + 1), (t, 0, inf))", -2, -1, fermi_dirac),
+        ("diff(integrate(exp(-x*t), (t, 0, x)), x)", 1, 2, lambda x: 2 * mp.exp(-x * x) + mp.expm1(-x * x) / x**2),
+        ("integrate(where(x < 1, t, 2)*x, (t, 1, 0))", 0.999, 1.001, lambda x: -x / 2 if x < 1 else -2 * x),
+        ("integrate(t/sqrt(x^2 - t^2), (t, 0, x))", 1, 1.1, lambda x: x),
         ("x*integrate(sin(t), (t, 0, pi)) + solve(exp(y) == 2, y, 0, 1)", 0, 1, lambda x: 2 * x + mp.log(2)),
     ],
-)  # fmt: skip
+)
 def test_the_atlas_holds_the_truth(function, low, high, truth):
     own = target(function, low, high)
     marks = own.landmarks(2)[0]

@@ -10,7 +10,7 @@ from qnetc.core.formula.definitions import rewriting
 from qnetc.core.formula.definitions.contract import Defined, Failure, Series, Stretch
 from qnetc.core.formula.definitions.quadrature import Cover, Quadrature, Result
 from qnetc.core.formula.definitions.ranges import Range, bits_for, working
-from qnetc.core.formula.definitions.slices import in_one_variable
+from qnetc.core.formula.definitions.slices import bounds_of, in_one_variable
 from qnetc.core.formula.series import Expansion
 from qnetc.core.numerics.intervals import ZERO, Interval, ends, within
 from qnetc.core.numerics.precision import precision
@@ -32,20 +32,23 @@ class Parametric(Defined):
     def __init__(self, definition: Definition) -> None:
         body, low, high, offset, scale = rewriting.rescaled(definition.body, definition.low, definition.high)
         is_reversed = low is not None and high is not None and low > high
-        body = body * (-scale if is_reversed else scale)
+        is_moved, self._scale = (offset, scale) != (ex.ZERO, ex.ONE), in_one_variable(scale)
+        body = (rewriting.separated(body, low, high) if is_moved else body) * (-scale if is_reversed else scale)
         switches = [node for node in ex.walk([body]) if node.op in _SWITCHES and 1 in node.variables]
         if any(0 in node.variables for node in switches):
             cause = "an integrand's kink or jump must stay at one place between the limits, and here it moves"
             raise InputError(cause, hint="split the integral there, as in integrate(f, (t, 0, x)) + ...")
         self._switches = list(map(in_one_variable, switches))
         self._whole = Range(body).places(*((high, low) if is_reversed else (low, high)), without_roots=True)
-        self._definition, self._name = definition, definition.name * (offset == ex.ZERO and scale == ex.ONE)
+        self._definition, self._name = definition, "" if is_moved else definition.name
         self._latest, self._most_reused = self._whole, 0  # the panels of the latest point
         self._values: dict[Stretch, Interval | Failure] = {}
         self._tiles: list[_Tile] = []
         self._refused: set[tuple[Stretch, int]] = set()
 
     def bounds(self, stretch: Stretch, clip: str) -> Interval | Failure:
+        if bounds_of(self._scale, stretch) == (ZERO, ZERO):  # the limits meet
+            return ZERO, ZERO
         if stretch not in self._values:
             bits, width = self._definition.bits, stretch[1] - stretch[0]
             if width:  # more bits than the stretch leaves would be wasted

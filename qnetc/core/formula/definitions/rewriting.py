@@ -2,15 +2,16 @@
 
 import math
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from flint import fmpq
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.definitions.slices import BOUND
 from qnetc.core.formula.expr import ONE, ZERO, Expr
+from qnetc.core.formula.polynomials import expand, irrational_constants, ring
 
-_MOST_ROOT = 6
+_MOST_ROOT, _MOST_DEGREE = 6, 12
 
 
 class Rescaled(NamedTuple):
@@ -50,12 +51,55 @@ def at(body: Expr, value: Expr) -> Expr:
     """The body at that value of its bound variable. sin(πu) keeps its exact zeros."""
 
     def rule(node: Expr, args: list[Expr]) -> Expr:
-        if node.op == "call" and node.data[0] in ("sin", "cos") and ex.PI in (factors := factors_of(args[0])):
+        if node.op == "call" and node.data[0] in ("sin", "cos", "tan") and ex.PI in (factors := factors_of(args[0])):
             factors.remove(ex.PI)
-            return ex.call(node.data[0] + "pi", ex.multiply(factors))
+            sine, cosine = (ex.call(name, ex.multiply(factors)) for name in ("sinpi", "cospi"))
+            return {"sin": sine, "cos": cosine, "tan": sine / cosine}[node.data[0]]
         return ex.rebuild(node, args)
 
     return ex.fold([body], rule, {BOUND: value})[0]
+
+
+def separated(body: Expr, low: fmpq | None, high: fmpq | None) -> Expr:
+    """With the argument's factors out of each polynomial, root and |·|, so that x - x·s shows its zero at s = 1."""
+
+    def sign(factor: Expr) -> int:
+        """Between the ends, of a line in the bound variable; 0 if there is none."""
+        if factor.variables != {0} or factor.degree != 1 or low is None or high is None:
+            return 0
+        ends = [ex.substitute([factor], {BOUND: ex.number(end)})[0] for end in (low, high)]
+        if any(end.op != "num" for end in ends) or ends[0].data * ends[1].data < 0:
+            return 0
+        total = ends[0].data + ends[1].data
+        return (total > 0) - (total < 0)
+
+    def rule(node: Expr, args: list[Expr]) -> Expr:
+        node = ex.rebuild(node, args)
+        if node.op == "abs" and len(node.variables) > 1:
+            return ex.multiply(Expr("abs", (factor,)) for factor in factors_of(args[0]))
+        if node.op == "call" and node.data[0] == "power" and len(node.variables) > 1:
+            factors = factors_of(args[0])
+            rest = ex.multiply(ex.number(sign(factor)) if sign(factor) else factor for factor in factors)
+            bases = [rest, *(ex.number(sign(factor)) * factor for factor in factors if sign(factor))]
+            return ex.multiply(ex.call("power", base, node.data[1]) for base in bases)
+        is_short = node.op == "add" and len(node.variables) > 1 and 0 < (node.degree or 0) <= _MOST_DEGREE
+        if not is_short or irrational_constants([node]):
+            return node
+        both = ring(2)
+        leaves = {ex.variable(k): both.gen(k) for k in range(2)}
+        scale, found = expand([node], leaves, both.constant(1))[0].factor()
+        if all(min(factor.degrees()) for factor, _ in found):
+            return node
+        return ex.multiply([ex.number(scale), *(ex.power(_written(factor), n) for factor, n in found)])
+
+    return ex.fold([body], rule)[0]
+
+
+def _written(p: Any) -> Expr:
+    return ex.add(
+        ex.multiply([ex.number(c), *(ex.power(ex.variable(k), n) for k, n in enumerate(powers) if n)])
+        for powers, c in p.terms()
+    )
 
 
 def tail(body: Expr) -> Expr:
