@@ -26,6 +26,7 @@ class Calls:
 
     def __init__(self, spec: Spec, trials: np.ndarray) -> None:
         self.spec, self.count, self._largest = spec, 0, FORMATS[spec.dtype].largest
+        self.least_size = 0.0  # a smaller argument, other than 0, is raised to it
         self._functions = [_Function(function, spec, trials) for function in spec.callables]
         counts = [function.outputs for function in self._functions]
         if len(spec.outputs) == len(counts) and max(counts) > 1:
@@ -35,6 +36,8 @@ class Calls:
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         points, budget = points.astype(float), limits.CALLS[len(points) - 1]
+        if self.least_size:
+            points = np.sign(points) * np.maximum(np.abs(points), self.least_size)
         if self.count + points.shape[1] > budget:
             raise unresolved(self.spec, points[:, points.shape[1] // 2], f"{budget:,} calls")
         values = np.empty((len(self.outputs), points.shape[1]))

@@ -14,6 +14,7 @@ from qnetc.commands.callables.breaks import Break, find_break
 from qnetc.commands.callables.calls import error_at, unresolved
 from qnetc.commands.callables.chebyshev import Fits, fit_boxes
 from qnetc.commands.callables.points import between, calls_and_domain, first_look
+from qnetc.core.notes import note
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.spec import Spec, limits
 from qnetc.core.spec.schema import StandIn
@@ -34,6 +35,9 @@ class Sampler:
         self._values = self.calls(self._points)
         self._accuracy = accuracy_for(spec, self._points, self._values)
         self._require_repeatable()
+        self._start()
+
+    def _start(self) -> None:
         self._edges, self._breaks = self._first_edges(), list[float]()
         self._fits = self._fit(self.cells())
         self._before = np.zeros_like(self._fits.error)  # the error of the cell that each was cut from
@@ -57,10 +61,25 @@ class Sampler:
             self._measure_noise(np.flatnonzero(unchecked & (self._excess(is_stubborn) * is_stubborn > 1).any(axis=0)))
             excess = self._excess(is_stubborn).max(axis=0)
             if not (excess > 1).any():
+                if self.calls.least_size:
+                    note("the callable jumps among the subnormal numbers: each counts as the nearest normal one")
                 return self._as_it_stands()
             worst = self._fits.worst[:, excess > 1]
             self.add_witnesses(worst, self.calls(worst))
-            unchecked = self._cut(self._new_edges(excess, is_stubborn.any(axis=0)), excess)
+            new_edges = self._new_edges(excess, is_stubborn.any(axis=0))
+            if not self.calls.least_size and any(map(self._is_among_subnormals, self._breaks)):
+                return self._without_subnormals()
+            unchecked = self._cut(new_edges, excess)
+
+    def _is_among_subnormals(self, at: float) -> bool:
+        return 0 < abs(at) < self._format.tiny and at != self._format.after(0.0)
+
+    def _without_subnormals(self) -> StandIn:
+        """Underflow moves the jump of x/2 > 0 just past 0. A graph can compare with 0, but with no subnormal number."""
+        self.calls.least_size = self._format.tiny
+        self._values = self.calls(self._points)
+        self._start()
+        return self.stand_in()
 
     @property
     def _shape(self) -> tuple[int, ...]:
@@ -159,20 +178,23 @@ class Sampler:
         point = self._fits.worst[:, cell].copy()
         allowed = self._accuracy.allowance.at(self._fits.least[:, cell])
 
-        def search(through: np.ndarray) -> Break | None:
+        def search(through: np.ndarray, low: float, high: float) -> Break | None:
             def line(x: np.ndarray) -> np.ndarray:
                 return self.calls(np.where(np.arange(len(through))[:, None] == k, x, through[:, None]))
 
-            return find_break(line, box.low[k, 0], box.high[k, 0], allowed, self._format)
+            return find_break(line, max(low, box.low[k, 0]), min(high, box.high[k, 0]), allowed, self._format)
 
-        if not (found := search(point)):
+        if not (found := search(point, -np.inf, np.inf)):
             return None
         point[k] = found.at
         if found.kind == "pole":
             raise error_at(self._spec, "the callable is unbounded", point, "narrow the domain", "near")
         if self._variables == 1:
             return found.at
-        other = search((point + (box.centre[:, 0] - point) / 61).astype(self._format.dtype).astype(float))
+        nearby = (point + (box.centre[:, 0] - point) / 61).astype(self._format.dtype).astype(float)
+        around = self._format.from_ordinal(self._format.ordinal(found.at) + np.array([-8, 8])).astype(float)
+        # The same floats are tried first, since a search of the whole cell may end at another of its jumps.
+        other = (search(nearby, *around) if found.kind == "jump" else None) or search(nearby, -np.inf, np.inf)
         if other and abs(other.at - found.at) <= found.doubt + other.doubt:
             return found.at
         if other and found.kind == other.kind == "jump" and self._fits.error[:, cell].max() > allowed.max():

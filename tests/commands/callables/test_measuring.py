@@ -35,6 +35,7 @@ def wave():
         (lambda x: np.exp(-x), [(0, 20)], {}, 1e-14, 1e-6),
         (special.gammainc, [(1, 5), (0.5, 10)], {"tolerance": 1e-4}, 1e-4, 0),
         (lambda x, y: np.where(x < 0.3, x * y, abs(y - 0.6)), [(0, 1)] * 2, {"tolerance": 1e-5}, 1e-5, 0),
+        (lambda x, y: np.ceil(9 * x) + y, [(0, 1)] * 2, {"tolerance": 1e-4}, 1e-4, 0),
         (lambda x, y, z: np.exp(-x * y) + z, [(0, 1)] * 3, {"tolerance": 1e-3}, 1e-3, 0),
     ],
 )
@@ -43,6 +44,12 @@ def test_the_tolerance_holds_at_other_points(holds, function, domain, keys, abso
     columns = [low + (high - low) * u**3 for (low, high), u in zip(domain, RANDOM, strict=False)]
     holds(model, function, *columns, absolute=absolute, relative=relative)
     assert model.report.verdict == "measured" and 0 < model.report.observed <= model.report.bound
+
+
+def test_a_jump_that_underflow_moves_past_zero():
+    model = qnetc.build({**WAVE, "function": lambda x: np.sign(x / 10), "domain": {"x": [-1, 1]}, "dtype": "float64"})
+    assert np.allclose(model(np.array([-1e-307, 0, 1e-307])), [-1, 0, 1], atol=1e-4)
+    assert "subnormal" in model.report.message
 
 
 def test_a_feature_that_only_the_fresh_calls_see_is_taken_in():
