@@ -148,6 +148,8 @@ def unmet(target: Target, method: str, best: Proof | None) -> UnmetError:
     if spec.norm == "max" and _jumps_in_a_rounded_quantity(target):
         cause += "; the target jumps, and rounding may pick either side"
         mends.append("use norm: l1")
+    if target.periodic and target.allowance.absolute < target.format.unit * target.allowance.relative:
+        mends.append("add an absolute part to the tolerance, since taking off the periods rounds x")
     mends += ["use dtype: float64"] * (not mends and _rounding_is_the_obstacle(target, method, best))
     mends += ["use method: auto"] * (method != "auto")
     mends += ["use outside: clamp, which allows cells"] * (

@@ -15,6 +15,7 @@ from qnetc.core.numerics.rationals import fraction, in_work_format, leading_bits
 from qnetc.core.numerics.taylor import Boxes, Polynomial
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.envelope import Envelope
+from qnetc.errors import InputError
 
 FEWEST_PERIODS = 12  # fewer are as well served by cells of their own
 MOST_TURNS = {"float32": 2**20, "float64": 2**28}  # x/T is then known to within a quarter, and its span fits 32 bits
@@ -70,7 +71,11 @@ class Periodic:
     @cached_property
     def whole(self) -> Atlas:
         """Raises InputError if it would be too long."""
-        return self._whole()
+        try:
+            return self._whole()
+        except InputError as error:
+            error.hint = "narrow the domain; only method cells, with --lowering fast or kernel, fits just one period"
+            raise
 
     @property
     def order(self) -> int:
