@@ -23,7 +23,7 @@ def note_swings(target: Target) -> None:
         excesses = {
             "though no sample is negative": (-f - unsure) * (least >= 0),
             "far past its samples": np.maximum(f - most, least - f) - _FAR * (most - least) - unsure,
-            "far past the samples beside it": (np.abs(f) - 3 * nearby - unsure) * (nearby > 0),
+            "far past the samples beside it": ((np.abs(f) - unsure) / 3 - nearby) * (nearby > 0),
         }
         if why := next((why for why, excess in excesses.items() if excess.max() > 0), None):
             k = excesses[why].argmax()

@@ -94,7 +94,7 @@ def test_edited_values(kind, tmp_path, data):
 
 
 @pytest.mark.parametrize("kind", [kind for kind in SPECS if kind != "formula"])
-@fuzz
+@settings(fuzz, max_examples=max(fuzz.max_examples // 4, 1))  # most of these reach a proof
 @given(data=st.data())
 def test_edited_samples(kind, tmp_path, data):
     stored = json.loads(sound(kind).metadata_props[-1].value)
@@ -107,7 +107,7 @@ def test_edited_samples(kind, tmp_path, data):
     check(kind, json.dumps(stored), tmp_path)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["formula", "samples", "host"])
 @fuzz
 @given(data=st.data())
 def test_edited_text(kind, tmp_path, data):

@@ -42,8 +42,9 @@ class Pieces:
     @cached_property
     def digest(self) -> str:
         flags = self.name, list(map(float, self.reach)), self.smoothness, self.log_input, self.log_output
-        leading = self.coefficients.middle.astype(float)  # the bytes of a long double hold padding
-        arrays = self.edges, self.jumps, self.samples, leading, (self.coefficients.middle - leading).astype(float)
+        with np.errstate(over="ignore"):
+            leading = self.coefficients.middle.astype(float)  # the bytes of a long double hold padding
+            arrays = self.edges, self.jumps, self.samples, leading, (self.coefficients.middle - leading).astype(float)
         return hashlib.blake2b(b"".join([repr(flags).encode(), *(a.tobytes() for a in arrays)])).hexdigest()
 
     @cached_property
