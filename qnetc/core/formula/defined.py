@@ -26,12 +26,13 @@ class Definition:
     low: Expr | None
     high: Expr | None
     name: str = field(compare=False)  # of the bound variable, for messages
-    bits: int = 80  # the accuracy at which the enclosure of an integral aims
+    bits: int = 80  # the accuracy at which its enclosure aims
+    is_inner: bool = True  # it may stand in another definition, which needs all of its series
     functions: dict[str, Defined] = field(default_factory=dict, init=False, compare=False, repr=False)  # by op
 
     def __str__(self) -> str:
         parts = (part.key.hex() if part else "∞" for part in (self.body, self.low, self.high))
-        return f"{' '.join(parts)} {self.bits}"
+        return f"{' '.join(parts)} {self.bits} {self.is_inner}"
 
     @property
     def parts(self) -> list[Expr]:
@@ -55,14 +56,14 @@ def function_of(node: Expr) -> Defined:
     return node.data.functions[node.op]
 
 
-def to_accuracy(roots: Sequence[Expr], bits: int) -> list[Expr]:
-    """The same formulas, with every integral that varies enclosed to about so many bits."""
+def to_accuracy(roots: Sequence[Expr], bits: int, is_inner: bool = False) -> list[Expr]:
+    """The same formulas, with every definition that varies enclosed to about so many bits."""
 
     def rule(node: Expr, args: list[Expr]) -> Expr:
         if node.op not in ex.DEFINED or not args:
             return ex.rebuild(node, args)
-        (body,) = to_accuracy([node.data.body], bits + 8)
-        return Expr(node.op, tuple(args), replace(node.data, body=body, bits=bits))
+        (body,) = to_accuracy([node.data.body], bits + 8, is_inner=True)
+        return Expr(node.op, tuple(args), replace(node.data, body=body, bits=bits, is_inner=is_inner))
 
     return ex.fold(roots, rule) if any(node.op in ex.DEFINED for node in ex.walk(roots)) else list(roots)
 

@@ -3,11 +3,13 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-from flint import arb, fmpq
+from flint import arb, arb_poly, fmpq
 
-from qnetc.core.numerics.intervals import Interval
+from qnetc.core.numerics.intervals import ZERO, Interval, within
 
 Stretch = tuple[fmpq, fmpq]  # closed, and perhaps a single point
+LONG = 8  # a series of more terms is for a cell's polynomial, and is worth more work than plain bounds are
+CANCELLING = 512  # a caller that asks for such a series with this many bits has seen its terms cancel
 
 
 class Series(NamedTuple):
@@ -21,6 +23,26 @@ class Failure(NamedTuple):
     kind: str
     reason: str
     hint: str = ""
+
+
+class Approximation(NamedTuple):
+    """On a stretch, f is within `slack` of a polynomial P about its middle, and f' is within `tilt` of P'."""
+
+    terms: list[arb]
+    slack: arb
+    tilt: arb
+
+    def expand(self, stretch: Stretch, at: Stretch, around: Stretch, terms: int) -> tuple[Series, Series]:
+        """P(u) + α + β·(u - at) has the value and the slope of f at any one point, for some α and β in the balls."""
+        level = self.slack + self.tilt * within(arb(max(around[1] - at[0], at[1] - around[0])))
+
+        def series(part: Stretch, rest: arb) -> Series:
+            centre = sum(part) / 2
+            moved = arb_poly(self.terms)(arb_poly([centre - sum(stretch) / 2, 1]))
+            spread = moved(arb_poly([within(arb(part[1] - centre)), 1]))
+            return Series(((spread + arb_poly([rest, self.tilt])).coeffs() + [ZERO] * terms)[:terms])
+
+        return series(at, level), series(around, 2 * level)
 
 
 class Defined(ABC):

@@ -2,28 +2,27 @@
 
 from typing import NamedTuple
 
-from flint import arb, arb_poly, fmpq
+from flint import fmpq
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.defined import Definition
 from qnetc.core.formula.definitions import rewriting
-from qnetc.core.formula.definitions.contract import Defined, Failure, Series, Stretch
-from qnetc.core.formula.definitions.quadrature import Cover, Quadrature, Result
+from qnetc.core.formula.definitions.contract import LONG, Approximation, Defined, Failure, Series, Stretch
+from qnetc.core.formula.definitions.quadrature import Cover, Quadrature
 from qnetc.core.formula.definitions.ranges import Range, bits_for, working
 from qnetc.core.formula.definitions.slices import bounds_of, in_one_variable
 from qnetc.core.formula.series import Expansion
-from qnetc.core.numerics.intervals import ZERO, Interval, ends, within
+from qnetc.core.numerics.intervals import ZERO, Interval, ends
 from qnetc.core.numerics.precision import precision
 from qnetc.errors import InputError
 
 _SWITCHES = ("abs", "max", "lookup", *ex.TIES)
-_LONG = 8  # a shorter series is not worth a new tile
 
 
 class _Tile(NamedTuple):
     stretch: Stretch
     bits: int
-    result: Result
+    result: Approximation
 
 
 class Parametric(Defined):
@@ -71,20 +70,8 @@ class Parametric(Defined):
         return cover
 
     def expand(self, at: Stretch, around: Stretch, terms: int) -> tuple[Series, Series] | None:
-        """P(u) + α + β·(u - at) has the integral's value and slope at any one point, for some α and β in the balls."""
-        tile = self._tile(around, bits_for(self._definition, terms), may_add=terms > _LONG)
-        if tile is None:
-            return None
-        middle, (polynomial, slack, tilt) = sum(tile.stretch) / 2, tile.result
-        level = slack + tilt * within(arb(max(around[1] - at[0], at[1] - around[0])))
-
-        def series(stretch: Stretch, rest: arb) -> Series:
-            centre = sum(stretch) / 2
-            moved = arb_poly(polynomial)(arb_poly([centre - middle, 1]))
-            spread = moved(arb_poly([within(arb(stretch[1] - centre)), 1]))
-            return Series(((spread + arb_poly([rest, tilt])).coeffs() + [ZERO] * terms)[:terms])
-
-        return series(at, level), series(around, 2 * level)
+        tile = self._tile(around, bits_for(self._definition, terms), terms > LONG or self._definition.is_inner)
+        return tile and tile.result.expand(tile.stretch, at, around, terms)
 
     def _tile(self, around: Stretch, bits: int, may_add: bool) -> _Tile | None:
         """Near zero a wide one does not serve, since the integral may vanish there."""
@@ -109,7 +96,7 @@ class Parametric(Defined):
         expansion = Expansion(list(ex.walk(self._switches)), *stretch, sum(stretch) / 2, 3)
         return all(expansion.values[node] is not None for node in self._switches)
 
-    def _polynomial(self, stretch: Stretch, bits: int) -> Result | None:
+    def _polynomial(self, stretch: Stretch, bits: int) -> Approximation | None:
         """The body must keep to its branches on the stretch, or the slope of a plain panel would miss a jump."""
         middle = sum(stretch) / 2
         with precision(working(bits)):

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from flint import arb, arb_series, ctx, fmpq
 
-from qnetc.core.formula.definitions.contract import Failure, Stretch
+from qnetc.core.formula.definitions.contract import Approximation, Failure, Stretch
 from qnetc.core.formula.definitions.ends import plain_integral
 from qnetc.core.formula.definitions.rewriting import damped
 from qnetc.core.formula.definitions.slices import (
@@ -115,14 +115,6 @@ class Cover(NamedTuple):
         return [panel.place for panel in self.panels]
 
 
-class Result(NamedTuple):
-    """The integral is within `slack` of a polynomial with these `terms`, and its slope within `tilt` of that one's."""
-
-    terms: list[arb]
-    slack: arb
-    tilt: arb
-
-
 class Quadrature:
     """For every argument in a stretch, to about `bits` bits of the integral of the body's magnitude.
 
@@ -163,7 +155,7 @@ class Quadrature:
             panels = [p for p in panels if not (p.error > limit or not p.error.is_finite())]
         return Cover(sorted(panels, key=lambda panel: panel.size, reverse=True), size)
 
-    def summed(self, cover: Cover) -> Result | Failure:
+    def summed(self, cover: Cover) -> Approximation | Failure:
         total, allowed = arb_series([], prec=self._terms), self._allowed(cover.size)
         smooth_slack, plain_slack, tilt = ZERO, ZERO, ZERO
         for panel in cover.panels:
@@ -187,7 +179,7 @@ class Quadrature:
         slack = smooth_slack + plain_slack
         if not (slack.is_finite() and tilt.is_finite()):
             return Failure("doubtful", "could not be bounded")
-        return Result(coefficients(total), within(slack), within(tilt))
+        return Approximation(coefficients(total), within(slack), within(tilt))
 
     def _precision(self, piece: Stretch) -> AbstractContextManager[None]:
         """Enough to tell the points of a narrow piece apart."""

@@ -6,17 +6,17 @@ from flint import ctx, fmpq
 
 from qnetc.core.formula.defined import Definition
 from qnetc.core.formula.definitions import rewriting
+from qnetc.core.formula.definitions.contract import CANCELLING, LONG
 from qnetc.core.formula.definitions.quadrature import Integrand, Place
 from qnetc.core.formula.definitions.slices import knots_within
 from qnetc.core.formula.expr import Expr
 
 Limits = tuple[fmpq | None, fmpq | None]  # None is infinite
 _FAR = fmpq(64)  # beyond this, an infinite range is in the reciprocal of the variable
-_CANCELLING = 512  # a caller that asks for a long series with this many bits has seen its terms cancel
 
 
 def bits_for(definition: Definition, terms: int) -> int:
-    return definition.bits * (2 if ctx.prec >= _CANCELLING and terms > 8 else 1)
+    return definition.bits * (2 if ctx.prec >= CANCELLING and terms > LONG else 1)
 
 
 def working(bits: int) -> int:

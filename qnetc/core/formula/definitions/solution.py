@@ -1,10 +1,13 @@
 """The solution of an equation, as a function of one argument."""
 
+from contextlib import suppress
+
 from flint import arb, arb_series, ctx, fmpq
 
 from qnetc.core.formula.defined import Definition
-from qnetc.core.formula.definitions.contract import Analytic, Failure, Series, Stretch
+from qnetc.core.formula.definitions.contract import CANCELLING, LONG, Analytic, Failure, Series, Stretch
 from qnetc.core.formula.definitions.isolation import Equation, Run
+from qnetc.core.formula.definitions.residual import Residual
 from qnetc.core.formula.definitions.rewriting import rescaled
 from qnetc.core.formula.definitions.slices import Body, bounds_of, in_one_variable, series_of, slope_of
 from qnetc.core.formula.expr import ONE, ZERO, Expr
@@ -30,7 +33,10 @@ class Solution(Analytic):
         name = definition.name * (offset == ZERO and scale == ONE)
         self._equation = Equation(self._body, self._slope.formula, (low, high), name)
         self._roots: dict[tuple[fmpq, Run, int], Stretch] = {}
-        self._latest = fmpq(0)
+        self._latest, self._bits = fmpq(0), definition.bits - 10
+        self._residual = None
+        with suppress(InputError):  # the body may have no slope in the argument
+            self._residual = None if definition.is_inner else Residual(body)
 
     def bounds(self, stretch: Stretch, clip: str) -> Interval | Failure:
         offset, scale = bounds_of(self._offset, stretch, clip), bounds_of(self._scale, stretch, clip)
@@ -46,6 +52,30 @@ class Solution(Analytic):
     def series(self, stretch: Stretch, terms: int) -> Series | None:
         run = self._equation.isolate(stretch, "never")
         found = None if isinstance(run, Failure) else self._implicit(stretch, self._enclosed(stretch, run), terms)
+        return self._placed(found, stretch, terms)
+
+    def expand(self, at: Stretch, around: Stretch, terms: int) -> tuple[Series, Series] | None:
+        """A checked polynomial serves far wider stretches, but has no exact zero for a limit at an end or at 0."""
+        is_plain = around[0] < at[0] <= at[1] < around[1] and any(at) and terms > LONG and ctx.prec < CANCELLING
+        with suppress(InputError):  # a power of the polynomial is too high
+            if is_plain and (found := self._checked(at, around, terms)):
+                return found
+        return super().expand(at, around, terms)
+
+    def _checked(self, at: Stretch, around: Stretch, terms: int) -> tuple[Series, Series] | None:
+        if not self._residual or isinstance(run := self._equation.isolate(around, "never"), Failure):
+            return None
+        middle = (sum(around) / 2,) * 2
+        guess = self._implicit(middle, self._enclosed(middle, run), 2 * self._bits // 3)
+        found = guess and self._residual.checked(guess.terms, around, run[:2], self._bits)
+        if not (guess and found):
+            return None
+        both = zip(found.expand(around, at, around, terms), (at, around), strict=True)
+        point, whole = (self._placed(Series(own.terms, guess.branches), part, terms) for own, part in both)
+        return (point, whole) if point and whole else None
+
+    def _placed(self, found: Series | None, stretch: Stretch, terms: int) -> Series | None:
+        """The user's unknown, from the series of ours."""
         offset, scale = series_of(self._offset, stretch, terms), series_of(self._scale, stretch, terms)
         if not (found and offset and scale):
             return None
