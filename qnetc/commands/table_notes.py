@@ -3,8 +3,9 @@
 import numpy as np
 
 from qnetc.commands.swings import note_swings
+from qnetc.core.formula.expr import walk
 from qnetc.core.notes import note
-from qnetc.core.numerics.formats import EDGE_FORMATS
+from qnetc.core.numerics.formats import EDGE_FORMATS, Format
 from qnetc.core.spec import Grid
 from qnetc.core.targets import Target
 from qnetc.core.targets.kinds.tabulated import is_curved
@@ -19,13 +20,15 @@ _LEAST_NOISE = 1e-3  # of the range of the samples
 def note_tables(target: Target, lowering: str) -> None:
     """Of the target, if it is a table, and of the tables that its formulas call."""
     spec = target.spec
+    at_inputs = {n.data.pieces.name for n in walk(target.formulas) if n.op == "lookup" and n.args[0].op == "var"}
     for own in (target, *map(Target, spec.tables.values())):
         if own.spec.grid and not own.spec.smoothness:
             _note_noise(own, own.spec.grid)
             note_swings(own)
+        if own.spec.grid and (own is target or own.spec.name in at_inputs):
+            _note_rounded_knots(own, own.spec.grid, EDGE_FORMATS[spec.edge_dtype])
     if not spec.grid:
         return
-    _note_rounded_knots(target, spec.grid)
     if lowering == "layers" and spec.norm == "max":
         _note_jump_at_zero(target)
     if spec.outside == "extrapolate" and spec.method not in ("auto", "cells"):
@@ -72,9 +75,9 @@ def _note_noise(target: Target, grid: Grid) -> None:
             )
 
 
-def _note_rounded_knots(target: Target, grid: Grid) -> None:
+def _note_rounded_knots(target: Target, grid: Grid, format: Format) -> None:
     """A step lies at the knot as it was read. The input that is typed for that knot may round to its other side."""
-    spec, format = target.spec, EDGE_FORMATS[target.spec.edge_dtype]
+    spec = target.spec
     for name, knots, (low, high) in zip(spec.inputs, grid.axes, target.intervals, strict=True):
         if spec.interpolation not in ("previous", "next"):
             knots = knots[1:][knots[1:] == knots[:-1]]

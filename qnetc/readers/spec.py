@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -153,7 +154,9 @@ def _interpret(
     checks = fields["checks"].one_or_more() if "checks" in fields and target["outputs"] else []
     known_values = tuple(_check(check, inputs, target["outputs"], declared) for check in checks)
 
-    note_unused(tables, [*let.values(), *target.get("formulas", ())])
+    constants = chain(*domain.values(), *((*check.at, *check.values.values()) for check in known_values))
+    coefficients = target["coefficients"].values if "coefficients" in target else ()
+    note_unused(tables, chain(let.values(), target.get("formulas", ()), coefficients, constants))
 
     stored = settings | ({"samples": pack_samples(samples)} if samples else {})
     stored |= {"interpolation": target["interpolation"]} if "interpolation" in fields else {}

@@ -125,6 +125,13 @@ def test_a_table_takes_the_keys_of_samples(holds):
     holds(qnetc.build(spec("t(x, x)", table=gaps)), lambda x: (1 - x) * (1 + x) + 3 * x, UNIT, absolute=1e-4)
 
 
+def test_notes_on_a_table_are_given():
+    steps = {"samples": [[0, 1], [0.7, 2], [1, 3]], "interpolation": "previous"}
+    assert "the knot x = 0.7 rounds down" in qnetc.build(spec(table=steps)).report.message
+    spike = {"samples": {"x": X, "y": [0, 0, 0, 9, 0, 0]}}
+    assert "swings to" in qnetc.build(spec(table=spike)).report.message
+
+
 def test_a_table_hides_a_built_in_name(holds):
     keys = {"function": "E(x) + gamma(x) + scipy.special.gamma(x + 1)*math.e", "tables": {"E": TABLE, "gamma": TABLE}}
     holds(qnetc.build(spec() | keys), lambda x: 2 * SPLINE(x) + gamma(x + 1) * np.e, UNIT, absolute=1e-4)

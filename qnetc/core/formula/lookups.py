@@ -34,6 +34,7 @@ class Pieces:
     is_monotone: bool  # from each edge to the next
     log_input: bool = False
     log_output: bool = False
+    line: tuple[str, int] | None = None  # in a table of several inputs: along which, and its number there
     _polynomials: dict[int, arb_poly] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -41,7 +42,7 @@ class Pieces:
 
     @cached_property
     def digest(self) -> str:
-        flags = self.name, list(map(float, self.reach)), self.smoothness, self.log_input, self.log_output
+        flags = self.name, self.line, list(map(float, self.reach)), self.smoothness, self.log_input, self.log_output
         with np.errstate(over="ignore"):
             leading = self.coefficients.middle.astype(float)  # the bytes of a long double hold padding
             arrays = self.edges, self.jumps, self.samples, leading, (self.coefficients.middle - leading).astype(float)

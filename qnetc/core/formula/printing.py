@@ -63,8 +63,9 @@ def _show(node: Expr, args: list[Printed]) -> Printed:
         case "solve" | "integral":
             return _definition(node, [_within(arg, _ATOM) for arg in args]), _ATOM
         case "lookup":
-            primes = "'" * node.data.order
-            return f"{node.data.pieces.name}{primes}({texts[0]})", _ATOM
+            pieces, primes = node.data.pieces, "'" * node.data.order
+            line = "[{}, {}]".format(*pieces.line) if pieces.line else ""
+            return f"{pieces.name}{line}{primes}({texts[0]})", _ATOM
         case "bivariate":
             return f"{node.data}({', '.join(texts)})", _ATOM
         case "given":

@@ -6,6 +6,7 @@ vector along the y axis, and Tⱼ that of the j-th line of samples along x, it i
 
 import math
 from dataclasses import replace
+from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +16,7 @@ from qnetc.core.formula import expr as ex
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.lookups import Lookup, Pieces
 from qnetc.core.formula.resolve import Scope
-from qnetc.core.numerics.formats import FORMATS
+from qnetc.core.numerics.formats import FORMATS, Format
 from qnetc.core.numerics.intervals import EVERYTHING
 from qnetc.core.spec import Grid, Spec, limits
 from qnetc.core.spec.schema import STEPPED
@@ -31,13 +32,14 @@ _PRECISE = FORMATS["float64"]
 
 
 def scope_of(spec: Spec) -> Scope:
-    return Scope.of(spec.inputs, spec.let, spec.formulas, {name: _Table(own) for name, own in spec.tables.items()})
+    tables = {name: _Table(own, FORMATS[spec.dtype]) for name, own in spec.tables.items()}
+    return Scope.of(spec.inputs, spec.let, spec.formulas, tables)
 
 
 class _Table:
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Spec, format: Format) -> None:
         assert spec.grid
-        self._spec, self._grid = spec, spec.grid
+        self._spec, self._grid, self._format = spec, spec.grid, format
         self._longest = int(np.argmax([len(axis) for axis in spec.grid.axes]))
         self._spans = [tuple(map(float, ends)) for ends in real_intervals(spec, Scope.of(spec.inputs, {}), _PRECISE)]
         (low, high), knots = self._spans[0], spec.grid.axes[0]
@@ -86,6 +88,11 @@ class _Table:
             k: self._along(k, np.eye(len(axis)), False) for k, axis in enumerate(self._grid.axes) if k not in found
         }
 
+    def _beyond(self, end: float, side: int) -> arb:
+        """The end pieces go on by a hair, and to the float that an input written as that end becomes."""
+        nearest = self._format.nearest(Fraction(end)) if abs(end) >= self._format.tiny else end
+        return arb(side * max(side * end + abs(end) * _HAIR, side * nearest))
+
     def _along(self, k: int, lines: np.ndarray, in_logs: bool) -> list[Pieces]:
         spec, knots, (low, high) = self._spec, self._grid.axes[k], self._spans[k]
         grid = replace(
@@ -97,14 +104,14 @@ class _Table:
         edges = np.append(spans.starts, knots[-1])
         first, last = np.searchsorted(spans.starts[1:], [low, high], "right")
         edges, jumps = edges[first : last + 2], np.concatenate([[False], spans.jumps[first + 1 : last + 1], [False]])
-        reach = arb(low - abs(low) * _HAIR), arb(high + abs(high) * _HAIR)
+        reach = self._beyond(low, -1), self._beyond(high, 1)
         is_logged, is_whole = bool(exponentiated_outputs(grid, spec.interpolation)), len(self._grid.axes) == 1
         at = np.minimum(np.searchsorted(knots, edges), len(knots) - 1)
         is_sample = (knots[at] == edges) & (np.searchsorted(knots, edges, "right") == at + 1)
         is_sample &= spec.interpolation not in STEPPED and (is_whole or not is_logged)
         return [
             Pieces(
-                spec.name if is_whole else f"{spec.name}[{spec.inputs[k]}, {j + 1}]",
+                spec.name,
                 edges,
                 coefficients[j, :, first : last + 1].rearranged(np.transpose),
                 ((arb(0), EVERYTHING[1]) if spans.is_log else EVERYTHING) if spec.outside == "extrapolate" else reach,
@@ -114,6 +121,7 @@ class _Table:
                 spec.interpolation in _MONOTONE,
                 spans.is_log,
                 is_logged and is_whole,
+                None if is_whole else (spec.inputs[k], j + 1),
             )
             for j in range(lines.shape[1])
         ]

@@ -175,8 +175,10 @@ class UnivariateFormulas:
         if fault.failure:
             return InputError(f"{text} {fault.failure.reason} at {self._where(at)}", hint=fault.failure.hint, at=at)
         if fault.node.op == "lookup" and fault.kind != "unbounded":
-            name, (start, end) = fault.node.data.pieces.name, map(float, fault.node.data.pieces.reach)
-            cause = f"{text} is undefined at {self._where(at)}: the table {name} spans only {start:.14g} to {end:.14g}"
+            pieces = fault.node.data.pieces
+            span = "the table {} spans only {:.7g} to {:.7g}".format(pieces.name, *map(float, pieces.reach))
+            cause = f"{span} in {pieces.line[0]}, so it" if pieces.line else f"{span}, so {text}"
+            cause += f" is undefined at {self._where(at)}"
             hint = "narrow the domain, or give that table `outside: clamp` or `outside: extrapolate`"
             return InputError(cause, hint=hint, at=at)
         state = "unbounded near" if fault.kind == "unbounded" else "undefined at"

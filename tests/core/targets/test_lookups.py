@@ -62,12 +62,14 @@ def test_a_slope_is_a_limit_in_the_variable():
     slopes = np.diff(Y) / np.diff(X)
     falling = target_of("diff(t(1 - x), x)", interpolation="linear")
     assert_holds(falling, np.float32([0.5, 0.75]), -slopes[[2, 1]])
+    curved = target_of("diff(t(0.5 - x^2), x)", (0.25, 0.7), interpolation="linear")
+    assert_holds(curved, np.float32([0.5]), -slopes[[1]])
     assert_holds(target_of("diff(t(x), x)", (0, 0.5), interpolation="linear"), np.float32([0.5]), slopes[[2]])
 
 
 def test_breaks_are_where_a_jump_may_be():
     assert not len(target_of("diff(t(x), x, 2)").atlas.breaks)
-    assert list(target_of("diff(t(x), x, 2)", interpolation="monotone", dtype="float64").atlas.breaks) == list(X[1:-1])
+    assert list(target_of("diff(t(x), x, 2)", interpolation="monotone").atlas.breaks) == list(X[1:-1])
     steps = target_of("t(x)", y=1 + X * 2.0**-50, interpolation="previous", dtype="float64")
     assert set(X[1:-1]) <= set(steps.atlas.breaks)
 
@@ -110,6 +112,8 @@ def test_a_decimal_is_the_knot_that_it_reads_as():
     assert_holds(target_of("x*t(0.1)", interpolation="previous"), np.float32([1]), [3.4])
     target = target_of("t(x/10)", (1, 3), "float64", [0.1, 0.2, 0.3], [1, 2, 4], interpolation="linear")
     assert_holds(target, np.array([1.0, 3.0]), [1, 4])
+    domain = target_of("t(x)", (0.7, 0.8), x=[0.7, 0.8], y=[1, 2]).domain
+    assert (domain.low.item(), domain.high.item()) == (np.float32(0.7), np.float32(0.8))
 
 
 @pytest.mark.parametrize(
