@@ -19,6 +19,14 @@ def debye(nodes: int, x: np.ndarray) -> np.ndarray:
     return 3 * x * (1 / np.expm1(t) @ (weights * roots**3))
 
 
+def kepler(steps: int, x: np.ndarray) -> np.ndarray:
+    mean, e = np.ascontiguousarray(x.T)
+    angle = mean + e * np.sin(mean)
+    for _ in range(steps):
+        angle -= (angle - e * np.sin(angle) - mean) / (1 - e * np.cos(angle))
+    return angle
+
+
 def _gauss(nodes: int, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
     """On [0, 1]."""
     roots, weights = np.polynomial.legendre.leggauss(nodes)
@@ -27,11 +35,18 @@ def _gauss(nodes: int, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
 
 CASES: list[tuple[str, str, dict[str, Any], str, Peer]] = [
     ("Debye's D₃", "3/x^3*integrate(t^3/(exp(t) - 1), (t, 0, x))", {"x": [0.01, 30]}, "Gauss's rule, {} nodes", debye),
+    (
+        "Kepler's equation",
+        "solve(E - e*sin(E) == M, E, -1, 4)",
+        {"M": [0, 3.14], "e": [0, 0.8]},
+        "Newton, {} steps",
+        kepler,
+    ),
 ]
 
 
 def rows() -> Iterator[list[str]]:
-    """The peer works in float32 too, with the fewest nodes or steps that meet the tolerance on the batch."""
+    """The peer has the fewest nodes or steps that meet the tolerance on the batch. It runs in each precision."""
     for name, formula, domain, who, peer in CASES:
         spec = {"function": formula, "domain": domain, "tolerance": {"abs": TOLERANCE, "rel": TOLERANCE}}
         x = uniform(domain.values())
@@ -39,10 +54,11 @@ def rows() -> Iterator[list[str]]:
         is_close = partial(np.allclose, b=peer(64, x.astype(float)), rtol=TOLERANCE, atol=TOLERANCE)
         kernel, count = qnetc.kernel(spec), next(n for n in range(1, 64) if is_close(peer(n, x)))
         assert is_close(kernel(x))
-        own, theirs = race(partial(kernel, x, threads=1), partial(peer, count, x))
-        yield [name, f"{own / BATCH * 1e9:.2f}", who.format(count), times(theirs / own), *cost(build_alone(spec))]
+        own, *theirs = race(partial(kernel, x, threads=1), *(partial(peer, count, z) for z in (x, x.astype(float))))
+        ratios = [times(seconds / own) for seconds in theirs]
+        yield [name, f"{own / BATCH * 1e9:.2f}", who.format(count), *ratios, *cost(build_alone(spec))]
 
 
 def main() -> None:
-    header = ["Target", "Kernel, ns a point", "NumPy", "Speed over NumPy", "Build", "Memory"]
+    header = ["Target", "Kernel, ns a point", "NumPy", "Speed over it in float32", "In float64", "Build", "Memory"]
     table("Solutions and integrals, float32", header, rows())

@@ -174,7 +174,7 @@ COMPLEX = {
     [
         ("gammainc", 2 + 3j, 1), ("gammainc", 6, 0.25 + 2j), ("stdtr", 2 + 4j, -4), ("stdtr", 2, -1 + 1.5j),
         ("besselj", 1 + 3j, 9), ("besselj", 1, 9 + 4j), ("besselj", 6 + 2j, 1), ("besselj", -5.5, 1 + 0.5j),
-        ("faddeeva_re", 0.5, 1 + 3j), ("faddeeva_re", 4 + 1j, 1),
+        ("faddeeva_re", 0.5, 1 + 3j), ("faddeeva_re", 4 + 1j, 1), ("faddeeva_re", 3 + 2j, 20),
     ],
 )  # fmt: skip
 def test_the_size_off_the_real_line(name, a, x):

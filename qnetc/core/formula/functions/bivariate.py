@@ -166,12 +166,14 @@ def _faddeeva_size(y: Rectangle, x: Rectangle) -> arb:
     """f = (w(x + iy) + w(-x + iy))/2, which is entire in both.
 
     For Im ζ ≥ 0, w(ζ) = ∫₀^∞ exp(iζt - t²/4) dt/√π is at most 1, and by parts at most 2/(√π·|ζ|).
+    By parts twice, it is within 0.86/(√π·|ζ|²) of i/(√π·ζ), and those two terms of f add up to y/(√π·(x² + y²)).
     Below, w(ζ) = 2·exp(-ζ²) - w(-ζ) (DLMF 7.4.3).
     """
     across = max((magnitudes(x.low, x.high)[0] - y.height).lower(), ZERO)
     up = (y.low - x.height).lower()
     distance = max(across, up)
-    size = 2 / (arb.const_sqrt_pi() * distance) if distance > 2 else ONE
+    above = min(2 * distance, (magnitudes(y.low, y.high)[1] + y.height + arb(0.86)).upper())
+    size = above / (arb.const_sqrt_pi() * distance * distance) if distance > 2 else ONE
     return size + 2 * (up * up - across * across).exp() if up < 0 else size
 
 

@@ -25,7 +25,7 @@ from qnetc.core.targets.coupled.evaluation import ORDERS, Evaluator, Truth
 from qnetc.errors import InputError
 
 BITS = 96
-_EFFORT = 30e6
+_EFFORT = 40e6
 _MOST_FIRST_BOXES = 4096
 
 

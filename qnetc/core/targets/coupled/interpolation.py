@@ -21,9 +21,8 @@ from qnetc.core.targets.coupled import batches
 from qnetc.core.targets.coupled.effort import Effort
 
 _LEBESGUE = 3
-_ELLIPSES = (2, 3, 4.5, 7, 12, 24, 64, 256, 4096)
-_GROWTHS = (8, 4, 2)
-_VALUE_WORK = 50
+_ELLIPSES = (3, 5, 8, 12, 18, 28, 64, 256, 4096)
+_VALUE_WORK = 40
 
 
 @cache
@@ -38,7 +37,6 @@ class Interpolated:
     def __init__(self, function: Bivariate, degree: int, format: Format, effort: Effort) -> None:
         self._function, self._degree, self._format, self._effort = function, degree, format, effort
         self._on_window, self._between = cache(self._on_window), cache(self._between)  # type: ignore[method-assign]
-        self._degrees, self._wide_degree = cache(self._degrees), min(2 * degree, 20)  # type: ignore[method-assign]
 
     def at(self, a: TaylorModel, x: TaylorModel, arithmetic: TaylorArithmetic) -> TaylorModel:
         format, count, least = self._format, len(a.low), self._function.least
@@ -46,42 +44,21 @@ class Interpolated:
         if not len(which):
             return batches.filled(batches.UNDEFINED, count, format)
         a, x = batches.taken([a, x], which)
-        ends, table, errors = self._interpolants(a, x, min(self._degree, arithmetic.order + 2))
+        degree = min(self._degree, arithmetic.order + 2)
+        ends = np.array([*_window(a), *_window(x)])
+        windows, back = batches.distinct(*ends)
+        found = [self._on_window(degree, *window) for window in windows]
+        table = np.moveaxis(np.array([coefficients for coefficients, _ in found])[back], 0, -1)
         s, t = _local(a, ends[0], ends[1], format), _local(x, ends[2], ends[3], format)
         total, *rows = (batches.polynomial_at(row, t, arithmetic.order, format) for row in table[::-1])
         for row in rows:
             total = arithmetic.add(arithmetic.multiply(total, s), row)
-        model = batches.around(total.polynomial, total.error + errors, format)
+        model = batches.around(total.polynomial, total.error + np.array([error for _, error in found])[back], format)
         limits = np.full((2, len(which)), np.nan, format.work)
         for k in np.flatnonzero(~(model.error < taylor.norm(model.polynomial) / 1024)):
             window = [end.item() for own in batches.taken([a, x], [k]) for end in _window(own, 50)]
             limits[:, k] = self._between(*window)
         return batches.placed(batches.better(model, arithmetic.interval(*limits)), which, count)
-
-    def _interpolants(self, a: TaylorModel, x: TaylorModel, least_degree: int) -> tuple[np.ndarray, ...]:
-        """Windows, coefficients and errors. A wide window of high degree serves many cells, where it is good enough."""
-        ends = np.array([*_window(a), *_window(x)])
-        degrees = np.full(len(a.low), least_degree)
-        left = np.flatnonzero((ends[0] < ends[1]) & (ends[2] < ends[3]) & (least_degree == self._degree))
-        for growth in _GROWTHS:
-            if len(left):
-                wide = np.array([*_shared(*ends[:2, left], growth), *_shared(*ends[2:, left], growth)])
-                windows, back = batches.distinct(*wide)
-                apart, share = np.array([self._errors(self._wide_degree, window) for window in windows])[back].T
-                is_good = share < self._format.unit / 16
-                for k in np.flatnonzero(~is_good & (share < 2.0**-12)):
-                    is_good[k] = apart[k] < self._errors(least_degree, ends[:, left[k]].tolist())[0]
-                ends[:, left[is_good]], degrees[left[is_good]] = wide[:, is_good], self._wide_degree
-                left = left[~is_good]
-        windows, back = batches.distinct(degrees, *ends)
-        found = [self._on_window(int(degree), *window) for degree, *window in windows]
-        table = np.zeros((*np.max([own.shape for own, _ in found], axis=0), len(found)), self._format.work)
-        for k, (own, _) in enumerate(found):
-            table[: own.shape[0], : own.shape[1], k] = own
-        return ends, table[..., back], np.array([error for _, error in found])[back]
-
-    def _errors(self, most: int, window: list[float]) -> list[float]:
-        return list(map(float, self._degrees(most, *window)[2:]))
 
     def _between(self, *ends: float) -> tuple[float, float]:
         self._effort.spend(4 * _VALUE_WORK)
@@ -90,26 +67,22 @@ class Interpolated:
 
     def _on_window(self, most: int, a0: float, a1: float, x0: float, x1: float) -> tuple[np.ndarray, float]:
         """Coefficients [powers of s, powers of t], and their distance from f for |s|, |t| ≤ 1."""
-        m, n, apart, share = self._degrees(most, a0, a1, x0, x1)
-        if not share < 1 / 16:
-            return np.zeros((1, 1)), np.nan
-        a, x = Rectangle(arb(a0), arb(a1)), Rectangle(arb(x0), arb(x1))
-        for bits in (64 if self._format.name == "float32" else ctx.prec, 2 * ctx.prec, 12 * ctx.prec):
-            with precision(bits):
-                values, doubts = batches.from_balls(self._interpolant(a, x, m, n), self._format)
-            fine = max(8 * self._format.work_eps, self._format.unit / 2**8)
-            if doubts.sum() <= fine * np.abs(values).sum() + float(apart) / 16 + 1e-290:
-                break
-        return values.reshape(m + 1, n + 1), (doubts.sum() + float(apart.abs_upper())) * UP
-
-    def _degrees(self, most: int, a0: float, a1: float, x0: float, x1: float) -> tuple[int, int, arb, arb]:
-        """With the error of interpolation, and its share of the function's size."""
+        table = np.zeros((most + 1, most + 1), self._format.work)
         if not np.isfinite([a0, a1, x0, x1]).all():
-            return 0, 0, NAN, NAN
+            return table, np.nan
         size, a, x = self._function.size, Rectangle(arb(a0), arb(a1)), Rectangle(arb(x0), arb(x1))
         (m, first), (n, second) = self._plan(a, lambda z: size(z, x), most), self._plan(x, lambda z: size(a, z), most)
         apart = _LEBESGUE * second + first if m else second + first
-        return m, n, apart, apart / size(a, x)
+        if not apart < size(a, x) / 16:
+            return table, np.nan
+        fine = max(8 * self._format.work_eps, self._format.unit / 2**12)
+        for bits in (64 if self._format.name == "float32" else ctx.prec, 2 * ctx.prec, 12 * ctx.prec):
+            with precision(bits):
+                values, doubts = batches.from_balls(self._interpolant(a, x, m, n), self._format)
+            if doubts.sum() <= fine * np.abs(values).sum() + float(apart) / 16 + 1e-290:
+                break
+        table[: m + 1, : n + 1] = values.reshape(m + 1, n + 1)
+        return table, (doubts.sum() + float(apart.abs_upper())) * UP
 
     def _plan(self, side: Rectangle, size: Callable[[Rectangle], arb], most: int) -> tuple[int, arb]:
         """The degree along one side, and the error of interpolating along it."""
@@ -133,7 +106,7 @@ class Interpolated:
         return best
 
     def _interpolant(self, a: Rectangle, x: Rectangle, m: int, n: int) -> list[arb]:
-        self._effort.spend(_VALUE_WORK * (m + 1) * (n + 1) * ctx.prec / 80)
+        self._effort.spend(_VALUE_WORK * (m + 1) * (n + 1) * ctx.prec / 96)
         (rows, left), (columns, right) = _nodes(m, ctx.prec), _nodes(n, ctx.prec)
         us, vs = ([(z.low + z.high + (z.high - z.low) * t) / 2 for t in ts] for z, ts in ((a, rows), (x, columns)))
         values = arb_mat([[self._function.value(u, v) for v in vs] for u in us])
@@ -148,13 +121,6 @@ def _window(u: TaylorModel, finest: int = 0) -> tuple[np.ndarray, np.ndarray]:
     is_point = (u.low == u.high) & (u.low.astype(float) == u.low)
     start, end = batches.outward(u.low, u.high, step, step)
     return np.where(is_point, u.low.astype(float), start), np.where(is_point, u.low.astype(float), end)
-
-
-def _shared(start: np.ndarray, end: np.ndarray, growth: int) -> tuple[np.ndarray, np.ndarray]:
-    """One of the windows, about `growth` times as wide, that overlap by a half of their width or less."""
-    width = batches.binade(end - start)
-    first = np.floor(start / (width * growth / 2)) * (width * growth / 2)
-    return first, first + width * (growth / 2 + 1)
 
 
 def _local(u: TaylorModel, start: np.ndarray, end: np.ndarray, format: Format) -> TaylorModel:
