@@ -12,6 +12,7 @@ from qnetc.cli.output import assumption_rows, bound_rows, say, say_json, say_row
 from qnetc.commands.coefficients import coefficients_of
 from qnetc.commands.embed.records import Piece, read_pieces
 from qnetc.core.spec import Spec
+from qnetc.core.targets.kinds.tabulated import logarithmic_columns
 
 
 def inspect_model(path: str, as_json: bool) -> None:
@@ -53,6 +54,8 @@ def _in_brief(spec: Spec) -> dict[str, Any]:
     if spec.grid:
         axes = zip(spec.inputs, spec.grid.axes, strict=True)
         target["samples"] = {name: f"{len(axis)} points from {axis[0]:g} to {axis[-1]:g}" for name, axis in axes}
+        logs = dict.fromkeys(logarithmic_columns(spec), "log")
+        target |= ({"scale": logs} if logs else {}) | ({"ties": "jump"} if spec.grid.has_ties else {})
     return target | ({"tables": {name: _in_brief(own) for name, own in spec.tables.items()}} if spec.tables else {})
 
 

@@ -101,6 +101,13 @@ def tied_table(rng, dtype):
     return _case(rng, rng.choice(["linear", "cubic", "monotone", "akima"]), [knots], values, dtype, ties="jump")
 
 
+def steep_table(rng, dtype):
+    kind, knots = rng.choice(["linear", "monotone"]), _knots(rng, 2)
+    values = np.array([*sorted(-(10 ** rng.uniform(0, 20)) for _ in knots[1:]), 0.5])[:: rng.choice([-1, 1])]
+    spec = table_spec([knots], values, dtype, interpolation=kind, tolerance={"abs": 1e-6, "rel": 1e-5})
+    return Case(spec, lambda row: [value(kind, [knots], values, row)])
+
+
 def scaled_table(rng, dtype):
     kind = rng.choice(["linear", "cubic", "monotone"])
     axes = [_knots(rng, 2) for _ in range(1 if kind == "monotone" else rng.randint(1, 2))]
@@ -120,4 +127,4 @@ def smoothed_table(rng, dtype):
     return Case(spec, lambda row: [natural_spline(grid.axes[0], grid.values[:, 0], row[0])])
 
 
-FAMILIES = {f.__name__: f for f in (stepped_table, tied_table, scaled_table, smoothed_table)}
+FAMILIES = {f.__name__: f for f in (stepped_table, tied_table, steep_table, scaled_table, smoothed_table)}

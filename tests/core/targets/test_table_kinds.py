@@ -56,9 +56,9 @@ def test_steps_apply_along_each_axis(kind):
 
 def test_the_nearest_knot_on_a_logarithmic_scale():
     target = table(
-        [np.array([2.0, 8, 800])], np.arange(1.0, 4), interpolation="nearest", scale={"u": "log", "f": "log"}
+        [np.array([1.0, 9, 900])], np.arange(1.0, 4), interpolation="nearest", scale={"u": "log", "f": "log"}
     )
-    assert target.values(np.array([[4, np.nextafter(4, 5), 80, 80.001]]))[0].tolist() == [[1, 2, 2, 3]]
+    assert target.values(np.array([[3, np.nextafter(3, 4), 90, 90.001]]))[0].tolist() == [[1, 2, 2, 3]]
 
 
 @pytest.mark.parametrize("count", [2, 3, 4, 5, 30])

@@ -80,7 +80,13 @@ def _domain(statement: Statement, grid: Grid) -> Boxes:
     return box
 
 
+def logarithmic_columns(spec: Spec) -> list[str]:
+    assert spec.grid
+    inputs, outputs = sorted(spec.grid.log_inputs), sorted(spec.grid.log_outputs)
+    return [spec.inputs[k] for k in inputs] + [spec.outputs[k] for k in outputs]
+
+
 def reference_of(spec: Spec, grid: Grid) -> str:
-    logs = [spec.inputs[k] for k in sorted(grid.log_inputs)] + [spec.outputs[k] for k in sorted(grid.log_outputs)]
+    logs = logarithmic_columns(spec)
     scale = f", in the logarithm of {', '.join(logs[:8])}{', ...' * (len(logs) > 8)}" * bool(logs)
     return f"the {_INTERPOLANTS[spec.interpolation]} of the samples{scale}" + ", with jumps at its ties" * grid.has_ties
