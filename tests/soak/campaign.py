@@ -23,6 +23,7 @@ SHARES = {
     "function": 80, "radial": 50, "many_polynomial": 50, "many_function": 50, "many_relative": 50, "table": 60,
     "smooth_table": 40, "formula": 1600, "formula_many": 450, "formula_radial": 400, "formula_l1": 100, "spelling": 450,
     "stepped_table": 40, "tied_table": 40, "scaled_table": 40, "smoothed_table": 20,
+    "steep_table": 30,
     "lookup": 60, "lookup_enclosure": 120,
     "every_name": 800, "callable": 60, "coupled": 40,
     "periodic": 100, "long_function": 40, "long_many": 20,
