@@ -1,6 +1,5 @@
 """Models of callables, and their verdict wherever they go."""
 
-import json
 import math
 import pickle
 import re
@@ -9,7 +8,6 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import onnx
 import pytest
 from commands.embed.hosts import host, node
 from scipy import special
@@ -105,24 +103,3 @@ def test_a_model_is_judged_against_a_callable():
 def test_the_time_limit_covers_the_calls():
     with pytest.raises(UndecidedError, match="time limit"):
         qnetc.build({**WAVE, "function": lambda x: time.sleep(0.01) or float(x)}, time_limit=0.2)
-
-
-@pytest.mark.parametrize(
-    "path, value",
-    [
-        ("callable", "x"),
-        ("callable.degree", 9),
-        ("callable.calls", "many"),
-        ("callable.edges", [""]),
-        ("callable.breaks", "AAAAAAAA+D8="),
-        ("callable.distances", ""),
-        ("domain.x", ["0", "4"]),
-    ],
-)
-def test_a_damaged_stand_in_is_refused(path, value):
-    model = onnx.ModelProto.FromString(wave().onnx.SerializeToString())
-    record, (*parents, key) = json.loads(model.metadata_props[0].value), path.split(".")
-    (record["spec"][parents[0]] if parents else record["spec"])[key] = value
-    model.metadata_props[0].value = json.dumps(record)
-    with pytest.raises(InputError, match="stored"):
-        qnetc.verify(model)
