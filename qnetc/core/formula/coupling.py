@@ -13,7 +13,7 @@ def coupled_part(roots: Iterable[Expr]) -> Expr | None:
             return node
         if node.op in ex.DEFINED:
             parts = node.data.parts
-            if len(node.args) > 1 or coupled_part(parts) or any(map(_lacks_series, ex.walk(parts))):
+            if len(node.args) > 1 or coupled_part(parts) or _needs_more(node):
                 return node
     return None
 
@@ -22,6 +22,16 @@ def calls_table(roots: Iterable[Expr]) -> bool:
     return any(n.op == "lookup" or (n.op in ex.DEFINED and calls_table(n.data.parts)) for n in ex.walk(roots))
 
 
-def _lacks_series(node: Expr) -> bool:
-    """Of an integral with a parameter only the value and the slope are enclosed, and a definition needs more."""
-    return node.op == "integral" and node.data.has_parameter
+def lacks_series(roots: Iterable[Expr]) -> bool:
+    """Whether an integral with a parameter stands in them, of which only the value and the slope are enclosed."""
+    found = (node for node in ex.walk(roots) if node.op in ex.DEFINED)
+    return any(n.op == "integral" and n.data.has_parameter or lacks_series(n.data.parts) for n in found)
+
+
+def _needs_more(node: Expr) -> bool:
+    """Only the equation of a `solve` does with a value and a slope, and then it gives no more itself."""
+    own = node.data
+    if node.op == "integral":
+        return lacks_series(own.parts)
+    inner = (part for n in ex.walk([own.body]) if n.op in ex.DEFINED for part in n.data.parts)
+    return lacks_series([own.low, own.high, *inner])

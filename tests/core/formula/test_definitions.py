@@ -5,13 +5,15 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import sympy
-from flint import fmpq
+from flint import arb, fmpq
 from mpmath import mp
 from oracles import judge
 
 import qnetc
+from qnetc.core.formula import expr as ex
 from qnetc.core.formula.defined import function_of, to_accuracy
 from qnetc.core.formula.definitions.contract import Failure
+from qnetc.core.formula.definitions.residual import Residual
 from qnetc.core.formula.resolve import Scope
 from qnetc.core.notes import collecting_notes
 from qnetc.core.numerics.precision import precision
@@ -35,6 +37,14 @@ def fermi_dirac(x):
     return -mp.gamma(1.5) * mp.polylog(1.5, -mp.exp(x))
 
 
+def inverse_mean(x):
+    return root(lambda y: -mp.expm1(-y) / y - x, 1, 2)
+
+
+def diode(x):
+    return mp.lambertw(mp.mpf("4e-10") * mp.exp(40 * x + mp.mpf("4e-10"))) / 400 - mp.mpf("1e-12")
+
+
 def debye(x):
     return 3 / x**3 * mp.quad(lambda t: t**3 / mp.expm1(t), [0, x]) if x else 1
 
@@ -50,6 +60,8 @@ def debye(x):
         (f"solve({STEP.format(0)} == x, y, 0, 3)", 1, 2, lambda x: min(x, (x + mp.mpf("1.23")) / 2)),
         ("diff(solve(exp(y) == x, y, -1, 2), x, 2)", 1, 2, lambda x: -1 / x**2),
         ("solve(integrate(1/(1 + t^2), (t, 0, y)) == x, y, -1, 2)", 0, 0.3, mp.tan),
+        ("solve(integrate(exp(-y*t), (t, 0, 1)) == x, y, 1, 2)", 0.5, 0.6, inverse_mean),
+        ("solve(i == 1e-12*expm1(40*x - 400*i), i, -1, 1)", 0.5, 2, diode),
         ("integrate(solve(y^3 == t, y, 0, 2), (t, 1, x))", 1, 1.2, lambda x: 0.75 * (mp.cbrt(x) ** 4 - 1)),
         ("3/x^3*integrate(t^3/(exp(t) - 1), (t, 0, x))", 0, 3, debye),
         ("integrate(exp(-t^2), (t, x, inf))", -1, 2, lambda x: mp.sqrt(mp.pi) / 2 * mp.erfc(x)),
@@ -119,6 +131,19 @@ def test_a_coarse_enclosure_holds_values_and_slopes(text, truth, bits):
         for x in map(mp.mpf, (low, centre, high)):
             assert holds(least.union(most), truth(x))
             assert holds(whole.terms[0], truth(x)) and holds(whole.terms[1], mp.diff(truth, x))
+
+
+@pytest.mark.parametrize(("guess", "value", "slope"), [([1.001, 1], 1e-3, 0), ([1, 1.01], 1.25e-3, 1e-2)])
+def test_the_residual_gives_the_distance_of_a_wrong_polynomial(guess, value, slope):
+    """The solution is x itself."""
+    y, x = ex.variable(0), ex.variable(1)
+    with precision(128):
+        residual = Residual(ex.number(0.01) * (ex.power(y, 3) - ex.power(x, 3)))
+        series = [*map(arb, guess), *[arb(0)] * 4]
+        found = residual.checked(series, exactly(0.875, 1.125), exactly(0, 2), bits=6)
+        assert value <= found.slack.upper() <= 3 * value and slope <= found.tilt.upper() <= 0.03
+        assert residual.checked(series, exactly(0.875, 1.125), exactly(0.9, 2), bits=6) is None
+        assert residual.checked(series, exactly(0.875, 1.125), exactly(0, 2), bits=12) is None
 
 
 @pytest.mark.parametrize(

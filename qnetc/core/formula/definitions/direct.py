@@ -7,11 +7,12 @@ from functools import lru_cache
 from flint import arb, arb_series, fmpq
 
 from qnetc.core.formula import expr as ex
+from qnetc.core.formula.defined import function_of
 from qnetc.core.formula.definitions.contract import Series
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.functions.elementary import rough_sigmoid
 from qnetc.core.formula.series import composed, outer_series
-from qnetc.core.numerics.intervals import ball
+from qnetc.core.numerics.intervals import ball, ends, rational_ends
 from qnetc.core.numerics.power_series import coefficients
 
 Value = arb_series | bool | None
@@ -91,6 +92,11 @@ def _rule(node: Expr, args: Sequence, terms: int, is_thin: bool, branches: list[
         case "call" | "poly":
             found = _function(node, args[0], is_thin)
             return found if all(map(arb.is_finite, found.coeffs())) else None
+        case "solve" | "integral" if len(args) == 1 and (at := rational_ends(ends(args[0][0]))):
+            if not (both := function_of(node).expand(at, at, terms)):
+                return None
+            branches += both[1].branches
+            return composed(both[1].terms, args[0])
         case "and" | "not":
             return node.op == "and" or not args[0]
         case "given":

@@ -1,5 +1,7 @@
 """An integral whose argument stands in its integrand. Limits that move are first made fixed."""
 
+from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from flint import fmpq
@@ -17,6 +19,7 @@ from qnetc.core.numerics.precision import precision
 from qnetc.errors import InputError
 
 _SWITCHES = ("abs", "max", "lookup", *ex.TIES)
+_HALVINGS = 12
 
 
 class _Tile(NamedTuple):
@@ -74,23 +77,33 @@ class Parametric(Defined):
         return tile and tile.result.expand(tile.stretch, at, around, terms)
 
     def _tile(self, around: Stretch, bits: int, may_add: bool) -> _Tile | None:
-        """Near zero a wide one does not serve, since the integral may vanish there."""
+        """Near zero a wide one does not serve a target, since the integral may vanish there."""
         low, high = around
         for tile in reversed(self._tiles):
             start, end = tile.stretch
-            if tile.bits == bits and start <= low and high <= end and end - start <= 64 * max(-low, high):
+            is_narrow = self._definition.is_inner or end - start <= 64 * max(-low, high)
+            if tile.bits == bits and start <= low and high <= end and is_narrow:
                 return tile
-        if not may_add or low == high:
-            return None
-        start, end = self._tiles[-1].stretch if self._tiles else around
-        onward = low, low + (end - start) * fmpq(9, 8)  # narrow cells that follow a tile can share the next one
-        is_onward = start <= low <= end and high < onward[1] <= low + 64 * max(-low, high)
-        for stretch in (onward, around)[not is_onward :]:
+        for stretch in self._proposals(around) if may_add else ():
             if (stretch, bits) not in self._refused and (result := self._polynomial(stretch, bits)):
                 self._tiles.append(_Tile(stretch, bits, result))
                 return self._tiles[-1]
             self._refused.add((stretch, bits))
         return None
+
+    def _proposals(self, around: Stretch) -> Iterator[Stretch]:
+        """Stretches that hold this one. A wider one may also serve the next request."""
+        (low, high), (start, end) = around, self._tiles[-1].stretch if self._tiles else around
+        if self._definition.is_inner:  # its argument goes to and fro
+            size = end - start if self._tiles else max(-low, high) or fmpq(1)
+            widest = fmpq(2) ** (size.p.bit_length() - size.q.bit_length() + 1)
+            for width in takewhile(lambda w: 3 * w >= 4 * (high - low), (widest / 2**k for k in range(_HALVINGS))):
+                centre = ((low + high) * 2 / width + fmpq(1, 2)).floor() * width / 4
+                yield centre - width / 2, centre + width / 2
+        elif start <= low <= end and high < (onward := low + (end - start) * 9 / 8) <= low + 64 * max(-low, high):
+            yield low, onward
+        if low < high:
+            yield around
 
     def _keeps_branches(self, stretch: Stretch) -> bool:
         expansion = Expansion(list(ex.walk(self._switches)), *stretch, sum(stretch) / 2, 3)

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from flint import arb, arb_series, ctx, fmpq
 
+from qnetc.core.formula.coupling import lacks_series
 from qnetc.core.formula.defined import Definition
 from qnetc.core.formula.definitions.contract import CANCELLING, LONG, Analytic, Failure, Series, Stretch
 from qnetc.core.formula.definitions.isolation import Equation, Run
@@ -34,7 +35,7 @@ class Solution(Analytic):
         self._equation = Equation(self._body, self._slope.formula, (low, high), name)
         self._roots: dict[tuple[fmpq, Run, int], Stretch] = {}
         self._latest, self._bits = fmpq(0), definition.bits - 10
-        self._residual = None
+        self._residual, self._lacks_series = None, lacks_series([body])
         with suppress(InputError):  # the body may have no slope in the argument
             self._residual = None if definition.is_inner else Residual(body)
 
@@ -50,6 +51,8 @@ class Solution(Analytic):
         return plus(offset, times(scale, (exact_ends(arb(low))[0], exact_ends(arb(high))[1])))
 
     def series(self, stretch: Stretch, terms: int) -> Series | None:
+        if self._lacks_series:
+            return None
         run = self._equation.isolate(stretch, "never")
         found = None if isinstance(run, Failure) else self._implicit(stretch, self._enclosed(stretch, run), terms)
         return self._placed(found, stretch, terms)
