@@ -20,7 +20,7 @@ GROUPS = [
         ("model.error * width)", "0 * width)"),
         ("c / (n + 1)", "c / (n + 1 + (n == 2))"),
     ]),
-    (f"{HERE}/interpolation.py", f"{TESTS} interpolant", [("total.error + errors", "total.error")]),
+    (f"{HERE}/interpolation.py", f"{TESTS} interpolant", [("+ float(apart.abs_upper())) * UP", ") * UP")]),
     (f"{HERE}/formulas.py", f"{TESTS} branch_on_one", [('rises == (node.op == "<=")', 'rises == (node.op == "<")')]),
     ("core/formula/functions/bivariate.py", f"{TESTS} off_the_real", [
         ("_secant(x) ** a.high * ", ""),
