@@ -12,6 +12,7 @@ from qnetc.core.formula.everyday import CONDITION_PARAMETERS, EVERYDAY, is_every
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.functions import FUNCTIONS, SPELLED_OUT
 from qnetc.core.formula.functions.bivariate import BIVARIATE
+from qnetc.core.formula.kinks import Part, between_kinks
 from qnetc.core.formula.parameters import constant_parameters, formula_of
 from qnetc.core.formula.special_calls import SPECIAL_CALLS
 from qnetc.core.notes import note
@@ -177,7 +178,8 @@ class Scope:
         ends = [None if side else self.value(end) for side, end in zip(sides, (binder.low, binder.high), strict=True)]
         way = -1 if sides[0] > sides[1] else 1
         low, high = ends[::way]
-        return ex.number(way) * define("integral", inner.value(binder.body), bound, low, high, binder.name)
+        parts = between_kinks(Part(inner.value(binder.body), low, high), bound)
+        return ex.number(way) * ex.add(define("integral", p.body, bound, p.low, p.high, binder.name) for p in parts)
 
     def _infinity(self, syntax: Syntax) -> int:
         """The sign of an infinity, and 0 for anything else."""

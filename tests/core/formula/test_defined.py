@@ -72,7 +72,7 @@ def test_printing():
         ("integrate(t, (t, 0, 1)) + t", "unknown name 't'"),
         ("integrate(k, (k, 0, 1))", "rename"),
         ("integrate(k, (x, 0, 1))", "ambiguous"),
-        ("diff(integrate(Piecewise((1, t < x), (0, True)), (t, 0, 1)), x)", "branches move"),
+        ("diff(integrate(Piecewise((1, t^2 < x), (0, True)), (t, 0, 1)), x)", "branches move"),
     ],
 )
 def test_refusal(text, message):

@@ -38,18 +38,19 @@ class Parametric(Defined):
         body = (rewriting.separated(body, low, high) if is_moved else body) * (-scale if is_reversed else scale)
         switches = [node for node in ex.walk([body]) if node.op in _SWITCHES and 1 in node.variables]
         if any(0 in node.variables for node in switches):
-            cause = "an integrand's kink or jump must stay at one place between the limits, and here it moves"
+            cause = "this integrand has kinks or jumps that move between the limits, and cannot be followed"
             raise InputError(cause, hint="split the integral there, as in integrate(f, (t, 0, x)) + ...")
         self._switches = list(map(in_one_variable, switches))
         self._whole = Range(body).places(*((high, low) if is_reversed else (low, high)), without_roots=True)
         self._definition, self._name = definition, "" if is_moved else definition.name
         self._latest, self._most_reused = self._whole, 0  # the panels of the latest point
         self._values: dict[Stretch, Interval | Failure] = {}
+        self._limits = [in_one_variable(end) for end in (definition.low, definition.high) if end]
         self._tiles: list[_Tile] = []
         self._refused: set[tuple[Stretch, int]] = set()
 
     def bounds(self, stretch: Stretch, clip: str) -> Interval | Failure:
-        if bounds_of(self._scale, stretch) == (ZERO, ZERO):  # the limits meet
+        if self._is_empty(stretch):
             return ZERO, ZERO
         if stretch not in self._values:
             bits, width = self._definition.bits, stretch[1] - stretch[0]
@@ -63,6 +64,19 @@ class Parametric(Defined):
                 self._values[stretch] = found if isinstance(found, Failure) else ends(found.terms[0] + found.slack)
         return self._values[stretch]
 
+    def _is_empty(self, stretch: Stretch) -> bool:
+        """Whether the limits meet: by their values, or since their branches lead to one formula."""
+        if bounds_of(self._scale, stretch) == (ZERO, ZERO):
+            return True
+        if len(self._limits) < 2 or not any(limit.op == "if" for limit in self._limits):
+            return False
+        expansion, found = Expansion(list(ex.walk(self._limits)), *stretch, sum(stretch) / 2, 3), []
+        for limit in self._limits:
+            while limit in expansion.taken:
+                limit = expansion.taken[limit]
+            found.append(limit)
+        return found[0] == found[1] and expansion.regular(expansion.values[found[0]]) is not None
+
     def _cover(self, quadrature: Quadrature) -> Cover | Failure:
         """From the panels of the latest point. They only ever split, so now and then it starts afresh."""
         is_fresh = len(self._latest) > self._most_reused
@@ -73,6 +87,8 @@ class Parametric(Defined):
         return cover
 
     def expand(self, at: Stretch, around: Stretch, terms: int) -> tuple[Series, Series] | None:
+        if around[0] < around[1] and self._is_empty(around):
+            return Series([ZERO] * terms), Series([ZERO] * terms)
         tile = self._tile(around, bits_for(self._definition, terms), terms > LONG or self._definition.is_inner)
         return tile and tile.result.expand(tile.stretch, at, around, terms)
 
