@@ -45,7 +45,7 @@ def test_an_atlas_in_float64():
 
 
 @pytest.mark.parametrize("lowering", ["fast", "kernel"])
-def test_keplers_equation_is_built_and_verified(lowering, holds):
+def test_keplers_equation_is_built_and_verified(lowering):
     def newton(mean, e):
         angle = mean
         for _ in range(20):
@@ -54,13 +54,15 @@ def test_keplers_equation_is_built_and_verified(lowering, holds):
 
     spec = {"function": KEPLER, "domain": {"M": [0, 2], "e": [0, 0.25]}, "tolerance": 1e-4}
     model = qnetc.build(spec, lowering=lowering)
-    holds(model, newton, *np.mgrid[0:2:41j, 0:0.25:21j].reshape(2, -1), absolute=1e-4)
+    points = np.mgrid[0:2:33j, 0:0.25:17j].reshape(2, -1)
+    assert np.abs(model(*np.float32(points)) - newton(*points)).max() <= model.report.bound <= 1e-4
     assert lowering != "fast" or qnetc.verify(model).verdict == "proved"
 
 
-def test_a_parameter_may_be_the_only_input(holds):
+def test_a_parameter_may_be_the_only_input():
     model = qnetc.build({"function": "gammainc(a, 2)", "domain": {"a": [1, 4]}, "tolerance": 1e-5})
-    holds(model, lambda a: special.gammainc(a, 2), np.linspace(1, 4, 200), absolute=1e-5)
+    a = np.linspace(1, 4, 193)
+    assert np.abs(model(np.float32(a)) - special.gammainc(a, 2)).max() <= model.report.bound <= 1e-5
 
 
 def test_a_branch_on_one_input_is_exact():

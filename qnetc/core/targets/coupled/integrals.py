@@ -21,6 +21,7 @@ from qnetc.core.targets.coupled.evaluation import Evaluator
 _MOST_ROUNDS, _MOST_PIECES, _AT_ONCE = 40, 384, 2048
 _FIRST_PIECES, _WIDEST_END, _END_CUTS = 4, 1 / 16, 3
 _SPARED = 1 / 32  # of the goal for a smooth piece, whose error grows with the cell around that centre
+_CRAMPED = 128  # times the goal for a piece so narrow that t runs out of digits, as at a pole of 1/√(1 - t²)
 
 Pieces = tuple[np.ndarray, np.ndarray, np.ndarray]  # whose each is, and its two ends in s, which are dyadic
 
@@ -77,7 +78,7 @@ def _mean(p: Polynomial, slot: int) -> Polynomial:
 def _integrand(evaluator: Evaluator, definition: Definition, given: list[TaylorModel], pieces: Pieces) -> TaylorModel:
     """Or its mean, next to a singular limit. `given` has the two limits, and then the arguments."""
     assert definition.low and definition.high
-    inner = replace(evaluator, order=evaluator.order or 8, slot=evaluator.slot + 1, is_slope=False)
+    inner = replace(evaluator, order=evaluator.order or 8, slot=evaluator.slot + 1, is_slope=_jumps_stay(definition))
     (a, b, *args), arithmetic = batches.taken(given, pieces[0]), inner.arithmetic
     s = batches.sweeping(pieces[1], pieces[2], evaluator.slot, evaluator.format)
     t = arithmetic.add(a, arithmetic.multiply(inner.difference(b, a), s))
@@ -100,6 +101,12 @@ def _integrand(evaluator: Evaluator, definition: Definition, given: list[TaylorM
     return model
 
 
+@lru_cache(maxsize=64)
+def _jumps_stay(definition: Definition) -> bool:
+    """Whether no condition reads an argument. A piece that holds a jump may then take the range of both branches."""
+    return all(node.variables <= BOUND.variables for node in ex.walk([definition.body]) if node.op in ex.CONDITIONS)
+
+
 def _pieces(evaluator: Evaluator, definition: Definition, given: list[TaylorModel]) -> Pieces:
     """Halved until they suit the centre of each cell. A cell for which that fails has none; the others' fill [0, 1]."""
     count, rough = len(given[0].low), evaluator.rough(evaluator.order)
@@ -114,7 +121,9 @@ def _pieces(evaluator: Evaluator, definition: Definition, given: list[TaylorMode
         goal = (settled + np.bincount(owner, sure, count)) * evaluator.accuracy + 1e-140
         is_smooth = (model.error < sure / (high - low) / 1024) & (evaluator.order > 0)
         room = goal[owner] * np.maximum(high - low, 1 / 16) * np.where(is_smooth, _SPARED, 1)
-        is_fine = model.error * (high - low) <= room
+        a, b = given[0].low[owner], given[1].low[owner]
+        is_cramped = np.abs(b - a) * (high - low) < np.abs(a + (b - a) * high) / 2**32
+        is_fine = model.error * (high - low) <= room * np.where(is_cramped, _CRAMPED, 1)
         kept.append((owner[is_fine], low[is_fine], high[is_fine]))
         settled += np.bincount(owner[is_fine], sure[is_fine], count)
         counts += np.bincount(owner[~is_fine], minlength=count)
