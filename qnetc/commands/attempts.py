@@ -77,7 +77,7 @@ def attempted(candidate: Candidate, target: Target, lowering: str, others: Seque
         for hint in networks[0].hints
     )
     graph = Graph.of(lowered.model, optimized_model(lowered.model))
-    return Attempt(candidate, networks, lowered.model, hints, prove(graph, target, hints))
+    return Attempt(candidate, networks, lowered.model, hints, prove(graph, target, hints, is_new=True))
 
 
 def _side_by_side(a: Counts, b: Counts) -> Counts:

@@ -30,10 +30,12 @@ class BranchAndBound:
         return None
 
 
-def prove(graph: Graph, target: Target, hints: Sequence[Hint] = ()) -> Proof:
+def prove(graph: Graph, target: Target, hints: Sequence[Hint] = (), is_new: bool = False) -> Proof:
+    """Unless the graph `is_new`, its hints may go by the stages of the formula as written."""
     with threadpool_limits(1, "blas"):  # the cores are shared out by processes
         proof = prove_with(BranchAndBound(), graph, target, hints)
-        if hints and not proof.holds and (written := target.as_written([len(hint.results) for hint in hints])):
+        may_differ = hints and not (is_new or proof.holds)
+        if may_differ and (written := target.as_written([len(hint.results) for hint in hints])):
             second = prove_with(BranchAndBound(), graph, written, hints)
             return second if second.ratio < proof.ratio else proof
         return proof
