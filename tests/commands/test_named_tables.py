@@ -150,6 +150,7 @@ def test_a_table_hides_a_built_in_name(holds):
         ({"function": "T(x)"}, "unknown function 'T'"),
         ({"function": np.sin}, "tables applies only to formulas"),
         ({"function": "solve(t(s) == x + s*y, s, 0, 1)", "domain": {"x": [3, 4], "y": [0, 1]}}, "cannot call a table"),
+        ({"tables": {"t": {"samples": {"x": X, "y": [1e308, -1e308] * 3}}}}, "overflows"),
         ({"tables": ["t"]}, "tables should be a mapping"),
         ({"tables": {"t": "t.csv"}}, "should be a mapping such as {samples: f.csv}"),
         ({"tables": {"t": {}}}, "the table 't' needs 'samples'"),
@@ -162,7 +163,7 @@ def test_a_table_hides_a_built_in_name(holds):
         ({"tables": {"t": TABLE | {"domain": {"x": [0, 2]}}}}, "reaches beyond the samples"),
         ({"tables": {"t": {"samples": {"x": X, "u": Y, "v": Y}, "inputs": ["x"], "outputs": ["u", "v"]}}}, "outputs"),
         ({"tables": {"t": {"samples": np.ones(200_001), "axes": {"x": {"from": 0, "to": 1}}}}}, "limit of 200,000"),
-        (spec("t(x, x)", table={"samples": np.eye(300), "axes": dict.fromkeys("ab", range(300))}), "limit of 256"),
+        (spec("t(x,x,x)", table={"samples": np.ones([23] * 3), "axes": dict.fromkeys("abc", range(23))}), "of 512"),
     ],
 )
 def test_refusals(keys, message):

@@ -100,7 +100,10 @@ class _Table:
             log_inputs=frozenset([0] * (k in self._grid.log_inputs)),
             log_outputs=frozenset(range(lines.shape[1] * in_logs)),
         )
-        (spans,), coefficients = table_pieces(grid, spec.interpolation, _PRECISE.work)
+        with np.errstate(all="ignore"):
+            (spans,), coefficients = table_pieces(grid, spec.interpolation, _PRECISE.work)
+            if not np.isfinite(coefficients.magnitude()).all():
+                raise InputError(f"the interpolant of the table {spec.name} overflows", hint="rescale its samples")
         edges = np.append(spans.starts, knots[-1])
         first, last = np.searchsorted(spans.starts[1:], [low, high], "right")
         edges, jumps = edges[first : last + 2], np.concatenate([[False], spans.jumps[first + 1 : last + 1], [False]])

@@ -5,13 +5,14 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from flint import arb
+from flint import arb, fmpq
 from oracles import lookups, tables
 from oracles.emulator import exact
 from scipy.interpolate import Akima1DInterpolator, CubicSpline, PchipInterpolator, interp1d
 
 from qnetc.core.numerics.precision import precision
 from qnetc.core.targets import Target
+from qnetc.core.targets.univariate import UnivariateFormulas
 from qnetc.errors import InputError
 from qnetc.readers import read_spec
 
@@ -64,6 +65,8 @@ def test_a_slope_is_a_limit_in_the_variable():
     assert_holds(falling, np.float32([0.5, 0.75]), -slopes[[2, 1]])
     curved = target_of("diff(t(0.5 - x^2), x)", (0.25, 0.7), interpolation="linear")
     assert_holds(curved, np.float32([0.5]), -slopes[[1]])
+    at_knot = UnivariateFormulas(curved.formulas, "x", curved.format).bounds(*[fmpq(1, 2)] * 3, "never")
+    assert at_knot.kind == "tied"
     assert_holds(target_of("diff(t(x), x)", (0, 0.5), interpolation="linear"), np.float32([0.5]), slopes[[2]])
 
 
