@@ -66,7 +66,7 @@ def test_printing():
         ("solve(y < x, y, 0, 1)", "one equation"),
         ("solve(z == x, y, 0, 1)", "its unknown"),
         ("solve(y == x, y, 0, inf)", "finite ends"),
-        ("solve(y == x, y, low=0, 1)", "by position"),
+        ("solve(y == x, y, low=0, 1)", "unexpected '='"),
         ("solve(y == x, y, 0, y)", "unknown name 'y'"),
         ("integrate(sin(x), x)", "two limits"),
         ("integrate(t, (t, 0, 1)) + t", "unknown name 't'"),

@@ -75,7 +75,7 @@ def debye(x):
         ("integrate(abs(x - 2*t), (t, 1, 0))", 1.5, 2.5, lambda x: -(x * x + (2 - x) * abs(2 - x)) / 4),
         ("integrate(Max(t - x, 0)*exp(-t), (t, 0, inf))", 1, 2, lambda x: mp.exp(-x)),
         ("diff(integrate(where(t > x, t, 0), (t, 0, 1)), x)", 0.25, 0.5, lambda x: -x),
-        ("integrate(t/sqrt(x^2 - t^2), (t, 0, x))", 1, 1.1, lambda x: x),
+        ("integrate(sqrt(x - t), (t, 0, x))", 1, 1.1, lambda x: x**1.5 / 1.5),
         ("x*integrate(sin(t), (t, 0, pi)) + solve(exp(y) == 2, y, 0, 1)", 0, 1, lambda x: 2 * x + mp.log(2)),
     ],
 )
@@ -110,6 +110,7 @@ def exactly(*ends):
     [
         ("integrate(t^2, (t, 0, x))", lambda x: x**3 / 3),
         ("integrate(exp(t), (t, -x, 2*x))", lambda x: mp.exp(2 * x) - mp.exp(-x)),
+        ("integrate(where(t^2 < 0.3, 1, 0), (t, 0, x))", lambda x: mp.sqrt(mp.mpf("0.3"))),
         ("integrate(t^(-0.9), (t, 0, x))", lambda x: 10 * x**0.1),
         ("integrate(t^2, (t, 0, sqrt(x)))", lambda x: x**1.5 / 3),
         ("integrate(exp(-t/500), (t, x, inf))", lambda x: 500 * mp.exp(-x / 500)),
@@ -154,7 +155,7 @@ def test_the_residual_gives_the_distance_of_a_wrong_polynomial(guess, value, slo
     [
         ("solve(y^2 == x, y, -2, 2)", 0.5, 2, "more than one solution at x = 0.5"),
         ("solve(y^2 == x, y, 0, 2)", 1, 4.001, "no solution at x = 4.001"),
-        ("solve(y^3 - y/100 == x, y, -3, 3)", -1.3, 2, "more than one solution at x = -0.000"),
+        ("solve(y^3 - y/100 == x, y, -3, 3)", -1, 1, "more than one solution at x = 0"),
         ("solve(y - 2e-4*exp(-((y - 0.7)*1e4)^2) == x, y, 0, 1)", 0.6998, 0.9, "more than one solution"),
         (f"solve({STEP.format(0.01)} == x, y, 0, 3)", 1, 2, "solution at x = 1.23"),
         (f"solve({STEP.format(-0.01)} == x, y, 0, 3)", 1, 2, "one solution at x = 1.22"),

@@ -68,10 +68,10 @@ class Antiderivative(Analytic):
 
     def _value(self, stretch: Stretch, clip: str, bits: int) -> arb | Failure:
         """Between the first finite ends of the limits' ranges, and a share of each of those ranges."""
-        ranges = [limit and _range_of(limit, stretch, clip) for limit in self._limits]
+        ranges = [_range_of(limit, stretch, clip) if limit else None for limit in self._limits]
         if any(limit and not found for limit, found in zip(self._limits, ranges, strict=True)):
             return Failure("doubtful", "has a limit with no finite value", "narrow the domain to leave that out")
-        low, high = (found and next(end for end in found if end is not None) for found in ranges)
+        low, high = (next(end for end in found if end is not None) if found else None for found in ranges)
         is_reversed = low is not None and high is not None and low > high
         with precision(working(bits)):
             total = self._between(*((high, low) if is_reversed else (low, high)), bits)

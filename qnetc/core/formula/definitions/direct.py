@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
+from typing import TypeAlias
 
 from flint import arb, arb_series, fmpq
 
@@ -15,7 +16,7 @@ from qnetc.core.formula.series import composed, outer_series
 from qnetc.core.numerics.intervals import ball, ends, rational_ends
 from qnetc.core.numerics.power_series import coefficients
 
-Value = arb_series | bool | None
+Value: TypeAlias = arb_series | bool | None
 _OPS = ("num", "pi", "held", "add", "mul", "pow", "inv", "poly", "call", "abs", "max", "if", "given", *ex.CONDITIONS)
 _ENTIRE: dict[str, Callable[[arb_series], arb_series]] = {
     "exp": arb_series.exp,

@@ -84,7 +84,7 @@ class Equation:
         runs = self._runs(moving, slope, still, _MOST_PIECES if is_point else 2 * self._needed + 16)
         if isinstance(runs, Failure):
             return runs if is_point else runs._replace(kind="doubtful")
-        sure, doubtful = [], []
+        sure, doubtful = list[Run](), list[Run]()
         for run in runs:
             start, end = (self._edge(moving, still, stretch, y, side) for y, side in ((run.low, 1), (run.high, -1)))
             start, end = (start, end) if run.way > 0 else (mirrored(start), mirrored(end))
