@@ -33,3 +33,9 @@ def test_the_remainder_of_a_huge_logarithm_does_not_underflow():
     x = np.float32(np.geomspace(1e37, 3e38, 50))
     value, doubt = target("log(x) + gammainc(y, 2)", x=[1e37, 3e38], y=[1, 1.1]).values(np.array([x, 0 * x + 1]))
     assert (np.abs(value - np.log(x.astype(float)) + np.expm1(-2)) <= doubt).all()
+
+
+@pytest.mark.parametrize("condition", ["sqrt(u) < 9", "~(sqrt(u) > 9) & (u < 5)"])
+def test_a_condition_with_no_value_is_not_taken_for_one_in_doubt(condition):
+    with pytest.raises(InputError):
+        target(f"solve(u + where({condition}, u/9, 0) + x*u^3 == y, u, -3, 3)", x=[0.5, 1], y=[1, 1.5])

@@ -30,7 +30,7 @@ _CLIPPED = (
     "and is not proved to stop there"
 )
 
-Truth = tuple[Any, Any]  # where a condition surely holds, and where it surely fails
+Truth = tuple[Any, Any, Any]  # where a condition surely holds, where it surely fails, and where it surely does either
 Rule = Callable[["Evaluator", Expr, list[TaylorModel]], TaylorModel]
 
 
@@ -127,9 +127,9 @@ class Evaluator:
             case "max":
                 return self._larger(*args)
             case "if":
-                (holds, fails), first, second = args
+                (holds, fails, is_defined), first, second = args
                 either = arithmetic.interval(np.minimum(first.low, second.low), np.maximum(first.high, second.high))
-                doubted = either if self.is_slope else batches.UNDEFINED
+                doubted = batches.chosen(is_defined, either, batches.UNDEFINED) if self.is_slope else batches.UNDEFINED
                 return batches.chosen(holds, first, batches.chosen(fails, second, doubted))
             case "floor":
                 whole = np.floor(args[0].low)
@@ -161,13 +161,15 @@ def slope_of(formula: Expr) -> Expr:
 
 def _truth(node: Expr, args: list[Any]) -> Truth:
     if node.op == "not":
-        return args[0][::-1]
+        holds, fails, is_defined = args[0]
+        return fails, holds, is_defined
     if node.op == "and":
-        holds, fails = (arg[0] for arg in args), (arg[1] for arg in args)
-        return reduce(np.logical_and, holds, np.True_), reduce(np.logical_or, fails, np.False_)
+        holds, is_defined = (reduce(np.logical_and, (arg[k] for arg in args), np.True_) for k in (0, 2))
+        fails = reduce(np.logical_or, (arg[1] for arg in args), np.False_)
+        return holds, fails, is_defined | fails
     low, high = args[0].low, args[0].high
-    is_closed = node.data != ex.OPEN
+    is_closed, is_defined = node.data != ex.OPEN, low <= high
     if node.op == "==":
-        return (low == 0) & (high == 0) & is_closed, (low > 0) | (high < 0)
+        return (low == 0) & (high == 0) & is_closed, (low > 0) | (high < 0), is_defined
     holds_at_tie, fails_at_tie = is_closed and node.op == "<=", is_closed and node.op == "<"
-    return (high < 0) | (high == 0) & holds_at_tie, (low > 0) | (low == 0) & fails_at_tie
+    return (high < 0) | (high == 0) & holds_at_tie, (low > 0) | (low == 0) & fails_at_tie, is_defined

@@ -87,8 +87,8 @@ class CoupledFormulas:
         known = {}
         for node, (k, first, rises) in self._steps.items():
             if node.op in ex.COMPARISONS:
-                sides = boxes.high[k] < first, boxes.low[k] >= first
-                known[node] = sides if rises else sides[::-1]
+                before, past = boxes.high[k] < first, boxes.low[k] >= first
+                known[node] = (before, past, np.True_) if rises else (past, before, np.True_)
         return variables, known
 
     def values(self, points: np.ndarray, nodes: Sequence[Expr] | None = None) -> list[Any]:
@@ -107,7 +107,7 @@ class CoupledFormulas:
         args = self.values(point, node.args) if node.args else []
         parts = list(zip(node.args, args, strict=True))
         if node.op == "if":
-            holds, fails = (np.all(side) for side in args[0])
+            holds, fails = (np.all(side) for side in args[0][:2])
             parts = parts[1:2] if holds else parts[2:] if fails else []
         for part, model in parts:
             if not np.isfinite(model.error).all():
