@@ -94,6 +94,11 @@ def test_several_variables(holds):
     holds(model, lambda x, y: SPLINE(x * y) - y * SPLINE(x, 1) / 20, A, B, absolute=1e-4)
 
 
+def test_a_part_that_is_a_large_constant(holds):
+    model = qnetc.build(spec("y*diff(t(x), x)", "xy", {"samples": [[0, 0], [1, 5e7]]}, dtype="float64"))
+    holds(model, lambda x, y: 5e7 * y, A, B, absolute=1e-4)
+
+
 def test_a_table_of_two_inputs_and_its_slope(holds):
     b = np.array([0, 0.25, 0.5, 0.9, 1])
     values = np.sin(3 * X[:, None] + b)

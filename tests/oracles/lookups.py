@@ -48,7 +48,9 @@ def lookup(rng, dtype):
         value = table(at(row))
         if has_slope:  # from the right, or from the left at the upper end
             step = -_STEP if row[0] == Fraction(domain["u"][1]) else _STEP
-            return [value, (table(at([row[0] + step, *row[1:]])) - value) / step]
+            slope = (table(at([row[0] + step, *row[1:]])) - value) / step
+            is_flat = abs(slope) < exact(np.abs(keys["samples"]["f"]).max()) / 2**110  # but for the quotient's error
+            return [value, 0 if is_flat else slope]
         return meaning(outer, names="uw")([value, row[-1]])
 
     formula = outer.replace("w", names[-1].upper()).replace("u", call).replace("U", "u").replace("V", "v")
@@ -65,6 +67,7 @@ def check_beside_knots(target, truth, rng, count=10):
     edges = np.array(rng.sample(list(edges), min(count, len(edges))))
     points = np.concatenate([format.before(edges), edges, format.after(edges)])
     points = np.clip(points, target.domain.low[0], target.domain.high[0])
+    points = points[(points == 0) | (np.abs(points) > 1e-30)]  # a difference quotient would pass over a knot at 0
     values, doubts = target.values(points[None])
     for k, x in enumerate(points):
         for f, value, doubt in zip(truth([exact(x)]), values[:, k], doubts[:, k], strict=True):

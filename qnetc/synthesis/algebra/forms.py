@@ -28,7 +28,7 @@ class Form:
 
 def round_centre(low: float, high: float) -> float:
     """A number of few digits near the middle, so that x - centre is exact or nearly so."""
-    step = 2.0 ** math.floor(math.log2(max(high / 2 - low / 2, 1e-300)) - 4)
+    step = 2.0 ** math.floor(math.log2(max(high / 2 - low / 2, abs(high) * 1e-30, 1e-300)) - 4)
     return round((low / 2 + high / 2) / step) * step
 
 
