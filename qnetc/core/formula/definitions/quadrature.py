@@ -22,6 +22,7 @@ from qnetc.core.formula.definitions.slices import (
     bounds_of,
     halves,
     in_one_variable,
+    is_vast,
     nodes_of,
     series_of,
     simpler_end,
@@ -210,9 +211,16 @@ class Quadrature:
         return self._formulas[body]
 
     def _bounded(self, integrand: Integrand, piece: Stretch) -> _Panel:
-        place, terms = (integrand, piece), 2 * self._points + 1
+        place = integrand, piece
         if isinstance(formula := self._along(integrand.damped), Fault):
             return _Panel(place, formula)
+        if not is_vast(piece) and (smooth := self._by_series(integrand, piece, formula)):
+            return smooth
+        found = plain_integral(formula, piece, simpler_end(piece))
+        return _Panel(place, found) if isinstance(found, Fault) else _Panel(place, ball(found), ball(found).abs_lower())
+
+    def _by_series(self, integrand: Integrand, piece: Stretch, formula: Expr) -> _Panel | None:
+        place, terms = (integrand, piece), 2 * self._points + 1
         body, middle = integrand.damped, sum(piece) / 2
         if rough := body.rough_series(0, piece, self._stretch, terms):
             centre = body.rough_series(0, (middle, middle), (sum(self._stretch) / 2,) * 2, 1)
@@ -222,8 +230,7 @@ class Quadrature:
             local = expansion.regular(expansion.values[formula])
             if local and local.point[0].is_finite() and (whole := expansion.range(local)).is_finite():
                 return self._smooth(place, coefficients(local.ball)[:terms], local.point[0], whole)
-        found = plain_integral(formula, piece, simpler_end(piece))
-        return _Panel(place, found) if isinstance(found, Fault) else _Panel(place, ball(found), ball(found).abs_lower())
+        return None
 
     def _smooth(self, place: Place, series: list[arb], typical: arb, whole: arb) -> _Panel:
         """The body lies in `whole` on the panel, and `series` holds its coefficients at every point."""

@@ -25,6 +25,7 @@ from qnetc.core.numerics.rationals import rational, simplest_between
 BOUND, ARGUMENT = ex.variable(0), ex.variable(1)
 _SPARE_TERMS = 8  # for a limit to use up
 _THIN_BITS = 32
+_VAST = 2**12
 
 
 @dataclass(frozen=True)
@@ -121,9 +122,18 @@ def knots_within(formula: Expr, piece: Stretch) -> list[fmpq]:
     return knots[bisect_right(knots, piece[0]) : bisect_left(knots, piece[1])]
 
 
+def is_vast(piece: Stretch) -> bool:
+    """Whether it runs over so many binades beyond 1 that it is best cut by exponent."""
+    nearest = max(piece[0], -piece[1], 1)
+    return bool(max(-piece[0], piece[1]) > _VAST * nearest)
+
+
 def halves(piece: Stretch, is_rough: bool) -> list[Stretch]:
     """A rough piece is cut at its simplest point, which may be the cause. Other cuts are shared by similar pieces."""
     low, high = piece
+    if is_vast(piece) and not low < 0 < high:
+        cut = fmpq(2) ** (sum(abs(end).floor().bit_length() for end in piece) // 2) * (1 if high > 0 else -1)
+        return [(low, cut), (cut, high)]
     cut = simplest_between(low, high) if is_rough else low
     if cut in piece:
         width = high - low
