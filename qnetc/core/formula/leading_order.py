@@ -146,7 +146,8 @@ class LeadingOrders:
         )
         if node.op == "var" or node.op == "poly" and node.args[0].op == "var" and node.data.degree() == 1:
             series = series if local.shift else LeadingTerm(fmpq(0), self._line(local))
-        if local.shift or not node.args or node.op in DEFINED or isinstance(plain := self._rule(node), Fault):
+        is_dear = node.op in DEFINED and (self.width.is_zero() or not _holds_zero(series.interval))
+        if local.shift or not node.args or is_dear or isinstance(plain := self._rule(node), Fault):
             return series
         return LeadingTerm(fmpq(0), meet(self.plain(plain), series.interval))
 
