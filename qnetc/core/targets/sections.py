@@ -64,7 +64,8 @@ class Sections:
         format = self._mesh.format
         ends = max(float(format.before(low)), self._whole.low), min(float(format.after(high)), self._whole.high)
         with precision(BITS):
-            return Section(low, high, shortened(section.roots, *map(rational, ends), degree, self._negligible))
+            roots = shortened(section.roots, rational(ends[0]), rational(ends[1]), degree, self._negligible)
+        return Section(low, high, roots)
 
     def _negligible(self, beside: arb) -> float:
         """Even if thousands of such terms add up, or cancel."""

@@ -45,6 +45,11 @@ def test_every_break_is_found_and_no_other():
     assert breaks.tolist() == [k / 4 for k in range(1, 13)]
 
 
+def test_a_kink_at_which_two_cells_meet_is_a_break():
+    case = cases.formula_case([f"{KINKS} + abs(u*(u - 0.001))"], [[-1, 4]], "float32", tolerance=1e-5)
+    assert 0 in judge.target_of(case).atlas.breaks
+
+
 def test_a_branch_that_is_narrow_or_barely_ahead_is_kept():
     lines = ", ".join(f"{k}*u/2 - {k}**2/16" for k in range(12))
     require_true_values(case_of(f"Max({lines}, 2.6 - 4000*(u - 1.515)**2, 0.5*u - 0.0624)"))
