@@ -174,7 +174,7 @@ COMPLEX = {
 @pytest.mark.parametrize(
     ("name", "a", "x"),
     [
-        ("gammainc", 2 + 3j, 1), ("gammainc", 6, 0.25 + 2j), ("stdtr", 2 + 4j, -4), ("stdtr", 2, -1 + 1.5j),
+        ("gammainc", 2 + 3j, 1), ("gammainc", 6, 0.25 + 2j), ("stdtr", 2 + 4j, -4), ("stdtr", 20, -1 + 3j),
         ("besselj", 1 + 3j, 9), ("besselj", 1, 9 + 4j), ("besselj", 6 + 2j, 1), ("besselj", -5.5, 1 + 0.5j),
         ("faddeeva_re", 0.5, 1 + 3j), ("faddeeva_re", 4 + 1j, 1), ("faddeeva_re", 3 + 2j, 20),
     ],
