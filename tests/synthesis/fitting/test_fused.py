@@ -75,12 +75,12 @@ def test_a_short_range_needs_no_table(fit_for):
 
 
 def test_odd_and_even_outputs_share_the_cells_of_one_half(fit_for):
-    spec = spec_of({"s": "sin(x)", "c": "cos(x)"}, [-33, 36])
-    network, x = first_network(spec), points(-33, 36)
+    spec = spec_of({"s": "sin(x) + x/1e12", "c": "cos(x)"}, [-45, 48])  # with a drift, it does not repeat
+    network, x = first_network(spec), points(-45, 48)
     assert network.nodes[0].mirror.signs == (-1, 1)
     truth = np.column_stack([np.sin(x.astype(float)), np.cos(x.astype(float))])
     assert np.abs(evaluate(network, x[:, None]) - truth).max() < 2e-6
-    assert first_network(spec_of("sin(x) + 1e-5", [-36, 36])).nodes[0].mirror is None
+    assert first_network(spec_of("sin(x) + x/1e12 + 1e-5", [-48, 48])).nodes[0].mirror is None
 
 
 def test_indices_stay_in_range_without_a_guard(fit_for):
