@@ -167,7 +167,8 @@ class _Spans:
         """Flushing comes first, since a result just below `tiny` may be flushed though it would round up to it."""
         if max(-low, high) > self._format.largest:
             return ANY_REAL
-        return Span(*(self._format.nearest(Fraction(end)) for end in self._flushed(Span(low, high))[:2]))
+        flushed = self._flushed(Span(low, high))
+        return Span(self._format.nearest(Fraction(flushed.low)), self._format.nearest(Fraction(flushed.high)))
 
     def _of_integers(self, instruction: Instruction, args: list[Span]) -> Span:
         """Each of these takes its extremes at the ends of its operands."""

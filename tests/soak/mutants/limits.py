@@ -9,6 +9,10 @@ GROUPS = [
         ("(value.high < 0) | _is_continuous(value, slope)", "(value.high < 0) | np.isfinite(value.high - value.low)"),
         ("~_may_be_cut(inner, body, at)", ":0"),
     ]),
+    ("core/targets/coupled/evaluation.py", "core/targets/test_coupled_edges no_value", [
+        ("ex.OPEN, low <= high", "ex.OPEN, np.True_"),
+        ("is_defined | fails", "np.True_"),
+    ]),
     ("core/formula/exact_series.py", f"{LIMITS} closely or faint", [
         ("power >= found.start and not point.is_zero(found.terms[power - found.start])", "False"),
         ("self.number(fmpq(1, k))", "self.number(1)"),

@@ -27,7 +27,7 @@ GROUPS = [
         ("span = _any_of(instruction.dtype)", "pass"),
         ("for n in program.matrix_operands", "for n in ()"),
         ("for n in program.open_clips", "for n in ()"),
-        ("self._flushed(Span(low, high))[:2]", "(low, high)"),
+        ("self._flushed(Span(low, high))", "Span(low, high)"),
     ]),
     ("core/targets/special.py", CUT, [
         ("float(allowance.at(below)) * 0.999", "float(allowance.at(below)) * 3"),
