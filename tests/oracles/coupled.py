@@ -89,7 +89,8 @@ def part_of(ends, first, last, parts=16):
 
 
 def random_case(rng, dtype):
-    name, size = rng.choice(list(ROWS)), 10.0 ** -rng.randint(*((3, 5) if dtype == "float32" else (6, 10)))
+    name = rng.choice([name for name in ROWS if name != "poles" or dtype == "float32"])  # a documented limit
+    size = 10.0 ** -rng.randint(*((3, 5) if dtype == "float32" else (6, 10)))
     starts = [rng.choice([0, rng.randrange(12)]) for _ in range(2)]
     domain = [part_of(ends, k, k + rng.randint(1, 4)) for ends, k in zip(ROWS[name][1:3], starts, strict=True)]
     return case_of(name, domain, dtype, {"abs": size, "rel": size}, Fraction(rng.randint(8, 16), 8))

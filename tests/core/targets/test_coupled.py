@@ -39,8 +39,9 @@ def test_an_atlas_holds_the_true_values(name):
     assert judge.check_enclosure(judge.target_of(case), case.truth, random.Random(0), count=4) >= 4
 
 
-def test_an_atlas_in_float64():
-    case = coupled.case_of("kepler", [[1, 1.25], [0.25, 0.375]], "float64", 1e-12)
+@pytest.mark.parametrize("name", ["kepler", "jump"])
+def test_an_atlas_in_float64(name):
+    case = coupled.case_of(name, [[1, 1.25], [0.25, 0.375]], "float64", 1e-12)
     assert judge.check_enclosure(judge.target_of(case), case.truth, random.Random(0)) >= 12
 
 

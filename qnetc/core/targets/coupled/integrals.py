@@ -18,7 +18,7 @@ from qnetc.core.targets.coupled import batches
 from qnetc.core.targets.coupled.ends import mean_near, range_near_zero
 from qnetc.core.targets.coupled.evaluation import Evaluator
 
-_MOST_ROUNDS, _MOST_PIECES, _AT_ONCE = 40, 384, 2048
+_MOST_ROUNDS, _MOST_PIECES, _AT_ONCE = 52, 384, 2048
 _FIRST_PIECES, _WIDEST_END, _END_CUTS = 4, 1 / 16, 3
 _SPARED = 1 / 32  # of the goal for a smooth piece, whose error grows with the cell around that centre
 _CRAMPED = 128  # times the goal for a piece so narrow that t runs out of digits, as at a pole of 1/√(1 - t²)
@@ -124,10 +124,12 @@ def _pieces(evaluator: Evaluator, definition: Definition, given: list[TaylorMode
         a, b = given[0].low[owner], given[1].low[owner]
         is_cramped = np.abs(b - a) * (high - low) < np.abs(a + (b - a) * high) / 2**32
         is_fine = model.error * (high - low) <= room * np.where(is_cramped, _CRAMPED, 1)
+        is_narrowest = high - low < high * 2.0**-48  # the ends of its halves would not stay exact
+        is_fine |= is_narrowest & np.isfinite(model.error)
         kept.append((owner[is_fine], low[is_fine], high[is_fine]))
         settled += np.bincount(owner[is_fine], sure[is_fine], count)
         counts += np.bincount(owner[~is_fine], minlength=count)
-        counts[owner[~is_fine & (high - low < high * 2.0**-48)]] += _MOST_PIECES  # its ends would not stay exact
+        counts[owner[~is_fine & is_narrowest]] += _MOST_PIECES
         owner, low, high = (own[~is_fine & (counts[owner] <= _MOST_PIECES)] for own in (owner, low, high))
         owner, low, high = _halved((owner, low, high), np.ones(len(owner), bool))
         for _ in range(_END_CUTS):  # a piece that still fails next to a limit has far to go
