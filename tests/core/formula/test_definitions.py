@@ -112,6 +112,7 @@ def exactly(*ends):
         ("integrate(exp(t), (t, -x, 2*x))", lambda x: mp.exp(2 * x) - mp.exp(-x)),
         ("integrate(where(t^2 < 0.3, 1, 0), (t, 0, x))", lambda x: mp.sqrt(mp.mpf("0.3"))),
         ("integrate(exp(-t^2), (t, -1e30*x, 1e30))", lambda x: mp.sqrt(mp.pi)),
+        ("integrate(atan(x*t), (t, 0, 1))", lambda x: mp.atan(x) - mp.log1p(x * x) / (2 * x)),
         ("integrate(t^(-0.9), (t, 0, x))", lambda x: 10 * x**0.1),
         ("integrate(t^2, (t, 0, sqrt(x)))", lambda x: x**1.5 / 3),
         ("integrate(exp(-t/500), (t, x, inf))", lambda x: 500 * mp.exp(-x / 500)),

@@ -117,6 +117,8 @@ def _function(node: Expr, u: arb_series, is_thin: bool) -> arb_series:
     name = node.data[0] if node.op == "call" else ""
     if name == "sigmoid" and not is_thin and u.length() > 1:
         return composed(rough_sigmoid(u[0], u.prec), u)
+    if name == "atan":
+        return u.atan()
     if name == "log" and u[0] > 0:
         return u.log()
     if name == "power" and node.data[1] == fmpq(1, 2) and u[0] > 0:
