@@ -21,7 +21,9 @@ EXAMPLES = [
 
 
 def test_each_kind_has_an_example_and_claims_no_other():
-    applies = [[kind.applies(read_spec(spec)) for kind in KINDS] for spec, _ in EXAMPLES]
+    specs = [spec for spec, _ in EXAMPLES]
+    specs.insert(1, {"function": lambda x: x, "domain": {"x": [0, 2]}})  # it has an enclosure only once it is sampled
+    applies = [[kind.applies(read_spec(spec)) for kind in KINDS] for spec in specs]
     assert np.array_equal(applies, np.eye(len(KINDS)))
 
 
