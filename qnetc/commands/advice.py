@@ -11,7 +11,7 @@ from qnetc.core.spec import Grid
 from qnetc.core.targets import Target
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.envelope import Envelope
-from qnetc.core.targets.interpolants import class_remainder, noise_of
+from qnetc.core.targets.tables.interpolants import class_remainder, noise_of
 from qnetc.errors import UnmetError
 
 _FLOAT64_GAIN = 2.0**-29  # its rounding error over that of float32

@@ -12,7 +12,7 @@ from qnetc.core.numerics.rationals import fraction
 from qnetc.core.spec import Check
 from qnetc.core.targets.coupled.formulas import enclose_coupled
 from qnetc.core.targets.target import Target
-from qnetc.core.targets.univariate import UnivariateFormulas
+from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 from qnetc.errors import InputError, UnmetError
 
 

@@ -10,7 +10,7 @@ from qnetc.core.check.cover import Problem
 from qnetc.core.check.direct import DirectProblem
 from qnetc.core.check.stagewise import StagewiseProblem
 from qnetc.core.numerics.taylor import Boxes
-from qnetc.core.targets.superposition import Superposition
+from qnetc.core.targets.superposition.enclosures import Superposition
 
 _NUMBERS_AT_ONCE = 4_000_000
 _MOST_FIRST_BOXES = 1024

@@ -23,7 +23,7 @@ from qnetc.core.numerics.formats import EDGE_FORMATS
 from qnetc.core.progress import announce
 from qnetc.core.spec import Spec
 from qnetc.core.targets.domain import real_intervals
-from qnetc.core.targets.lookups import scope_of
+from qnetc.core.targets.tables.lookups import scope_of
 from qnetc.errors import InputError, Place
 from qnetc.runtime.hosts import run_host
 from qnetc.runtime.sessions import fed_inputs

@@ -24,8 +24,8 @@ from qnetc.core.numerics.taylor import Boxes, Polynomial
 from qnetc.core.program.operators import Op
 from qnetc.core.program.specialised import Program
 from qnetc.core.targets import Allowance, BoxEnclosure
-from qnetc.core.targets.high_order import HighOrder
-from qnetc.core.targets.superposition import Superposition
+from qnetc.core.targets.superposition.enclosures import Superposition
+from qnetc.core.targets.superposition.high_order import HighOrder
 
 _MOST_SIGNED_NODES = 2500
 _ORDERS = {2: 4, 3: 3, 4: 3}  # by the number of variables: past these, terms cost more than the boxes that they save

@@ -27,7 +27,7 @@ from qnetc.core.program.operators import Op
 from qnetc.core.program.specialised import Program, sign
 from qnetc.core.targets import Allowance
 from qnetc.core.targets.envelope import RangeMaximum
-from qnetc.core.targets.superposition import Span, StageEnclosure
+from qnetc.core.targets.superposition.enclosures import Span, StageEnclosure
 
 
 @dataclass

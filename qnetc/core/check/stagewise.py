@@ -23,7 +23,7 @@ from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.specialised import Program
 from qnetc.core.program.trace import Trace
 from qnetc.core.targets import Allowance, Target
-from qnetc.core.targets.superposition import StageEnclosure
+from qnetc.core.targets.superposition.enclosures import StageEnclosure
 
 Column = tuple[str, int]  # a tensor's name and one of its columns
 

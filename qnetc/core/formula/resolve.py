@@ -6,15 +6,15 @@ from functools import cache, reduce
 from flint import fmpq_poly, fmpz_poly
 
 from qnetc.core.formula import expr as ex
+from qnetc.core.formula.calls.everyday import CONDITION_PARAMETERS, EVERYDAY, is_everyday, matched, where
+from qnetc.core.formula.calls.parameters import constant_parameters, formula_of
+from qnetc.core.formula.calls.special_calls import SPECIAL_CALLS
 from qnetc.core.formula.defined import define
+from qnetc.core.formula.definitions.kinks import Part, between_kinks
 from qnetc.core.formula.derivative import differentiate
-from qnetc.core.formula.everyday import CONDITION_PARAMETERS, EVERYDAY, is_everyday, matched, where
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.functions import FUNCTIONS, SPELLED_OUT
 from qnetc.core.formula.functions.bivariate import BIVARIATE
-from qnetc.core.formula.kinks import Part, between_kinks
-from qnetc.core.formula.parameters import constant_parameters, formula_of
-from qnetc.core.formula.special_calls import SPECIAL_CALLS
 from qnetc.core.notes import note
 from qnetc.core.progress import announce
 from qnetc.core.spec import Syntax, limits, parse_formula

@@ -13,7 +13,7 @@ from qnetc.core.numerics.formats import Format
 from qnetc.core.numerics.rationals import fraction, rational
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.spec import Spec, Syntax
-from qnetc.core.targets.univariate import UnivariateFormulas
+from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 from qnetc.errors import InputError
 
 RealInterval = tuple[Fraction, Fraction]  # an irrational end is moved outward by a hair

@@ -14,7 +14,7 @@ from qnetc.core.numerics.rationals import rational
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.spec import Spec
 from qnetc.core.targets.domain import RealInterval, real_intervals
-from qnetc.core.targets.univariate import UnivariateFormulas
+from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 
 
 def half_intervals(spec: Spec, scope: Scope, formulas: Sequence[Expr]) -> list[RealInterval]:

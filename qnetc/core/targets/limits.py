@@ -15,7 +15,7 @@ from qnetc.core.numerics.formats import Format
 from qnetc.core.numerics.intervals import INF, NEG_INF, Interval, magnitudes
 from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational
-from qnetc.core.targets.univariate import UnivariateFormulas
+from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 
 _FEW_BITS, _MOST_BITS = 160, 4096
 

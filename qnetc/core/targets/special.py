@@ -23,7 +23,7 @@ from qnetc.core.targets.conventions import is_infinity
 from qnetc.core.targets.kinds import Statement
 from qnetc.core.targets.limits import bounds_on, limit_at_infinity, limit_beside, value_at
 from qnetc.core.targets.promise import linear_spec
-from qnetc.core.targets.univariate import UnivariateFormulas
+from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 from qnetc.errors import InputError
 
 MAX_STRETCHES = 16

@@ -29,11 +29,11 @@ from qnetc.core.targets.conventions import conventions
 from qnetc.core.targets.half_domain import half_intervals
 from qnetc.core.targets.kinds import Statement, meaning_of
 from qnetc.core.targets.kinds.coupled import require_supported
-from qnetc.core.targets.lookups import scope_of
 from qnetc.core.targets.periodic import Periodic
 from qnetc.core.targets.promise import Promise, linear_spec, promise_of
 from qnetc.core.targets.special import SpecialRun, cut_floats
-from qnetc.core.targets.superposition import Superposition
+from qnetc.core.targets.superposition.enclosures import Superposition
+from qnetc.core.targets.tables.lookups import scope_of
 from qnetc.core.targets.underflow import underflow_floor
 from qnetc.errors import InputError, QnetcError
 

@@ -9,8 +9,8 @@ from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets import Target
 from qnetc.core.targets.atlas import Atlas, Axis
 from qnetc.core.targets.kinds.tabulated import aim_of
-from qnetc.core.targets.logarithmic import logarithmic_atlas
-from qnetc.core.targets.pieces import table_pieces
+from qnetc.core.targets.tables.logarithmic import logarithmic_atlas
+from qnetc.core.targets.tables.pieces import table_pieces
 
 _LEAST_DECADES = 6  # of a lone input on a logarithmic scale
 _MOST_EXPONENT = 64  # e to this is a float32, with room for the sums

@@ -3,7 +3,7 @@
 import numpy as np
 
 from qnetc.core.targets import Allowance, Target
-from qnetc.core.targets.superposition import StageEnclosure, Superposition
+from qnetc.core.targets.superposition.enclosures import StageEnclosure, Superposition
 from qnetc.synthesis.algebra.forms import as_written
 from qnetc.synthesis.methods.arithmetic import running_error
 

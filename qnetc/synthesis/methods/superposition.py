@@ -15,7 +15,7 @@ from qnetc.core.formula.expr import ONE, ZERO, Expr, substitute
 from qnetc.core.formula.printing import show
 from qnetc.core.targets import Allowance, Target
 from qnetc.core.targets.atlas import Atlas
-from qnetc.core.targets.superposition import StageEnclosure
+from qnetc.core.targets.superposition.enclosures import StageEnclosure
 from qnetc.errors import UnmetError
 from qnetc.synthesis.algebra.exact import univariate
 from qnetc.synthesis.algebra.forms import nested_forms

@@ -10,7 +10,7 @@ from qnetc.core.spec.schema import STEPPED
 from qnetc.core.targets import Allowance, Target
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.kinds.tabulated import is_curved
-from qnetc.core.targets.table_cells import first_floats
+from qnetc.core.targets.tables.cells import first_floats
 from qnetc.synthesis.fitting.continuation import continued
 from qnetc.synthesis.fitting.end_pieces import with_end_pieces
 from qnetc.synthesis.fitting.grids import fit_grid, own_cells

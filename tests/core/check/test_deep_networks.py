@@ -12,7 +12,7 @@ from qnetc.core.check import Graph
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets import Allowance
-from qnetc.core.targets.high_order import HighOrder, _distance
+from qnetc.core.targets.superposition.high_order import HighOrder, _distance
 from qnetc.runtime.sessions import onnxruntime_runner
 from qnetc.search import prove
 

@@ -13,7 +13,7 @@ from qnetc.core.formula.resolve import Scope
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.precision import precision
 from qnetc.core.targets import Target
-from qnetc.core.targets.univariate import UnivariateFormulas
+from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 from qnetc.readers import read_spec
 
 

@@ -10,7 +10,7 @@ from qnetc.core.formula import expr as ex
 from qnetc.core.formula.leading_order import Fault
 from qnetc.core.formula.series import Expansion
 from qnetc.core.numerics.formats import FORMATS
-from qnetc.core.targets.univariate import UnivariateFormulas
+from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 
 
 def bounds_of(formula, low, high, anchor):

@@ -9,7 +9,7 @@ from oracles import cases, judge
 from scipy import interpolate as scipy
 
 from qnetc.core.numerics.ball_arrays import Balls
-from qnetc.core.targets import interpolation_rules as rules
+from qnetc.core.targets.tables import interpolation_rules as rules
 from qnetc.errors import InputError
 
 SCIPY = {

@@ -13,7 +13,8 @@ from qnetc.core.formula import expr as ex
 from qnetc.core.formula.constants import enclose_constant
 from qnetc.core.formula.polynomials import collapse
 from qnetc.core.progress import OutOfTimeError, within
-from qnetc.core.targets import Target, univariate
+from qnetc.core.targets import Target
+from qnetc.core.targets.univariate import formulas as univariate
 from qnetc.errors import InputError, UnmetError
 from qnetc.readers import read_spec
 

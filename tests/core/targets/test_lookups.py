@@ -12,7 +12,7 @@ from scipy.interpolate import Akima1DInterpolator, CubicSpline, PchipInterpolato
 
 from qnetc.core.numerics.precision import precision
 from qnetc.core.targets import Target
-from qnetc.core.targets.univariate import UnivariateFormulas
+from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 from qnetc.errors import InputError
 from qnetc.readers import read_spec
 

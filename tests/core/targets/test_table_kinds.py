@@ -12,9 +12,9 @@ from scipy import interpolate as scipy
 
 from qnetc.core.numerics.ball_arrays import Balls
 from qnetc.core.numerics.formats import FORMATS
-from qnetc.core.targets import interpolation_rules as rules
 from qnetc.core.targets.atlas import Axis
-from qnetc.core.targets.logarithmic import exponential, in_log
+from qnetc.core.targets.tables import interpolation_rules as rules
+from qnetc.core.targets.tables.logarithmic import exponential, in_log
 
 CURVES = {
     "linear": lambda x, y: scipy.make_interp_spline(x, y, k=1),

@@ -30,7 +30,7 @@ GROUPS = [
         ("(name, order, str(argument))", "(order, str(argument))"),
         ("(name, order, str(argument))", "(name, order)"),
     ]),
-    ("core/targets/jumps.py", f"{POINTS} no_value", [
+    ("core/targets/univariate/jumps.py", f"{POINTS} no_value", [
         ("a[1] < b[0] or b[1] < a[0]", "a[1] < b[0]"),
         ("a[1] < b[0] or b[1] < a[0]", "b[1] < a[0]"),
     ]),

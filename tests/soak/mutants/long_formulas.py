@@ -11,7 +11,9 @@ GROUPS = [
         ("else -new[node.args[0]]", "else new[node.args[0]]"),
     ]),
     ("core/formula/shortening.py", f"{SECTIONS} blur", [("[:degree], last]", "[:degree], arb(0)]")]),
-    ("core/targets/sections.py", f"{SECTIONS} two_cells_meet", [("left.is_break |= None not", "_ = None not")]),
+    ("core/targets/univariate/sections.py", f"{SECTIONS} two_cells_meet", [
+        ("left.is_break |= None not", "_ = None not"),
+    ]),
     ("core/formula/long_formulas.py", f"{LONG} long_piecewise", [
         ('branches.append((Expr("and", (so_far, condition)), value))', "branches.append((condition, value))"),
     ]),

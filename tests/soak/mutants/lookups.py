@@ -20,7 +20,7 @@ GROUPS = [
         ("start, end = node.data.pieces.reach", "start, end = NEG_INF, INF"),
     ]),
     ("core/formula/definedness.py", f"{TESTS} past", [('"bivariate", "lookup", ', '"bivariate", ')]),
-    ("core/targets/lookups.py", f"{TESTS} not random", [
+    ("core/targets/tables/lookups.py", f"{TESTS} not random", [
         ('"monotone": 1', '"monotone": 2'),
         ("_HAIR = 2.0**-50", "_HAIR = 2.0**-9"),
     ]),

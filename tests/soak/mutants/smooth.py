@@ -73,7 +73,7 @@ GROUPS = [
         ("signed = signed * operand.signs", "signed = -np.abs(signed) * operand.signs"),
         ("group.weights.signed.T @ signed", "group.weights.signed.T @ signed / 2"),
     ]),
-    ("core/targets/high_order.py", f"{DEEP} high_order", [
+    ("core/targets/superposition/high_order.py", f"{DEEP} high_order", [
         ("(total.error + distance) * UP", "total.error * UP"),
         ("(total.error + distance) * UP", "distance * UP"),
         ("np.maximum.reduceat(apart", "np.minimum.reduceat(apart"),

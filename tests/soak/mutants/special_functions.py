@@ -36,7 +36,7 @@ GROUPS = [
         ("ends(top.gamma_upper(1 - n))", "ends(arb(1 - n).gamma())"),
         ("((-top).exp().lower(), ONE)", "(ONE, ONE)"),
     ]),
-    ("core/formula/parameters.py", f"{CALLS} text", [("return self.formula.key.hex()", 'return ""')]),
+    ("core/formula/calls/parameters.py", f"{CALLS} text", [("return self.formula.key.hex()", 'return ""')]),
 ]
 UNKILLABLE = [
     (f"{IN}/zeta.py", "[c + tail for c", "these terms lie below the rounding of the two before them"),

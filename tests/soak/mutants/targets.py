@@ -9,7 +9,7 @@ TABLES = "core/targets/test_interpolants"
 
 # fmt: off
 GROUPS = [
-    ("core/targets/subdivision.py", f"{ENCLOSURES} sheds", [("lost + dropped", "lost")]),
+    ("core/targets/univariate/subdivision.py", f"{ENCLOSURES} sheds", [("lost + dropped", "lost")]),
     ("core/numerics/formats.py", ARITHMETIC, [
         ("UP = 1 + 2.0**-32", "UP = 1.0"),
         ("near if Fraction(near) <= value else float(self.before(near))", "near"),
@@ -49,7 +49,7 @@ GROUPS = [
         ("reduce(np.minimum, corners) - tiny *", "reduce(np.minimum, corners) - 0 *"),
         ("reduce(np.maximum, corners) + tiny *", "reduce(np.maximum, corners) + 0 *"),
     ]),
-    ("core/targets/composition.py", f"{ENCLOSURES} many_variables", [
+    ("core/targets/superposition/composition.py", f"{ENCLOSURES} many_variables", [
         ("np.maximum(steepest - slope, slope - flattest) * reach + swing", "swing"),
         ("reach + swing + errors[k]", "reach + errors[k]"),
     ]),
@@ -113,20 +113,20 @@ GROUPS = [
         ("straddles[0] | self._overflows", "self._overflows"),
     ]),
     ("core/targets/kinds/radial.py", f"{DOMAINS} between_two_floats", [("low**2, high**2", "high**2, high**2")]),
-    ("core/targets/superposition.py", f"{DOMAINS} not_shown", [("atlas(*proved, continued=False)", "pass")]),
+    ("core/targets/superposition/enclosures.py", f"{DOMAINS} not_shown", [("atlas(*proved, continued=False)", "pass")]),
     ("core/targets/rounded_radial.py", f"{ENCLOSURES} rounded_radial", [
         ("return dimension * format.unit /", "return (dimension - 1) * format.unit /"),
         ("4 * dimension * format.tiny", "format.tiny / 2"),
         ("last * (1 + Fraction(self._relative))", "last"),
         ("(r + moved) * UP", "r * UP"),
     ]),
-    ("core/targets/interpolation_rules.py", TABLES, [
+    ("core/targets/tables/interpolation_rules.py", TABLES, [
         ("defect + lower * np.roll(error, 1, 0) + ", "defect + "),
         (" + upper * np.roll(error, -1, 0)", ""),
         ("np.where(is_clipped, limit.radius,", "np.where(is_clipped, 0,"),
         ("> 2 * (estimate.radius + limit.radius)", "> 0"),
     ]),
-    ("core/targets/interpolants.py", TABLES, [
+    ("core/targets/tables/interpolants.py", TABLES, [
         ("balls.radius.sum(axis=tuple(range(1, d + 1)))", "0 * balls.radius.sum(axis=tuple(range(1, d + 1)))"),
         ("(np.abs(dense).sum(axis=0) + slack)", "(np.abs(dense[0]) + slack)"),
         ("0.5 if order == 1", "0.45 if order == 1"),

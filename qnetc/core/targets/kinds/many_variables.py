@@ -5,9 +5,9 @@ from qnetc.core.formula.definedness import values_only, with_domains
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets.domain import defined_box, float_box
 from qnetc.core.targets.kinds.kind import Meaning, Statement
-from qnetc.core.targets.quadrants import Quadrants
-from qnetc.core.targets.superposition import Superposition
-from qnetc.core.targets.univariate import UnivariateFormulas
+from qnetc.core.targets.superposition.enclosures import Superposition
+from qnetc.core.targets.superposition.quadrants import Quadrants
+from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 from qnetc.errors import InputError
 
 

@@ -11,10 +11,10 @@ from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets.allowance import Allowance
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.domain import RealInterval, defined_box
-from qnetc.core.targets.gaps import require_defined_in_gaps
 from qnetc.core.targets.kinds.kind import Meaning, Statement
 from qnetc.core.targets.periodic import MOST_TURNS, Period, Periodic
-from qnetc.core.targets.univariate import UnivariateFormulas
+from qnetc.core.targets.univariate.formulas import UnivariateFormulas
+from qnetc.core.targets.univariate.gaps import require_defined_in_gaps
 from qnetc.errors import InputError
 
 _LEANEST = {"float32": 1e-6, "float64": 1e-13}  # a long atlas serves a relative tolerance, or this if it is less

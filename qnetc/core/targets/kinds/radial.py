@@ -1,10 +1,10 @@
 """Formulas in the distance r = |x|, as an atlas in s = r²."""
 
 from qnetc.core.targets.domain import squared_box
-from qnetc.core.targets.gaps import require_defined_in_gaps
 from qnetc.core.targets.kinds.kind import Meaning, Statement
 from qnetc.core.targets.kinds.one_variable import atlas_on
-from qnetc.core.targets.univariate import UnivariateFormulas
+from qnetc.core.targets.univariate.formulas import UnivariateFormulas
+from qnetc.core.targets.univariate.gaps import require_defined_in_gaps
 
 
 def meaning(statement: Statement) -> Meaning:

@@ -10,10 +10,10 @@ from qnetc.core.spec import Grid, Spec
 from qnetc.core.spec.schema import STEPPED
 from qnetc.core.targets.allowance import Allowance
 from qnetc.core.targets.domain import float_box
-from qnetc.core.targets.interpolants import noise_of, require_consistent, require_modest, table_atlas
 from qnetc.core.targets.kinds.kind import Meaning, Statement
-from qnetc.core.targets.logarithmic import Aim, logarithmic_atlas
-from qnetc.core.targets.table_cells import table_ends
+from qnetc.core.targets.tables.cells import table_ends
+from qnetc.core.targets.tables.interpolants import noise_of, require_consistent, require_modest, table_atlas
+from qnetc.core.targets.tables.logarithmic import Aim, logarithmic_atlas
 from qnetc.errors import InputError
 
 _INTERPOLANTS = {

@@ -18,8 +18,8 @@ from qnetc.core.progress import announce
 from qnetc.core.spec import Grid
 from qnetc.core.targets.allowance import Allowance
 from qnetc.core.targets.atlas import Atlas, Axis
-from qnetc.core.targets.pieces import Spans, table_pieces
-from qnetc.core.targets.table_cells import axis_between, first_floats, moved, on_cells
+from qnetc.core.targets.tables.cells import axis_between, first_floats, moved, on_cells
+from qnetc.core.targets.tables.pieces import Spans, table_pieces
 from qnetc.errors import InputError
 
 MOST_COEFFICIENTS = 30_000_000

@@ -7,7 +7,7 @@ from flint import arb, arb_poly
 from qnetc.core.numerics.intervals import Interval, ends, join
 from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational
-from qnetc.core.targets.mesh import BITS, Cell, Mesh, flat_cell
+from qnetc.core.targets.univariate.mesh import BITS, Cell, Mesh, flat_cell
 
 
 def narrowed(cell: Cell, low: float, high: float, mesh: Mesh) -> Cell:

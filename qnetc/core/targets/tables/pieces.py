@@ -10,7 +10,7 @@ import numpy as np
 from qnetc.core.numerics import elementary
 from qnetc.core.numerics.ball_arrays import Balls
 from qnetc.core.spec.schema import STEPPED, Grid
-from qnetc.core.targets.interpolation_rules import RULES, Rule
+from qnetc.core.targets.tables.interpolation_rules import RULES, Rule
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from qnetc.core.formula.series import Expansion
 from qnetc.core.numerics.formats import Format
 from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import fraction, rational
-from qnetc.core.targets.mesh import BITS
+from qnetc.core.targets.univariate.mesh import BITS
 
 _NEWTON_STEPS = 10
 

@@ -9,8 +9,8 @@ from qnetc.core.numerics.formats import UP
 from qnetc.core.numerics.taylor import Boxes, Polynomial
 from qnetc.core.numerics.taylor_models import TaylorArithmetic, TaylorModel
 from qnetc.core.targets.atlas import Atlas
-from qnetc.core.targets.composition import of_functions, of_polynomials
-from qnetc.core.targets.superposition import Superposition
+from qnetc.core.targets.superposition.composition import of_functions, of_polynomials
+from qnetc.core.targets.superposition.enclosures import Superposition
 
 _MOST_CELLS = 16
 

@@ -16,7 +16,7 @@ from qnetc.core.formula.polynomials import expand, irrational_constants, ring
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.progress import announce
-from qnetc.core.targets.univariate import UnivariateFormulas
+from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 from qnetc.errors import InputError
 
 _MOST_VARIABLES, _MOST_DEGREE, _MOST_STEPS = 16, 32, 40

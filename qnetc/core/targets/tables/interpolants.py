@@ -11,9 +11,9 @@ from qnetc.core.numerics.formats import UP, Format, float_above, summed
 from qnetc.core.spec import Grid, Spec
 from qnetc.core.spec.schema import STEPPED
 from qnetc.core.targets.atlas import Atlas, Axis
-from qnetc.core.targets.pieces import Spans, table_pieces, terms_of
-from qnetc.core.targets.steep_pieces import graded
-from qnetc.core.targets.table_cells import axis_between, first_floats, on_cells, table_ends
+from qnetc.core.targets.tables.cells import axis_between, first_floats, on_cells, table_ends
+from qnetc.core.targets.tables.pieces import Spans, table_pieces, terms_of
+from qnetc.core.targets.tables.steep_pieces import graded
 from qnetc.errors import InputError
 
 MAX_COEFFICIENTS = 100_000_000

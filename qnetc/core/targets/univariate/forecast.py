@@ -6,7 +6,7 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from qnetc.core.progress import announce
-from qnetc.core.targets.mesh import Mesh
+from qnetc.core.targets.univariate.mesh import Mesh
 
 _PROBES, _FEW = 24, 128
 

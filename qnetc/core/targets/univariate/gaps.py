@@ -9,7 +9,7 @@ from flint import fmpq
 from qnetc.core.formula.leading_order import Fault
 from qnetc.core.numerics.rationals import rational, simplest_between
 from qnetc.core.targets.atlas import Atlas
-from qnetc.core.targets.univariate import UnivariateFormulas
+from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 
 _MOST_TRIALS = 120  # for each gap: a root's end never settles, and takes two trials for each bit
 

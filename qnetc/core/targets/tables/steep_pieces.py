@@ -11,8 +11,8 @@ import numpy as np
 from qnetc.core.numerics.ball_arrays import Balls
 from qnetc.core.numerics.formats import Format
 from qnetc.core.spec import Grid, Tolerance
-from qnetc.core.targets.pieces import Spans
-from qnetc.core.targets.table_cells import moved
+from qnetc.core.targets.tables.cells import moved
+from qnetc.core.targets.tables.pieces import Spans
 
 
 def graded(grid: Grid, spans: Spans, in_u: Balls, tolerance: Tolerance, format: Format) -> tuple[Spans, Balls]:

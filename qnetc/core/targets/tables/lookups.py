@@ -22,7 +22,7 @@ from qnetc.core.spec import Grid, Spec, limits
 from qnetc.core.spec.schema import STEPPED
 from qnetc.core.spec.wording import listed
 from qnetc.core.targets.domain import real_intervals
-from qnetc.core.targets.pieces import exponentiated_outputs, table_pieces
+from qnetc.core.targets.tables.pieces import exponentiated_outputs, table_pieces
 from qnetc.errors import InputError
 
 _SMOOTHNESS = {"cubic": 2, "smooth": 2, "monotone": 1, "akima": 1}

@@ -27,13 +27,13 @@ from qnetc.core.numerics.rationals import rational, simplest_between
 from qnetc.core.progress import announce
 from qnetc.core.targets.allowance import Allowance
 from qnetc.core.targets.atlas import Atlas
-from qnetc.core.targets.forecast import cells_ahead
-from qnetc.core.targets.jumps import narrowed, separated
-from qnetc.core.targets.knots import Knots
-from qnetc.core.targets.mesh import BITS, Cell, Mesh, flat_cell
-from qnetc.core.targets.sections import MANY_TESTS, Section, Sections, mark_breaks
-from qnetc.core.targets.steps import Steps
-from qnetc.core.targets.subdivision import subdivide
+from qnetc.core.targets.univariate.forecast import cells_ahead
+from qnetc.core.targets.univariate.jumps import narrowed, separated
+from qnetc.core.targets.univariate.knots import Knots
+from qnetc.core.targets.univariate.mesh import BITS, Cell, Mesh, flat_cell
+from qnetc.core.targets.univariate.sections import MANY_TESTS, Section, Sections, mark_breaks
+from qnetc.core.targets.univariate.steps import Steps
+from qnetc.core.targets.univariate.subdivision import subdivide
 from qnetc.errors import InputError
 
 MAX_CELLS = 50_000

@@ -14,7 +14,7 @@ from qnetc.core.formula.leading_order import Fault
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets.sampling import sample_points
-from qnetc.core.targets.univariate import UnivariateFormulas
+from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 
 _MOST_PLATEAUS = 4
 _STEP = fmpq(1, 2**40)

@@ -15,7 +15,7 @@ from qnetc.core.formula.shortening import shortened, tests_in, tie_of
 from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.progress import announce
-from qnetc.core.targets.mesh import BITS, Cell, Mesh
+from qnetc.core.targets.univariate.mesh import BITS, Cell, Mesh
 
 MANY_TESTS = 8  # with no more than these, a formula is left whole
 _FEW_TESTS, _MOST_STALLS = 3, 6

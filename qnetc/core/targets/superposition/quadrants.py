@@ -12,7 +12,7 @@ from qnetc.core.formula.decomposition import has_one_quantity
 from qnetc.core.formula.expr import ONE, PI, ZERO, Expr
 from qnetc.core.formula.printing import show
 from qnetc.core.numerics.taylor import Boxes
-from qnetc.core.targets.superposition import Superposition
+from qnetc.core.targets.superposition.enclosures import Superposition
 
 _TWO, _HALF = ex.number(2), ex.number(fmpq(1, 2))
 _NEAREST = 1e-32  # to the origin, as a share of the farthest point

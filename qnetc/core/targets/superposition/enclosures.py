@@ -18,12 +18,12 @@ from qnetc.core.numerics.taylor import Boxes, Polynomial
 from qnetc.core.numerics.taylor_models import TaylorArithmetic, TaylorModel
 from qnetc.core.progress import announce
 from qnetc.core.targets.atlas import Atlas
-from qnetc.core.targets.composition import of_functions, of_polynomials
 from qnetc.core.targets.envelope import Envelope
-from qnetc.core.targets.extremes import refusal_at_extremes
-from qnetc.core.targets.gaps import require_defined_in_gaps
-from qnetc.core.targets.plateaus import undefined_plateau
-from qnetc.core.targets.univariate import UnivariateFormulas
+from qnetc.core.targets.superposition.composition import of_functions, of_polynomials
+from qnetc.core.targets.superposition.extremes import refusal_at_extremes
+from qnetc.core.targets.superposition.plateaus import undefined_plateau
+from qnetc.core.targets.univariate.formulas import UnivariateFormulas
+from qnetc.core.targets.univariate.gaps import require_defined_in_gaps
 from qnetc.errors import InputError
 
 _RANGE_BOXES = 20_000

@@ -8,7 +8,7 @@ from flint import arb, arb_poly, fmpq_poly
 from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.progress import announce
-from qnetc.core.targets.mesh import BITS, Cell, Mesh
+from qnetc.core.targets.univariate.mesh import BITS, Cell, Mesh
 
 
 def subdivide(

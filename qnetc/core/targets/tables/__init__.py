@@ -1,0 +1,1 @@
+"""Samples on a grid as a target, or in a formula. `pieces.py` defines their interpolant."""
