@@ -94,8 +94,8 @@ def verify(
     """Prove a model's bound again from its graph, and run it. With `spec`, judge any model against that spec.
 
     Of a host with embedded pieces, each piece is judged, and refuted if it leaves its domain when the host runs on
-    `inputs`: an .npz file or a dict of arrays. The report's verdict is `proved`, `refuted` or `undecided`.
-    Raises `QnetcError` for bad input.
+    `inputs`: an .npz file or a dict of arrays. The report's verdict is `proved`, `refuted` or `undecided`; or
+    `measured`, for a callable. Raises `QnetcError` for bad input.
     """
     from qnetc.commands.embed.inputs import read_feeds, with_inputs_checked
     from qnetc.commands.embed.records import read_pieces

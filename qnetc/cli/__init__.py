@@ -18,7 +18,7 @@ _INTERRUPTED = 130
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object, on failure too.")
 time_limit_option = click.option(
-    "--time-limit", type=click.FloatRange(0), metavar="SECONDS", help="Then give up, as undecided."
+    "--time-limit", type=click.FloatRange(0), metavar="SECONDS", help="Give up after this long, as undecided."
 )
 lowering_option = click.option(
     "--lowering",
@@ -32,7 +32,11 @@ lowering_option = click.option(
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="qnetc")
 def commands() -> None:
-    """Compile a polynomial, formula or table to an ONNX model with a proved error bound.
+    """Compile a formula or a table to an ONNX model or C, with a proved error bound.
+
+    \b
+      qnetc build --function "lgamma(x)" --domain x=0.5:100 -o lgamma.onnx
+      qnetc run lgamma.onnx 0.5 10
 
     Exit status: 0 proved, or measured for a callable; 1 refuted or unmet; 2 bad input; 3 undecided.
     """
@@ -50,7 +54,7 @@ def finish(report: Report, headline: str, as_json: bool) -> int:
 @click.argument("spec", required=False)
 @click.option("-o", "--output", metavar="MODEL", help="Where to write.  [default: SPEC's stem, or model, + .onnx]")
 @click.option("--function", metavar="FORMULA", help="Build this formula, with no spec.")
-@click.option("--domain", "domains", metavar="X=LOW:HIGH", multiple=True, help="For each variable of --function.")
+@click.option("--domain", "domains", metavar="X=LOW:HIGH", multiple=True, help="Once for each variable of --function.")
 @click.option("--tolerance", metavar="T", help="Of --function: an absolute error, or abs=1e-6,rel=1e-6.")
 @lowering_option
 @time_limit_option
@@ -58,7 +62,15 @@ def finish(report: Report, headline: str, as_json: bool) -> int:
 def build(
     spec: str | None, output: str | None, lowering: str, time_limit: float | None, as_json: bool, **typed: Any
 ) -> int:
-    """Compile SPEC, prove its bound, and only then write the model. A SPEC of - is read from standard input."""
+    """Compile SPEC, prove its bound, and only then write the model.
+
+    SPEC is a YAML or JSON file, or - for standard input. For example:
+
+    \b
+      function: lgamma(x)
+      domain: {x: [0.5, 100]}
+      tolerance: {abs: 1e-6, rel: 1e-6}
+    """
     from qnetc.readers.from_command_line import from_options, from_stream
 
     if spec is not None and any(value not in (None, ()) for value in typed.values()):
@@ -78,7 +90,7 @@ def build(
 
 @commands.command(short_help="Prove a model's bound again from its graph, and run it.")
 @click.argument("model")
-@click.option("--spec", metavar="SPEC", help="Judge against this spec, whoever made the model.")
+@click.option("--spec", metavar="SPEC", help="Prove it against this spec, whoever made the model.")
 @click.option("--provider", type=click.Choice(["cpu", "cuda"]), default="cpu", help="onnxruntime's provider.")
 @click.option(
     "--runtime",
@@ -93,7 +105,7 @@ def build(
 @time_limit_option
 @json_option
 def verify(model: str, spec: str | None, time_limit: float | None, as_json: bool, **options: Any) -> int:
-    """Prove the bound of MODEL, or of each piece that is embedded in it, again from its graph, and run it."""
+    """Prove the bound of MODEL again from its graph, and run it. In a host, do so for each embedded piece."""
     try:
         with showing_progress(), alarm_after(time_limit):
             report = qnetc.verify(model, spec, time_limit=time_limit, **options)
@@ -106,15 +118,15 @@ def verify(model: str, spec: str | None, time_limit: float | None, as_json: bool
 @click.argument("host")
 @click.argument("pieces", nargs=-1, metavar="[SPEC_OR_MODEL]...")
 @click.option("-o", "--output", metavar="OUT", required=True, help="Where to write.")
-@click.option("--replace", metavar="OP=SPEC", multiple=True, help="Also fill each node of this standard operator.")
+@click.option("--replace", metavar="OP=SPEC", multiple=True, help="Also replace each node of a standard operator.")
 @click.option("--kernels", metavar="LIB", help="Also write a library that runs the pieces as kernels in onnxruntime.")
 @json_option
 def embed(
     host: str, pieces: tuple[str, ...], output: str, replace: tuple[str, ...], kernels: str | None, as_json: bool
 ) -> int:
-    """Fill each node of HOST that has the domain qnetc with the piece of its name, and prove it in place.
+    """Put compiled functions, called pieces, into the ONNX model HOST, and prove them in place.
 
-    A piece that is not given is taken from the built-in library.
+    Each node of the ONNX domain qnetc is filled with the spec or model of its name, or else from the built-in library.
     """
     replaced: dict[str, str] = {}
     for operator, _, source in (pair.partition("=") for pair in replace):
@@ -169,7 +181,7 @@ def inspect(model: str, as_json: bool) -> int:
 @commands.command(short_help="Show every method that applies, side by side.")
 @click.argument("spec")
 @lowering_option
-@click.option("--plot", metavar="FILE", help="Draw size and speed against the bound, as PNG or SVG.")
+@click.option("--plot", metavar="FILE", help="Draw each method's bound, size and time, as PNG or SVG.")
 @json_option
 def compare(spec: str, lowering: str, plot: str | None, as_json: bool) -> int:
     """Build SPEC by every method that applies, and show them side by side."""
