@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 PASSING = ("proved", "measured")
 WORST_FIRST = ("refuted", "undecided", "measured", "proved")
+FAITHFUL_COMPILER = "the C compiler and the processor carry out the printed operations as they are written"
 _STATUS = {"proved": 0, "measured": 0, "refuted": 1, "unmet": 1, "error": 2, "undecided": 3}
 _OUTSIDE = {
     "clamp": "inputs beyond the domain are clamped to it",

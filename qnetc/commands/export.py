@@ -9,7 +9,7 @@ import onnx
 
 from qnetc.artifact.files import load_model
 from qnetc.artifact.record import PIECE_KEY, Record, read_entries, read_record, require_record
-from qnetc.artifact.report import PASSING, Report
+from qnetc.artifact.report import FAITHFUL_COMPILER, PASSING, Report
 from qnetc.artifact.writing import require_writable, write_with_data
 from qnetc.backends.c.standalone import Interface, Standalone, interface_of, print_standalone
 from qnetc.backends.c.user_text import comment, identifier
@@ -25,7 +25,6 @@ from qnetc.errors import InputError, Place
 
 Rows = Iterable[tuple[str, str]]
 _SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu")
-_ASSUMED = "the C compiler and the processor carry out the printed operations as they are written"
 
 
 def header_beside(output: str) -> Path:
@@ -46,7 +45,7 @@ def export_model(path: str, output: str, describe: Callable[[Record, Report], Ro
         record = _one_function(model, path)
         report = verify_model(model, path, None, Options())
         if report.verdict in PASSING:
-            report = replace(report, assumes=(*report.assumes, _ASSUMED))
+            report = replace(report, assumes=(*report.assumes, FAITHFUL_COMPILER))
             interface, printed = _printed(model, record.spec, path)
             title = f"{record.spec.name}, with a {report.verdict} error bound. Written by qnetc; an edit voids it."
             head = comment(title, [*_calling(interface, record.spec), *describe(record, report)]) + "\n"

@@ -10,7 +10,7 @@ from qnetc.core.spec import limits
 from qnetc.core.spec.parser import parse_formula
 from qnetc.core.spec.schema import Syntax
 from qnetc.core.spec.tokens import NUMBER
-from qnetc.core.spec.wording import quoted, suggestion
+from qnetc.core.spec.wording import listed, quoted, suggestion
 from qnetc.errors import InputError, Place
 
 _Choice = TypeVar("_Choice", bound=str)
@@ -132,6 +132,20 @@ def add_field(fields: dict[str, Entry], key: Entry, value: Entry) -> None:
         hint = f"it first appears on line {first.line}" if first and first.line else ""
         raise key.error(f"duplicate key {quoted(name)}", hint)
     fields[name] = replace(value, key_place=key.place)
+
+
+Fields = dict[str, Entry]  # a mapping whose keys are checked
+
+
+def one_each(entry: Entry, what: str, names: tuple[str, ...], required: Collection[str]) -> Fields:
+    """Entries in the order of `names`, from a mapping, from a list, or from a lone value for a lone name."""
+    if isinstance(entry.value, dict):
+        fields = entry.fields(what, dict.fromkeys(names), required)
+        return {name: fields[name] for name in names if name in fields}
+    parts = entry.one_or_more()
+    if len(parts) != len(names):
+        raise entry.error(f"{what} needs one number for each of {listed(names)}", "give them by name, as a mapping")
+    return dict(zip(names, parts, strict=True))
 
 
 class Budget:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from qnetc.core.spec import limits
-from qnetc.core.spec.parser import as_table
+from qnetc.core.spec.tokens import as_table
 from qnetc.errors import InputError, Place
 from qnetc.readers.entries import Budget, Data, Entry, add_field
 

@@ -9,8 +9,7 @@ import sympy
 from sympy.printing.str import StrPrinter
 
 from qnetc.core.spec import limits
-from qnetc.core.spec.parser import as_table
-from qnetc.core.spec.tokens import NAME, NUMBER
+from qnetc.core.spec.tokens import NAME, NUMBER, as_table
 from qnetc.core.spec.wording import quoted
 from qnetc.errors import InputError, Place
 from qnetc.readers.from_python import integer_text

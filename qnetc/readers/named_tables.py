@@ -9,12 +9,10 @@ from qnetc.core.spec import limits
 from qnetc.core.spec.parser import walk
 from qnetc.core.spec.schema import Spec, Syntax
 from qnetc.core.spec.wording import listed, quoted
-from qnetc.readers.entries import Entry
-
-_Fields = dict[str, Entry]
+from qnetc.readers.entries import Entry, Fields
 
 
-def table_fields(fields: _Fields, kind: str, keys: Collection[str]) -> dict[str, _Fields]:
+def table_fields(fields: Fields, kind: str, keys: Collection[str]) -> dict[str, Fields]:
     """The keys of each table. `keys` are those for samples that a spec may have."""
     if "tables" not in fields:
         return {}
@@ -31,7 +29,7 @@ def table_fields(fields: _Fields, kind: str, keys: Collection[str]) -> dict[str,
     return found
 
 
-def read_tables(tables: Mapping[str, _Fields], interpret: Callable[[_Fields, str], Spec]) -> dict[str, Spec]:
+def read_tables(tables: Mapping[str, Fields], interpret: Callable[[Fields, str], Spec]) -> dict[str, Spec]:
     specs, total = {}, 0
     for name, fields in tables.items():
         source = fields["samples"]

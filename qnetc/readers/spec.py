@@ -1,7 +1,6 @@
 """Checks a spec's keys and gives them their meaning."""
 
 import os
-import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from fractions import Fraction
@@ -10,27 +9,29 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from qnetc.core.formula.resolve import Scope
 from qnetc.core.spec import limits
-from qnetc.core.spec.parser import as_table, walk
 from qnetc.core.spec.schema import (
     HALVES,
     METHODS,
     Check,
-    Coefficients,
     Samples,
-    Smoothness,
     Spec,
     StandIn,
-    Syntax,
     Tolerance,
 )
-from qnetc.core.spec.tokens import NAME, RESERVED_WORDS
+from qnetc.core.spec.tokens import as_table
 from qnetc.core.spec.wording import listed, quoted
-from qnetc.core.targets.domain import float_ends
 from qnetc.errors import InputError, Place
 from qnetc.readers.callables import callable_target, with_callable_key
-from qnetc.readers.entries import Entry
+from qnetc.readers.declarations import (
+    check_symbol,
+    checked_label,
+    domain_in_numbers,
+    read_domain,
+    read_let,
+    read_variables,
+)
+from qnetc.readers.entries import Entry, Fields, one_each
 from qnetc.readers.files import read_text
 from qnetc.readers.from_command_line import Typed
 from qnetc.readers.from_python import entries_from_python
@@ -39,10 +40,9 @@ from qnetc.readers.limit import read_limit
 from qnetc.readers.named_tables import note_unused, read_tables, table_fields
 from qnetc.readers.stored_samples import pack_samples, unpack_samples
 from qnetc.readers.stored_stand_in import pack_stand_in
-from qnetc.readers.tables.interpolation import interpolation_of
 from qnetc.readers.tables.samples import TABLE_KEYS, read_samples
+from qnetc.readers.targets import formula_target, sampled_target
 
-_Fields = dict[str, Entry]
 _KINDS = ("polynomial", "function", "radial", "samples")
 _CHOICES = {
     "norm": ("max", "l1"),
@@ -61,7 +61,6 @@ _PARENTS = {
     "ulp": "tolerance", "order": "smoothness", "bound": "smoothness", "noise": "smoothness",
     "bytes": "limit", "degree": "limit",
 }  # fmt: skip
-_INFINITY = re.compile(r"\s*(?:([-−])|\+)?\s*(?:(?:np|numpy|math)?\.?inf|infinity|oo|∞)\s*", re.IGNORECASE)
 
 
 def read_spec(source: str | os.PathLike[str] | Mapping[Any, Any] | Typed, *, dtype: str = "float32") -> Spec:
@@ -78,7 +77,12 @@ def read_spec(source: str | os.PathLike[str] | Mapping[Any, Any] | Typed, *, dty
         raise InputError(f"a spec is a path or a mapping, not a value of type {type(source).__name__}")
     fields = with_callable_key(_top_level(root, (*_STORED_KEYS, *TABLE_KEYS)))
     spec = _interpret(
-        fields, Place(label), name, dtype, lambda own: read_samples(own, folder, partial(_ranges, own)), TABLE_KEYS
+        fields,
+        Place(label),
+        name,
+        dtype,
+        lambda own: read_samples(own, folder, partial(domain_in_numbers, own)),
+        TABLE_KEYS,
     )
     files = [path] if isinstance(source, str | os.PathLike) else []
     for own in (fields, *table_fields(fields, spec.kind, (*TABLE_KEYS, "interpolation")).values()):
@@ -105,7 +109,7 @@ def _printable(text: str) -> str:
     return "".join(character if character.isprintable() else "_" for character in text).strip() or "model"
 
 
-def _top_level(root: Entry, keys: Collection[str]) -> _Fields:
+def _top_level(root: Entry, keys: Collection[str]) -> Fields:
     for key, entry in root.mapping("the spec", "a mapping of keys such as `function: sin(x)`").items():
         if key in _PARENTS:
             hint = f"it belongs inside another key: `{_PARENTS[key]}: {{{key}: ...}}`"
@@ -119,38 +123,40 @@ def _top_level(root: Entry, keys: Collection[str]) -> _Fields:
 
 
 def _interpret(
-    fields: _Fields,
+    fields: Fields,
     file: Place,
     name: str,
     dtype: str,
-    load_samples: Callable[[_Fields], Samples],
+    load_samples: Callable[[Fields], Samples],
     loading_keys: Collection[str],
 ) -> Spec:
     kind = _kind(fields, file)
     given = {"dtype": Entry(dtype, file), "outside": Entry("extrapolate" if kind == "polynomial" else "clamp", file)}
     given |= fields
     settings: dict[str, Any] = {key: given[key].choice(key, _CHOICES[key]) for key in _CHOICES if key in given}
-    settings["name"] = _label(fields["name"].text("name"), fields["name"], "the name") if "name" in fields else name
+    settings["name"] = (
+        checked_label(fields["name"].text("name"), fields["name"], "the name") if "name" in fields else name
+    )
     tolerance = _tolerance(fields["tolerance"]) if "tolerance" in fields else None
 
     samples = load_samples(fields) if kind == "samples" else None
-    inputs = samples.inputs if samples else _variables(fields, kind)
+    inputs = samples.inputs if samples else read_variables(fields, kind)
     if settings["outside"] == "ieee" and (kind not in ("function", "polynomial") or len(inputs) > 1):
         raise fields["outside"].error("`outside: ieee` needs a formula in one variable", "use clamp or nan")
     let_entries = fields["let"].mapping("let", "a mapping of names to formulas") if "let" in fields else {}
     table_entries = table_fields(fields, kind, (*loading_keys, "interpolation"))
     for table, entry in fields["tables"].mapping("tables").items() if table_entries else ():
-        _check_symbol(table, entry, "a table")
+        check_symbol(table, entry, "a table")
         if table in inputs or table in let_entries:
             raise entry.key_error(f"{quoted(table)} is both a table and a variable or `let` name", "rename one of them")
     tables = read_tables(table_entries, lambda own, table: _interpret(own, file, table, "float64", load_samples, ()))
     declared = {*inputs, *let_entries, *map(as_table, tables)}
-    let = _let(let_entries, inputs, declared)
-    domain = _domain(fields["domain"], inputs, declared) if "domain" in fields else {}
+    let = read_let(let_entries, inputs, declared)
+    domain = read_domain(fields["domain"], inputs, declared) if "domain" in fields else {}
     if kind == "callable":
         target = callable_target(fields, len(inputs), settings)
     else:
-        target = _sampled_target(fields, samples) if samples else _formula_target(fields, kind, inputs, declared)
+        target = sampled_target(fields, samples) if samples else formula_target(fields, kind, inputs, declared)
     checks = fields["checks"].one_or_more() if "checks" in fields and target["outputs"] else []
     known_values = tuple(_check(check, inputs, target["outputs"], declared) for check in checks)
 
@@ -188,7 +194,7 @@ def _interpret(
     )
 
 
-def _kind(fields: _Fields, file: Place) -> Any:
+def _kind(fields: Fields, file: Place) -> Any:
     kinds = [key for key in fields if key in (*_KINDS, "callable")]
     if not kinds:
         raise InputError("the spec has no target", file, f"give a value to one of {listed(_KINDS)}")
@@ -200,18 +206,6 @@ def _kind(fields: _Fields, file: Place) -> Any:
     return kinds[0]
 
 
-def _label(text: str, entry: Entry, what: str) -> str:
-    if not text.strip() or not text.isprintable():
-        raise entry.key_error(f"{what} should be one line of printable text")
-    return text
-
-
-def _check_symbol(name: str, entry: Entry, what: str) -> None:
-    if not re.fullmatch(NAME, name) or name in RESERVED_WORDS:
-        hint = f"use letters, digits and _, with a letter first, other than {listed(RESERVED_WORDS)}"
-        raise entry.key_error(f"{quoted(name)} cannot name {what}", hint)
-
-
 def _tolerance(entry: Entry) -> Tolerance:
     parts = entry.fields("tolerance", ("abs", "rel", "ulp")) if isinstance(entry.value, dict) else {"abs": entry}
     sizes = {key: part.non_negative("the tolerance") for key, part in parts.items()}
@@ -220,136 +214,10 @@ def _tolerance(entry: Entry) -> Tolerance:
     return Tolerance(*(sizes.get(key, Fraction(0)) for key in ("abs", "rel", "ulp")))
 
 
-def _variables(fields: _Fields, kind: str) -> tuple[str, ...]:
-    example = f"{{{'r' if kind == 'radial' else 'x'}: [0, 1]}}"
-    if "domain" not in fields:
-        raise fields[kind].key_error("the spec has no domain", f"add one, such as `domain: {example}`")
-    domain = fields["domain"]
-    ranges = domain.mapping("domain", f"a mapping such as {example}")
-    if not ranges:
-        raise domain.error("the domain has no variable", f"write, for example, {example}")
-    if len(ranges) > limits.VARIABLES:
-        raise domain.error(f"the domain passes the limit of {limits.VARIABLES:,} variables")
-    if kind == "radial" and len(ranges) > 1:
-        raise domain.error("the domain of a radial target has one variable, the radius", f"for example, {example}")
-    for name, entry in ranges.items():
-        _check_symbol(name, entry, "a variable")
-    return tuple(ranges)
-
-
-def _let(entries: _Fields, inputs: tuple[str, ...], declared: Collection[str]) -> dict[str, Syntax]:
-    let: dict[str, Syntax] = {}
-    for name, entry in entries.items():
-        _check_symbol(name, entry, "a `let` formula")
-        if name in inputs:
-            raise entry.key_error(f"{quoted(name)} is both a variable and a `let` name", "rename one of them")
-        formula = entry.constant(f"let {quoted(name)}", declared)
-        for node in walk(formula):
-            if node.op == "name" and node.name in entries and node.name not in let:
-                if node.name == name:
-                    raise InputError(f"let {quoted(name)} uses itself", node.place)
-                cause = f"let {quoted(name)} uses {quoted(node.name)}, which is defined later"
-                raise InputError(cause, node.place, f"move {quoted(node.name)} above it")
-        let[name] = formula
-    return let
-
-
-def _domain(entry: Entry, inputs: tuple[str, ...], declared: Collection[str]) -> dict[str, tuple[Syntax, Syntax]]:
-    ranges, domain = entry.fields("domain", inputs), {}
-    for name in filter(ranges.__contains__, inputs):
-        what = f"the domain of {quoted(name)}"
-        ends = ranges[name].sequence(what, "[low, high]")
-        if len(ends) != 2:
-            hint = "decimals take a point, as in 1.5" if len(ends) > 2 else "put a comma between the ends"
-            raise ranges[name].error(f"{what} should be [low, high], but its length is {len(ends)}", hint)
-        domain[name] = _end(ends[0], what, declared), _end(ends[1], what, declared)
-    return domain
-
-
-def _ranges(fields: _Fields, inputs: tuple[str, ...]) -> dict[str, tuple[float, float]]:
-    """The domain in numbers, for a table that must know which of its gaps matter."""
-    entries = fields["let"].mapping("let", "a mapping of names to formulas") if "let" in fields else {}
-    declared = {*inputs, *entries}
-    scope = Scope.of(inputs, _let(entries, inputs, declared))
-    return {name: float_ends(ends, scope) for name, ends in _domain(fields["domain"], inputs, declared).items()}
-
-
-def _end(entry: Entry, what: str, declared: Collection[str]) -> Syntax:
-    text = entry.text(f"an end of {what}", "a number or a formula").strip()
-    if text not in declared and (match := _INFINITY.fullmatch(" ".join(text.split()))):
-        infinity = Syntax("name", entry.place, name="inf")
-        return Syntax("neg", entry.place, (infinity,)) if match[1] else infinity
-    return entry.constant(what, declared)
-
-
-def _formula_target(fields: _Fields, kind: str, inputs: tuple[str, ...], declared: Collection[str]) -> dict[str, Any]:
-    entry = fields[kind]
-    if isinstance(entry.value, list):
-        hint = "name several outputs, as in {u: x + y, v: x - y}, or write `polynomial: {coefficients: [...]}`"
-        raise entry.error(f"{kind} should be a formula or a mapping, not a list", hint)
-    formulas = entry.value if isinstance(entry.value, dict) else {"y": entry}
-    if reserved := [key for key in ("coefficients", "basis") if key in formulas]:
-        if kind != "polynomial":
-            raise formulas[reserved[0]].key_error(f"no output may be named {reserved[0]}", "did you mean `polynomial`?")
-        return {"outputs": ("y",), "coefficients": _coefficients(entry, inputs, declared)}
-    if not formulas:
-        raise entry.error(f"{kind} has no formula")
-    if len(formulas) > limits.OUTPUTS:
-        raise entry.error(f"{kind} passes the limit of {limits.OUTPUTS:,} outputs")
-    for name, formula in formulas.items():
-        if kind == "polynomial" and isinstance(formula.value, list):
-            raise formula.key_error(f"the output {quoted(name)} is a list", "did you mean 'coefficients'?")
-    target: dict[str, Any] = {
-        "outputs": tuple(_label(name, formula, "an output's name") for name, formula in formulas.items()),
-        "formulas": tuple(
-            formula.formula(f"the output {quoted(name)}", declared) for name, formula in formulas.items()
-        ),
-    }
-    if kind == "radial":
-        if "dimension" not in fields:
-            raise entry.key_error("a radial target needs a dimension", "add one, such as `dimension: 3`")
-        target["dimension"] = fields["dimension"].count("the dimension", limits.DIMENSION)
-    return target
-
-
-def _coefficients(entry: Entry, inputs: tuple[str, ...], declared: Collection[str]) -> Coefficients:
-    fields = entry.fields("polynomial", ("coefficients", "basis"), required=("coefficients",))
-    values = fields["coefficients"].sequence("coefficients")
-    if len(inputs) != 1:
-        raise entry.error(f"coefficients need one variable, and the domain has {len(inputs)}", "write a formula")
-    if not values:
-        raise fields["coefficients"].error("the list of coefficients is empty")
-    if len(values) > limits.DEGREE + 1:
-        raise fields["coefficients"].error(f"degree {len(values) - 1:,} passes the limit of {limits.DEGREE:,}")
-    basis: Any = fields["basis"].choice("basis", ("power", "chebyshev")) if "basis" in fields else "power"
-    return Coefficients(tuple(value.constant("a coefficient", declared) for value in values), basis)
-
-
-def _sampled_target(fields: _Fields, samples: Samples) -> dict[str, Any]:
-    interpolation = interpolation_of(fields, samples)
-    smoothness = _smoothness(fields["smoothness"], samples) if "smoothness" in fields else None
-    return {"outputs": samples.outputs, "grid": samples.grid, "interpolation": interpolation, "smoothness": smoothness}
-
-
-def _smoothness(entry: Entry, samples: Samples) -> Smoothness:
-    fields = entry.fields("smoothness", ("order", "bound", "noise"), required=("order", "bound"))
-    order = fields["order"].count("the smoothness order", limits.SMOOTHNESS_ORDER)
-    for name, axis in zip(samples.inputs, samples.grid.axes, strict=True):
-        if len(axis) < order:
-            cause = f"smoothness of order {order} needs {order} points on each axis, and {quoted(name)} has {len(axis)}"
-            raise fields["order"].error(cause, "lower the order, or add samples")
-    bound = fields["bound"]
-    if isinstance(bound.value, str):
-        bound = replace(bound, value=[bound] * len(samples.inputs))
-    bounds = _one_each(bound, "the smoothness bound", samples.inputs, samples.inputs).values()
-    noise = fields["noise"].non_negative("the noise") if "noise" in fields else None
-    return Smoothness(order, tuple(part.non_negative("the smoothness bound") for part in bounds), noise)
-
-
 def _check(entry: Entry, inputs: tuple[str, ...], outputs: tuple[str, ...], declared: Collection[str]) -> Check:
     fields = entry.fields("a check", ("at", "value", "within"), required=("at", "value"))
-    at = _one_each(fields["at"], "a check's `at`", inputs, inputs)
-    values = _one_each(fields["value"], "a check's value", outputs, ())
+    at = one_each(fields["at"], "a check's `at`", inputs, inputs)
+    values = one_each(fields["value"], "a check's value", outputs, ())
     if not values:
         raise fields["value"].error("a check's value is empty")
     return Check(
@@ -358,14 +226,3 @@ def _check(entry: Entry, inputs: tuple[str, ...], outputs: tuple[str, ...], decl
         fields["within"].non_negative("a check's `within`") if "within" in fields else None,
         entry.place,
     )
-
-
-def _one_each(entry: Entry, what: str, names: tuple[str, ...], required: Collection[str]) -> _Fields:
-    """Entries in the order of `names`, from a mapping, from a list, or from a lone value for a lone name."""
-    if isinstance(entry.value, dict):
-        fields = entry.fields(what, dict.fromkeys(names), required)
-        return {name: fields[name] for name in names if name in fields}
-    parts = entry.one_or_more()
-    if len(parts) != len(names):
-        raise entry.error(f"{what} needs one number for each of {listed(names)}", "give them by name, as a mapping")
-    return dict(zip(names, parts, strict=True))

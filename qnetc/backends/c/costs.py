@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,29 +12,11 @@ _READ_BYTES, _LOG_INSTRUCTIONS = 16, 20
 _NEAR_BYTES, _FAR_BYTES = 16_000, 200_000  # what the first and second caches hold beside the points
 
 
-@dataclass(frozen=True)
-class _Cycles:
-    simple: float  # a comparison, a conversion, a sum, a minimum
-    multiply_add: float
-    permute: float
-    row: float  # for each lane: 16 bytes of its row, loaded and transposed
-    miss: float = 0.8  # for each lane whose row is not in the first cache
-
-
-# AVX-512 is fitted to timings on Zen 5, and AVX2 on Zen 3. The others are estimates from counts of instructions.
-_CYCLES = {
-    "avx512": _Cycles(0.55, 0.42, 0.5, 0.72, miss=0.2),
-    "avx2": _Cycles(0.35, 0.5, 1.2, 1.0),
-    "neon": _Cycles(0.3, 0.4, 0.6, 1.0),
-    "plain": _Cycles(0.5, 1.0, 0.0, 2.0),
-}
-
-
 class KernelCosts(Costs):
     is_fused = True
 
     def __init__(self, instructions: InstructionSet, fallback: Costs) -> None:
-        self._instructions, self._cycles, self.fallback = instructions, _CYCLES[instructions.name], fallback
+        self._instructions, self._cycles, self.fallback = instructions, instructions.cycles, fallback
 
     def locator(self, locator: Locator, cells: int, dtype: str) -> float:
         each = self._cycles

@@ -7,6 +7,17 @@ from numpy._core._multiarray_umath import __cpu_features__
 
 
 @dataclass(frozen=True)
+class Cycles:
+    """What an operation takes, for one vector of points."""
+
+    simple: float  # a comparison, a conversion, a sum, a minimum
+    multiply_add: float
+    permute: float
+    row: float  # for each lane: 16 bytes of its row, loaded and transposed
+    miss: float = 0.8  # for each lane whose row is not in the first cache
+
+
+@dataclass(frozen=True)
 class InstructionSet:
     name: str
     headers: tuple[str, ...]  # its primitives, in `include`
@@ -14,9 +25,13 @@ class InstructionSet:
     flags: tuple[str, ...]
     vector_bytes: int
     table_bytes: int  # the largest table that is read by permuting registers; larger ones are read by rows
+    cycles: Cycles
     registers: int = 16  # for vectors
+    machines: tuple[str, ...] = ()  # that can compile its vectors, by the names of `platform.machine`
+    allowed_by: str = ""  # the preprocessor's test for its vectors, in exported C
 
 
+# AVX-512's cycles are fitted to timings on Zen 5, and AVX2's on Zen 3. The others are estimates from counts.
 INSTRUCTION_SETS = {
     own.name: own
     for own in (  # the fastest first
@@ -25,15 +40,40 @@ INSTRUCTION_SETS = {
             ("x86.h", "avx512.h"),
             ("AVX512_SKX",),
             ("-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma"),
-            64,
-            128,
+            vector_bytes=64,
+            table_bytes=128,
+            cycles=Cycles(0.55, 0.42, 0.5, 0.72, miss=0.2),
             registers=32,
+            machines=("x86_64",),
+            allowed_by="defined(__AVX512F__) && defined(__AVX512DQ__) && defined(__AVX512VL__) && defined(__FMA__)",
         ),
-        InstructionSet("avx2", ("x86.h", "avx2.h"), ("AVX2", "FMA3"), ("-mavx2", "-mfma"), 32, 32),
-        InstructionSet("neon", ("neon.h",), ("ASIMD",), (), 16, 32, registers=32),
-        InstructionSet("plain", (), (), (), 0, 0),
+        InstructionSet(
+            "avx2",
+            ("x86.h", "avx2.h"),
+            ("AVX2", "FMA3"),
+            ("-mavx2", "-mfma"),
+            vector_bytes=32,
+            table_bytes=32,
+            cycles=Cycles(0.35, 0.5, 1.2, 1.0),
+            machines=("x86_64",),
+            allowed_by="defined(__AVX2__) && defined(__FMA__)",
+        ),
+        InstructionSet(
+            "neon",
+            ("neon.h",),
+            ("ASIMD",),
+            (),
+            vector_bytes=16,
+            table_bytes=32,
+            cycles=Cycles(0.3, 0.4, 0.6, 1.0),
+            registers=32,
+            machines=("aarch64", "arm64"),
+            allowed_by="defined(__aarch64__) && defined(__ARM_NEON) && !defined(__ARM_BIG_ENDIAN)",
+        ),
+        InstructionSet("plain", (), (), (), vector_bytes=0, table_bytes=0, cycles=Cycles(0.5, 1.0, 0.0, 2.0)),
     )
 }
+VECTOR_SETS = [own for own in INSTRUCTION_SETS.values() if own.vector_bytes]
 
 # For tests and benchmarks, which fit and print for more than the fastest one.
 preferred: ContextVar[str | None] = ContextVar("preferred", default=None)

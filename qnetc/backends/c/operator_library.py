@@ -12,12 +12,11 @@ from pathlib import Path
 import onnx
 
 from qnetc.backends.c.compiler import Unit, link_library
-from qnetc.backends.c.instruction_sets import INSTRUCTION_SETS, InstructionSet, preferred
+from qnetc.backends.c.instruction_sets import INSTRUCTION_SETS, VECTOR_SETS, InstructionSet, preferred
 from qnetc.backends.c.native import source_of
 from qnetc.backends.c.printer import Printed, included
 
 OPERATOR_NAME = re.compile(r"\w{1,100}", re.ASCII)
-_VECTOR_SETS = {"x86_64": ("avx512", "avx2"), "aarch64": ("neon",), "arm64": ("neon",)}  # the fastest first
 _OPERATIONS_OF_A_TASK, _LEAST_TASK = 2**20, 1024  # some ten microseconds, and a whole chunk of ort_compute.h
 _BYTES_OF_A_LINE = 4096
 
@@ -49,7 +48,7 @@ def compile_operators(operators: Sequence[Operator], folder: Path) -> Path:
 
 
 def _instruction_sets() -> list[InstructionSet]:
-    names = [*_VECTOR_SETS.get(platform.machine(), ()), "plain"]
+    names = [*(own.name for own in VECTOR_SETS if platform.machine() in own.machines), "plain"]
     return [INSTRUCTION_SETS[name] for name in names[names.index(preferred.get() or names[0]) :]]
 
 

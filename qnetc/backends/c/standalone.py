@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qnetc.backends.c.instruction_sets import INSTRUCTION_SETS
+from qnetc.backends.c.instruction_sets import VECTOR_SETS
 from qnetc.backends.c.literals import in_decimal, real_literal
 from qnetc.backends.c.loops import Loops, point_function, point_function_in_parts
 from qnetc.backends.c.printer import MOST_ARGUMENTS, MOST_VECTOR_INPUTS, included
@@ -18,11 +18,6 @@ from qnetc.core.program.scalar import ScalarProgram
 
 _MOST_IN_ONE_FUNCTION, _IN_A_PART = 5000, 250  # statements; a longer program is cut into parts, and has no vectors
 _NUMBERS_A_LINE, _WIDENED_AT_ONCE = 6, 512
-_ALLOWED_BY = {
-    "avx512": "defined(__AVX512F__) && defined(__AVX512DQ__) && defined(__AVX512VL__) && defined(__FMA__)",
-    "avx2": "defined(__AVX2__) && defined(__FMA__)",
-    "neon": "defined(__aarch64__) && defined(__ARM_NEON) && !defined(__ARM_BIG_ENDIAN)",
-}
 _DECLARATIONS = """\
 #include <stddef.h>
 #include <stdint.h>
@@ -179,19 +174,18 @@ def _instruction_set(dtype: np.dtype, has_vectors: bool) -> str:
         return _UNPADDED
     text = "/* The compiler's flags choose the vectors, if any. */\n"
     text += "#if defined(QNETC_NO_SIMD) || !defined(__GNUC__) || defined(__CUDACC__) || !__STDC_HOSTED__\n"
-    for name, test in _ALLOWED_BY.items():
-        picked = 2 * INSTRUCTION_SETS[name].table_bytes // dtype.itemsize
-        text += f"#elif {test}\n#define WITH_{name.upper()}\n#define MOST_PICKED {picked}\n"
+    for own in VECTOR_SETS:
+        picked = 2 * own.table_bytes // dtype.itemsize
+        text += f"#elif {own.allowed_by}\n#define WITH_{own.name.upper()}\n#define MOST_PICKED {picked}\n"
     padded = "#define TABLE(count) static const real entries[(count) + MOST_PICKED] __attribute__((aligned(64)))\n"
     return f"{text}#endif\n#ifdef MOST_PICKED\n{padded}#else\n{_UNPADDED}#endif\n"
 
 
 def _vector_parts(lines: list[Line], interface: Interface) -> list[str | _Header]:
     parts: list[str | _Header] = [_VECTORS]
-    for name in _ALLOWED_BY:
-        own = INSTRUCTION_SETS[name]
-        parts += [f"#ifdef WITH_{name.upper()}\n", *map(_Header, own.headers), "#endif\n"]
-    widest = max(own.vector_bytes for own in INSTRUCTION_SETS.values())
+    for own in VECTOR_SETS:
+        parts += [f"#ifdef WITH_{own.name.upper()}\n", *map(_Header, own.headers), "#endif\n"]
+    widest = max(own.vector_bytes for own in VECTOR_SETS)
     loops = Loops.fitting(lines, (interface.inputs + interface.outputs) * widest)
     parts += [_Header("shared.h", "v_"), _Header("product.h", "v_"), _Header("permuted.h")]
     sizes = f"#define BLOCK {loops.block}\n#define COPIES {loops.copies}\n"

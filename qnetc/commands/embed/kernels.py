@@ -12,7 +12,7 @@ from onnx import helper
 
 from qnetc.artifact.files import require_self_contained
 from qnetc.artifact.record import require_record
-from qnetc.artifact.report import Report
+from qnetc.artifact.report import FAITHFUL_COMPILER, Report
 from qnetc.backends.c.instruction_sets import INSTRUCTION_SETS
 from qnetc.backends.c.native import source_of
 from qnetc.backends.c.operator_library import Operator, compile_operators
@@ -28,7 +28,6 @@ from qnetc.runtime.sessions import Runner, by_columns, open_session
 from qnetc.runtime.whole_line import observe_all
 
 _SAMPLES = 2**12
-_COMPILER = "the C compiler and the processor carry out the printed operations as they are written"
 
 
 def can_compile(graph: onnx.ModelProto, name: str) -> bool:
@@ -49,7 +48,7 @@ def judge_kernel(piece: Piece, kernel: Kernel, label: str, options: Options) -> 
         report = judge(graph, label, piece.record.spec, record, replace(options, plot=None))
     except (DecodeError, InputError) as error:
         raise OutOfReachError(f"the graph of its kernel cannot be used: {error}") from None
-    return replace(report, assumes=(*report.assumes, _COMPILER))
+    return replace(report, assumes=(*report.assumes, FAITHFUL_COMPILER))
 
 
 def library_of(pieces: Sequence[Piece], reports: Sequence[Report]) -> bytes:

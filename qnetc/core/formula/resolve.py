@@ -1,23 +1,22 @@
 """From parsed formulas to the normal form: names are looked up, and errors get their place."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, reduce
+from functools import cache
 
-from flint import fmpq_poly, fmpz_poly
+from flint import fmpq_poly
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.calls.everyday import CONDITION_PARAMETERS, EVERYDAY, is_everyday, matched, where
-from qnetc.core.formula.calls.parameters import constant_parameters, formula_of
+from qnetc.core.formula.calls.operations import FAMILIES, E, function_call, maximum, operate, power_of, whole_number
+from qnetc.core.formula.calls.parameters import formula_of
 from qnetc.core.formula.calls.special_calls import SPECIAL_CALLS
 from qnetc.core.formula.defined import define
 from qnetc.core.formula.definitions.kinks import Part, between_kinks
 from qnetc.core.formula.derivative import differentiate
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.functions import FUNCTIONS, SPELLED_OUT
-from qnetc.core.formula.functions.bivariate import BIVARIATE
-from qnetc.core.notes import note
 from qnetc.core.progress import announce
-from qnetc.core.spec import Syntax, limits, parse_formula
+from qnetc.core.spec import Syntax, parse_formula
 from qnetc.core.spec.binders import Binder, is_binder, read_binder
 from qnetc.core.spec.misspellings import meant_by
 from qnetc.core.spec.parser import bound_names, walk
@@ -25,12 +24,6 @@ from qnetc.errors import InputError, Place
 
 _TABLE = {name: function for function in FUNCTIONS.values() for name in (function.name, *function.aliases)}
 del _TABLE["power"]  # it is written x^n
-_FAMILIES = {
-    "chebyshevt": fmpz_poly.chebyshev_t,
-    "chebyshevu": fmpz_poly.chebyshev_u,
-    "legendre": fmpq_poly.legendre_p,
-    "hermite": lambda n: _hermite(n),
-}
 _SYNONYMS = {
     "fabs": "abs", "absolute": "abs", "maximum": "max", "fmax": "max", "minimum": "min", "fmin": "min",
     "derivative": "diff", "eval_chebyt": "chebyshevt", "chebyshev_polynomial_t": "chebyshevt",
@@ -40,8 +33,7 @@ _OWN = ("abs", "relu", "Max", "Min", "Piecewise", "diff", "pow", "solve", "integ
 _INFINITIES = ("inf", "infinity", "oo")
 _MOST_BINDERS = 3
 _CONDITIONS = ("<", "<=", "==", "and", "not")
-_E = ex.call("exp", ex.ONE)
-_CONSTANTS = {"pi": ex.PI, "Pi": ex.PI, "PI": ex.PI, "E": _E, "e": _E, "True": ex.TRUE, "true": ex.TRUE}
+_CONSTANTS = {"pi": ex.PI, "Pi": ex.PI, "PI": ex.PI, "E": E, "e": E, "True": ex.TRUE, "true": ex.TRUE}
 
 Tables = Mapping[str, Callable[[list[Expr]], Expr]]  # each gives its value at some arguments
 
@@ -133,7 +125,7 @@ class Scope:
             if syntax.op == "tuple":
                 raise InputError("a list in parentheses belongs only in Piecewise", hint="decimals take a point")
             read = self._condition if syntax.op in ("and", "or", "not") else self.value
-            return _operate(syntax.op, list(map(read, syntax.args)))
+            return operate(syntax.op, list(map(read, syntax.args)))
         except InputError as error:
             error.place = error.place or syntax.place
             raise
@@ -220,28 +212,28 @@ class Scope:
             return self._diff(args)
         if name in ("max", "min"):
             terms = values(max(len(args), 2))
-            return _maximum(terms) if name == "max" else -_maximum([-term for term in terms])
+            return maximum(terms) if name == "max" else -maximum([-term for term in terms])
         if name in ("abs", "relu"):
-            return Expr("abs", tuple(values(1))) if name == "abs" else _maximum([ex.ZERO, *values(1)])
+            return Expr("abs", tuple(values(1))) if name == "abs" else maximum([ex.ZERO, *values(1)])
         if name == "pow":
-            return _power(*values(2))
+            return power_of(*values(2))
         if name == "log" and len(args) == 2:
             argument, base = values(2)
             return ex.call("log", argument) / ex.call("log", base)
-        if name in _FAMILIES:
+        if name in FAMILIES:
             n, argument = values(2)
-            return ex.polynomial(fmpq_poly(_FAMILIES[name](_whole(n, ex.MAX_DEGREE))), argument)
+            return ex.polynomial(fmpq_poly(FAMILIES[name](whole_number(n, ex.MAX_DEGREE))), argument)
         if name in SPECIAL_CALLS and (name not in _TABLE or len(args) == SPECIAL_CALLS[name][0]):
             count, formula = SPECIAL_CALLS[name]
-            return formula(_table_call, *values(count))
+            return formula(function_call, *values(count))
         if name in SPELLED_OUT:
             return Scope({"x": values(1)[0]}).value(_parsed(SPELLED_OUT[name]))
         if name in _TABLE:
             *parameters, argument = values(1 + len(_TABLE[name].parameters))
-            return _table_call(_TABLE[name].name, argument, parameters)
+            return function_call(_TABLE[name].name, argument, parameters)
         if name == "sinc":
             raise InputError("sinc has two conventions", hint="write sin(x)/x, or sin(pi*x)/(pi*x)")
-        close = meant_by(name, [*self._tables, *_TABLE, *SPELLED_OUT, *SPECIAL_CALLS, *_FAMILIES, *EVERYDAY, *_OWN])
+        close = meant_by(name, [*self._tables, *_TABLE, *SPELLED_OUT, *SPECIAL_CALLS, *FAMILIES, *EVERYDAY, *_OWN])
         raise InputError(f"unknown function '{written}'", hint=f"did you mean {close}?" if close else "")
 
     def _piecewise(self, branches: tuple[Syntax, ...]) -> Expr:
@@ -260,7 +252,7 @@ class Scope:
         result, along = self.value(args[0]), steps[0]
         for step in steps:
             along = step if step.op == "var" else along
-            for _ in range(1 if step.op == "var" else _whole(step, 32, least=1) - 1):
+            for _ in range(1 if step.op == "var" else whole_number(step, 32, least=1) - 1):
                 result = differentiate(result, along.data, outer_derivative)
         return result
 
@@ -269,70 +261,6 @@ def _builtin(name: str) -> Expr:
     if name not in _CONSTANTS:
         raise InputError(f"no module has a constant '{name}'", hint="write your own name without a prefix")
     return _CONSTANTS[name]
-
-
-def _operate(op: str, args: list[Expr]) -> Expr:
-    match op:
-        case "+":
-            return ex.add(args)
-        case "*":
-            return ex.multiply(args)
-        case "neg":
-            return -args[0]
-        case "inv":
-            return ex.power(args[0], -1)
-        case "^":
-            return _power(*args)
-        case "or":
-            return Expr("not", (Expr("and", tuple(Expr("not", (arg,)) for arg in args)),))
-        case "and" | "not":
-            return Expr(op, tuple(args))
-    return Expr(op, (args[0] - args[1],))
-
-
-def _power(base: Expr, exponent: Expr) -> Expr:
-    if base == _E:
-        return ex.call("exp", exponent)
-    if exponent.op != "num":
-        return ex.call("exp", exponent * ex.call("log", base))
-    if exponent.data.q == 1:
-        return ex.power(base, int(exponent.data.p))
-    if abs(exponent.data) > ex.MAX_DEGREE:
-        raise InputError(f"this power is past the limit of degree {ex.MAX_DEGREE:,}")
-    return ex.power(ex.call("power", base, abs(exponent.data)), 1 if exponent.data > 0 else -1)
-
-
-def _table_call(name: str, argument: Expr, parameters: list[Expr]) -> Expr:
-    if name in BIVARIATE and parameters[0].variables:
-        if name.startswith("gammainc") and not argument.variables:
-            note(f"{name}(a, x) is read in SciPy's order; MATLAB writes {name}(x, a)")
-        return Expr("bivariate", (parameters[0], argument), name)
-    if name == "polygamma":
-        _whole(parameters[0], limits.ORDER)
-    if name in ("sin", "cos") and argument.op == "mul" and ex.PI in argument.args:
-        factors = list(argument.args)  # sin(πu) has exact zeros, which a ball around π would blur
-        factors.remove(ex.PI)
-        return ex.call(name + "pi", ex.multiply(factors))
-    return ex.call(name, argument, *constant_parameters(FUNCTIONS[name], parameters))
-
-
-def _maximum(terms: list[Expr]) -> Expr:
-    if all(term.op == "num" for term in terms):
-        return ex.number(max(term.data for term in terms))
-    return reduce(lambda a, b: Expr("max", (a, b)), terms)
-
-
-def _whole(n: Expr, most: int, least: int = 0) -> int:
-    if n.op != "num" or n.data.q != 1 or not least <= n.data <= most:
-        raise InputError(f"the order must be a whole number from {least} to the limit of {most:,}")
-    return int(n.data.p)
-
-
-def _hermite(n: int) -> fmpz_poly:
-    previous, current = fmpz_poly(), fmpz_poly([1])
-    for k in range(n):
-        previous, current = current, 2 * current.left_shift(1) - 2 * k * previous
-    return current
 
 
 def outer_derivative(node: Expr) -> Expr:

@@ -8,6 +8,7 @@ from onnx import helper
 
 from qnetc.core.program.graph import Graph
 from qnetc.core.program.refusal import OutOfReachError
+from qnetc.core.program.scopes import STANDARD
 
 
 def between_casts(graph: Graph, half: str) -> Graph:
@@ -32,5 +33,5 @@ def between_casts(graph: Graph, half: str) -> Graph:
 
 def _is_cast(node: onnx.NodeProto, to: int) -> bool:
     """The other attributes of Cast concern only floats of 8 bits."""
-    is_standard = node.op_type == "Cast" and node.domain in ("", "ai.onnx")
+    is_standard = node.op_type == "Cast" and node.domain in STANDARD
     return is_standard and [attribute.i for attribute in node.attribute if attribute.name == "to"] == [to]

@@ -16,6 +16,7 @@ from qnetc.core.program.layout import Tensor
 from qnetc.core.program.operators import OPERATORS, Op, Reading
 from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.scalar import ScalarProgram
+from qnetc.core.program.scopes import STANDARD
 
 _ATTRIBUTES = {
     "Constant": "value value_float value_floats value_int value_ints", "Cast": "to saturate round_mode",
@@ -77,7 +78,7 @@ class _Importer:
         return Tensor(array, stored=True)
 
     def _apply(self, node: onnx.NodeProto) -> list[Tensor]:
-        is_standard = node.domain in ("", "ai.onnx")
+        is_standard = node.domain in STANDARD
         name = node.op_type if is_standard else f"{node.domain}.{node.op_type}"
         if not is_standard and name not in self._readings:
             raise OutOfReachError(f"it is of the domain '{node.domain}'")

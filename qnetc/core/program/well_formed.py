@@ -5,9 +5,9 @@ import onnx
 from onnx import TensorProto, external_data_helper, helper, numpy_helper
 
 from qnetc.core.program.refusal import OutOfReachError
+from qnetc.core.program.scopes import STANDARD
 
-_STANDARD = ("", "ai.onnx")
-_BUILT_IN = (*_STANDARD, "ai.onnx.ml", "com.microsoft")
+_BUILT_IN = (*STANDARD, "ai.onnx.ml", "com.microsoft")
 _FLAGS = ("transA", "transB", "keepdims", "allowzero", "noop_with_empty_axes", "saturate")
 _WHOLE_TYPES = {f"{sign}INT{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)}
 _TYPES = {
@@ -17,7 +17,7 @@ _TYPES = {
 
 def require_well_formed(model: onnx.ModelProto) -> None:
     """Attribute names are listed by the importer, and a tensor's bytes are checked when `array_of` reads them."""
-    versions = {entry.version for entry in model.opset_import if entry.domain in _STANDARD}
+    versions = {entry.version for entry in model.opset_import if entry.domain in STANDARD}
     if len(versions) != 1 or min(versions) < 10 or any(f.domain in _BUILT_IN for f in model.functions):
         raise OutOfReachError("the model needs opset 10 or later, stated once, with no standard operator redefined")
     graph = model.graph
@@ -49,7 +49,7 @@ def _run_onnx_checker(model: onnx.ModelProto) -> None:
     for value in copy.graph.output:
         value.type.tensor_type.shape.SetInParent()
     for entry in (*copy.opset_import, *copy.graph.node):
-        if entry.domain in _STANDARD:
+        if entry.domain in STANDARD:
             entry.domain = ""
     try:
         onnx.checker.check_model(copy)

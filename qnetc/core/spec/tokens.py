@@ -155,3 +155,8 @@ def _refuse_variable_as_exponent(word: str, variables: Collection[str], place: P
             place,
             f"write {product} for the variable, or {mantissa}*10^{sign}{digits} for the number",
         )
+
+
+def as_table(name: str) -> str:
+    """How a table stands among the declared names."""
+    return f"{name}()"

@@ -6,11 +6,10 @@ import numpy as np
 
 from qnetc.core.spec.schema import INTERPOLATIONS, Grid, Samples
 from qnetc.core.spec.wording import quoted, suggestion
-from qnetc.readers.entries import Entry
+from qnetc.readers.entries import Entry, Fields
 from qnetc.readers.tables.heads import find_names
 from qnetc.readers.tables.smoothing import smoothed
 
-_Fields = dict[str, Entry]
 _OTHER_NAMES = {"pchip": "monotone"}
 _OF_ONE_INPUT = {
     "monotone": "use linear, which does not overshoot either",
@@ -19,14 +18,14 @@ _OF_ONE_INPUT = {
 }
 
 
-def _named(fields: _Fields) -> str:
+def _named(fields: Fields) -> str:
     if "interpolation" not in fields:
         return "cubic"
     name = fields["interpolation"].choice("interpolation", (*INTERPOLATIONS, *_OTHER_NAMES))
     return _OTHER_NAMES.get(name, name)
 
 
-def interpolation_of(fields: _Fields, samples: Samples) -> str:
+def interpolation_of(fields: Fields, samples: Samples) -> str:
     """One of `INTERPOLATIONS`, for samples that were read or stored."""
     name, grid = _named(fields), samples.grid
     if "smoothness" in fields:
@@ -42,13 +41,13 @@ def interpolation_of(fields: _Fields, samples: Samples) -> str:
     return name
 
 
-def _require_one_input(fields: _Fields, name: str, inputs: int) -> None:
+def _require_one_input(fields: Fields, name: str, inputs: int) -> None:
     if name in _OF_ONE_INPUT and inputs > 1:
         cause = f"{name} interpolation needs one input, and the samples have {inputs}"
         raise fields["interpolation"].error(cause, _OF_ONE_INPUT[name])
 
 
-def keeps_repeats(fields: _Fields, inputs: int) -> bool:
+def keeps_repeats(fields: Fields, inputs: int) -> bool:
     """Whether rows at one point may disagree. `as_interpolated` then says what they mean."""
     name = _named(fields)
     _require_one_input(fields, name, inputs)
@@ -63,7 +62,7 @@ def keeps_repeats(fields: _Fields, inputs: int) -> bool:
     return True
 
 
-def as_interpolated(fields: _Fields, samples: Samples) -> Samples:
+def as_interpolated(fields: Fields, samples: Samples) -> Samples:
     """The grid that the interpolant passes through."""
     keeps_repeats(fields, len(samples.inputs))
     if "scale" in fields:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from flint import arb, fmpq
 
 from qnetc.core.formula import expr as ex
+from qnetc.core.formula.defined import BOUND
 from qnetc.core.formula.definitions.contract import Stretch
 from qnetc.core.formula.definitions.rewriting import factors_of, is_exp
-from qnetc.core.formula.definitions.slices import BOUND, bounds_of, leading_orders, slope_of
+from qnetc.core.formula.definitions.slices import bounds_of, leading_orders, slope_of
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.functions import FUNCTIONS
 from qnetc.core.formula.leading_order import Fault, LeadingOrders, LeadingTerm

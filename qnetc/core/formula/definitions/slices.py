@@ -9,6 +9,7 @@ from functools import lru_cache
 from flint import arb, arb_series, ctx, fmpq
 
 from qnetc.core.formula import expr as ex
+from qnetc.core.formula.defined import BOUND
 from qnetc.core.formula.definedness import values_only
 from qnetc.core.formula.definitions.contract import Series, Stretch
 from qnetc.core.formula.definitions.direct import Circuit, circuit_of, direct_series
@@ -22,7 +23,7 @@ from qnetc.core.numerics.intervals import Interval, exact_ends, join, narrower
 from qnetc.core.numerics.power_series import coefficients
 from qnetc.core.numerics.rationals import rational, simplest_between
 
-BOUND, ARGUMENT = ex.variable(0), ex.variable(1)
+ARGUMENT = ex.variable(1)
 _SPARE_TERMS = 8  # for a limit to use up
 _THIN_BITS = 32
 _VAST = 2**12

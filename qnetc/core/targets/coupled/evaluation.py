@@ -11,11 +11,9 @@ import numpy as np
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.constants import enclose_constant
 from qnetc.core.formula.coupling import coupled_part
-from qnetc.core.formula.definedness import values_only
-from qnetc.core.formula.derivative import differentiate
+from qnetc.core.formula.definitions import slices
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.functions.bivariate import BIVARIATE
-from qnetc.core.formula.resolve import outer_derivative
 from qnetc.core.numerics.formats import UP, Format
 from qnetc.core.numerics.taylor_models import TaylorArithmetic, TaylorModel
 from qnetc.core.targets.coupled import batches
@@ -156,7 +154,7 @@ class Evaluator:
 @lru_cache(maxsize=256)
 def slope_of(formula: Expr) -> Expr:
     """In the bound variable."""
-    return values_only([differentiate(formula, 0, outer_derivative)])[0]
+    return slices.slope_of(formula, 0)
 
 
 def _truth(node: Expr, args: list[Any]) -> Truth:

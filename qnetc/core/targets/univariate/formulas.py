@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
-from flint import arb, arb_poly, fmpq, fmpq_poly
+from flint import arb, fmpq, fmpq_poly
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.coupling import calls_table
@@ -15,13 +15,11 @@ from qnetc.core.formula.defined import to_accuracy
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.leading_order import Fault, bound
 from qnetc.core.formula.polynomials import collapse
-from qnetc.core.formula.printing import show
 from qnetc.core.formula.series import Expansion
 from qnetc.core.formula.shortening import tests_in, tie_of, with_plain_distances
 from qnetc.core.formula.size import require_tractable
 from qnetc.core.numerics.formats import Format
 from qnetc.core.numerics.intervals import Interval
-from qnetc.core.numerics.power_series import coefficients
 from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational, simplest_between
 from qnetc.core.progress import announce
@@ -31,9 +29,11 @@ from qnetc.core.targets.univariate.forecast import cells_ahead
 from qnetc.core.targets.univariate.jumps import narrowed, separated
 from qnetc.core.targets.univariate.knots import Knots
 from qnetc.core.targets.univariate.mesh import BITS, Cell, Mesh, flat_cell
+from qnetc.core.targets.univariate.refusals import refusal
 from qnetc.core.targets.univariate.sections import MANY_TESTS, Section, Sections, mark_breaks
 from qnetc.core.targets.univariate.steps import Steps
 from qnetc.core.targets.univariate.subdivision import subdivide
+from qnetc.core.targets.univariate.taylor_cells import origin_cell, taylor_cell
 from qnetc.errors import InputError
 
 MAX_CELLS = 50_000
@@ -168,21 +168,7 @@ class UnivariateFormulas:
         return InputError(cause, hint="narrow the domain")
 
     def refuse(self, fault: Fault, at: float) -> InputError:
-        node = ex.substitute([fault.node], {ex.call("power", ex.variable(0), fmpq(1, 2)): ex.variable(0)})[0]
-        text = show(_written_out(node if self.radial else fault.node), [self.name])
-        if fault.node == ex.UNDEFINED:
-            return InputError(f"no branch of Piecewise applies at {self._where(at)}", hint="end it with (value, True)")
-        if fault.failure:
-            return InputError(f"{text} {fault.failure.reason} at {self._where(at)}", hint=fault.failure.hint, at=at)
-        if fault.node.op == "lookup" and fault.kind != "unbounded":
-            pieces = fault.node.data.pieces
-            span = "the table {} spans only {:.7g} to {:.7g}".format(pieces.name, *map(float, pieces.reach))
-            cause = f"{span} in {pieces.line[0]}, so it" if pieces.line else f"{span}, so {text}"
-            cause += f" is undefined at {self._where(at)}"
-            hint = "narrow the domain, or give that table `outside: clamp` or `outside: extrapolate`"
-            return InputError(cause, hint=hint, at=at)
-        state = "unbounded near" if fault.kind == "unbounded" else "undefined at"
-        return InputError(f"{text} is {state} {self._where(at)}", hint="narrow the domain to leave that out", at=at)
+        return refusal(fault, at, self._where(at), self.name, self.radial)
 
     def _where(self, at: float) -> str:
         return f"{self.name} = {math.sqrt(at) if self.radial else at:.7g}"
@@ -300,7 +286,7 @@ class UnivariateFormulas:
         ties = sorted((self._ties or set()) & {a, b})
         simplest = ties[0] if ties else simplest_between(a, b)
         if self.radial and low == 0:
-            cell = self._at_origin(high, centre, radius)
+            cell = origin_cell(self._in_radius, self._mesh, high, centre, radius)
         else:
             cell = self._taylor(low, high, centre, centre, radius, extra=0)
             if cell is None and (ties or simplest.height_bits() < 60):
@@ -310,7 +296,7 @@ class UnivariateFormulas:
         if cell:
             if any(abs(polynomial[0]) > self.format.largest for polynomial in cell.polynomials):
                 self._require_value(float(centre))
-            if any(abs(p[1]) > self._negligible(p[0]) for p in cell.polynomials):
+            if any(abs(p[1]) > self._mesh.negligible(p[0]) for p in cell.polynomials):
                 return None
         else:
             self._require_value(float(centre))
@@ -330,7 +316,7 @@ class UnivariateFormulas:
         if isinstance(first, Fault) or isinstance(last, Fault):
             return False
         pairs = ((u.union(v), p.union(q)) for (u, v), (p, q) in zip(first, last, strict=True))
-        return any(abs(u - v) > 4 * (self._negligible(u) + self._coarse) for u, v in pairs)
+        return any(abs(u - v) > 4 * (self._mesh.negligible(u) + self._coarse) for u, v in pairs)
 
     def _beside_tie(self, low: float, high: float, is_last: bool) -> list[Cell]:
         """If only a comparison's tie at one end spoils the series, that float is cut off at once."""
@@ -349,47 +335,7 @@ class UnivariateFormulas:
     def _taylor(
         self, low: float, high: float, anchor: fmpq, centre: fmpq, radius: fmpq, extra: int, punctured: bool = False
     ) -> Cell | None:
-        """Taylor's polynomial about the anchor, with Lagrange's remainder."""
-        for bits in (BITS, 4 * BITS, 32 * BITS):
-            with precision(bits):
-                terms = self._mesh.order + 2 + extra
-                expansion = Expansion(self.nodes, rational(low), rational(high), anchor, terms, punctured)
-                cell = Cell(low, high, [], [], tuple(expansion.branches), smooth=True)
-                for root in self.roots:
-                    local = expansion.regular(expansion.values[root])
-                    if local is None or local.ball.prec < 3:
-                        return None
-                    n = min(local.ball.prec - 1, self._mesh.order + 1)
-                    cell.remainders.append(abs(local.ball[n]) * expansion.offset.abs_upper() ** n)
-                    cell.polynomials.append(_in_frame(coefficients(local.point)[:n], centre - anchor, radius))
-                if not all(c.is_finite() for p in cell.polynomials for c in p):
-                    return None
-                if not any(p[0].rad() > self._negligible(p[0]) / 4 for p in cell.polynomials):
-                    break  # otherwise the formula cancels, and needs more bits
-                if any(node.op == "summary" for node in self.nodes):
-                    raise InputError("a summary has too few digits")
-        return cell
-
-    def _at_origin(self, high: float, centre: fmpq, radius: fmpq) -> Cell | None:
-        """From the series in r: its even terms are a polynomial in s, and its odd terms join the remainder."""
-        with precision(2 * BITS):
-            reach = arb(high).sqrt().upper()
-            nodes, n = list(ex.walk(self._in_radius)), 2 * self._mesh.order + 2
-            expansion = Expansion(nodes, fmpq(0), reach.fmpq(), fmpq(0), n + 9)
-            cell = Cell(0.0, high, [], [], tuple(expansion.branches), smooth=True)
-            for root in self._in_radius:
-                local = expansion.regular(expansion.values[root])
-                if local is None or local.ball.prec <= n:
-                    return None
-                terms = coefficients(local.point)[:n]
-                cell.smooth &= terms[1].is_zero()  # a term in r = √s has no bounded slope
-                odd = sum(abs(terms[k]) * reach**k for k in range(1, n, 2))
-                cell.remainders.append(odd + abs(local.ball[n]) * reach**n)
-                cell.polynomials.append(_in_frame(terms[::2], centre, radius))
-        return cell
-
-    def _negligible(self, beside: arb) -> arb:
-        return self._mesh.absolute + self._mesh.relative * abs(beside)
+        return taylor_cell(self.nodes, self.roots, self._mesh, low, high, anchor, centre, radius, extra, punctured)
 
     def _branches(self, x: float) -> tuple[int | None, ...]:
         return tuple(self._at_point(x).branches)
@@ -454,19 +400,3 @@ def _is_endless(cells: list[Cell], high: float, format: Format) -> bool:
 
 def _is_polynomial_of_x(root: Expr) -> bool:
     return root.op == "num" or (root.op == "poly" and root.args[0].op == "var")
-
-
-def _written_out(node: Expr) -> Expr:
-    """Short `poly` nodes as sums, to be shown."""
-
-    def rule(part: Expr, args: list[Expr]) -> Expr:
-        if part.op != "poly" or part.data.degree() > 6:
-            return ex.rebuild(part, args)
-        return ex.add(ex.number(c) * ex.power(args[0], n) for n, c in enumerate(part.data.coeffs()) if c)
-
-    return ex.fold([node], rule)[0]
-
-
-def _in_frame(terms: list[arb], offset: fmpq, radius: fmpq) -> list[arb]:
-    shifted = arb_poly(terms)(arb_poly([offset, radius])).coeffs()
-    return shifted + [arb(0)] * (2 - len(shifted))

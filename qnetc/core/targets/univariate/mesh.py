@@ -56,6 +56,9 @@ class Mesh:
         axis = Axis.of(np.array([low]), np.array([high]), self.format)
         return rational(axis.centres[0]), rational(axis.radii[0])
 
+    def negligible(self, beside: arb) -> arb:
+        return self.absolute + self.relative * abs(beside)
+
     def is_accurate(self, cell: Cell) -> bool:
         for polynomial, remainder in zip(cell.polynomials, cell.remainders, strict=True):
             sizes = [abs(float(c)) for c in polynomial]
