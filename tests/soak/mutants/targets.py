@@ -10,6 +10,9 @@ TABLES = "core/targets/test_interpolants"
 # fmt: off
 GROUPS = [
     ("core/targets/univariate/subdivision.py", f"{ENCLOSURES} sheds", [("lost + dropped", "lost")]),
+    ("core/targets/univariate/taylor_cells.py", f"{ENCLOSURES} root_ends", [
+        ("abs(local.ball[n]) * expansion.offset.abs_upper() ** n", "arb(0)"),
+    ]),
     ("core/numerics/formats.py", ARITHMETIC, [
         ("UP = 1 + 2.0**-32", "UP = 1.0"),
         ("near if Fraction(near) <= value else float(self.before(near))", "near"),
