@@ -76,6 +76,8 @@ def debye(x):
         ("integrate(Max(t - x, 0)*exp(-t), (t, 0, inf))", 1, 2, lambda x: mp.exp(-x)),
         ("diff(integrate(where(t > x, t, 0), (t, 0, 1)), x)", 0.25, 0.5, lambda x: -x),
         ("integrate(sqrt(x - t), (t, 0, x))", 1, 1.1, lambda x: x**1.5 / 1.5),
+        ("integrate(1/sqrt(x - t), (t, 0, x))", 1, 1.1, lambda x: 2 * mp.sqrt(x)),
+        ("integrate(sin(x*t)/t, (t, 0, 1))", 0, 1, mp.si),
         ("x*integrate(sin(t), (t, 0, pi)) + solve(exp(y) == 2, y, 0, 1)", 0, 1, lambda x: 2 * x + mp.log(2)),
     ],
 )

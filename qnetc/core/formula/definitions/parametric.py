@@ -134,6 +134,8 @@ class Parametric(Defined):
             if isinstance(guide := self._cover(Quadrature(self._name, (middle, middle), bits)), Failure):
                 return None
             quadrature = Quadrature(self._name, stretch, bits, terms=max(bits - 4, 4))
-            cover = quadrature.cover(guide.places, guide.size, most=3 * len(guide.panels) + 32)
+            # An end at which the body has no series may be one panel at a point. On a stretch it is halved until it is
+            # negligible: once for each bit at a 0/0, and twice at the pole of a square root.
+            cover = quadrature.cover(guide.places, guide.size, most=3 * len(guide.panels) + 32 + 4 * bits)
             found = cover if isinstance(cover, Failure) else quadrature.summed(cover)
             return None if isinstance(found, Failure) else found
