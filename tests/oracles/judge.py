@@ -69,7 +69,8 @@ def check_boxes(model, boxes, points, rng, order=3, signs=False, emulations=2):
     """Every run at points[:, k] must lie in the interpreter's enclosure for box k. Gives the number of valid boxes."""
     ranges = list(zip(boxes.low.min(axis=1).tolist(), boxes.high.max(axis=1).tolist(), strict=True))
     trace = Trace(Graph.of(model), boxes.format, ranges)
-    schedule, inputs = Schedule(*merge_pairs(trace.program, trace.outputs)), {}
+    roots = [*trace.outputs, *trace.unread(())]  # as in a proof, what only meets zero weights must be finite too
+    schedule, inputs = Schedule(*merge_pairs(trace.program, roots)), {}
     each = np.tile(np.arange(len(boxes)), 2**MAX_FORKS)  # every box with every choice at its forks
     for k in range(len(boxes.low)):
         p = {key: c[None] for key, c in boxes[each].variable(k).items()}
@@ -77,13 +78,15 @@ def check_boxes(model, boxes, points, rng, order=3, signs=False, emulations=2):
     with np.errstate(all="ignore"):
         run = Run(schedule, inputs, np.arange(len(each)) // len(boxes), order, signs)
     valid = np.flatnonzero(run.valid.reshape(-1, len(boxes)).all(axis=0))
+    if not len(valid):
+        return 0
     real, emulator = [run_model(points.T[valid]) for run_model in runners(model)], Emulator(model)
 
     def encloses(column, t, outputs):
         return all(
             exact(pick(v.low, (0, column))) <= y <= exact(pick(v.high, (0, column)))
             and not abs(y - value_at(v.polynomial, t, (0, column))) > exact(pick(v.error, (0, column)))
-            for v, y in zip(run.roots, outputs, strict=True)
+            for v, y in zip(run.roots[: len(trace.outputs)], outputs, strict=True)
         )
 
     for row, k in enumerate(valid):

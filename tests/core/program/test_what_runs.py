@@ -259,3 +259,11 @@ def test_a_build_proves_what_runs(monkeypatch):
 def test_a_refuted_model_has_its_bound():
     report = qnetc.verify(sketched(lambda g: g.Mul("x", 1.25), 1), IDENTITY)
     assert report.verdict == "refuted" and 0.25 <= report.bound <= 0.3 and report.tolerance_used > 1
+
+
+@pytest.mark.parametrize("pole", ["Log", "Reciprocal"])
+def test_a_pole_behind_a_zero_weight_is_not_proved(pole):
+    nodes = f"pole = {pole}(far)  d = MatMul(pole, naught)"
+    model = needle(nodes, "float[1,1] naught = {0}")
+    assert np.isnan(error_at_needle(model))
+    assert qnetc.verify(model, IDENTITY).verdict != "proved"
