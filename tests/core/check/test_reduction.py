@@ -11,6 +11,7 @@ from oracles.emulator import Emulator, Machine, exact
 from oracles.sketch import Sketch
 
 import qnetc
+from qnetc.backends.c import instruction_sets
 from qnetc.core.check import Graph
 from qnetc.core.check.reduction import find_reduction
 from qnetc.core.formula.constants import approximate
@@ -150,6 +151,15 @@ def test_the_values_of_the_target(dtype):
         assert abs(exact(value) - cases.meaning("sin(u)")([exact(at)])[0]) <= exact(doubt) < target.format.unit
 
 
+@pytest.fixture
+def fitted_for_avx512():
+    """The size of a kernel's table follows the costs of the processor that it is fitted for."""
+    token = instruction_sets.preferred.set("avx512")
+    yield
+    instruction_sets.preferred.reset(token)
+
+
+@pytest.mark.usefixtures("fitted_for_avx512")
 @pytest.mark.parametrize(
     ("formula", "domain", "dtype", "tolerance", "lowering"),
     [
