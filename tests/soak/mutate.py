@@ -14,7 +14,7 @@ from mutants import MUTANTS, UNKILLABLE
 
 ROOT = Path(__file__).parents[2]
 _SLOW_IMPORTS = "flint mpmath onnx onnxruntime ruamel.yaml scipy.interpolate scipy.optimize scipy.sparse sympy"
-_MOST_SECONDS = 300
+_MOST_SECONDS = 300  # for one mutant, which may loop forever
 
 
 def _test(folder, selection):
@@ -29,10 +29,10 @@ def _test(folder, selection):
     sys.exit(pytest.main([*selection, "-x", "-q", "--tb=no", "--assert=plain", "--noconftest"]))
 
 
-def status_of(folder, selection):
+def status_of(folder, selection, seconds=_MOST_SECONDS):
     process = multiprocessing.get_context("fork").Process(target=_test, args=(folder, selection))
     process.start()
-    process.join(_MOST_SECONDS)
+    process.join(seconds)
     process.kill()
     return process.exitcode
 
@@ -62,7 +62,8 @@ def main():
         for name in ("qnetc", "tests"):
             shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
         shutil.copy(ROOT / "pyproject.toml", folder)
-        if status_of(folder, sorted({selection_of(tests)[0] for _, tests, _, _ in mutants})) != pytest.ExitCode.OK:
+        files = sorted({selection_of(tests)[0] for _, tests, _, _ in mutants})
+        if status_of(folder, files, seconds=None) != pytest.ExitCode.OK:
             print(f"The tests fail with no mutant:\n{(folder / 'log').read_text()}")
             return 2
         for file, tests, old, new in mutants:
