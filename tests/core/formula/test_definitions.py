@@ -74,6 +74,7 @@ def debye(x):
         ("integrate(where(x < 1, t, 2)*x, (t, 1, 0))", 0.999, 1.001, lambda x: -x / 2 if x < 1 else -2 * x),
         ("integrate(abs(x - 2*t), (t, 1, 0))", 1.5, 2.5, lambda x: -(x * x + (2 - x) * abs(2 - x)) / 4),
         ("integrate(Max(t - x, 0)*exp(-t), (t, 0, inf))", 1, 2, lambda x: mp.exp(-x)),
+        ("integrate(abs(t)*sin(x*t), (t, abs(x - 1), abs(x - 1)))", 0, 2, lambda x: 0),
         ("diff(integrate(where(t > x, t, 0), (t, 0, 1)), x)", 0.25, 0.5, lambda x: -x),
         ("integrate(sqrt(x - t), (t, 0, x))", 1, 1.1, lambda x: x**1.5 / 1.5),
         ("integrate(1/sqrt(x - t), (t, 0, x))", 1, 1.1, lambda x: 2 * mp.sqrt(x)),

@@ -75,7 +75,7 @@ class Parametric(Defined):
             while limit in expansion.taken:
                 limit = expansion.taken[limit]
             found.append(limit)
-        return found[0] == found[1] and expansion.regular(expansion.values[found[0]]) is not None
+        return found[0] == found[1] and expansion.regular(expansion.values[self._limits[0]]) is not None
 
     def _cover(self, quadrature: Quadrature) -> Cover | Failure:
         """From the panels of the latest point. They only ever split, so now and then it starts afresh."""
