@@ -1,4 +1,4 @@
-"""Formulas as trees, and what docs/spec.md says that they mean, in mpmath alone.
+"""Formulas as trees, and what docs/formulas.md says that they mean, in mpmath alone.
 
 A tree is a tuple: ("number", fraction), ("variable", k), ("pi",), ("E",), ("undeclared", name), (operator, a, b),
 ("call", name, *order, argument), ("everyday", names, *arguments), ("if", condition, a, b) or ("diff", a, k); or
@@ -187,6 +187,44 @@ def _inward(point, box):
     return directions
 
 
+def _with_ties(tree, point, directions):
+    """A comparison of two sides that have no value, but the same limit, is a tie."""
+    if tree[0] in ("diff", "solve", "integrate"):
+        return tree
+    tree = tuple(_with_ties(part, point, directions) if isinstance(part, tuple) else part for part in tree)
+    if tree[0] in COMPARISONS and _defined(gap := ("-", *tree[1:]), point, 1) is None:
+        nearest = [_approach(gap, point, direction, 1)[1] for direction in directions]
+        if all(y is not None and abs(y) < mp.ldexp(1, -mp.prec // 16) for y in nearest):
+            return tree[0], ("number", 0), ("number", 0)
+    return tree
+
+
+def _variables(tree):
+    parts = [part for part in tree if isinstance(part, tuple)]
+    return {tree[1]} if tree[0] == "variable" else set().union(*map(_variables, parts))
+
+
+def _breaks_in_a_computed_quantity(tree, point):
+    """Whether an innermost part that has no value depends on several variables."""
+    if tree[0] in ("solve", "integrate"):
+        return False
+    parts = [part for part in tree if isinstance(part, tuple) and _defined(part, point, 1) is None]
+    return any(_breaks_in_a_computed_quantity(part, point) for part in parts) if parts else len(_variables(tree)) > 1
+
+
+def _limit(tree, point, directions):
+    """[the limit] if it is the same from all these directions, else []; or POLE."""
+    limits = []
+    for direction in directions:
+        far, near = _approach(tree, point, direction, 1)
+        if far is None or near is None:
+            continue
+        if abs(near) > 1.5 * abs(far) > 1:
+            return POLE
+        limits += [far, near]
+    return limits[1:2] if limits and max(limits) - min(limits) < mp.ldexp(1, -mp.prec // 32) else []
+
+
 def _has_slope(tree):
     return tree[0] == "diff" or any(_has_slope(part) for part in tree if isinstance(part, tuple))
 
@@ -194,20 +232,21 @@ def _has_slope(tree):
 def meaning(tree, point, box):
     """The values that the formula may have at a point of a box, or STRETCH, or POLE.
 
-    There are two values at a kink under `diff`. There is none at a jump that is itself undefined.
+    There are two values at a kink under `diff`. There is none at a jump that is itself undefined. On the box's edge,
+    a jump in a computed quantity has either limit, since the quantity may pass it elsewhere in the box.
     """
-    sides = (1, -1) if _has_slope(tree) else (1,)
+    sides, directions = (1, -1) if _has_slope(tree) else (1,), _inward(point, box)
     values = [y for side in sides if (y := _defined(tree, point, side)) is not None]
     if values:
         return values
-    directions, taken, limits = _inward(point, box), _branches_taken(tree, point, 1), []
     if any(_approach(tree, point, direction, 1) == [None, None] for direction in directions):
         return STRETCH
-    for direction in directions:
-        far, near = _approach(taken, point, direction, 1)
-        if far is None or near is None:
-            continue
-        if abs(near) > 1.5 * abs(far) > 1:
-            return POLE
-        limits += [far, near]
-    return limits[1:2] if limits and max(limits) - min(limits) < mp.ldexp(1, -mp.prec // 32) else []
+    tied = _with_ties(tree, point, directions)
+    if tied != tree:
+        return meaning(tied, point, box)
+    taken = _branches_taken(tree, point, 1)
+    found = _limit(taken, point, directions)
+    if found and found != POLE and _breaks_in_a_computed_quantity(taken, point):
+        for direction in set(_inward(point, [(-mp.inf, mp.inf)] * len(box))) - set(directions):
+            found += [] if (beyond := _limit(taken, point, [direction])) == POLE else beyond
+    return found

@@ -31,6 +31,8 @@ def test_the_oracle_has_every_name_of_the_function_table():
         (tree("/", call("sin", X), X), -1, [1]),
         (("diff", tree("+", tree("Max", X, 0), tree("Min", call("expm1", X), 0)), 0), -1, [1, 1]),
         (("diff", call("abs", X), 0), -1, [1, -1]),
+        (tree("if", tree("<", tree("/", call("sin", X), X), 1), 2, 3), -1, [3]),
+        (tree("if", tree("<", tree("/", call("sin", X), X), 2), 2, 3), -1, [2]),
         (call("acot", X), -1, []),
         (call("log", X), 0, trees.POLE),
         (X_LOG_X, -1, trees.STRETCH),
@@ -40,6 +42,13 @@ def test_the_oracle_at_zero(formula, low, expected):
     with mp.workprec(256):
         found = trees.meaning(formula, [mp.zero], [(low, 1)])
     assert found == expected if isinstance(expected, str) else list(map(float, found)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("inner", "signs"), [(tree("*", X, ("variable", 1)), {-1, 1}), (X, {1})])
+def test_on_an_edge_only_a_computed_quantity_has_the_limit_from_beyond(inner, signs):
+    with mp.workprec(256):
+        found = trees.meaning(call("acot", inner), [mp.zero, mp.one], [(0, 1), (-1, 1)])
+    assert set(map(mp.sign, found)) == signs
 
 
 @pytest.mark.parametrize(

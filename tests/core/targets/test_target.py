@@ -30,6 +30,12 @@ def test_meaning(formula, value):
     assert target(formula, (0.25, 1)).values(np.array([[0.5]]))[0].item() == pytest.approx(value, 1e-7)
 
 
+@pytest.mark.parametrize(("test", "at_zero", "beside"), [("<", 0, 1), ("<=", 1, 1), ("==", 1, 0)])
+def test_a_condition_compares_the_limit(test, at_zero, beside):
+    values, _ = target(f"where(sin(x)/x {test} 1, 1, 0)", (-1, 1)).values(np.float32([[-1e-45, 0, 1e-45]]))
+    assert values[0].tolist() == pytest.approx([beside, at_zero, beside], abs=1e-7)
+
+
 def test_a_declared_variable_wins_over_a_built_in_name():
     spec = read_spec({"function": "gamma*E", "domain": {"gamma": [0, 9], "E": [0, 9]}})
     assert Target(spec).values(np.array([[2.0], [3.0]]))[0].item() == pytest.approx(6)
