@@ -262,9 +262,10 @@ class Outline:
         return []
 
     def _filled_columns(self) -> list[int]:
+        """Never none: reading the empty ones then names the row at fault."""
         empty = {column for column, name in enumerate(self.header) if not name and self.rows.separator != " "}
         for row in range(self.start, len(self.rows)):
             if not empty:
                 break
             empty -= {column for column, cell in enumerate(self.rows.cells(row)) if cell}
-        return [column for column in range(self.width) if column not in empty]
+        return [column for column in range(self.width) if column not in empty or len(empty) == self.width]

@@ -73,6 +73,7 @@ def test_separators_in_brackets(read):
         ("a,f\n(20),(3.5)\n0,1\n1,2\n", "minus sign"),
         ("a,b,f\n0,1,5%\n1,2,6%\n", "percentage"),
         ("a,b,f\n0,1,n/a\n1,2,n/a\n", "f holds 'n/a'"),
+        ("\t\t1,5(m)\t2\n#\n3\t4", "this row has 4 cells, but the table has 2 columns"),
     ],
 )
 def test_a_refusal_names_the_cause(read, text, message):
