@@ -102,10 +102,9 @@ def variants() -> None:
     sets = [own.name for own in instruction_sets.supported() if own.vector_bytes] or ["plain"]
     chosen, found = list(product(sets, TOLERANCES))[1:], defaultdict(list)
     for own, dtype in chosen:
-        token = instruction_sets.preferred.set(own)
-        for name, runs in timings(dtype, [(BATCH, 1)]).items():
-            found[name] += runs
-        instruction_sets.preferred.reset(token)
+        with instruction_sets.preferring(own):
+            for name, runs in timings(dtype, [(BATCH, 1)]).items():
+                found[name] += runs
     rows = (
         [name, *(f"{_nanoseconds(t)} ns, {times(t.peer / t.kernel)} {t.who}".strip() for t in runs)]
         for name, runs in _with_mean(found).items()

@@ -1,5 +1,7 @@
 """The instruction sets that kernels are printed for. Each has a header of primitives, and a row here."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -77,6 +79,15 @@ VECTOR_SETS = [own for own in INSTRUCTION_SETS.values() if own.vector_bytes]
 
 # For tests and benchmarks, which fit and print for more than the fastest one.
 preferred: ContextVar[str | None] = ContextVar("preferred", default=None)
+
+
+@contextmanager
+def preferring(name: str) -> Iterator[None]:
+    token = preferred.set(name)
+    try:
+        yield
+    finally:
+        preferred.reset(token)
 
 
 def supported() -> list[InstructionSet]:

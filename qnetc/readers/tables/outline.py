@@ -262,7 +262,7 @@ class Outline:
         return []
 
     def _filled_columns(self) -> list[int]:
-        """Never none: reading the empty ones then names the row at fault."""
+        """If every column is empty, all are kept, so that reading them names the row at fault."""
         empty = {column for column, name in enumerate(self.header) if not name and self.rows.separator != " "}
         for row in range(self.start, len(self.rows)):
             if not empty:

@@ -28,7 +28,7 @@ from onnx import numpy_helper
 
 import qnetc
 from qnetc.backends.c import printer
-from qnetc.backends.c.instruction_sets import preferred, supported
+from qnetc.backends.c.instruction_sets import preferring, supported
 from qnetc.commands.embed import result
 from qnetc.commands.embed.calls import _digest
 from qnetc.errors import InputError
@@ -52,11 +52,8 @@ def operators_run(model, folder, *libraries):
 
 def with_plain_kernels(model, library, *pieces, **options):
     """Vector code takes a second to compile."""
-    token = preferred.set("plain")
-    try:
+    with preferring("plain"):
         return embedded(model, *pieces, kernels=library, **options).onnx
-    finally:
-        preferred.reset(token)
 
 
 @pytest.fixture(scope="module")
@@ -76,10 +73,8 @@ def made(tmp_path_factory):
         library = folder / f"{name}.so"
         if name == "exp":
             return embedded(model, spec, kernels=library).onnx.SerializeToString(), library
-        token = preferred.set("plain")
-        content = qnetc.embed(model, spec, kernels=library).onnx.SerializeToString()
-        preferred.reset(token)
-        return content, library
+        with preferring("plain"):
+            return qnetc.embed(model, spec, kernels=library).onnx.SerializeToString(), library
 
     return lambda name: (onnx.load_model_from_string(make(name)[0]), make(name)[1])
 

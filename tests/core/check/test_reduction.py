@@ -11,7 +11,7 @@ from oracles.emulator import Emulator, Machine, exact
 from oracles.sketch import Sketch
 
 import qnetc
-from qnetc.backends.c import instruction_sets
+from qnetc.backends.c.instruction_sets import preferring
 from qnetc.core.check import Graph
 from qnetc.core.check.reduction import find_reduction
 from qnetc.core.formula.constants import approximate
@@ -151,15 +151,6 @@ def test_the_values_of_the_target(dtype):
         assert abs(exact(value) - cases.meaning("sin(u)")([exact(at)])[0]) <= exact(doubt) < target.format.unit
 
 
-@pytest.fixture
-def fitted_for_avx512():
-    """The size of a kernel's table follows the costs of the processor that it is fitted for."""
-    token = instruction_sets.preferred.set("avx512")
-    yield
-    instruction_sets.preferred.reset(token)
-
-
-@pytest.mark.usefixtures("fitted_for_avx512")
 @pytest.mark.parametrize(
     ("formula", "domain", "dtype", "tolerance", "lowering"),
     [
@@ -171,7 +162,8 @@ def fitted_for_avx512():
 )
 def test_a_model_of_many_periods_is_small_and_right(formula, domain, dtype, tolerance, lowering):
     case = cases.formula_case([formula], [domain], dtype, tolerance=tolerance)
-    model = qnetc.build(case.spec, lowering=lowering)
+    with preferring("avx512"):  # the size of a kernel's table follows the processor's costs
+        model = qnetc.build(case.spec, lowering=lowering)
     assert model.report.constant_bytes < (2000 if lowering == "kernel" else 200_000)
     figures = model.report.bound, model.report.tolerance_used
     assert judge.check_proof(model.onnx, case, judge.target_of(case), *figures, random.Random(0)) > 0.1

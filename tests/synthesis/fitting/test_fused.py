@@ -17,9 +17,8 @@ MIXED = {"abs": 1e-6, "rel": 1e-6}
 
 @pytest.fixture
 def fit_for():
-    token = instruction_sets.preferred.set("avx512")
-    yield instruction_sets.preferred.set
-    instruction_sets.preferred.reset(token)
+    with instruction_sets.preferring("avx512"):
+        yield instruction_sets.preferred.set
 
 
 def spec_of(formula, domain, tolerance=MIXED, **keys):
