@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from qnetc.api import build, embed, kernel, load, piece_nodes, verify
     from qnetc.artifact.model import Model
     from qnetc.artifact.report import Report
-    from qnetc.errors import QnetcError
+    from qnetc.errors import QnetcError, QnetcWarning
 
-__all__ = ["Model", "QnetcError", "Report", "build", "embed", "kernel", "load", "piece_nodes", "verify"]
-_HOMES = {"Model": "artifact.model", "QnetcError": "errors", "Report": "artifact.report"}
+__all__ = ["Model", "QnetcError", "QnetcWarning", "Report", "build", "embed", "kernel", "load", "piece_nodes", "verify"]
+_HOMES = {"Model": "artifact.model", "QnetcError": "errors", "QnetcWarning": "errors", "Report": "artifact.report"}
 
 
 def __getattr__(name: str) -> Any:

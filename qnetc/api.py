@@ -1,6 +1,7 @@
 """The functions that `import qnetc` offers."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -17,10 +18,10 @@ from qnetc.artifact.model import Model
 from qnetc.artifact.report import Report
 from qnetc.artifact.writing import require_model_output, require_writable
 from qnetc.commands.alarm import Alarm, alarm_after
-from qnetc.core.notes import collecting_notes
+from qnetc.core.notes import Caution, collecting_notes
 from qnetc.core.numerics.precision import sole_use
 from qnetc.core.progress import OutOfTimeError, require_time_left, within
-from qnetc.errors import OUT_OF_TIME, InputError, UndecidedError, UnmetError
+from qnetc.errors import OUT_OF_TIME, InputError, QnetcWarning, UndecidedError, UnmetError
 from qnetc.readers import read_spec
 
 SpecSource = PathLike | Mapping[Any, Any]
@@ -31,12 +32,15 @@ R = TypeVar("R")
 
 
 def _with_notes(command: Callable[P, R]) -> Callable[P, R]:
-    """The notes of a command join the message of its report."""
+    """The notes of a command join the message of its report, and its cautions are warnings too."""
 
     @wraps(command)
     def noted(*arguments: P.args, **options: P.kwargs) -> R:
         with collecting_notes() as notes:
             result: Any = command(*arguments, **options)
+        for caution in notes:
+            if isinstance(caution, Caution):
+                warnings.warn(str(caution), QnetcWarning, stacklevel=2)
         report = result if isinstance(result, Report) else result.report
         report = replace(report, message="\n".join(filter(None, [report.message, *notes])) or None)
         if isinstance(result, Report):

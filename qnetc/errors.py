@@ -25,6 +25,10 @@ class Place:
         return f"    {shown}\n    {' ' * (self.column - 1 - start)}^" if self.column else f"    {shown}"
 
 
+class QnetcWarning(UserWarning):
+    """Data was skipped or guessed at, an aim was missed, or a piece ends before its operator does."""
+
+
 class QnetcError(Exception):
     """Any failure that qnetc reports. `status` is the command's exit status."""
 

@@ -7,11 +7,12 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from typing import Any, TextIO
 
-from qnetc.errors import InputError
+from qnetc.errors import InputError, QnetcWarning
 
 _SECONDS_TO_STOP = 2.0
 
@@ -20,7 +21,8 @@ def with_safe_streams(command: Callable[[], int]) -> int:
     """The command's status, or that of an error if its results cannot be delivered. They are written at its end."""
     held, errors = io.BytesIO(), _Lossy(sys.stderr or io.StringIO())
     results = io.TextIOWrapper(held, "utf-8", "backslashreplace", newline="", write_through=True)
-    with redirect_stdout(results), redirect_stderr(errors):
+    with redirect_stdout(results), redirect_stderr(errors), warnings.catch_warnings():
+        warnings.simplefilter("ignore", QnetcWarning)  # the command prints each as a note
         try:
             status = command()
         except SystemExit as stop:  # click has completed a word for the shell

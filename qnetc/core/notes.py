@@ -7,6 +7,15 @@ from contextvars import ContextVar
 _notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
 
 
+class Caution(str):
+    """A note that may mean a wrong number, which a Python caller therefore also gets as a `QnetcWarning`."""
+
+
+def warn(text: str) -> None:
+    """A note that data was skipped or guessed at, that an aim was missed, or that a piece ends before its operator."""
+    note(Caution(text))
+
+
 def note(text: str) -> None:
     """One line, said once. It is lost if nobody collects notes."""
     if (notes := _notes.get()) is not None and text not in notes:
