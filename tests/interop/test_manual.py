@@ -64,4 +64,5 @@ def test_the_commands_that_set_up_are_those_that_ci_runs():
         if kind == "sh"
         for line in text.splitlines()
     ]
-    assert commands[1:] == re.findall("^make .*", (ROOT / ".ci/run").read_text(), re.MULTILINE)
+    in_ci = re.findall("^make .*", (ROOT / ".ci/run").read_text(), re.MULTILINE)
+    assert commands == in_ci[:2] == ["make demo", "make test"]
