@@ -3,3 +3,4 @@ function: erf(x)
 domain: {x: [-6, 6]}
 tolerance: 1e-14
 dtype: float64
+outside: clamp

@@ -4,6 +4,7 @@
        cc -std=c99 -Os main.c thermistor.c -o thermometer && ./thermometer 500 2048 3500
 */
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -14,11 +15,12 @@ static float ohms(long counts) { return 10000.0f * (float)counts / (float)(4096 
 int main(int count, char **readings) {
     for (int k = 1; k < count; k++) {
         const long counts = strtol(readings[k], NULL, 10);
-        if (counts < 120 || counts > 3963) { /* beyond the curve's domain, where it would be clamped */
+        const float degrees = qnetc_thermistor(ohms(counts));
+        if (isnan(degrees)) { /* the resistance is beyond the curve's domain */
             fprintf(stderr, "%s: the sensor is shorted or open\n", readings[k]);
             return 1;
         }
-        printf("%ld counts: %.3f C\n", counts, (double)qnetc_thermistor(ohms(counts)));
+        printf("%ld counts: %.3f C\n", counts, (double)degrees);
     }
     return 0;
 }

@@ -131,7 +131,7 @@ def _interpret(
     loading_keys: Collection[str],
 ) -> Spec:
     kind = _kind(fields, file)
-    given = {"dtype": Entry(dtype, file), "outside": Entry("extrapolate" if kind == "polynomial" else "clamp", file)}
+    given = {"dtype": Entry(dtype, file), "outside": Entry("extrapolate" if kind == "polynomial" else "nan", file)}
     given |= fields
     settings: dict[str, Any] = {key: given[key].choice(key, _CHOICES[key]) for key in _CHOICES if key in given}
     settings["name"] = (

@@ -97,7 +97,7 @@ def test_a_polynomial_that_is_replaced_gets_a_note():
 
 @pytest.mark.parametrize(
     ("keys", "part", "most"),
-    [({"tolerance": 1e-5}, "bytes", 70), ({"tolerance": 1e-3, "method": "factor"}, "degree", 3)],
+    [({"tolerance": 1e-5, "outside": "clamp"}, "bytes", 70), ({"tolerance": 1e-3, "method": "factor"}, "degree", 3)],
 )
 def test_each_mend_of_an_unmet_limit_builds(keys, part, most):
     spec = SIGMOID | keys | {"limit": {part: most}}

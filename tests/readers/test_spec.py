@@ -29,7 +29,7 @@ def read(tmp_path):
 def test_defaults(read):
     spec = read(SINE)
     assert (spec.name, spec.inputs, spec.outputs, spec.tolerance) == ("wave", ("x",), ("y",), None)
-    assert (spec.dtype, spec.outside, spec.method) == ("float32", "clamp", "auto")
+    assert (spec.dtype, spec.outside, spec.method) == ("float32", "nan", "auto")
     assert read("polynomial: x\n" + UNIT).outside == "extrapolate"
     assert read(SINE, dtype="float64").dtype == "float64"
     assert read(SINE + "dtype: Float32", dtype="float64").dtype == "float32"

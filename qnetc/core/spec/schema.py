@@ -146,7 +146,7 @@ class Spec:
     half: Literal["float16", "bfloat16"] | None = None  # of the input and output, if the spec's dtype has 16 bits
     method: str = "auto"
     activation: Literal["relu", "sigmoid"] = "relu"
-    outside: Literal["clamp", "nan", "extrapolate", "ieee"] = "clamp"
+    outside: Literal["clamp", "nan", "extrapolate", "ieee"] = "nan"
     checks: tuple[Check, ...] = ()
     files: tuple[Path, ...] = ()  # that were read: the spec's own, and its samples
 

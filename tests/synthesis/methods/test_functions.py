@@ -59,7 +59,7 @@ def test_float64(holds):
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_a_smooth_function_across_zero_needs_one_scaling(dtype):
-    model = build("sigmoid(x)", [-2, 1.5], 1e-6, dtype=dtype)
+    model = build("sigmoid(x)", [-2, 1.5], 1e-6, dtype=dtype, outside="clamp")
     assert [node.op_type for node in model.onnx.graph.node].count("Clip") == 1
 
 
@@ -102,7 +102,7 @@ def test_radial(dimension, lowering):
 
 @pytest.mark.parametrize("end", [1, 1.5])
 def test_a_kernel_is_exactly_zero_beyond_its_support(end):
-    model = build("Max(0, 1 - r)^4 (4r + 1)", [0, end], 1e-5, kind="radial", dimension=2)
+    model = build("Max(0, 1 - r)^4 (4r + 1)", [0, end], 1e-5, kind="radial", dimension=2, outside="clamp")
     assert not model(np.linspace(1.000001, 9, 500), 0).any()
     assert model(0.5, 0) == pytest.approx(0.1875, abs=1e-5)
 

@@ -53,7 +53,7 @@ def test_a_knot_that_rounds_across_its_step_is_noted():
 @pytest.mark.parametrize("lowering", LOWERINGS)
 def test_ties_are_numpys_inside_and_beyond(lowering, holds):
     knots, values = np.array([1, 1, 2, 3, 3, 4.7, 4.7, 5, 5]), np.arange(9.0) ** 2
-    model = build([knots], values, lowering, interpolation="linear", ties="jump", tolerance=1e-4)
+    model = build([knots], values, lowering, interpolation="linear", ties="jump", tolerance=1e-4, outside="clamp")
     holds(model, lambda x: np.interp(x, knots, values), around([*knots, *np.linspace(0, 6, 99)]), absolute=1e-4)
 
 
