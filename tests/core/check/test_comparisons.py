@@ -44,7 +44,9 @@ def test_atan2_holds_on_the_cut_and_at_the_origin(x):
 
 
 def test_a_comparison_the_wrong_way_round_is_not_proved():
-    model = qnetc.build({"function": "where(x > y, 1, 0)", "domain": SQUARE, "tolerance": 1e-3}).onnx
+    model = qnetc.build(
+        {"function": "where(x > y, 1, 0)", "domain": SQUARE, "tolerance": 1e-3, "outside": "clamp"}
+    ).onnx
     (less,) = (node for node in model.graph.node if node.op_type == "Less")
     less.op_type = "LessOrEqual"
     assert qnetc.verify(model).verdict != "proved"

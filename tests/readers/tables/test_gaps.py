@@ -208,5 +208,5 @@ def test_an_axis_of_one_point(table, samples, keys):
 
 
 def test_a_model_keeps_an_input_of_one_point():
-    model = qnetc.build({"samples": [[0, 0, 1], [0, 1, 3], [0, 2, 5]]})
+    model = qnetc.build({"samples": [[0, 0, 1], [0, 1, 3], [0, 2, 5]], "outside": "clamp"})
     assert [model(re, 0.5) for re in (0, -7, 1e9)] == pytest.approx([2, 2, 2], abs=1e-5)

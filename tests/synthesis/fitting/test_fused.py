@@ -52,8 +52,7 @@ def test_a_function_keeps_its_tolerance_and_takes_any_input(formula, truth, doma
     fit_for(instructions)
     model = qnetc.build(spec_of(formula, domain), lowering="kernel")
     holds(model, truth, points(*domain), absolute=1e-6, relative=1e-6)
-    np.testing.assert_array_equal(model([-np.inf, np.inf]), model(np.array(domain)))
-    assert np.isnan(model([np.nan]))
+    assert np.isnan(model([-np.inf, np.inf, np.nan])).all()
 
 
 @pytest.mark.parametrize(("dtype", "tolerance", "most"), [("float32", MIXED, 32), ("float64", 1e-11, 16)])
