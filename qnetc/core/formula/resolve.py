@@ -20,6 +20,7 @@ from qnetc.core.spec import Syntax, parse_formula
 from qnetc.core.spec.binders import Binder, is_binder, read_binder
 from qnetc.core.spec.misspellings import meant_by
 from qnetc.core.spec.parser import bound_names, walk
+from qnetc.core.spec.unsupported import hint_for_call, hint_for_name
 from qnetc.errors import InputError, Place
 
 _TABLE = {name: function for function in FUNCTIONS.values() for name in (function.name, *function.aliases)}
@@ -97,6 +98,8 @@ class Scope:
                 self._resolved[syntax] = self._resolve(syntax)
             elif not ready and syntax not in self._resolved:
                 args = () if is_binder(syntax) else syntax.args  # those have a scope of their own
+                if syntax.op == "call" and hint_for_call(syntax.name):  # the call is at fault, and not its arguments
+                    args = ()
                 if is_everyday(syntax):
                     args = tuple(matched(syntax, self._infinity)[1].values())
                 if syntax.op == "name" and syntax.name in self._templates:
@@ -109,7 +112,7 @@ class Scope:
             if syntax.op == "number":
                 return ex.number(syntax.value)
             if syntax.op == "name":
-                return self._name(syntax.name)
+                return self._name(syntax.name, syntax.place)
             if syntax.op == "builtin":
                 return _builtin(syntax.name)
             if is_binder(syntax):
@@ -180,7 +183,7 @@ class Scope:
         is_free = syntax.op == "builtin" or (syntax.op == "name" and syntax.name not in self.names | self._templates)
         return int(is_free and syntax.name.lower() in _INFINITIES)
 
-    def _name(self, name: str) -> Expr:
+    def _name(self, name: str, place: Place) -> Expr:
         if self._hidden and (name in self._templates or self.names.get(name, ex.ZERO).variables & self._hidden):
             cause = f"'{name}' is ambiguous here, since solve or integrate takes the name of another variable"
             raise InputError(cause, hint="give the bound variable a name of its own")
@@ -191,11 +194,15 @@ class Scope:
         if name in self.names or name in _CONSTANTS:
             return self.names.get(name) or _CONSTANTS[name]
         if name.lower() in _TABLE or name.lower() in SPELLED_OUT or name.lower() in EVERYDAY:
-            raise InputError(f"'{name}' is a function and has no argument", hint=f"write {name}(x)")
+            is_raised = place.excerpt[place.column - 1 + len(name) :].startswith(("^", "**", "²", "³"))
+            hint = f"write {name}(x)" + "^2, with the power after the argument" * is_raised
+            raise InputError(f"'{name}' is a function and has no argument", hint=hint)
         close = meant_by(name, [*self.names, "pi"])
         hint = f"add '{name}' to domain, or define it under let"
         if len(name) > 1 and all(letter in self.names for letter in name):
             close = "*".join(name)
+        if not close and (foreign := hint_for_name(name, place)):
+            hint = f"{foreign}. If the name is your own, {hint}"
         raise InputError(f"unknown name '{name}'", hint=f"did you mean {close}? Otherwise {hint}" if close else hint)
 
     def _call(self, written: str, args: tuple[Syntax, ...]) -> Expr:
@@ -234,7 +241,10 @@ class Scope:
         if name == "sinc":
             raise InputError("sinc has two conventions", hint="write sin(x)/x, or sin(pi*x)/(pi*x)")
         close = meant_by(name, [*self._tables, *_TABLE, *SPELLED_OUT, *SPECIAL_CALLS, *FAMILIES, *EVERYDAY, *_OWN])
-        raise InputError(f"unknown function '{written}'", hint=f"did you mean {close}?" if close else "")
+        hint = hint_for_call(name) or _hint_for_method(name) or (f"did you mean {close}?" if close else "")
+        if not hint and name.endswith("f") and (name[:-1] in _TABLE | SPELLED_OUT or name[:-1] in ("pow", "fabs")):
+            hint = f"for C's {written}, write {name[:-1]}"
+        raise InputError(f"unknown function '{written}'", hint=hint)
 
     def _piecewise(self, branches: tuple[Syntax, ...]) -> Expr:
         result = ex.UNDEFINED
@@ -255,6 +265,21 @@ class Scope:
             for _ in range(1 if step.op == "var" else whole_number(step, 32, least=1) - 1):
                 result = differentiate(result, along.data, outer_derivative)
         return result
+
+
+def _hint_for_method(name: str) -> str:
+    """For a method of one of SciPy's distributions."""
+    distribution, dot, method = name.partition(".")
+    if not dot:
+        return ""
+    own = [known for known in EVERYDAY if known.startswith(f"{distribution}.")]
+    if not own:
+        known = " and ".join(dict.fromkeys(known.partition(".")[0] for known in EVERYDAY if "." in known))
+        return f"of SciPy's distributions, formulas have {known}: write others out, as with gammainc or betainc"
+    hint = f"of this distribution, formulas have {', '.join(own)}"
+    if inverted := {"ppf": "cdf", "isf": "sf"}.get(method):
+        hint += f"; for a quantile, write solve({distribution}.{inverted}(y, ...) == p, y, low, high)"
+    return hint
 
 
 def _builtin(name: str) -> Expr:

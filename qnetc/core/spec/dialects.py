@@ -2,6 +2,7 @@
 
 from qnetc.core.notes import note
 
+DISTRIBUTION_METHODS = ("pdf", "logpdf", "cdf", "logcdf", "sf", "logsf", "ppf", "isf", "pmf", "logpmf")
 _IN_MODULE = {
     "math.remainder": "ieee_remainder",
     "mpmath.fmod": "mod",
@@ -27,9 +28,10 @@ _SETTLED_BY_A_SECOND_ARGUMENT = ("heaviside", "gelu")
 
 
 def unprefixed(word: str) -> str:
-    """The name by which a word such as `np.sin` is looked up. The methods of SciPy's `norm` and `t` keep those."""
+    """The name by which a word such as `np.sin` is looked up. The method of a distribution keeps that name."""
     module, name = word.split(".")[-2:]
-    return f"{module}.{name}" if module in ("norm", "t") else _IN_MODULE.get(f"{module}.{name}", name)
+    is_method = module == "norm" or name in DISTRIBUTION_METHODS
+    return f"{module}.{name}" if is_method else _IN_MODULE.get(f"{module}.{name}", name)
 
 
 def note_meaning(name: str, count: int) -> None:

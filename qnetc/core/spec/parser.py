@@ -24,7 +24,8 @@ from qnetc.core.spec.precedence import (
     misplaced_commas,
 )
 from qnetc.core.spec.schema import Syntax
-from qnetc.core.spec.tokens import NO_TEXT, Token, as_table, tokenize
+from qnetc.core.spec.tokens import Token, as_table, tokenize
+from qnetc.core.spec.unsupported import NO_TEXT, hint_for_call
 from qnetc.core.spec.wording import quoted
 from qnetc.errors import InputError, Place
 
@@ -75,6 +76,8 @@ def _parse(text: str, variables: Collection[str], place: Place, source: str) -> 
             if _CLOSERS.get(bracket.opener.text) != token.text:
                 raise InputError(f"this {token.text!r} has no opening bracket of its kind", token.place)
             stack.pop()
+            if not (bracket.function or stack[-1].binds) and len(bracket.arguments) > 1:  # two commas or more
+                _refuse_list(bracket, stack[-1].function, variables)
             stack[-1].items.append(_close(bracket, token, variables, longest=3 if stack[-1].binds else 2))
         elif token.text == "=" and (bracket.binds != "solve" or bracket.arguments):
             bracket.keyword = _take_keyword(bracket, token)
@@ -120,6 +123,14 @@ def _take_function(items: list[Item], opener: Token, variables: Collection[str])
         return None
     items.pop()
     return last
+
+
+def _refuse_list(bracket: _Bracket, function: Token | None, variables: Collection[str]) -> None:
+    """Three values or more in brackets, where a cause is known that is likelier than a decimal comma."""
+    if function and not _is_table(function, variables) and (hint := hint_for_call(function.text)):
+        raise InputError(f"unknown function {quoted(function.text)}", function.place, hint)
+    if function and bracket.opener.text == "[":
+        raise InputError("formulas hold no lists", bracket.opener.place, "give each value as an argument of its own")
 
 
 def _is_table(token: Token, variables: Collection[str]) -> bool:

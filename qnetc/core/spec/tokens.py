@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from qnetc.core.notes import note
 from qnetc.core.spec import limits
-from qnetc.core.spec.dialects import unprefixed
+from qnetc.core.spec.dialects import DISTRIBUTION_METHODS, unprefixed
+from qnetc.core.spec.unsupported import unexpected
 from qnetc.core.spec.wording import quoted
 from qnetc.errors import InputError, Place
 
@@ -23,7 +24,8 @@ _EXPONENT = rf"[{_UNSEEN}]*[eE][{_UNSEEN}]*(?:[{_MINUS_SIGNS}+][{_UNSEEN}]*)?[0-
 NUMBER = rf"(?:{_INTEGER}(?:\.(?:{_INTEGER})?)?|\.{_INTEGER})(?:{_EXPONENT})?"
 NAME = rf"[^\W\d{_NOT_IN_NAMES}][^\W{_NOT_IN_NAMES}]*"
 _MODULES = "numpy|np|jnp|math|mpmath|mp|sympy|sym|sp|sc|scipy|torch|special|nn|functional|F"
-_PREFIX = rf"(?:(?:scipy|sp)\.)?(?:(?:stats|st)\.)?(?:norm\.|t\.(?=cdf|sf|pdf))|(?:(?:{_MODULES})\.)+"
+_DISTRIBUTION = rf"norm\.|[a-z][a-z0-9_]{{0,24}}\.(?=(?:{'|'.join(DISTRIBUTION_METHODS)})\b)"
+_PREFIX = rf"(?:(?:scipy|sp)\.)?(?:(?:stats|st)\.)?(?:{_DISTRIBUTION})|(?:(?:{_MODULES})\.)+"
 _TOKEN = re.compile(
     rf"(?P<number>{NUMBER})|(?P<qualified>(?:{_PREFIX}){NAME})|(?P<name>{NAME}|[π∞√])|(?P<text>'\w+'|\"\w+\")"
     rf"|(?P<superscript>[⁻⁺]?[{_SUPERSCRIPTS}]+)|(?P<symbol>\*\*|//|\.[*/^]|[<>=!]=|&&|\|\||[^\s\u200b\u2061\ufeff])"
@@ -36,14 +38,6 @@ _SPELLINGS = {
 }  # fmt: skip
 _KINDS = {spelling: kind for kind, spellings in _SPELLINGS.items() for spelling in spellings.split(" ")}
 _SYMBOL_NAMES = {"π": "pi", "∞": "inf"}
-NO_TEXT = "formulas hold no quoted text; write diff(f, x) for a derivative"
-_HINTS = {
-    "!": "write gamma(n + 1) for a factorial",
-    "\\": "LaTeX is not read: write \\frac{a}{b} as (a)/(b) and \\sin as sin",
-    ";": "separate arguments with commas",
-    "'": NO_TEXT,
-    ".": "write * for a product",
-}
 RESERVED_WORDS = ("and", "or", "not", "True", "False")
 
 # What may stand between two tokens in a file: space, and the escapes of it in a double-quoted scalar.
@@ -119,7 +113,7 @@ def tokenize(text: str, variables: Collection[str], place: Place, source: str) -
                 yield Token("-", "-", here)
             yield Token("number", word, here, decimal_value(exponent.lstrip("+-"), here))
         else:
-            raise InputError(f"unexpected {quoted(word)} in the formula", here, _HINTS.get(word, ""))
+            raise unexpected(text, match.start(), variables, here)
 
 
 def decimal_value(text: str, place: Place) -> Fraction:
