@@ -8,6 +8,7 @@ from pathlib import Path
 import onnx
 
 from qnetc.artifact.files import load_model
+from qnetc.artifact.outputs import C_MARK, C_SUFFIXES
 from qnetc.artifact.record import PIECE_KEY, Record, read_entries, read_record, require_record
 from qnetc.artifact.report import FAITHFUL_COMPILER, PASSING, Report
 from qnetc.artifact.writing import require_writable, write_with_data
@@ -24,7 +25,6 @@ from qnetc.core.spec import Spec
 from qnetc.errors import InputError, Place
 
 Rows = Iterable[tuple[str, str]]
-_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu")
 
 
 def header_beside(output: str) -> Path:
@@ -33,8 +33,8 @@ def header_beside(output: str) -> Path:
 
 def export_model(path: str, output: str, describe: Callable[[Record, Report], Rows]) -> Report:
     """Nothing is written unless the verdict is a pass. `describe` gives the rows at the head of both files."""
-    if Path(output).suffix.lower() not in _SUFFIXES:
-        raise InputError(f"the C file's name must end in one of {', '.join(_SUFFIXES)}", Place(output))
+    if Path(output).suffix.lower() not in C_SUFFIXES:
+        raise InputError(f"the C file's name must end in one of {', '.join(C_SUFFIXES)}", Place(output))
     header = header_beside(output)
     for name in (output, header):
         require_writable(name, path)
@@ -47,8 +47,10 @@ def export_model(path: str, output: str, describe: Callable[[Record, Report], Ro
         if report.verdict in PASSING:
             report = replace(report, assumes=(*report.assumes, FAITHFUL_COMPILER))
             interface, printed = _printed(model, record.spec, path)
-            title = f"{record.spec.name}, with a {report.verdict} error bound. Written by qnetc; an edit voids it."
+            title = f"{record.spec.name}, with a {report.verdict} error bound. {C_MARK}"
             head = comment(title, [*_calling(interface, record.spec), *describe(record, report)]) + "\n"
+            for name in (output, header):  # either may have been made during the proof
+                require_writable(name, path)
             write_with_data(output, (head + printed.source).encode(), header, (head + printed.header).encode())
         else:
             note("the model is not proved, so nothing was written")

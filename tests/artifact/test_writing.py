@@ -1,6 +1,10 @@
 """No command loses a file, and no name gives a traceback."""
 
 import os
+import shutil
+import signal
+import struct
+import sys
 from pathlib import Path
 
 import onnx
@@ -8,9 +12,16 @@ import pytest
 from commands.embed.hosts import exp_piece, host, node
 
 import qnetc
-from qnetc.artifact.writing import write_with_data
+from qnetc.artifact.outputs import C_SOURCE, PICTURE_MARK, PLOT
+from qnetc.artifact.plotting import new_figure
+from qnetc.artifact.writing import write_atomically, write_with_data
+from qnetc.backends.c.instruction_sets import preferring
+from qnetc.cli import commands
 from qnetc.commands.embed import result
+from qnetc.core.progress import heard_by
 from qnetc.errors import InputError
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def contents():
@@ -43,7 +54,8 @@ def test_no_command_overwrites_what_it_reads(command, files, link, line, inputs)
     for name in inputs.split():
         link(name, output := line.split()[-1])
         before, (status, _, err) = contents(), command(*line.split())
-        assert status == 2 and "would overwrite an input" in err and contents() == before
+        lost = "a file that is not a plot" if "--plot" in line else "an input"
+        assert status == 2 and f"would overwrite {lost}" in err and contents() == before
         os.unlink(output)
 
 
@@ -59,14 +71,12 @@ def test_a_model_remembers_its_files(files, tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device")
-def test_a_failed_save_keeps_the_earlier_data(files, monkeypatch):
-    monkeypatch.setattr(result, "MOST_BYTES_IN_ONE_FILE", 100)
-    model = qnetc.embed("host.onnx", "f.yaml")
+def test_a_failed_save_keeps_the_earlier_data(command):
     os.symlink("/dev/full", "out.onnx")
     for _ in ("without earlier data", "with it"):
         before = contents()
         with pytest.raises(InputError, match="No space left"):
-            model.save("out.onnx")
+            write_with_data("out.onnx", b"new", "out.onnx.data", b"new data")
         assert contents() == before
         Path("out.onnx.data").write_text("earlier")
 
@@ -110,3 +120,160 @@ def test_a_name_that_promises_another_format_gets_a_note(command, files, name):
     for line in ("build f.yaml", "embed host.onnx f.yaml"):
         status, out, _ = command(*line.split(), "-o", name)
         assert status == 0 and f"{name} is written as an ONNX model" in out and onnx.load(name, "protobuf").graph.node
+
+
+def users_plot(path):
+    figure = new_figure(8, 6)
+    figure.subplots().set_title("qnetc")
+    figure.savefig(path)
+
+
+@pytest.mark.parametrize(
+    ("line", "name", "make"),
+    [
+        ("build f.yaml -o data.csv", "data.csv", b"x,y\n1,2\n"),
+        ("build f.yaml", "f.onnx", b"\x08\x01 is no model"),
+        ("embed host.onnx f.yaml -o notes.txt", "notes.txt", b"mine"),
+        ("embed host.onnx f.yaml -o o.onnx --kernels mine.so", "mine.so", b"\x7fELF that links to qnetc"),
+        (
+            "export m.onnx",
+            "m.h",
+            b"/* Mine. */\n/* f, with a proved error bound. Written by qnetc; an edit voids it. */",
+        ),
+        ("export m.onnx", "m.c", b"int mine;\n"),
+        ("verify m.onnx --plot p.png", "p.png", users_plot),
+        ("compare f.yaml --plot p.svg", "p.svg", users_plot),
+    ],
+)
+def test_somebodys_own_file_is_refused_before_any_work(command, files, line, name, make):
+    shutil.copy(FIXTURES / "format1-formula.onnx", "m.onnx")
+    make(name) if callable(make) else Path(name).write_bytes(make)
+    before, steps = contents(), []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(commands, "showing_progress", lambda: heard_by(steps.append))
+        status, _, err = command(*line.split())
+    assert status == 2 and f"{name}: the output would overwrite a file that is not" in err
+    assert contents() == before and not steps
+
+
+@pytest.mark.parametrize(
+    ("line", "names"),
+    [
+        ("build f.yaml -o model.bin", "model.bin"),
+        ("embed host.onnx f.yaml -o o.onnx --kernels k.so", "o.onnx k.so"),
+        ("export m.onnx", "m.c m.h"),
+        ("verify m.onnx --plot p.png", "p.png"),
+        ("verify m.onnx --plot p.svg", "p.svg"),
+    ],
+)
+def test_earlier_outputs_are_replaced_and_keep_their_permissions(command, files, line, names):
+    shutil.copy(FIXTURES / "format1-formula.onnx", "m.onnx")
+    with preferring("plain"):
+        assert command(*line.split())[0] == 0
+        for name in names.split():
+            os.chmod(name, 0o640)
+        earlier = {name: os.stat(name) for name in names.split()}
+        assert command(*line.split())[0] == 0
+    for name, status in earlier.items():
+        assert os.stat(name).st_mode == status.st_mode and not os.path.samestat(os.stat(name), status)
+
+
+@pytest.mark.parametrize("inches", [(8, 6), (20, 6), (11, 4.6), (11, 16.6), (12, 1.9 + 0.34 * 7)])
+def test_a_plot_without_a_mark_is_known_by_its_format(tmp_path, inches):
+    new_figure(*inches).savefig(tmp_path / "earlier.png", dpi=110)
+    assert PLOT.matches(tmp_path / "earlier.png")
+
+
+@pytest.mark.parametrize("name", ["p.png", "p.svg"])
+def test_a_plot_with_the_mark_may_have_any_format(tmp_path, name):
+    new_figure(1, 1).savefig(tmp_path / name, metadata=PICTURE_MARK)
+    assert PLOT.matches(tmp_path / name)
+
+
+def test_exported_c_is_known_after_an_editor_has_saved_it(tmp_path):
+    text = "\ufeff/*\r\n * f, with a measured error bound. Written by\r\n * qnetc; an edit voids it.\r\n */"
+    (tmp_path / "f.h").write_bytes(text.encode())
+    assert C_SOURCE.matches(tmp_path / "f.h")
+
+
+def test_a_model_replaces_any_model_or_an_empty_file(files):
+    Path("empty").touch()
+    for name in ("host.onnx", "empty"):
+        exp_piece().save(name)
+        assert qnetc.verify(name).verdict == "proved"
+    with pytest.raises(InputError, match="not an ONNX model"):
+        exp_piece().save("t.csv")
+
+
+def test_data_is_replaced_only_with_its_model_and_is_as_private(files, monkeypatch):
+    model = qnetc.embed("host.onnx", "f.yaml", "out.onnx")
+    monkeypatch.setattr(result, "MOST_BYTES_IN_ONE_FILE", 100)
+    os.chmod("out.onnx", 0o600)
+    for _ in range(2):
+        model.save("out.onnx")
+        assert os.stat("out.onnx.data").st_mode & 0o777 == 0o600
+    Path("other.onnx.data").write_text("mine")
+    with pytest.raises(InputError, match="not the data of the model beside it"):
+        model.save("other.onnx")
+
+
+def test_a_private_draft_is_never_readable(command, monkeypatch):
+    modes, opened = [], os.open
+
+    def watched(*arguments, **options):
+        modes.append(os.fstat(descriptor := opened(*arguments, **options)).st_mode & 0o777)
+        return descriptor
+
+    Path("m").touch(0o600)
+    monkeypatch.setattr(os, "open", watched)
+    write_with_data("m", b"secret", "m.data", b"secret")
+    assert modes == [0o600, 0o600]
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="only root can give a file away")
+def test_the_owner_and_the_group_are_kept_or_the_group_gets_no_access(command, monkeypatch):
+    Path("m").touch()
+    os.chmod("m", 0o640)
+    os.chown("m", 1234, 5678)
+    write_atomically("m", b"new")
+    assert ((status := os.stat("m")).st_uid, status.st_gid, status.st_mode & 0o777) == (1234, 5678, 0o640)
+    monkeypatch.setattr(os, "fchown", lambda *_: None)
+    write_atomically("m", b"newer")
+    assert os.stat("m").st_mode & 0o777 == 0o600
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's access lists")
+def test_an_access_list_is_kept_and_none_is_gained(command):
+    entries = [(1, 6, -1), (2, 4, 1234), (4, 0, -1), (16, 4, -1), (32, 0, -1)]  # the owner, and one user who may read
+    shared = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    Path("shared").touch()
+    Path("plain").touch(0o640)
+    try:
+        os.setxattr("shared", "system.posix_acl_access", shared)
+    except OSError:
+        pytest.skip("this file system has no access lists")
+    write_atomically("shared", b"new")
+    assert os.getxattr("shared", "system.posix_acl_access") == shared
+    os.setxattr(".", "system.posix_acl_default", shared)
+    write_atomically("plain", b"new")
+    assert "system.posix_acl_access" not in os.listxattr("plain")
+
+
+@pytest.mark.parametrize("after", range(3))
+def test_ctrl_c_just_after_any_renaming_parts_no_model_from_its_data(command, monkeypatch, after):
+    write_with_data("m", b"old", "m.data", b"old data")
+    calls, rename = iter(range(9)), Path.replace
+
+    def replace(*paths):
+        rename(*paths)
+        if next(calls) == after:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(Path, "replace", replace)
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            write_with_data("m", b"new", "m.data", b"new data")
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert contents() == {"m": b"new", "m.data": b"new data"}

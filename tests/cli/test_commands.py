@@ -18,6 +18,7 @@ import qnetc
 EXAMPLES = Path(__file__).parents[2] / "examples"
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 SQUARE = "polynomial: x^2\ndomain: {x: [0, 3]}\n"
+EARLIER = (Path(__file__).parents[1] / "fixtures" / "format1-formula.onnx").read_bytes()
 
 
 def foreign(*nodes, shape=("batch", 1), **constants):
@@ -79,11 +80,11 @@ def test_a_function_builds_without_the_slow_libraries(tmp_path):
 )
 def test_a_failed_build_explains_itself_and_leaves_the_output_alone(text, status, words, command, tmp_path):
     Path("spec.yaml").write_text(text)
-    Path("spec.onnx").write_text("earlier")
+    Path("spec.onnx").write_bytes(EARLIER)
     found, report, message = command("build", "spec.yaml", "--json")
     assert (found, report["verdict"]) == (status, ["unmet", "error"][status - 1])
     assert all(word in message for word in words)
-    assert Path("spec.onnx").read_text() == "earlier"
+    assert Path("spec.onnx").read_bytes() == EARLIER
     assert len(list(tmp_path.iterdir())) == 2
 
 
@@ -176,7 +177,7 @@ def test_python_takes_sympy_and_broadcasts():
 @pytest.mark.skipif(os.name != "posix", reason="it sends a POSIX signal")
 def test_long_work_shows_progress_and_stops_cleanly_on_ctrl_c(tmp_path):
     (tmp_path / "slow.yaml").write_text("function: sin(x)/sqrt(1 + x)\ndomain: {x: [0, 40000]}\ntolerance: 1e-6\n")
-    (tmp_path / "slow.onnx").write_text("old")
+    (tmp_path / "slow.onnx").write_bytes(EARLIER)
     arguments = [sys.executable, "-m", "qnetc", "build", "slow.yaml", "--json"]
     heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job would inherit SIG_IGN
     with subprocess.Popen(arguments, cwd=tmp_path, stdout=PIPE, stderr=PIPE, text=True, preexec_fn=heeding) as process:
@@ -184,4 +185,4 @@ def test_long_work_shows_progress_and_stops_cleanly_on_ctrl_c(tmp_path):
         process.send_signal(signal.SIGINT)
         out, err = process.communicate()
     assert (process.returncode, json.loads(out)["message"]) == (130, "interrupted") and "Traceback" not in err
-    assert (tmp_path / "slow.onnx").read_text() == "old" and len(list(tmp_path.iterdir())) == 2
+    assert (tmp_path / "slow.onnx").read_bytes() == EARLIER and len(list(tmp_path.iterdir())) == 2

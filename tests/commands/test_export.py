@@ -52,10 +52,10 @@ def test_a_damaged_model_leaves_earlier_files_alone(command):
         if tensor.data_type == onnx.TensorProto.FLOAT:
             tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor) * np.float32(1.5), tensor.name))
     onnx.save(model, "f.onnx")
-    Path("f.c").write_text("earlier")
+    Path("f.c").write_text(earlier := "/* f, with a proved error bound. Written by qnetc; an edit voids it. */")
     status, report, _ = command("export", "f.onnx", "--json")
     assert (status, report["verdict"]) == (1, "refuted") and "nothing was written" in report["message"]
-    assert Path("f.c").read_text() == "earlier" and not Path("f.h").exists()
+    assert Path("f.c").read_text() == earlier and not Path("f.h").exists()
 
 
 @pytest.mark.parametrize(

@@ -241,7 +241,7 @@ def test_if_the_model_cannot_be_written_the_earlier_library_stays(tmp_path, monk
         raise InputError("the disk is full")
 
     monkeypatch.setattr(result, "write_atomically", fail)
-    (tmp_path / "f.so").write_bytes(b"earlier")
+    (tmp_path / "f.so").write_bytes(earlier := b"\x7fELF qnetc: this library needs onnxruntime")
     with pytest.raises(InputError, match="full"):
         with_plain_kernels(host(), tmp_path / "f.so", exp_piece(), output=tmp_path / "out.onnx")
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"earlier"]
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [earlier]
