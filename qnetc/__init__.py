@@ -4,9 +4,11 @@ All but these names, `qnetc.pytorch` and `qnetc.sklearn` is private.
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
+TYPE_CHECKING = False  # importing typing would delay the command's hold on Ctrl-C
 if TYPE_CHECKING:
+    from typing import Any
+
     from qnetc.api import build, embed, kernel, load, piece_nodes, verify
     from qnetc.artifact.model import Model
     from qnetc.artifact.report import Report
@@ -16,7 +18,7 @@ __all__ = ["Model", "QnetcError", "QnetcWarning", "Report", "build", "embed", "k
 _HOMES = {"Model": "artifact.model", "QnetcError": "errors", "QnetcWarning": "errors", "Report": "artifact.report"}
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> "Any":
     """Names load on first use, so that `qnetc --help` is quick."""
     if name not in __all__:
         raise AttributeError(f"module 'qnetc' has no attribute '{name}'")

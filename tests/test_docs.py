@@ -7,7 +7,7 @@ import pytest
 
 import qnetc
 from qnetc import library
-from qnetc.cli import commands
+from qnetc.cli.commands import commands
 from qnetc.core.formula.calls.everyday import EVERYDAY
 from qnetc.core.formula.calls.special_calls import SPECIAL_CALLS
 from qnetc.core.formula.functions import FUNCTIONS, SPELLED_OUT

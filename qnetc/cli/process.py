@@ -1,20 +1,14 @@
-"""The command as a process: its streams may fail, and Ctrl-C may come twice, without a false status."""
+"""The command as a process: its streams may fail without a false status."""
 
 import io
-import math
 import os
-import signal
 import sys
-import threading
-import time
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from typing import Any, TextIO
 
 from qnetc.errors import InputError, QnetcWarning
-
-_SECONDS_TO_STOP = 2.0
 
 
 def with_safe_streams(command: Callable[[], int]) -> int:
@@ -65,26 +59,3 @@ def _discard(stream: TextIO) -> None:
     """Python would flush the broken stream again at exit, and change the status."""
     with suppress(OSError), open(os.devnull, "w") as nowhere:
         os.dup2(nowhere.fileno(), stream.fileno())
-
-
-@contextmanager
-def one_interrupt_at_a_time() -> Iterator[None]:
-    """A Ctrl-C soon after another is ignored, so that it cannot cut short the cleaning up and the exit."""
-    last = -math.inf
-
-    def interrupt(*_: object) -> None:
-        nonlocal last
-        if time.monotonic() > last + _SECONDS_TO_STOP:
-            last = time.monotonic()
-            raise KeyboardInterrupt
-
-    is_main = threading.current_thread() is threading.main_thread()
-    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield
-        return
-    signal.signal(signal.SIGINT, interrupt)
-    try:
-        yield
-    finally:
-        if last == -math.inf:
-            signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 import qnetc
-from qnetc.cli.process import one_interrupt_at_a_time, with_safe_streams
+from qnetc.cli.interrupts import Interrupts
+from qnetc.cli.process import with_safe_streams
 from qnetc.commands import build
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's devices and signals")
@@ -49,7 +50,7 @@ def test_a_narrow_encoding_loses_no_result(monkeypatch):
 def test_a_second_ctrl_c_does_not_stop_the_cleaning_up():
     previous, cleaned = signal.signal(signal.SIGINT, signal.default_int_handler), False
     try:
-        with pytest.raises(KeyboardInterrupt), one_interrupt_at_a_time():
+        with pytest.raises(KeyboardInterrupt), Interrupts():
             try:
                 signal.raise_signal(signal.SIGINT)
             finally:
@@ -58,6 +59,42 @@ def test_a_second_ctrl_c_does_not_stop_the_cleaning_up():
     finally:
         signal.signal(signal.SIGINT, previous)
     assert cleaned
+
+
+CTRL_C_AT = """
+import atexit, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+moment = sys.argv.pop(1)
+
+class Finalized:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+
+def watch(event, arguments):
+    if event == "import" and arguments[0] == moment:
+        try:
+            signal.raise_signal(signal.SIGINT)
+        except KeyboardInterrupt:
+            raise ImportError("initialization failed")  # as an extension does
+    if event == "open" and arguments[0] == "s.yaml" and moment == "finalizer":
+        Finalized()
+
+sys.addaudithook(watch)
+atexit.register(lambda: signal.raise_signal(signal.SIGINT))
+from qnetc.cli import main
+main()
+"""
+
+
+@pytest.mark.parametrize(("moment", "line"), [("click", "-h"), ("numpy", "build -"), ("finalizer", "build s.yaml")])
+def test_ctrl_c_where_python_would_print_or_lose_it(moment, line, tmp_path, monkeypatch):
+    """It comes again while Python exits. Standard input stays open, so a command that reads it must be woken."""
+    (tmp_path / "s.yaml").write_text(SQUARE)
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    arguments, pipe = [sys.executable, "-c", CTRL_C_AT, moment, *line.split()], subprocess.PIPE
+    with subprocess.Popen(arguments, cwd=tmp_path, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as process:
+        assert process.wait(120) == 130 and process.stderr.read().strip() in ("", "interrupted")
+    assert not list(tmp_path.glob("*qnetc*")) + list(tmp_path.glob("tmp*"))
 
 
 def test_a_build_past_its_time_limit_is_undecided(command):
