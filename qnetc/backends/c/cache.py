@@ -10,14 +10,14 @@ import platform
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from platformdirs import user_cache_path
 
 from qnetc.backends.c.compiler import compile_library
+from qnetc.core.notes import note
 from qnetc.core.progress import announce
 from qnetc.errors import InputError
+from qnetc.scratch import NO_ROOM, NoRoomError, scratch_folder
 
 
 def library_of(text: str, flags: Sequence[str]) -> ctypes.CDLL:
@@ -29,15 +29,22 @@ def library_of(text: str, flags: Sequence[str]) -> ctypes.CDLL:
                 return ctypes.CDLL(str(entry))
             entry.unlink()
     announce("compiling the kernel")
-    with suppress(OSError):
-        folder.parent.mkdir(0o700, parents=True, exist_ok=True)
-        folder.mkdir(exist_ok=True)
-        with TemporaryDirectory(dir=folder) as scratch:
-            library = compile_library(text, flags, Path(scratch))
-            return ctypes.CDLL(str(library.replace(folder / f"{_digest(library.read_bytes())}.so")))
+    full_cache = []
     try:  # a home that is read-only, full or closed to programs only costs the next run a compilation
-        with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            return ctypes.CDLL(str(compile_library(text, flags, Path(scratch))))
+        folder.parent.mkdir(0o700, parents=True, exist_ok=True)
+        with scratch_folder(folder.parent) as scratch:
+            library = compile_library(text, flags, scratch)
+            folder.mkdir(exist_ok=True)
+            return ctypes.CDLL(str(library.replace(folder / f"{_digest(library.read_bytes())}.so")))
+    except (OSError, NoRoomError) as error:
+        if isinstance(error, NoRoomError) or error.errno in NO_ROOM:
+            full_cache.append(f"the cache {folder.parent} is full")
+            note(f"{full_cache[0]}, so the kernel is not kept")
+    try:
+        with scratch_folder() as scratch:
+            return ctypes.CDLL(str(compile_library(text, flags, scratch)))
+    except NoRoomError as error:
+        raise NoRoomError(", and ".join([*full_cache, error.cause]), hint=error.hint) from None
     except OSError as error:
         raise InputError(f"cannot write or load the kernel: {error}", hint="set TMPDIR to a usable folder") from None
 

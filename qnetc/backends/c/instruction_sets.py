@@ -7,6 +7,9 @@ from dataclasses import dataclass
 
 from numpy._core._multiarray_umath import __cpu_features__
 
+# What `platform.machine` gives on Linux, on Windows, and on the BSDs. macOS says x86_64 or arm64.
+_X86, _ARM = ("x86_64", "AMD64", "amd64"), ("aarch64", "ARM64", "arm64")
+
 
 @dataclass(frozen=True)
 class Cycles:
@@ -46,7 +49,7 @@ INSTRUCTION_SETS = {
             table_bytes=128,
             cycles=Cycles(0.55, 0.42, 0.5, 0.72, miss=0.2),
             registers=32,
-            machines=("x86_64",),
+            machines=_X86,
             allowed_by="defined(__AVX512F__) && defined(__AVX512DQ__) && defined(__AVX512VL__) && defined(__FMA__)",
         ),
         InstructionSet(
@@ -57,7 +60,7 @@ INSTRUCTION_SETS = {
             vector_bytes=32,
             table_bytes=32,
             cycles=Cycles(0.35, 0.5, 1.2, 1.0),
-            machines=("x86_64",),
+            machines=_X86,
             allowed_by="defined(__AVX2__) && defined(__FMA__)",
         ),
         InstructionSet(
@@ -69,7 +72,7 @@ INSTRUCTION_SETS = {
             table_bytes=32,
             cycles=Cycles(0.3, 0.4, 0.6, 1.0),
             registers=32,
-            machines=("aarch64", "arm64"),
+            machines=_ARM,
             allowed_by="defined(__aarch64__) && defined(__ARM_NEON) && !defined(__ARM_BIG_ENDIAN)",
         ),
         InstructionSet("plain", (), (), (), vector_bytes=0, table_bytes=0, cycles=Cycles(0.5, 1.0, 0.0, 2.0)),

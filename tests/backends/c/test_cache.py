@@ -1,3 +1,5 @@
+import os
+import shutil
 import subprocess
 import sys
 
@@ -5,7 +7,9 @@ import pytest
 
 from qnetc.backends.c import cache, compiler
 from qnetc.backends.c.compiler import FLAGS
+from qnetc.core.notes import collecting_notes
 from qnetc.errors import InputError
+from qnetc.scratch import NoRoomError
 
 TEXT = "int answer(void) { return 42; }"
 
@@ -44,7 +48,51 @@ def test_a_cache_that_cannot_be_written_only_costs_time(home):
     assert cache.library_of(TEXT, FLAGS).answer() == 42
 
 
-def test_a_failing_compiler_is_quoted_and_leaves_nothing(home):
+def test_a_failing_compiler_is_quoted_and_leaves_nothing(home, monkeypatch):
+    monkeypatch.setattr(compiler, "find_spec", lambda name: None)
     with pytest.raises(InputError, match="(?s)compiler .* failed.*unfit"):
         cache.library_of("#error unfit", FLAGS)
     assert not list(home.glob("qnetc/kernels/*/*"))
+
+
+@pytest.fixture
+def as_cc(tmp_path, monkeypatch):
+    """Puts a shell script first on the PATH. In it, $REAL is the compiler that it hides."""
+    monkeypatch.setenv("REAL", shutil.which("cc"))
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+
+    def install(script):
+        (tmp_path / "cc").write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / "cc").chmod(0o755)
+
+    return install
+
+
+@pytest.mark.parametrize("script", ["echo 'xcrun: error: invalid active developer path' >&2; exit 1", "exit 0"])
+def test_a_cc_that_does_not_work_hides_no_zig(home, as_cc, monkeypatch, script):
+    """Zig takes long to fill an empty cache, so a module of its name hands the work to the real cc."""
+    as_cc(script)
+    (home / "ziglang.py").write_text("import os, sys\nos.execv(cc := os.environ['REAL'], [cc, *sys.argv[4:]])")
+    monkeypatch.setenv("PYTHONPATH", str(home))
+    monkeypatch.setattr(compiler, "find_spec", lambda name: True)
+    assert cache.library_of(TEXT, FLAGS).answer() == 42
+    assert compiler.link_library([compiler.Unit(TEXT, ())], home).exists()
+    monkeypatch.setattr(compiler, "find_spec", lambda name: None)
+    with pytest.raises(InputError, match="cc failed.*\n.*pip install ziglang"):
+        compiler.find_compiler()
+
+
+def test_a_full_cache_is_named_and_only_costs_time(home, as_cc):
+    as_cc(
+        'case "$*" in */kernels/*) echo "ld: final link failed: No space left on device" >&2; exit 1;; esac\n$REAL "$@"'
+    )
+    with collecting_notes() as notes:
+        assert cache.library_of(TEXT, FLAGS).answer() == 42
+    assert notes == [f"the cache {home}/qnetc/kernels is full, so the kernel is not kept"]
+
+
+def test_the_compiler_is_not_blamed_for_a_lack_of_room(home, as_cc):
+    as_cc('ulimit -f 4; $REAL "$@"')
+    with pytest.raises(NoRoomError, match="the cache .* is full, and the temporary folder .* is full: File too large"):
+        cache.library_of(TEXT, FLAGS)
+    assert not list(home.glob("qnetc/kernels/*"))
