@@ -3,12 +3,13 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 INTEROP := .venv-interop
+FLOORS := .venv-floors
 WEB := examples/web/node_modules/onnxruntime-web/package.json
 
 export ORT_DISABLE_TELEMETRY ?= 1
 export OPENVINO_TELEMETRY_OPTOUT ?= 1
 
-.PHONY: demo test test-interop debian-packages gpu lint soak bench reproduce
+.PHONY: demo test test-floors test-interop debian-packages gpu lint soak bench reproduce
 
 demo: $(READY)
 	mkdir -p build
@@ -17,6 +18,9 @@ demo: $(READY)
 
 test: lint
 	$(BIN)/pytest -q -n auto --ignore=tests/interop
+
+test-floors: $(FLOORS)/.installed
+	$(FLOORS)/bin/pytest -q tests/test_floors.py
 
 test-interop: $(INTEROP)/.installed $(WEB) debian-packages
 	$(INTEROP)/bin/pytest -q -rs tests/interop
@@ -62,6 +66,13 @@ $(INTEROP)/.installed: pyproject.toml
 	test -x $(INTEROP)/bin/python || $(PYTHON) -m venv $(INTEROP)
 	$(INTEROP)/bin/python -m pip install -q torch==2.13.0
 	$(INTEROP)/bin/python -m pip install -q -e ".[interop]"
+	touch $@
+
+# Each dependency is held to the oldest release that pyproject.toml allows.
+$(FLOORS)/.installed: pyproject.toml
+	test -x $(FLOORS)/bin/python || $(PYTHON) -m venv $(FLOORS)
+	sed -nE '/^dependencies/,/^]/s/^ *"([^">]+)>=([^",]+).*/\1==\2/p' pyproject.toml > $(FLOORS)/floors.txt
+	$(FLOORS)/bin/python -m pip install -q -r $(FLOORS)/floors.txt -e . pytest
 	touch $@
 
 $(WEB): examples/web/package.json

@@ -63,8 +63,11 @@ def data_files(model: onnx.ModelProto, folder: Path) -> set[Path]:
 
 
 def load_external_data(host: onnx.ModelProto, label: str, folder: Path) -> None:
-    """ONNX confines the reading to the host's folder."""
+    """Only from the host's folder. ONNX refuses other paths, but its older releases follow a link that leads out."""
     try:
+        for file in data_files(host, folder):
+            if not Path(os.path.realpath(file)).is_relative_to(os.path.realpath(folder)):
+                raise ValueError(f"{file} leads out of the host's folder")
         onnx.load_external_data_for_model(host, str(folder.absolute()))
     except (OSError, ValueError, onnx.checker.ValidationError) as error:
         raise InputError(f"cannot read the host's external data: {error}", Place(label)) from None

@@ -1,18 +1,17 @@
 """The runtimes that `verify` can use, and how each departs from the arithmetic that the proof assumes."""
 
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
 
 from qnetc.core.progress import OutOfTimeError
-from qnetc.errors import InputError
+from qnetc.errors import InputError, QnetcError
 from qnetc.runtime.sessions import Runner, by_columns, fed_inputs, onnxruntime_runner, open_session
+from qnetc.scratch import scratch_folder
 
 
 def _native(model: onnx.ModelProto) -> Runner:
@@ -47,8 +46,8 @@ def _openvino(model: onnx.ModelProto) -> Runner:
 def _tract(model: onnx.ModelProto) -> Runner:
     import tract
 
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "model.onnx")
+    with scratch_folder() as folder:
+        path = folder / "model.onnx"
         path.write_bytes(model.SerializeToString())
         runnable = tract.onnx().load(str(path)).into_model().into_runnable()
     names, rehearsal = [value.name for value in fed_inputs(model)], open_session(model)
@@ -83,6 +82,13 @@ def require_runtime(name: str, provider: str) -> None:
         raise InputError(f"the provider '{provider}' is for onnxruntime, not for {name}")
     if find_spec(RUNTIMES[name].module) is None:
         raise InputError(f"{name} is not installed", hint=f"pip install {RUNTIMES[name].module}")
+    if name == "reference" and is_onnx_before(1, 24):  # on a GatherElements of over 64 entries
+        cause = f"the reference runtime needs onnx 1.24 or later, since that of {onnx.__version__} fails on tables"
+        raise InputError(cause, hint='pip install "onnx>=1.24", or use another runtime')
+
+
+def is_onnx_before(major: int, minor: int) -> bool:
+    return tuple(map(int, onnx.__version__.split(".")[:2])) < (major, minor)
 
 
 def open_runner(model: onnx.ModelProto, name: str, provider: str = "cpu", threads: int = 0) -> Runner:
@@ -91,7 +97,7 @@ def open_runner(model: onnx.ModelProto, name: str, provider: str = "cpu", thread
         return onnxruntime_runner(model, provider, threads)
     try:
         return load(model)
-    except (InputError, MemoryError, OutOfTimeError):
+    except (QnetcError, MemoryError, OutOfTimeError):
         raise
     except Exception as error:  # a runtime's exceptions share no base of their own
         raise InputError(f"the model does not load in {name}: {str(error)[:500]}") from None
