@@ -1,6 +1,8 @@
 """The functions that `import qnetc` offers."""
 
 import os
+import sys
+import traceback
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -40,7 +42,7 @@ def _with_notes(command: Callable[P, R]) -> Callable[P, R]:
             result: Any = command(*arguments, **options)
         for caution in notes:
             if isinstance(caution, Caution):
-                warnings.warn(str(caution), QnetcWarning, stacklevel=2)
+                warnings.warn(str(caution), QnetcWarning, stacklevel=_callers_level())
         report = result if isinstance(result, Report) else result.report
         report = replace(report, message="\n".join(filter(None, [report.message, *notes])) or None)
         if isinstance(result, Report):
@@ -49,6 +51,12 @@ def _with_notes(command: Callable[P, R]) -> Callable[P, R]:
         return result
 
     return noted
+
+
+def _callers_level() -> int:
+    """The `stacklevel` of the user's own line, also where one public function calls another."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    return next((level for level, name in enumerate(modules, 1) if name.partition(".")[0] != "qnetc"), 1)
 
 
 @_with_notes

@@ -4,7 +4,7 @@ import numpy as np
 
 from qnetc.commands.swings import note_swings
 from qnetc.core.formula.expr import walk
-from qnetc.core.notes import note
+from qnetc.core.notes import note, warn
 from qnetc.core.numerics.formats import EDGE_FORMATS, Format
 from qnetc.core.spec import Grid
 from qnetc.core.targets import Target
@@ -32,7 +32,7 @@ def note_tables(target: Target, lowering: str) -> None:
     if lowering == "layers" and spec.norm == "max":
         _note_jump_at_zero(target)
     if spec.outside == "extrapolate" and spec.method not in ("auto", "cells"):
-        note(f"method {spec.method} does not continue the table's end pieces beyond the domain; method: cells does")
+        warn(f"method {spec.method} does not continue the table's end pieces beyond the domain; method: cells does")
     elif spec.outside == "extrapolate" and is_curved(spec):
         reach = reach_of(target)
         ends = zip(spec.inputs, reach.low[:, 0], reach.high[:, 0], strict=True)
@@ -55,7 +55,7 @@ def _note_jump_at_zero(target: Target) -> None:
             cause = f"dense layers cannot jump at {name} = 0, so the bound counts that whole step"
             if target.spec.tolerance:
                 raise UnmetError(cause, target.spec.place("tolerance"), "use --lowering fast or kernel")
-            note(f"{cause}; --lowering fast can")
+            warn(f"{cause}; --lowering fast can")
 
 
 def _note_noise(target: Target, grid: Grid) -> None:

@@ -48,11 +48,11 @@ def read_text(path: Path, most_bytes: int, named_at: Place | None = None) -> str
 
 
 def decoded(content: bytes) -> str:
-    """With every kind of line end as a line feed."""
+    """With every kind of line end as a line feed. Python's csv module leaves two returns before it on Windows."""
     from bs4 import UnicodeDammit  # it follows a byte-order mark, then tries these in order: no statistics
 
     text = (UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or "") if content else ""
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
 @contextmanager

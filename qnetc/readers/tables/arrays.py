@@ -4,6 +4,7 @@ import io
 import math
 import warnings
 from collections.abc import Mapping
+from inspect import getattr_static
 from pathlib import Path
 from typing import IO, Any
 
@@ -47,15 +48,22 @@ def _read_npy(file: IO[bytes], size: int, most_cells: int, place: Place) -> np.n
     return npy.read_array(file, allow_pickle=False)
 
 
+def column_labels(content: Any) -> list[Any] | None:
+    """The keys of the columns of a mapping, a record array, a data frame or an Arrow table; None for anything else."""
+    if isinstance(content, Mapping):
+        return list(content)
+    if isinstance(content, np.ndarray | np.void):
+        return list(content.dtype.names) if content.dtype.names else None
+    # A static look keeps out the items that pandas and xarray also offer as attributes.
+    attribute = next(
+        (name for name in ("column_names", "columns") if getattr_static(content, name, None) is not None), None
+    )
+    return list(getattr(content, attribute)) if attribute else None
+
+
 def named_arrays(content: Any, place: Place) -> Arrays:
     """From an array, a record array, a mapping of names to arrays, or a data frame."""
-    if isinstance(content, Mapping):
-        names = list(content)
-    elif isinstance(content, np.ndarray) and content.dtype.names:
-        names = list(content.dtype.names)
-    elif hasattr(content, "columns"):
-        names = list(content.columns)
-    else:
+    if (names := column_labels(content)) is None:
         return {"": _as_array(content, "", place)}
     if not names:
         raise InputError("the samples hold no array", place)

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from qnetc.core.notes import note
+from qnetc.core.notes import warn
 from qnetc.core.spec.schema import Samples
 from qnetc.core.spec.wording import listed
 from qnetc.errors import InputError, Place
@@ -38,7 +38,7 @@ def read_bare_values(source: CellRows | Arrays, place: Place, fields: Fields, ga
         table = cell_table(source, fields, "outputs", gaps, inputs)
         outputs, values = _bare_table(table, fields, len(long_axes))
         if len(found := blocks(table.rows, table.start)) > 1:
-            note(f"{place}: the blocks at lines {line_ranges(found)} are read as one table; `lines` chooses one")
+            warn(f"{place}: the blocks at lines {line_ranges(found)} are read as one table; `lines` chooses one")
     else:
         outputs, values = _bare_arrays(source, place, fields, len(inputs))
     check_size(len(inputs), len(outputs), values.size // len(outputs), place)

@@ -10,7 +10,7 @@ from qnetc.errors import InputError, Place
 from qnetc.readers.entries import Fields
 from qnetc.readers.tables.gaps import Gaps
 from qnetc.readers.tables.grids import Names
-from qnetc.readers.tables.heads import find_names
+from qnetc.readers.tables.names import find_names
 from qnetc.readers.tables.table import CellTable
 from qnetc.readers.tables.text_cells import CellRows
 

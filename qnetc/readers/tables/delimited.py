@@ -42,6 +42,7 @@ def read_delimited(path: Path, part: LineRange, named_at: Place | None) -> CellR
             rows.comments.append((number, line[comment.end() :]))
             continue
         elif _BLANK.fullmatch(line):
+            rows.blanks.append((number, line))
             continue
         elif _RULE.fullmatch(line):
             rows.rules.append((number, line))

@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from qnetc.core.notes import note
+from qnetc.core.notes import note, warn
 from qnetc.core.spec.schema import Samples
 from qnetc.core.spec.wording import listed, quoted
 from qnetc.errors import InputError, Place
 from qnetc.readers.tables.arrays import Arrays, named_arrays, real_array
 from qnetc.readers.tables.gaps import Gaps
 from qnetc.readers.tables.grids import check_size, grid_from_axes
-from qnetc.readers.tables.heads import clean_name, find_names
+from qnetc.readers.tables.heads import clean_name
+from qnetc.readers.tables.names import find_names
 from qnetc.readers.tables.text_cells import cell_number
 
 
@@ -26,8 +27,10 @@ def _only_counts(labels: Any) -> bool:
 
 
 def note_unused_index(frame: Any) -> None:
+    """Unnamed whole numbers are most often what is left of the row numbers after a selection, and so no data."""
     if not _only_counts(frame.index):
-        note("the frame's index is not used; to make it an input, name it and list it in `inputs`")
+        say = warn if any(frame.index.names) or frame.index.dtype.kind != "i" else note
+        say("the frame's index is not used; to make it an input, name it and list it in `inputs`")
 
 
 def frame_columns(content: Any, inputs: Collection[str] | None, place: Place) -> tuple[Arrays, list[str]]:
@@ -48,7 +51,8 @@ def frame_columns(content: Any, inputs: Collection[str] | None, place: Place) ->
     if not used and not set(index.names) <= set(arrays):
         note_unused_index(frame)
     elif used and inputs is None:
-        note(f"the frame's index is read as input: {listed(used)}; `inputs` chooses otherwise")
+        say = warn if not any(index.names) and index.dtype.kind == "i" else note  # which may only number the rows
+        say(f"the frame's index is read as input: {listed(used)}; `inputs` chooses otherwise")
     return arrays | {name: levels[name] for name in used}, used
 
 

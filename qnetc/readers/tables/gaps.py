@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qnetc.core.notes import note
+from qnetc.core.notes import warn
 from qnetc.core.spec.schema import Samples
 
 Ranges = Mapping[str, tuple[float, float]]
@@ -102,7 +102,7 @@ def without_single_points(samples: Samples, gaps: Gaps) -> Samples:
                 low, high = point - reach, point + reach
             largest = np.finfo(float).max
             axes[k], values = np.clip([low, high], -largest, largest), values.repeat(2, k)
-            note(
+            warn(
                 f"{name} is {point:.7g} in every sample: the model takes this input, in [{low:.7g}, {high:.7g}], "
                 "and does not depend on it"
             )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qnetc.core.notes import note
+from qnetc.core.notes import note, warn
 from qnetc.core.spec import limits
 from qnetc.core.spec.schema import Grid, Samples
 from qnetc.core.spec.wording import listed, quoted
@@ -140,9 +140,9 @@ def _filled(rows: _Rows, axes: _Axes, index: np.ndarray, gaps: Gaps) -> tuple[_A
     first = [axis[k] for axis, k in zip(axes, np.unravel_index(absent.argmax(), shape), strict=True)]
     note(f"{file}: filled {absent.sum():,} of {size:,} grid points, the first at {_point(rows.inputs, first)}")
     if alone:
-        note(f"{file}: most lines along {along} have one sample, which is held all along them; {reorder}")
+        warn(f"{file}: most lines along {along} have one sample, which is held all along them; {reorder}")
     if hint := _rounding_hint(rows, axes):
-        note(f"{file}: {hint}")
+        warn(f"{file}: {hint}")
     fill(axes, values)
     return axes, values
 
@@ -163,7 +163,7 @@ def _complete_part(rows: _Rows, whole: _Axes, index: np.ndarray, gaps: Gaps) -> 
     rows.refuse(rows.outputs, rows.values, ~np.isfinite(rows.values))
     if math.prod(map(len, axes)) != len(rows):
         raise _missing_point(rows, axes)
-    note(f"the grid has gaps outside the domain, so it is read without {' and '.join(lost)}")
+    warn(f"the grid has gaps outside the domain, so it is read without {' and '.join(lost)}")
     return axes, rows.values
 
 

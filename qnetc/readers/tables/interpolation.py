@@ -7,7 +7,7 @@ import numpy as np
 from qnetc.core.spec.schema import INTERPOLATIONS, Grid, Samples
 from qnetc.core.spec.wording import quoted, suggestion
 from qnetc.readers.entries import Entry, Fields
-from qnetc.readers.tables.heads import find_names
+from qnetc.readers.tables.names import find_names
 from qnetc.readers.tables.smoothing import smoothed
 
 _OTHER_NAMES = {"pchip": "monotone"}

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from qnetc.core.notes import note
+from qnetc.core.notes import warn
 from qnetc.core.spec.schema import Samples
 from qnetc.errors import InputError, Place
 from qnetc.readers.tables.arrays import Arrays
@@ -57,7 +57,7 @@ def _first_row_of_matrix(table: CellTable) -> tuple[str, np.ndarray]:
         cause = "the labels of the matrix's columns should be numbers"
         raise InputError(cause, table.rows.place(table.start - 1), "if this line is a title, leave it out with `lines`")
     if number_columns(corner):
-        note(f"{table.rows.place(row)}: this row is read as the columns' labels, and its {corner[0]} is skipped")
+        warn(f"{table.rows.place(row)}: this row is read as the columns' labels, and its {corner[0]} is skipped")
     elif row < table.start and len(below := [cell for cell in table.rows.cells(row + 1) if cell]) == 1:
         corner = [f"{below[0]}\\{' '.join(corner)}"]  # as pandas writes it: the rows' name is under the columns'
     return " ".join(corner), np.concatenate([number for number, _ in numbers])

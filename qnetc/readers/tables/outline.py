@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from itertools import chain
 
-from qnetc.core.notes import note
+from qnetc.core.notes import warn
 from qnetc.core.spec import limits
 from qnetc.errors import InputError, Place
 from qnetc.readers.tables.aligned import Ruler
@@ -18,7 +18,8 @@ from qnetc.readers.tables.blocks import (
     touches_previous,
 )
 from qnetc.readers.tables.gaps import NO_GAPS, Gaps
-from qnetc.readers.tables.heads import LIKE_A_NUMBER, clean_name, find_names, holds_units, like_data, note_skipped
+from qnetc.readers.tables.heads import LIKE_A_NUMBER, clean_name, holds_units, is_record, like_data, note_skipped
+from qnetc.readers.tables.names import find_names
 from qnetc.readers.tables.text_cells import CellRows, number_columns, trimmed
 
 MISSING = re.compile(r"n/?a|n\.a\.|null|none|missing|\?+|#[A-Z/0]{2,}[!?]?", re.IGNORECASE)
@@ -30,7 +31,8 @@ USE_LINES = "if this line is no part of the table, leave it out with `lines: fir
 class Outline:
     """`wanted` names help to tell the header from other lines. A `matrix` has labels, not names, in its first row.
 
-    Given the header, `keys` gives the columns that the spec says no row of the table can lack.
+    Given the header, `keys` gives the columns that the spec says no row of the table can lack. In a table of `points`,
+    a row at either end counts even if it leaves all the wanted columns empty.
     """
 
     def __init__(
@@ -40,6 +42,7 @@ class Outline:
         matrix: bool = False,
         gaps: Gaps = NO_GAPS,
         keys: Callable[[list[str]], Sequence[int]] = lambda header: (),
+        points: bool = False,
     ) -> None:
         self.rows, self.file, self.wanted, self.gaps, self.matrix = rows, Place(rows.file), wanted, gaps, matrix
         self.start = self._first_typical_row(matrix)
@@ -53,7 +56,11 @@ class Outline:
             typical = tuple(range(min(chain(typical, *top)), self.width))[:200]
         self.header_row = self._header_row(strict=not matrix)
         self.header = self._commented_header() if self.header_row is None else self._names(rows.raw[self.header_row])
+        while points and self.header_row is not None and self._lacks_wanted_cells(self.start - 1):
+            self.start -= 1
         end = table_end(rows, self.start, typical, keys(self.header + [""] * (self.width - len(self.header))))
+        while points and end < len(rows) and touches_previous(rows, end) and self._lacks_wanted_cells(end):
+            end += 1
         note_skipped(rows, list(zip(rows.lines[end:], rows.raw[end:], strict=True)), "below the table")
         self.rows = rows = rows.cut(end)
         self.label_row = self._label_row() if matrix else None
@@ -153,6 +160,13 @@ class Outline:
         names = [clean_name(cell) for cell in cells]
         return bool(self.wanted) and all(find_names(self.wanted, names))
 
+    def _lacks_wanted_cells(self, row: int) -> bool:
+        columns, cells = list(chain(*find_names(self.wanted, self.header))), self.rows.cells(row)
+        is_empty = bool(columns) and not any(cells[k] for k in columns if k < len(cells))
+        has_room = not self.rows.separator or len(self.rows.split(self.rows.raw[row])) >= self.width
+        is_units = row < self.start and holds_units(cells)
+        return is_empty and has_room and not is_units and row != self.header_row
+
     def _cells(self, raw: list[str] | str) -> list[str]:
         """Where a line has too many cells, a separator inside brackets is part of a name."""
         cells, separator = trimmed(self.rows.split(raw)), self.rows.separator
@@ -179,8 +193,12 @@ class Outline:
         cells, columns = self.rows.cells(row), number_columns(self._cells(self.rows.raw[row]))
         if all(like_data(cell) for cell in cells if cell) or (columns == (0,) and self._is_lone_number(row)):
             return True
+        if self.rows.separator == " " and cells[0].startswith(";"):  # a comment, as in the files of rocket motors
+            return not self._has_wanted_names(cells)
+        names = self._names(self.rows.raw[row])
         is_title = bool(columns) and self.rows.separator != " " and self._is_caption(row)
-        return is_title and not self._has_wanted_names(cells)
+        is_values = not self.matrix and is_record(names) and not self._has_wanted_names(names)
+        return is_values or (is_title and not self._has_wanted_names(cells))
 
     def _header_row(self, strict: bool) -> int | None:
         """The row with the names that the spec uses; or else the last one that holds neither units nor data."""
@@ -235,15 +253,15 @@ class Outline:
                 continue
             if row == self.header_row and not matrix:
                 if any(map(like_data, cells)):
-                    note(f"{rows.place(row)}: this line is read as the header, though it holds numbers")
-            elif any(map(like_data, cells)):
+                    warn(f"{rows.place(row)}: this line is read as the header, though it holds numbers")
+            elif any(map(like_data, cells)) or is_record(cells):
                 data.append((rows.lines[row], rows.raw[row]))
             elif not matrix and (row == self.start - 1 or (self._fits(cells) and row + 1 == self.header_row)):
                 text.append((rows.lines[row], rows.raw[row]))
         note_skipped(rows, data, "with numbers, above the table")
         note_skipped(rows, text, "as units or a title")
         for row in stray_ends(rows, self.start + (matrix and self.label_row is None)):
-            note(f"{rows.place(row)}: this line stands apart, but is read as a row; if it is none, set `lines`")
+            warn(f"{rows.place(row)}: this line stands apart, but is read as a row; if it is none, set `lines`")
         first, last = rows.lines[self.start], rows.lines[-1]
         note_skipped(rows, [rule for rule in rows.rules if first < rule[0] < last], "as a rule between rows")
         near = [(line, raw) for line, raw in rows.comments[:10_000] if line >= first - _MOST_HEAD_ROWS]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from qnetc.core.notes import note
+from qnetc.core.notes import warn
 from qnetc.core.spec import limits
 from qnetc.core.spec.wording import listed, quoted
 from qnetc.errors import InputError, Place
@@ -113,7 +113,7 @@ class CellTable(Outline):
         if len(cells) < self.width and has_values and in_block:
             placed = self._ruler.cells(rows.raw[row]) if self._ruler else None
             if placed and self.gaps.allowed:
-                note(f"{self.file}: in rows that lack cells, the others are placed by how they line up")
+                warn(f"{self.file}: in rows that lack cells, the others are placed by how they line up")
                 return placed
             hint += f"; {OFFER_FILL}" if placed else "; write `nan` for a value that is absent, and add `missing: fill`"
         if rows.separator in " ," and any(re.match(r"[0-9]{3}\b", cell) for cell in cells[1:]):
@@ -145,8 +145,8 @@ class CellTable(Outline):
 Table = ArrayTable | CellTable
 
 
-def as_table(source: CellRows | Arrays, place: Place, wanted: Collection[str] = ()) -> Table:
-    return CellTable(source, wanted) if isinstance(source, CellRows) else ArrayTable(source, place)
+def as_table(source: CellRows | Arrays, place: Place) -> Table:
+    return CellTable(source) if isinstance(source, CellRows) else ArrayTable(source, place)
 
 
 def data_columns(table: Table, fewest: int) -> list[int]:
@@ -154,12 +154,12 @@ def data_columns(table: Table, fewest: int) -> list[int]:
     columns = table.columns
     remarks = [k for k in columns if table.holds_remarks(k)] if isinstance(table, CellTable) else []
     if remarks and len(columns) - len(remarks) >= fewest:
-        note(f"{table.file}: skipped the columns of text: {listed(table.header[k] or str(k + 1) for k in remarks)}")
+        warn(f"{table.file}: skipped the columns of text: {listed(table.header[k] or str(k + 1) for k in remarks)}")
         columns = sorted(set(columns) - set(remarks))
     first, *others = columns
     if len(others) >= fewest and not table.header[first] and all(table.header[column] for column in others):
         index = table.numbers([first])[:, 0]
         if index[0] in (0, 1) and (index == index[0] + np.arange(len(index))).all():
-            note(f"{table.file}: the unnamed first column only numbers the rows, and is skipped")
+            warn(f"{table.file}: the unnamed first column only numbers the rows, and is skipped")
             return others
     return columns

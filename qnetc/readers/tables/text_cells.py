@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from qnetc.core.notes import note
+from qnetc.core.notes import note, warn
 from qnetc.core.spec.wording import quoted
 from qnetc.errors import InputError, Place
 
@@ -34,6 +34,7 @@ class CellRows:
     lines: list[int] = field(default_factory=list)
     comments: list[tuple[int, list[str] | str]] = field(default_factory=list)  # with their lines
     rules: list[tuple[int, list[str] | str]] = field(default_factory=list)  # of dashes, likewise
+    blanks: list[tuple[int, str]] = field(default_factory=list)  # likewise; they may hold separators and quotes
 
     def __len__(self) -> int:
         return len(self.raw)
@@ -143,7 +144,7 @@ class NumberReader:
         if len(marks := undecided if apart else undecided & self.surely_thousands) == 1:
             (self.thousands,) = marks
             row, cell = self.first[self.thousands]
-            note(f"{self.rows.place(row)}: {self.thousands!r} is read as marking thousands, as in {quoted(cell)}")
+            warn(f"{self.rows.place(row)}: {self.thousands!r} is read as marking thousands, as in {quoted(cell)}")
             return True
         if len(self.first) == 2:
             (_, earlier), (row, later) = sorted(self.first.values())
@@ -160,5 +161,5 @@ class NumberReader:
             raise InputError(cause, self.rows.place(row), hint)
         if self.points_look_like_thousands or self.rows.separator not in ("", ","):
             reading = f"{quoted(cell)} is read as {cell_number(cell):g}"
-            note(f"{self.rows.place(row)}: {reading}; if {mark!r} marks thousands in this table, remove it")
+            warn(f"{self.rows.place(row)}: {reading}; if {mark!r} marks thousands in this table, remove it")
         return False
