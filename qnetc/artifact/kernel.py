@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from qnetc.artifact.points import read_arrays
+from qnetc.artifact.points import Variables, read_arrays, with_mask
 from qnetc.artifact.report import Report
 from qnetc.artifact.summary import summary
 from qnetc.backends.c.native import compile_model
@@ -28,7 +28,7 @@ class Kernel:
 
     def __init__(self, model: onnx.ModelProto, report: Report) -> None:
         self._model, self._native, self.report = model, compile_model(model), report
-        self.ctypes = self._native.point
+        self.ctypes, self._variables = self._native.point, Variables(model)
 
     def __repr__(self) -> str:
         return f"<qnetc.Kernel {summary(self._model, self.report)}>"
@@ -37,14 +37,14 @@ class Kernel:
         """The graph travels, and is compiled for the processor that receives it."""
         return Kernel, (self._model, self.report)
 
-    def __call__(self, *arrays: Any, out: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
-        """One array for each variable, broadcast together, or one array whose last axis holds the variables.
+    def __call__(self, /, *arrays: Any, out: Any = None, threads: Any = None, **named: Any) -> np.ndarray:
+        """Takes the variables as a `Model` does.
 
         The result has the shape of the points, with one more axis at the end if there are several outputs. It is
         written to `out`, if that is given. Up to `threads` threads share large arrays; 0 is one for each core.
         """
         native = self._native
-        if out is None and threads == 1:
+        if out is None and threads is None and not named:
             x = arrays[0] if len(arrays) == 1 == native.inputs == native.outputs else None
             if type(x) is np.ndarray and x.size > 1 and x.dtype is native.dtype and x.flags.carray:  # the common call
                 y = np.empty(x.shape, native.dtype)
@@ -52,20 +52,39 @@ class Kernel:
                 return y
             if (point := self._at_one_point(arrays)) is not None:
                 return point
-        sources, shape = read_arrays(arrays, native.inputs, native.dtype)
+        elif out is not None or threads is not None:
+            out, threads, named = self._options(arrays, {"out": out, "threads": threads}, named)
+        sources, shape, mask = read_arrays(arrays, named, self._variables)
         sources = [x if x.flags.c_contiguous and x.flags.aligned else x.copy() for x in sources]
         shape = shape if native.outputs == 1 else (*shape, native.outputs)
         y = out if out is not None and self._can_fill(out, shape, sources) else np.empty(shape, native.dtype)
-        if threads != 1 and (parts := self._parts(y.size // native.outputs, threads)) > 1:
+        if threads is not None and (parts := self._parts(y.size // native.outputs, threads)) > 1:
             self._run_in_threads(sources, y, parts)
         elif len(sources) == 1:
             native.rows(y.size // native.outputs, _address(sources[0]), _address(y))
         else:
             self._runner(sources, y)(0, y.size // native.outputs)
-        if out is None or out is y:
-            return y
-        out[...] = y
+        if out is None:
+            return with_mask(y, mask)
+        if out is not y:
+            out[...] = with_mask(y, mask)
         return out
+
+    def _options(
+        self, arrays: tuple[Any, ...], options: dict[str, Any], named: dict[str, Any]
+    ) -> tuple[Any, Any, dict[str, Any]]:
+        """`out`, `threads` and the named variables. A variable of either name takes it, if the call needs that."""
+        count = self._variables.count
+        if len(arrays) + len(named) < count:
+            own = {name: x for name, x in options.items() if x is not None and name in self._variables.names}
+            if own and len(arrays) + len(named) + len(own) == count:
+                if len(arrays) == 1 and not named and np.shape(arrays[0])[-1:] == (count,):
+                    cause = f"{' and '.join(own)} could be a variable here, or the kernel's option"
+                    raise InputError(
+                        cause, hint="give each variable as an array of its own, all in order or all by name"
+                    )
+                named, options = named | own, options | dict.fromkeys(own)
+        return options["out"], options["threads"], named
 
     def _at_one_point(self, arrays: tuple[Any, ...]) -> np.ndarray | None:
         """Or None if there are more. The general way would cost many times what the point does."""
@@ -98,7 +117,8 @@ class Kernel:
             raise InputError(f"out is of {out.dtype}, which cannot hold {self._native.dtype} within the bound")
         is_in_place = self._native.outputs == 1 and len(sources) == self._native.inputs
         overlaps = (np.may_share_memory(x, out) and not (is_in_place and _address(x) == _address(out)) for x in sources)
-        return out.dtype == self._native.dtype and out.flags.carray and not any(overlaps)
+        is_plain = out.dtype == self._native.dtype and out.flags.carray and not isinstance(out, np.ma.MaskedArray)
+        return is_plain and not any(overlaps)
 
     def _runner(self, sources: list[np.ndarray], y: np.ndarray) -> Callable[[int, int], None]:
         """What computes the points from `start` up to `stop`."""

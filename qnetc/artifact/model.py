@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 
 from qnetc.artifact.files import PathLike
-from qnetc.artifact.points import read_arrays
+from qnetc.artifact.points import Variables, read_arrays, with_mask
 from qnetc.artifact.report import Report
 from qnetc.artifact.summary import summary
 from qnetc.artifact.writing import require_model_output, write_atomically
@@ -49,14 +49,18 @@ class Model:
     def _run(self) -> Runner:
         return onnxruntime_runner(self.onnx)
 
-    def __call__(self, *arrays: Any) -> np.ndarray:
-        """One array for each variable, broadcast together, or one array whose last axis holds the variables.
+    @cached_property
+    def _variables(self) -> Variables:
+        return Variables(self.onnx)
+
+    def __call__(self, /, *arrays: Any, **named: Any) -> np.ndarray:
+        """One array for each variable, in order or by name, broadcast together; or one array whose last axis holds the
+        variables; or a frame with columns of their names.
 
         The result has the shape of the points, with one more axis at the end if there are several outputs.
         """
-        tensor = self.onnx.graph.input[0].type.tensor_type
-        width, dtype = tensor.shape.dim[1].dim_value, onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
-        sources, shape = read_arrays(arrays, width, dtype)
+        width, dtype = self._variables.count, self._variables.dtype
+        sources, shape, mask = read_arrays(arrays, named, self._variables)
         y = self._run((np.stack(sources, axis=-1) if len(sources) > 1 else sources[0]).reshape(-1, width))
         y = y.astype(dtype, copy=False) if dtype.itemsize == 2 else y
-        return y.reshape(shape + y.shape[1:] * (y.shape[1] > 1))
+        return with_mask(y.reshape(shape + y.shape[1:] * (y.shape[1] > 1)), mask)
