@@ -9,7 +9,7 @@ import onnx
 
 from qnetc.artifact.files import PathLike
 from qnetc.artifact.record import require_record
-from qnetc.artifact.report import Report
+from qnetc.artifact.report import Report, has_tolerance
 from qnetc.artifact.writing import require_writable, write_atomically
 from qnetc.core.numerics.precision import sole_use
 from qnetc.core.progress import require_time_left
@@ -132,7 +132,7 @@ def _curves(figure: "Figure", run: Runner, target: Target, report: Report) -> st
             ms=2.5,
             label="largest error seen",
         )
-        bottom.plot(x, allowed, color="C3", label="tolerance" + ", of the mean" * (target.spec.norm == "l1"))
+        bottom.plot(x, allowed, color="C3", label=_limit_of(target) + ", of the mean" * (target.spec.norm == "l1"))
         if report.bound is not None and report.tolerance_used is not None:
             bottom.plot(
                 x,
@@ -154,6 +154,10 @@ def _curves(figure: "Figure", run: Runner, target: Target, report: Report) -> st
     return ""
 
 
+def _limit_of(target: Target) -> str:
+    return "tolerance" if has_tolerance(target.spec) else "error allowed"
+
+
 def _maps(figure: "Figure", run: Runner, target: Target, report: Report) -> str:
     """Over the first two variables; any others are held at the worst input."""
     spec, held = target.spec, report.witness or report.worst_input or target.domain.centre[:, 0].tolist()
@@ -171,7 +175,7 @@ def _maps(figure: "Figure", run: Runner, target: Target, report: Report) -> str:
         allowed = target.promise.at(np.abs(f[k]))
         styles = {"cmap": "viridis", "norm": _logarithmic(f[k], allowed)}, {"cmap": "magma"}
         proved = "" if report.tolerance_used is None else f" ({_kind_of(report)}: at most {report.tolerance_used:.3g})"
-        titles = f"target {literal(names[k])}", "error / tolerance" + proved * (spec.norm == "max")
+        titles = f"target {literal(names[k])}", f"error / {_limit_of(target)}" + proved * (spec.norm == "max")
         for panel, values, title, style in zip(panels, (f[k], error[k] / allowed), titles, styles, strict=True):
             mesh = panel.pcolormesh(*axes, values.reshape(_MAP_SIDE, _MAP_SIDE), rasterized=True, **style)
             panel.set(xlabel=literal(spec.inputs[0]), ylabel=literal(spec.inputs[1]), title=title, **scales)

@@ -30,6 +30,7 @@ class Record:
     certificate: Mapping[str, Any]  # verdict's figures at the time of the build
     decomposition: tuple[str, ...]
     layers: tuple[int, ...]
+    aim: Allowance | None = None  # of a spec with no tolerance, whether it was met or not; older models lack it
 
     def to_json(self) -> dict[str, Any]:
         hints = [
@@ -45,6 +46,7 @@ class Record:
             "certificate": dict(self.certificate),
             "decomposition": self.decomposition,
             "layers": self.layers,
+            **({"aim": [self.aim.absolute, self.aim.relative]} if self.aim else {}),
         }
 
     @classmethod
@@ -63,6 +65,7 @@ class Record:
                 _certificate(stored["certificate"]),
                 tuple(typed(line, str) for line in stored["decomposition"]),
                 tuple(typed(width, int) for width in stored["layers"]),
+                _allowance(stored["aim"]) if "aim" in stored else None,
             )
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise damaged(label, error) from None

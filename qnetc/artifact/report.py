@@ -3,7 +3,7 @@
 import math
 from dataclasses import asdict, dataclass, field
 from decimal import ROUND_CEILING, Context
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 if TYPE_CHECKING:
     from qnetc.core.spec import Spec
@@ -29,6 +29,7 @@ class Terms:
     relative: float
     outside: str
     ulps: float = 0.0
+    is_tolerance: bool = True  # or else the allowance is only what the build reached, and nobody asked for it
 
     @classmethod
     def of(cls, spec: "Spec", allowance: "Allowance", is_own: bool = True) -> "Terms":
@@ -38,7 +39,48 @@ class Terms:
         outside = _OUTSIDE[spec.outside] if is_own else "nothing is known of inputs beyond the domain"
         promise = promise_of(spec, allowance)
         ulps = promise.ulps if isinstance(promise, Promise) else 0.0
-        return cls(promise.absolute, promise.relative if spec.norm == "max" else 0.0, outside, ulps)
+        return cls(
+            promise.absolute, promise.relative if spec.norm == "max" else 0.0, outside, ulps, has_tolerance(spec)
+        )
+
+
+class Aim(TypedDict):
+    """What a build aims at where its spec has no tolerance, in the parts that a tolerance has."""
+
+    abs: float
+    rel: float
+    ulp: float
+    met: bool
+
+
+def has_tolerance(spec: "Spec") -> bool:
+    """Of the user's own: under `outside: ieee`, a target's spec is given one."""
+    return "tolerance" in spec.document
+
+
+def judged_aim(spec: "Spec", aim: "Allowance | None", allowance: "Allowance", bound: float, used: float) -> Aim | None:
+    """The error is proved to be at most `bound`, and at most `used` times the allowance."""
+    if aim is None or has_tolerance(spec):
+        return None
+    wanted, held = Terms.of(spec, aim), Terms.of(spec, allowance)
+    pairs = (held.absolute, wanted.absolute), (held.relative, wanted.relative), (held.ulps, wanted.ulps)
+    is_met = bound <= wanted.absolute or all(used * own <= most for own, most in pairs if own)
+    return Aim(abs=wanted.absolute, rel=wanted.relative, ulp=wanted.ulps, met=bool(is_met))
+
+
+def written_aim(aim: Aim) -> str:
+    if not (aim["rel"] or aim["ulp"]):
+        return f"{aim['abs']:.3g}"
+    sizes = {"ulp": aim["ulp"], "relative": aim["rel"], "absolute": aim["abs"]}
+    return " + ".join(f"{size:.3g} {unit}" for unit, size in sizes.items() if size)
+
+
+def written_bound(bound: float, used: float | None, terms: Terms | None) -> str:
+    """In the parts of the allowance, if it has a relative one: the plain bound is then set by the largest values."""
+    if not (terms and (terms.relative or terms.ulps) and used):
+        return upward(bound)
+    sizes = {"ulp": terms.ulps, "relative": terms.relative, "absolute": terms.absolute}
+    return " + ".join(f"{upward(math.nextafter(used * n, math.inf))} {unit}" for unit, n in sizes.items() if n)
 
 
 @dataclass(frozen=True)
@@ -63,6 +105,7 @@ class Report:
     message: str | None = None  # why the verdict is not `proved`, or what else a reader should know
     pieces: tuple["Report", ...] | None = None
     constant_bytes: int | None = None
+    aim: Aim | None = None
     _terms: Terms | None = field(default=None, repr=False, compare=False)  # for the printed form; not a key
 
     def to_json(self) -> dict[str, Any]:

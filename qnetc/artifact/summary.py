@@ -5,7 +5,7 @@ import textwrap
 import onnx
 
 from qnetc.artifact.record import read_record
-from qnetc.artifact.report import Report, upward
+from qnetc.artifact.report import Report, upward, written_aim
 from qnetc.core.spec import Spec
 
 _WIDTH = 60  # of a formula, and of a domain
@@ -13,12 +13,16 @@ _WIDTH = 60  # of a formula, and of a domain
 
 def summary(model: onnx.ModelProto, report: Report) -> str:
     if report.pieces:
-        return f"host of {_shortened(', '.join(str(piece.name) for piece in report.pieces))}: {report.verdict}"
+        names = ", ".join(str(piece.name) for piece in report.pieces)
+        short = ", ".join(str(piece.name) for piece in report.pieces if piece.aim and not piece.aim["met"])
+        return f"host of {_shortened(names)}: {report.verdict}" + f"; {_shortened(short)} missed the aim" * bool(short)
     record = read_record(model, "the model")
     figure = "" if report.bound is None else f" within {upward(report.bound)}"
     if report._terms and report._terms.relative and report.tolerance_used:
         parts = (upward(report.tolerance_used * size) for size in (report._terms.relative, report._terms.absolute))
         figure = " within {} relative + {}".format(*parts) if not report._terms.ulps else figure
+    if report.aim and not report.aim["met"]:
+        figure += f", which misses its aim of {written_aim(report.aim)}"
     return f"{_target(record.spec) + ': ' if record else ''}{report.verdict}{figure}"
 
 

@@ -14,5 +14,5 @@ def head_rows(record: Record, report: Report) -> list[tuple[str, str]]:
     if record.spec.grid:
         target.setdefault("domain", "the range of the samples")
     rows = [(key, _written(value)) for key, value in target.items()]
-    rows += bound_rows(report.bound, report.against, report.tolerance_used, report._terms)
+    rows += bound_rows(report.bound, report.against, report.tolerance_used, report._terms, report.aim)
     return rows + assumption_rows(report.assumes)

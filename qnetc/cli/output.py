@@ -1,7 +1,6 @@
 """What the commands print. Results go to stdout; progress and errors go to stderr."""
 
 import json
-import math
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -10,7 +9,7 @@ from typing import Any
 
 import click
 
-from qnetc.artifact.report import Report, Terms, upward
+from qnetc.artifact.report import Aim, Report, Terms, upward, written_aim, written_bound
 from qnetc.core.progress import heard_by
 
 _QUIET_SECONDS, _LINE_SECONDS = 1.5, 10.0
@@ -35,18 +34,17 @@ def point(x: Iterable[float]) -> str:
 
 
 def bound_rows(
-    bound: float | None, against: str | None, used: float | None, terms: Terms | None
+    bound: float | None, against: str | None, used: float | None, terms: Terms | None, aim: Aim | None
 ) -> list[tuple[str, str]]:
-    """A relative bound comes first, since the absolute one is then set by the target's largest values."""
-    outside = [("outside", terms.outside)] if terms else []
-    if bound is None:
-        return outside
-    rest = f" from {against}" + ("" if used is None else f", {upward(100 * used)}% of the tolerance")
-    if not (terms and (terms.relative or terms.ulps) and used):
-        return [("bound", upward(bound) + rest), *outside]
-    sizes = {"ulp": terms.ulps, "relative": terms.relative, "absolute": terms.absolute}
-    parts = " + ".join(f"{upward(math.nextafter(used * n, math.inf))} {unit}" for unit, n in sizes.items() if n)
-    return [("bound", parts + rest), ("", f"and nowhere more than {upward(bound)}"), *outside]
+    rows = []
+    if bound is not None:
+        parts, is_asked = written_bound(bound, used, terms), terms is None or terms.is_tolerance
+        share = f", {upward(100 * used)}% of the tolerance" if used is not None and is_asked else ""
+        rows += [("bound", f"{parts} from {against}{share}")]
+        rows += [("", f"and nowhere more than {upward(bound)}")] * (parts != upward(bound))
+    if aim:
+        rows += [("aim", written_aim(aim) + ("" if bound is None else ", met" if aim["met"] else ", missed"))]
+    return rows + ([("outside", terms.outside)] if terms else [])
 
 
 def assumption_rows(assumes: Iterable[str]) -> list[tuple[str, str]]:
@@ -77,7 +75,7 @@ def say_report(report: Report, headline: str) -> None:
     )
     say_rows(
         [
-            *bound_rows(report.bound, report.against, report.tolerance_used, report._terms),
+            *bound_rows(report.bound, report.against, report.tolerance_used, report._terms, report.aim),
             (
                 "observed",
                 f"{report.observed:.3g}, worst at {point(report.worst_input)}" if report.worst_input else None,

@@ -1,183 +1,128 @@
-"""What to tell a user about a target: what the bound is measured from, and what to change when it is out of reach."""
+"""What to tell a user about a target: what the bound is measured from, and what to change when it is refused.
+
+Whoever refuses a build only drafts its hint, as clauses joined by "; or ". A clause that names a change to the spec is
+read here as a user would read it, and is offered only if the spec then builds. Of several clauses that change the same
+key, the first that builds is offered. Other clauses, such as "narrow the domain", name nothing to try, and stay.
+"""
 
 import math
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import astuple, replace
+from decimal import ROUND_CEILING, Context
+from fractions import Fraction
+from typing import Any
 
-import numpy as np
-
-from qnetc.commands.aims import PRECISE_METHODS
-from qnetc.commands.rounding_floor import require_above_rounding
-from qnetc.core.check import Proof
-from qnetc.core.spec import Grid
+from qnetc.artifact.report import has_tolerance
+from qnetc.core.notes import collecting_notes
+from qnetc.core.progress import Meter, OutOfWorkError, announce, metered_by, on_behalf_of
+from qnetc.core.spec import Limit, Spec, Tolerance
 from qnetc.core.targets import Target
-from qnetc.core.targets.atlas import Atlas
-from qnetc.core.targets.envelope import Envelope
-from qnetc.core.targets.tables.interpolants import class_remainder, noise_of
-from qnetc.errors import UnmetError
+from qnetc.errors import QnetcError
 
-_FLOAT64_GAIN = 2.0**-29  # its rounding error over that of float32
+Build = Callable[[Spec, str], Target]  # of a spec and a lowering; it gives the target that was met, or raises
+
+# In units of about a microsecond. A trial may take what the refused build took, up to a limit, and this much more.
+_TRIAL_WORK, _MOST_MATCHED_WORK = 6e6, 10e6
+_TRIALS_IN_FULL = 3  # all trials together may take that many times as much
+_LOOSEST = 0.1  # of the target's largest value: a model that may be further off is of no use
+
+_SEPARATOR = re.compile(r"([;,] or |; |(?<=loosen the tolerance), )")
+_VAGUE = ("loosen the tolerance", "a looser tolerance")
+_SETTING = re.compile(r"(?:use )?(dtype|method|norm|outside|activation|interpolation): (\w+)|use (float64)")
+_PART = re.compile(r"(abs|rel|ulp): ([0-9]+(?:\.[0-9]+)?(?:e[+-]?[0-9]+)?)")
+_PARTS = ("abs", "rel", "ulp")
 
 
 def against(target: Target) -> str:
     return target.reference + ", in the mean" * (target.spec.norm == "l1")
 
 
-def require_reachable(target: Target) -> None:
-    """Refuse at once what no network could be proved to meet."""
-    spec, allowance = target.spec, target.allowance
-    if spec.tolerance is None:
-        return
-    if not allowance.absolute and (spec.norm == "l1" or _has_zero(target)):
-        floor = "1e-37" if target.format.name == "float32" else "1e-300"
-        if target.variables > 1 or target.is_radial or spec.norm == "l1":  # no cell can be centred on the zero
-            floor = f"{max(allowance.relative * float(target.largest.max()), float(floor)):.1g}"
-        cause = "a relative tolerance alone cannot be proved where the target is zero, or underflows"
-        raise UnmetError(cause, spec.place("tolerance"), f"add an absolute part, such as abs: {floor}")
-    if spec.norm == "max" and (height := _jump_past_the_tolerance(target)):
-        cause = f"the target jumps by {height:.3g} along a curve, and rounding may pick either side"
-        raise UnmetError(cause, spec.place("tolerance"), "use norm: l1; or write a continuous formula")
-    if spec.smoothness and spec.grid and spec.norm == "max":
-        unknown = float(class_remainder(spec, spec.grid, target.format).max())
-        allowed = allowance.at(float(target.largest.max()))
-        if unknown >= allowed:
-            fault = "two samples are too close" if _too_close(target) else "the grid is too coarse"
-            cause = f"{fault}: functions of this smoothness can be {unknown:.3g} from their interpolant"
-            raise UnmetError(
-                f"{cause}, above the tolerance of {allowed:.3g}", spec.place("tolerance"), _finer(target), bound=unknown
-            )
-    require_above_rounding(target)
+def loosening(tolerance: Tolerance, factor: float) -> str:
+    """The clause for that multiple of a tolerance."""
+    sizes = (Context(3, ROUND_CEILING).create_decimal(f"{float(part) * factor:.9g}") for part in astuple(tolerance))
+    written = ", ".join(f"{key}: {float(size):.3g}" for key, size in zip(_PARTS, sizes, strict=True) if size)
+    return f"loosen the tolerance to {{{written}}}"
 
 
-def _jump_past_the_tolerance(target: Target) -> float:
-    """The height of a step where an inner quantity crosses a break, on the line between its extremes; or 0."""
-    if not (superposition := target.superposition):
-        return 0
-    for stage, enclosed in zip(superposition.decomposition.stages, superposition.enclosures, strict=True):
-        if not enclosed.atlas or stage.argument.op == "var" or stage.as_comparison(target.variables):
-            continue
-        span, breaks = enclosed.span, _jumps(enclosed.atlas)
-        breaks = breaks[(span.least < breaks) & (breaks < span.most)]
-        if not len(breaks):
-            continue
-        start, end = span.at_least.astype(float)[:, None], span.at_most.astype(float)[:, None]
-        t = np.full(len(breaks), 0.5)
-        with np.errstate(all="ignore"):
-            for k in range(2, 28):
-                quantity = superposition.values(start * (1 - t) + end * t, [stage.argument])[0][0]
-                t += np.where(quantity < breaks, 2.0**-k, -(2.0**-k))
-        around = np.clip(t + np.array([-16, -1, 1, 16])[:, None] * 2.0**-20, 0, 1).ravel()
-        values, doubt = (a.reshape(len(a), 4, -1) for a in target.values(start * (1 - around) + end * around))
-        near, far = np.abs(values[:, 2] - values[:, 1]), np.abs(values[:, 3] - values[:, 0])
-        is_step = np.abs(far - near) < near / 100  # a slope or a root would grow with the distance
-        past = is_step & (near - doubt.sum(axis=1) > 2 * target.allowance.at(np.abs(values).max(axis=1)))
-        if past.any():
-            return float(near[past].max())
-    return 0
+def tried_hint(error: QnetcError, spec: Spec, lowering: str, build: Build, spent: float) -> str:
+    """The error's hint, less every change that does not build within the limit of work. The refusal took `spent`."""
+    each = _TRIAL_WORK + min(spent, _MOST_MATCHED_WORK)
+    left, kept = _TRIALS_IN_FULL * each, ""
+    mended, tried = set[str](), set[str]()
+    for separator, clause in _clauses(error, spec):
+        if changes := _changes(clause, spec):
+            if mended & changes.keys() or clause in tried:
+                continue
+            meter = Meter(min(each, left / 2))  # so that no trial leaves nothing for the next
+            builds = _builds(spec, lowering, changes, build, meter)
+            left -= min(meter.spent, meter.most)
+            tried.add(clause)
+            if not builds:
+                continue
+            mended |= changes.keys()
+        kept += separator + clause if kept else clause
+    return kept
 
 
-def _jumps(atlas: Atlas) -> np.ndarray:
-    """The breaks that are no mere kinks."""
-    format, breaks = atlas.format, atlas.breaks.astype(atlas.format.dtype)
-    sides = np.clip([format.before(breaks), breaks], atlas.axes[0].starts[0], atlas.axes[0].ends[-1])
-    left, right = (atlas.values(side[None])[0] for side in sides)
-    return atlas.breaks[(np.abs(right - left) > 16 * format.unit * np.abs(left) + format.tiny).any(axis=0)]
+def _clauses(error: QnetcError, spec: Spec) -> Iterator[tuple[str, str]]:
+    """Each with the words that join it to the one before. A looser tolerance gets figures, from the least up."""
+    words = ["", *_SEPARATOR.split(error.hint)]
+    for separator, clause in zip(words[::2], words[1::2], strict=True):
+        if clause not in _VAGUE:
+            yield separator, clause
+        elif spec.tolerance and has_tolerance(spec):
+            excess = error.figures.get("excess") or error.figures.get("tolerance_used") or math.inf
+            factors = [excess * more for more in (1.1, 4, 16, 256)] if 1 <= excess < math.inf else [10, 1e3, 1e5]
+            size = max(astuple(spec.tolerance))
+            factors = [factor for factor in factors if 1e-300 < size < 1e300 and size * factor < 1e300]
+            yield from ((separator, loosening(spec.tolerance, factor)) for factor in factors)
+        else:
+            yield from ((separator, f"give `tolerance: {{abs: {n}, rel: {n}}}`") for n in ("1e-5", "1e-3"))
 
 
-def _has_zero(target: Target) -> bool:
-    values, doubt = target.values(np.hstack([target.sample_points(2048), target.landmarks(2)]))
-    vanishes = (np.abs(values) - doubt < target.format.tiny).any()
-    jumps = target.has_atlas and len(target.least_atlas.breaks)
-    return bool(vanishes or (not jumps and ((values > 0).any(axis=1) & (values < 0).any(axis=1)).any()))
+def _changes(clause: str, spec: Spec) -> dict[str, Any]:
+    """What a clause says to change, by the field of the spec; or the `lowering`."""
+    if setting := _SETTING.match(clause):
+        return {setting[1] or "dtype": setting[2] or setting[3]}
+    if lowering := re.match(r"use --lowering (\w+)", clause):
+        return {"lowering": lowering[1]}
+    if clause.startswith("raise ") and spec.limit:
+        raised = {key: int(size) for key, size in re.findall(r"(bytes|degree) to ([0-9]+)", clause)}
+        return {f"limit.{key}": size for key, size in raised.items()}
+    if clause == "build without the limit":
+        return {"limit": None}
+    if parts := {key: Fraction(size) for key, size in _PART.findall(clause)}:
+        is_added = spec.tolerance and clause.startswith("add ")
+        old = dict(zip(_PARTS, astuple(spec.tolerance), strict=True)) if spec.tolerance and is_added else {}
+        return {"tolerance": Tolerance(*((old | parts).get(key, Fraction(0)) for key in _PARTS))}
+    return {}
 
 
-def _too_close(target: Target) -> str | None:
-    """Close samples magnify the noise. They are blamed only if the remainder halves without them."""
-    spec, axes, pairs = target.spec, [], []
-    assert spec.grid
-    values = spec.grid.values
-    for k, (name, axis) in enumerate(zip(spec.inputs, spec.grid.axes, strict=True)):
-        gaps = np.diff(axis)
-        close = np.flatnonzero(8 * gaps < np.maximum(np.append(gaps[1:], 0), np.append(0, gaps[:-1])))
-        dropped = np.minimum(close + 1, len(axis) - 2)  # the ends stay
-        axes.append(np.delete(axis, dropped))
-        values = np.delete(values, dropped, k)
-        pairs += [(gaps[i] / gaps.max(), f"{name} = {axis[i]:.12g} and {axis[i + 1]:.12g}") for i in close]
-    if not pairs or not spec.smoothness or min(map(len, axes)) < spec.smoothness.order:
-        return None
-    thinned, whole = (
-        class_remainder(spec, grid, target.format).max() for grid in (Grid(tuple(axes), values), spec.grid)
-    )
-    others = f", and likewise of {len(pairs) - 1} more pairs" * (len(pairs) > 1)
-    return f"drop one of the samples at {min(pairs)[1]}{others}" if thinned < whole / 2 else None
+def _changed(spec: Spec, changes: dict[str, Any]) -> Spec:
+    fields = {key: value for key, value in changes.items() if key != "lowering" and "." not in key}
+    if raised := {key.removeprefix("limit."): size for key, size in changes.items() if "." in key}:
+        fields["limit"] = replace(spec.limit or Limit(), **raised)
+    if "dtype" in fields:
+        fields["half"] = None
+    if "interpolation" in fields:
+        fields["tables"] = {name: _changed(table, changes) for name, table in spec.tables.items()}
+    document = dict(spec.document) | {key: value for key, value in fields.items() if isinstance(value, str)}
+    if tolerance := fields.get("tolerance"):
+        document["tolerance"] = {key: repr(float(size)) for key, size in zip(_PARTS, astuple(tolerance), strict=True)}
+    return replace(spec, document=document, **fields)
 
 
-def _finer(target: Target) -> str:
-    """The class's remainder goes as the spacing to the power of the order; the noise's share does not shrink."""
-    spec = target.spec
-    assert spec.grid and spec.smoothness
-    if mend := _too_close(target):
-        return mend
-    allowed, noise = (
-        target.allowance.absolute or target.allowance.at(float(target.largest.min())),
-        noise_of(spec, spec.grid),
-    )
-    unknown = float(class_remainder(spec, spec.grid, target.format).max())
-    room = 0.8 * allowed - noise * (1.7 if spec.smoothness.order > 2 else 1) ** len(spec.inputs)
-    if room <= 0:
-        return f"no spacing would do with noise of {noise:.3g}: loosen the tolerance"
-    shrink = min(room / unknown, 1) ** (1 / spec.smoothness.order)
-    spacings = (
-        f"{np.diff(a).max() * shrink * 0.95:.2g} along {x}" for a, x in zip(spec.grid.axes, spec.inputs, strict=True)
-    )
-    return f"a spacing of {', '.join(spacings)} would do"
-
-
-def unmet(target: Target, method: str, best: Proof | None) -> UnmetError:
-    spec, mends = target.spec, []
-    who = "no construction reaches" if method == "auto" else f"method {method} does not reach"
-    if best is None or not math.isfinite(best.bound):
-        cause = f"{who} the tolerance: {best.obstacle if best else 'no network of a usable size was found'}"
-    else:
-        cause = f"{who} the tolerance: the best bound reached is {best.bound:.3g}"
-        cause += f", {best.ratio:.3g} times what is allowed" if math.isfinite(best.ratio) else ""
-    if (
-        spec.smoothness
-        and spec.grid
-        and class_remainder(spec, spec.grid, target.format).max() > target.allowance.absolute / 2
-    ):
-        mends.append(_finer(target))
-    if spec.norm == "max" and _jumps_in_a_rounded_quantity(target):
-        cause += "; the target jumps, and rounding may pick either side"
-        mends.append("use norm: l1")
-    if target.periodic and target.allowance.absolute < target.format.unit * target.allowance.relative:
-        mends.append("add an absolute part to the tolerance, since taking off the periods rounds x")
-    mends += ["use dtype: float64"] * (not mends and _rounding_is_the_obstacle(target, method, best))
-    mends += ["use method: auto"] * (method != "auto")
-    mends += ["use outside: clamp, which allows cells"] * (
-        spec.kind == "polynomial" and spec.outside == "extrapolate" and target.variables == 1 and method == "auto"
-    )
-    figures = {"bound": best.bound, "tolerance_used": best.ratio} if best else {}
-    return UnmetError(cause, spec.place("tolerance"), "; or ".join([*mends, "loosen the tolerance"]), **figures)
-
-
-def _rounding_is_the_obstacle(target: Target, method: str, best: Proof | None) -> bool:
-    """And float64 has digits enough. It does nothing for a size limit, and with `inf` it only widens the domain."""
-    largest, domain = float(target.largest.max()), target.domain
-    if target.format.name != "float32" or np.abs([domain.low, domain.high]).max() >= target.format.largest:
+def _builds(spec: Spec, lowering: str, changes: dict[str, Any], build: Build, meter: Meter) -> bool:
+    """And, if the tolerance is changed, leaves a model that is of use."""
+    changed = _changed(spec, changes)
+    if changed.norm == "l1" and (changed.half or (changed.tolerance and changed.tolerance.ulps)):  # no spec has these
         return False
-    roundings = target.allowance.at(largest) / (target.format.unit * max(largest, target.format.tiny))
-    if roundings < 4 * _FLOAT64_GAIN:
+    try:
+        with collecting_notes(), on_behalf_of("trying a hint"), metered_by(meter):
+            announce("reading it")
+            met = build(changed, changes.get("lowering", lowering))
+    except (QnetcError, OutOfWorkError):
         return False
-    if best is None or method not in PRECISE_METHODS:
-        return roundings < 16 and method in PRECISE_METHODS
-    return best.ratio * _FLOAT64_GAIN < 1 if math.isfinite(best.ratio) else "overflow" in best.obstacle
-
-
-def _jumps_in_a_rounded_quantity(target: Target) -> bool:
-    atlases = [target.atlas] if target.is_radial else []
-    if superposition := target.superposition:
-        stages = zip(superposition.decomposition.stages, superposition.enclosures, strict=True)
-        atlases = [enclosed.atlas for stage, enclosed in stages if enclosed.atlas and stage.argument.op != "var"]
-    return any(
-        len(atlas.breaks) and atlas.remainder.max() > target.allowance.absolute or Envelope(atlas).seams.is_open.any()
-        for atlas in atlases
-    )
+    largest = float(met.largest.max())
+    return "tolerance" not in changes or not largest or met.allowance.at(largest) <= _LOOSEST * largest

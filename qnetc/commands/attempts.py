@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 import onnx
 
 from qnetc.artifact.model import Model
 from qnetc.artifact.record import Record
-from qnetc.artifact.report import Report, Terms, best_verdict
+from qnetc.artifact.report import Report, Terms, best_verdict, has_tolerance, judged_aim
 from qnetc.artifact.size import constant_bytes
 from qnetc.backends.onnx import LOWERINGS, Guard, Lowered, lower_stretches, simplify
 from qnetc.backends.onnx.casts import with_edge_casts
@@ -36,6 +37,11 @@ class Attempt:
     model: onnx.ModelProto
     hints: tuple[Hint, ...]
     proof: Proof
+
+
+class Proved(NamedTuple):
+    attempt: Attempt
+    target: Target  # that it is proved to meet: without a tolerance, its allowance may be looser than the aim
 
 
 def _lowered(networks: Sequence[Network], target: Target, lowering: str) -> Lowered:
@@ -85,7 +91,9 @@ def _side_by_side(a: Counts, b: Counts) -> Counts:
     return Counts(widths, a.weights + b.weights)
 
 
-def certified(attempt: Attempt, target: Target, lowering: str, runtime: str) -> Model:
+def certified(proved: Proved, aim: Allowance, lowering: str, runtime: str) -> Model:
+    """The aim counts only if the spec has no tolerance."""
+    attempt, target = proved
     proof, candidate = attempt.proof, attempt.candidate
     seen = observe_all(open_runner(attempt.model, runtime, threads=1), target, 4096)
     if seen.certain > proof.bound or seen.witness:
@@ -103,10 +111,12 @@ def certified(attempt: Attempt, target: Target, lowering: str, runtime: str) -> 
         **{key: getattr(counts, key) for key in ("depth", "width", "neurons", "weights")},
     }
     record = Record(target.spec, lowering, target.allowance, attempt.hints, certificate, candidate.notes, counts.widths)
+    record = record if has_tolerance(target.spec) else replace(record, aim=aim)
     attempt.model.graph.name = target.spec.name
     record.write(attempt.model)
     verdict = best_verdict(target.spec)
     report = Report(verdict, target.spec.name, observed=seen.error, worst_input=seen.worst_input, **certificate)
+    report = replace(report, aim=judged_aim(target.spec, aim, target.allowance, proof.bound, proof.ratio))
     return Model(
         attempt.model,
         replace(report, constant_bytes=constant_bytes(attempt.model), _terms=Terms.of(target.spec, target.allowance)),

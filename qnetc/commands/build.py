@@ -8,73 +8,104 @@ from itertools import chain, islice
 from threadpoolctl import threadpool_limits
 
 from qnetc.artifact.model import Model
+from qnetc.artifact.record import require_record
+from qnetc.artifact.report import Report, written_aim, written_bound
 from qnetc.backends.onnx import costs_for
-from qnetc.commands import advice
+from qnetc.commands import advice, obstacles
 from qnetc.commands.aims import local_aims
-from qnetc.commands.attempts import Attempt, attempted, certified, joined, misfit
+from qnetc.commands.attempts import Attempt, Proved, attempted, certified, joined, misfit
 from qnetc.commands.callables.accuracy import can_serve, within_noise
 from qnetc.commands.callables.measuring import build_measured
 from qnetc.commands.known_values import require_known_values
-from qnetc.commands.limited import compile_within_limit, try_within_limit
+from qnetc.commands.limited import prove_within_limit, try_within_limit
 from qnetc.commands.table_notes import note_tables
-from qnetc.core.notes import note
-from qnetc.core.progress import announce
+from qnetc.core.notes import note, warn
+from qnetc.core.progress import Meter, announce, metered_by
 from qnetc.core.spec import Spec
 from qnetc.core.targets import Allowance, Target
 from qnetc.core.targets.target import DEFAULT_AIM
-from qnetc.errors import InputError, UnmetError
+from qnetc.errors import InputError, QnetcError, UnmetError
 from qnetc.synthesis.methods import Candidate, candidates
 
 _LARGE_BYTES = 100_000
 
 
 def compile_spec(spec: Spec, lowering: str, runtime: str = "onnxruntime") -> Model:
-    """The proved model is also run, in `runtime`."""
+    """The proved model is also run, in `runtime`. The hint of a refusal offers only changes that were tried."""
+    meter = Meter()
+    try:
+        with metered_by(meter):
+            return _compile(spec, lowering, runtime)
+    except QnetcError as error:
+        error.hint = advice.tried_hint(error, spec, lowering, _target_met, meter.spent)
+        raise
+
+
+def _target_met(spec: Spec, lowering: str) -> Target:
+    """A build as a trial of a hint, which needs no real run, and no search for the cause of a failure."""
     if spec.callables:
-        return build_measured(spec, lambda sampled: compile_spec(sampled, lowering, runtime), runtime)
-    announce("enclosing the target")
-    model = (_compile_for_every_float if spec.outside == "ieee" else _compile_on_domain)(spec, lowering, runtime)
+        return Target(require_record(_compile(spec, lowering, "onnxruntime").onnx, spec.name).spec)
+    if not (spec.limit and spec.tolerance):
+        return _prove_spec(spec, lowering)[0].target
+    _require_guards(spec, lowering)
+    if not try_within_limit(target := Target(spec), spec.method, lowering):
+        raise UnmetError("no model was found within the limit")
+    return target
+
+
+def _compile(spec: Spec, lowering: str, runtime: str) -> Model:
+    if spec.callables:
+        return build_measured(spec, lambda sampled: _compile(sampled, lowering, runtime), runtime)
+    model = certified(*_prove_spec(spec, lowering), lowering, runtime)
+    _warn_of_a_missed_aim(model.report)
     if not spec.limit and (size := model.report.constant_bytes or 0) > _LARGE_BYTES:
         note(f"{spec.name} has {size:,} bytes of constants; a spec with `limit: {{bytes: N}}` trades speed for size")
     return model
 
 
-def _compile_on_domain(spec: Spec, lowering: str, runtime: str) -> Model:
-    target = within_noise(Target(spec))
+def _warn_of_a_missed_aim(report: Report) -> None:
+    if not report.aim or report.aim["met"] or report.bound is None:
+        return
+    reached = written_bound(report.bound, report.tolerance_used, report._terms)
+    missed = f"{report.name} misses its aim of {written_aim(report.aim)}: the bound reached is {reached}"
+    if report.aim["rel"] and not (report._terms and report._terms.relative):
+        missed += "; the target spans decades, so its small values may have no correct digit"
+    warn(missed)
+
+
+def _prove_spec(spec: Spec, lowering: str) -> tuple[Proved, Allowance]:
+    """With what was aimed at first, which stands in for the tolerance of a spec that has none."""
+    announce("enclosing the target")
+    return (_prove_for_every_float if spec.outside == "ieee" else _prove_on_domain)(spec, lowering)
+
+
+def _prove_on_domain(spec: Spec, lowering: str) -> tuple[Proved, Allowance]:
+    plain = Target(spec)
+    target = within_noise(plain)
     require_known_values(target)
     note_tables(target, lowering)
     aims, tried = local_aims(target), list[Candidate]()
-    if model := _compile_to_local_size(spec, aims, lowering, runtime, tried):
-        return model
+    proved = _prove_to_local_size(spec, aims, lowering, tried)
     # A table's own cells are as close as its rounding allows, even where that could not be proved.
-    model = compile_target(target, spec.method, lowering, runtime, tried[:1] if spec.grid else ())
-    if aims:
-        note(
-            "the target spans decades, but no bound relative to its local size was reached, so its small values may "
-            "have no correct digit; give a tolerance with abs and rel, or narrow the domain"
-        )
-    return model
+    proved = proved or _prove_target(target, spec.method, lowering, tried[:1] if spec.grid else ())
+    return proved, aims[0] if aims else plain.allowance
 
 
-def _compile_for_every_float(spec: Spec, lowering: str, runtime: str) -> Model:
+def _prove_for_every_float(spec: Spec, lowering: str) -> tuple[Proved, Allowance]:
     """Without a tolerance, the aim is relative, unless that is out of reach, as at a zero that is no float."""
     _require_guards(spec, lowering)
-    model = None
+    proved, aim = None, Allowance(0, DEFAULT_AIM[spec.dtype])
     if spec.tolerance is None:
         with suppress(InputError, UnmetError):
-            target = Target(spec, Allowance(0, DEFAULT_AIM[spec.dtype]))
-            model = (try_within_limit if spec.limit else compile_target)(target, spec.method, lowering, runtime)
-    target = target if model else Target(spec)
+            target = Target(spec, aim)
+            aim = target.allowance  # which allows for underflow
+            proved = (try_within_limit if spec.limit else _prove_target)(target, spec.method, lowering)
+    target = target if proved else Target(spec)
     require_known_values(target)
-    try:
-        model = model or compile_target(target, spec.method, lowering, runtime)
-    except UnmetError as error:
-        if not target.allowance.relative and any(math.isinf(run.value) for run in target.special):
-            error.hint = "the target grows without bound: add a relative part, as in tolerance: {abs: 1e-6, rel: 1e-6}"
-        raise
+    proved = proved or _prove_target(target, spec.method, lowering)
     for remark in target.remarks:
         note(remark)
-    return model
+    return proved, aim
 
 
 def _require_guards(spec: Spec, lowering: str) -> None:
@@ -83,9 +114,7 @@ def _require_guards(spec: Spec, lowering: str) -> None:
         raise InputError(cause, spec.place("outside"), "use --lowering fast or kernel")
 
 
-def _compile_to_local_size(
-    spec: Spec, aims: list[Allowance], lowering: str, runtime: str, tried: list[Candidate]
-) -> Model | None:
+def _prove_to_local_size(spec: Spec, aims: list[Allowance], lowering: str, tried: list[Candidate]) -> Proved | None:
     """To the first aim that is reached. Each gets one proof at most; `tried` gains the networks that were made."""
     for aim in aims:
         announce("aiming at the target's local size")
@@ -93,8 +122,8 @@ def _compile_to_local_size(
             if not can_serve(target := Target(spec, aim)):
                 continue
             if spec.limit:
-                if model := try_within_limit(target, spec.method, lowering, runtime):
-                    return model
+                if proved := try_within_limit(target, spec.method, lowering):
+                    return proved
                 continue
             with threadpool_limits(1):
                 candidate = _first_plausible(target, lowering, tried)
@@ -102,7 +131,7 @@ def _compile_to_local_size(
         except (InputError, UnmetError):  # a limit on size, which the plain aim may well keep
             continue
         if attempt and attempt.proof.holds:
-            return certified(attempt, target, lowering, runtime)
+            return Proved(attempt, target)
     return None
 
 
@@ -116,25 +145,27 @@ def _first_plausible(target: Target, lowering: str, tried: list[Candidate]) -> C
     return None
 
 
-def compile_target(
-    target: Target, method: str, lowering: str, runtime: str = "onnxruntime", first: Iterable[Candidate] = ()
-) -> Model:
+def compile_target(target: Target, method: str, lowering: str) -> Model:
+    """By the given method, whatever the spec says. The hint of a refusal is only a draft."""
+    return certified(_prove_target(target, method, lowering), target.allowance, lowering, "onnxruntime")
+
+
+def _prove_target(target: Target, method: str, lowering: str, first: Iterable[Candidate] = ()) -> Proved:
     _require_guards(target.spec, lowering)
     if target.spec.limit:
-        return compile_within_limit(target, method, lowering, runtime)
-    proved = [_proved(stretch, method, lowering, first) for stretch in target.stretches]
+        return prove_within_limit(target, method, lowering)
+    proved = [_prove_stretch(stretch, method, lowering, first) for stretch in target.stretches]
     if len(proved) == 1:
-        return certified(*proved[0], lowering, runtime)
-    whole = joined([attempt.candidate for attempt, _ in proved], target, lowering)
+        return proved[0]
+    whole = joined([own.attempt.candidate for own in proved], target, lowering)
     if not whole.proof.holds:
-        raise advice.unmet(target, method, whole.proof)
-    return certified(whole, target, lowering, runtime)
+        raise obstacles.unmet(target, method, whole.proof)
+    return Proved(whole, target)
 
 
-def _proved(target: Target, method: str, lowering: str, first: Iterable[Candidate]) -> tuple[Attempt, Target]:
-    """With the target that it meets: one without a tolerance may have had to aim lower."""
+def _prove_stretch(target: Target, method: str, lowering: str, first: Iterable[Candidate]) -> Proved:
     networks = chain(first, candidates(target, method, costs_for(lowering)))
-    advice.require_reachable(target)
+    obstacles.require_reachable(target)
     announce("constructing the network")
     with threadpool_limits(1):  # the fitters' linear algebra then gives the same bytes on any number of cores
         best = _first_proved(networks, target, lowering)
@@ -142,8 +173,8 @@ def _proved(target: Target, method: str, lowering: str, first: Iterable[Candidat
         target = target.with_allowance(Allowance(float(f"{best.proof.bound * 1.06:.2g}")))  # the aim was only an aim
         best = attempted(best.candidate, target, lowering)
     if best is None or not best.proof.holds:
-        raise advice.unmet(target, method, best.proof if best else None)
-    return best, target
+        raise obstacles.unmet(target, method, best.proof if best else None)
+    return Proved(best, target)
 
 
 def _first_proved(networks: Iterable[Candidate], target: Target, lowering: str) -> Attempt | None:

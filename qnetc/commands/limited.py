@@ -9,10 +9,10 @@ from itertools import chain, islice
 
 from threadpoolctl import threadpool_limits
 
-from qnetc.artifact.model import Model
-from qnetc.commands import advice
+from qnetc.artifact.report import has_tolerance
+from qnetc.commands import advice, obstacles
 from qnetc.commands.aims import PRECISE_METHODS
-from qnetc.commands.attempts import Attempt, certified, joined
+from qnetc.commands.attempts import Attempt, Proved, joined
 from qnetc.commands.offers import MOST_PROOFS, RETRIES, Offer, Offers
 from qnetc.core.notes import note
 from qnetc.core.progress import announce
@@ -101,31 +101,26 @@ class _Search:
         return search(meeting).smallest(target) or search(meeting + 2).smallest(target)
 
 
-def try_within_limit(target: Target, method: str, lowering: str, runtime: str) -> Model | None:
+def try_within_limit(target: Target, method: str, lowering: str) -> Proved | None:
     """To the target's own allowance, or not at all."""
     with threadpool_limits(1):
         found = _Search(method, lowering, target.spec.limit or Limit()).fastest(target)
-    return _model(found, lowering, runtime) if found else None
+    return _with_notes(found) if found else None
 
 
-def compile_within_limit(target: Target, method: str, lowering: str, runtime: str) -> Model:
+def prove_within_limit(target: Target, method: str, lowering: str) -> Proved:
     for stretch in target.stretches:
-        advice.require_reachable(stretch)
+        obstacles.require_reachable(stretch)
     announce("constructing the network")
-    if model := try_within_limit(target, method, lowering, runtime):
-        return model
+    if proved := try_within_limit(target, method, lowering):
+        return proved
     search = _Search(method, lowering, target.spec.limit or Limit())
     with threadpool_limits(1):
         closest = search.closest(target)
-        if closest is None or _has_tolerance(target):
+        if closest is None or has_tolerance(target.spec):
             raise _unmet(target, search, closest)
     note("the limit sets the bound: a larger one would give a closer model")
-    return _model(closest, lowering, runtime)
-
-
-def _has_tolerance(target: Target) -> bool:
-    """Of the user's own: under `outside: ieee` the spec is given one."""
-    return "tolerance" in target.spec.document
+    return _with_notes(closest)
 
 
 def _rounded_up(value: float | Fraction) -> Fraction:
@@ -141,7 +136,7 @@ def _loosest(target: Target) -> float:
 def _loosened(target: Target, factor: float) -> Target:
     """As `verify` would make it of the stored model, or `build` of a spec with that tolerance."""
     spec, old = target.spec, target.allowance
-    if _has_tolerance(target):
+    if has_tolerance(target.spec):
         assert spec.tolerance
         parts = (spec.tolerance.absolute, spec.tolerance.relative, spec.tolerance.ulps)
         return Target(replace(spec, tolerance=Tolerance(*(_rounded_up(part * factor) for part in parts))))
@@ -149,38 +144,42 @@ def _loosened(target: Target, factor: float) -> Target:
     return Target(replace(spec, tolerance=None), aim) if spec.outside == "ieee" else target.with_allowance(aim)
 
 
-def _model(found: _Found, lowering: str, runtime: str) -> Model:
+def _with_notes(found: _Found) -> Proved:
     offer, target, spec = found.offer, found.target, found.target.spec
     if spec.limit and spec.limit.degree and spec.method == "auto" and offer.cells > 1:
         single = "; `method: factor` gives a single polynomial" * (target.variables == 1)
         note(f"the model is piecewise: {offer.cells:,} polynomials, none above degree {offer.degree}{single}")
     if target.is_polynomial and spec.outside == "extrapolate" and offer.degree < degree_of(target):
         note(f"a polynomial of degree {offer.degree} stands in for the target; beyond the domain the two part ways")
-    return certified(found.attempt, target, lowering, runtime)
+    return Proved(found.attempt, target)
+
+
+def _sizes_from(least: float) -> list[int]:
+    return [math.ceil(least * more) for more in (1, 1.05, 1.25, 2)]
 
 
 def _unmet(target: Target, search: _Search, closest: _Found | None) -> UnmetError:
-    """Every figure in the hint is that of a model that was built and proved."""
+    """The figures in the hint come from searches that differ from a build's, so some larger ones follow each."""
     announce("searching for what would fit")
     limit, mends = search.limit, list[str]()
-    goal = target if _has_tolerance(target) else _loosened(target, _loosest(target))
+    goal = target if has_tolerance(target.spec) else _loosened(target, _loosest(target))
     if limit.bytes and (found := replace(search, limit=replace(limit, bytes=None)).smallest(goal)):
-        mends.append(f"raise bytes to {found.offer.bytes:.0f}")
+        mends += [f"raise bytes to {size}" for size in _sizes_from(found.offer.bytes)]
     if limit.degree and (found := search.least_degree(goal)):
-        mends.append(f"raise degree to {found.offer.degree}")
+        mends += [f"raise degree to {found.offer.degree + more}" for more in (0, 1, 2)]
     if not mends and limit.bytes and limit.degree and (found := replace(search, limit=Limit()).smallest(goal)):
-        mends.append(f"raise bytes to {found.offer.bytes:.0f} and degree to {found.offer.degree}")
-    mends = mends or ["build without the limit: no larger one was found to help"]
-    if closest and (tolerance := closest.target.spec.tolerance):
-        parts = {"abs": tolerance.absolute, "rel": tolerance.relative, "ulp": tolerance.ulps}
-        written = ", ".join(f"{key}: {float(size):.3g}" for key, size in parts.items() if size)
-        mends.append(f"loosen the tolerance to {{{written}}}")
+        mends += [
+            f"raise bytes to {size} and degree to {found.offer.degree}" for size in _sizes_from(found.offer.bytes)
+        ]
+    mends = mends or ["build without the limit"]
+    if closest and has_tolerance(target.spec) and (tolerance := closest.target.spec.tolerance):
+        mends += [advice.loosening(tolerance, more) for more in (1, 1.1, 1.5)]
     mends += ["use method: auto"] * (search.method != "auto" and not limit.degree)
     mends += ["use --lowering fast, which stores no dense matrices"] * bool(search.lowering == "layers" and limit.bytes)
     within = " and ".join(
         [f"{limit.bytes} bytes"] * bool(limit.bytes) + [f"degree {limit.degree}"] * bool(limit.degree)
     )
-    cause = f"no model was found within {within}" + " that meets the tolerance" * _has_tolerance(target)
+    cause = f"no model was found within {within}" + " that meets the tolerance" * has_tolerance(target.spec)
     figures = {"bound": closest.attempt.proof.bound} if closest else {}
     cause += (
         f": the best bound reached within the limit is {float(_rounded_up(figures['bound'])):.3g}" if closest else ""

@@ -25,8 +25,13 @@ def require_above_rounding(target: Target) -> None:
             f"no construction reaches the tolerance: rounding the exact answer to {name} costs {gap[past].max():.3g}"
         )
         hint = "use dtype: float64; or " * bool((16 * finer * gap <= allowed).all()) + "loosen the tolerance"
-        raise UnmetError(cause, target.spec.place("tolerance"), hint)
+        raise UnmetError(cause, target.spec.place("tolerance"), hint, excess=_excess(gap, allowed))
     return None
+
+
+def _excess(cost: np.ndarray, allowed: np.ndarray) -> float:
+    with np.errstate(all="ignore"):
+        return float(np.nanmax(cost / allowed))
 
 
 def _require_room_in_16_bits(target: Target, half: str) -> None:

@@ -9,7 +9,7 @@ import onnx
 
 from qnetc.artifact.files import PathLike, require_self_contained
 from qnetc.artifact.record import Record, read_record, require_record
-from qnetc.artifact.report import Report, Terms, best_verdict, exit_status
+from qnetc.artifact.report import Report, Terms, best_verdict, exit_status, has_tolerance, judged_aim
 from qnetc.commands import advice
 from qnetc.core.check import Graph, Hint, OutOfReachError, Proof
 from qnetc.core.notes import note
@@ -66,7 +66,7 @@ def require_success(report: Report, label: str, consequence: str) -> None:
 
 
 def judge(model: onnx.ModelProto, label: str, spec: Spec, record: Record | None, options: Options) -> Report:
-    aim = record.allowance if record and spec.tolerance is None and spec.document == record.spec.document else None
+    aim = record.allowance if record and _sets_the_allowance(record, spec) else None
     try:
         run, target = open_runner(model, options.runtime, options.provider), Target(spec, aim)
     except OutOfTimeError:
@@ -98,6 +98,11 @@ def judge(model: onnx.ModelProto, label: str, spec: Spec, record: Record | None,
         with trials.failing_as_bad_input():
             plot_errors(options.plot, run, target, report)
     return report
+
+
+def _sets_the_allowance(record: Record, spec: Spec) -> bool:
+    """With no tolerance, a model is held to what its build reached."""
+    return not has_tolerance(spec) and spec.document == record.spec.document
 
 
 def _prove(model: onnx.ModelProto, target: Target, hints: Sequence[Hint], options: Options, notes: list[str]) -> Proof:
@@ -136,16 +141,17 @@ def _report(
             else "at the witness, the output is not finite, or no error is allowed"
         )
     elif not proof.holds:
-        notes.append(
-            proof.obstacle or f"the bound is {proof.ratio:.3g} times the tolerance, but no run broke the tolerance"
-        )
+        limit = "the tolerance" if has_tolerance(target.spec) else "what is allowed"
+        notes.append(proof.obstacle or f"the bound is {proof.ratio:.3g} times {limit}, but no run broke {limit}")
     if breach := RUNTIMES[options.runtime].breach:
         notes.append(f"the proof does not cover {options.runtime}, which {breach}; there the error is only measured")
     bound, ratio = (figure if math.isfinite(figure) else None for figure in (proof.bound, proof.ratio))
     figures = (bound, ratio, advice.against(target), proof.assumes, seen.error, seen.worst_input, seen.witness)
     report = Report(verdict, target.spec.name, *figures, **_stored_counts(record), message="; ".join(notes) or None)
     is_own = record is not None and record.spec.outside == target.spec.outside
-    return replace(report, _terms=Terms.of(target.spec, target.allowance, is_own))
+    wanted = record.aim if record and _sets_the_allowance(record, target.spec) else target.allowance
+    aim = judged_aim(target.spec, wanted, target.allowance, proof.bound, proof.ratio)
+    return replace(report, aim=aim, _terms=Terms.of(target.spec, target.allowance, is_own))
 
 
 def _stored_counts(record: Record | None) -> dict[str, Any]:

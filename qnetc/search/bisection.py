@@ -7,11 +7,13 @@ import numpy as np
 from qnetc.core.check.cover import Bounds, Cover, joined, shares
 from qnetc.core.numerics.formats import UP, float_above
 from qnetc.core.numerics.taylor import Boxes
+from qnetc.core.progress import require_time_left
 from qnetc.search.plans import SearchPlan
 from qnetc.search.strategy import FEW_BOXES, MOST_WORK, TIGHTENING_WORK, Strategy, steps_across
 from qnetc.search.workers import map_on_all_cores
 
 _SLAB, _PROBES = 2**19, 96
+_MICROSECONDS = 0.15  # for a unit of a plan's work
 
 
 def settle_largest(cover: Cover, plan: SearchPlan) -> np.ndarray:
@@ -62,6 +64,7 @@ def settle_mean(cover: Cover, plan: SearchPlan, tolerance: float) -> None:
 
 
 def bound_open(cover: Cover, plan: SearchPlan, count: int, probed: np.ndarray) -> Bounds:
+    require_time_left(_MICROSECONDS * ((count + len(probed)) * plan.size + plan.steps))
     return cover.bound(probed, plan.chunk, partial(map_on_all_cores, text=f"bounding {count + len(probed):,} boxes"))
 
 

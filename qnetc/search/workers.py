@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
-from qnetc.core.progress import announce, require_time_left
+from qnetc.core.progress import announce, metered_by, require_time_left
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -25,8 +25,13 @@ _SECONDS_BETWEEN_LOOKS = 0.2  # at the clock
 
 
 def map_on_all_cores(work: Callable[[T], R], items: Sequence[T], text: str) -> list[R]:
-    """Results in order, the same on any number of cores."""
+    """Results in order, the same on any number of cores. The caller counts the work, since other processes cannot."""
     announce(text)
+    with metered_by(None):
+        return _mapped(work, items, text)
+
+
+def _mapped(work: Callable[[T], R], items: Sequence[T], text: str) -> list[R]:
     start = time.monotonic()
     results, rest = [work(item) for item in items[:1]], items[1:]  # alone, since it fills the caches
     is_long = (time.monotonic() - start) * len(rest) > _SECONDS_WORTH_WORKERS

@@ -65,7 +65,7 @@ def within_noise(target: Target) -> Target:
     if noise <= target.allowance.absolute / 2:
         return target
     aim = Allowance(float(f"{4 * noise:.1g}"))
-    note(f"the callable's values stray by about {noise / 2:.1g}, so the aim is {aim.absolute:g}")
+    note(f"the callable's values stray by about {noise / 2:.1g}, so no bound below {aim.absolute:g} is sought")
     return target.with_allowance(aim)
 
 
@@ -83,5 +83,14 @@ def _require_above_rounding(spec: Spec, values: np.ndarray, allowance: Allowance
     cost = FORMATS[spec.dtype].ulp(np.abs(values)) / 2
     if (past := cost > allowance.at(np.abs(values))).any():
         cause = f"no construction reaches the tolerance: rounding the answer to {spec.dtype} may cost"
-        hint = "use dtype: float64; or " * (spec.dtype == "float32") + "loosen the tolerance, or give it a part `rel`"
-        raise UnmetError(f"{cause} {float(cost[past].max()):.3g}", spec.place("tolerance"), hint)
+        hint = (
+            "use dtype: float64; or " * (spec.dtype == "float32")
+            + f"add a relative part, such as rel: {DEFAULT_AIM[spec.dtype]}"
+        )
+        excess = float((cost / allowance.at(np.abs(values))).max())
+        raise UnmetError(
+            f"{cause} {float(cost[past].max()):.3g}",
+            spec.place("tolerance"),
+            f"{hint}; or loosen the tolerance",
+            excess=excess,
+        )

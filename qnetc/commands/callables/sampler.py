@@ -104,7 +104,7 @@ class Sampler:
         apart = np.abs(self.calls(points) - first)
         if (excess := apart / self._accuracy.noise.at(np.abs(first))).max() > 1:
             cause = f"the callable is noisy: two calls differ by {apart.flat[excess.argmax()]:.3g}"
-            hint = "fix its random seed, or allow several times that as the tolerance"
+            hint = "fix its random seed, or allow several times that under `tolerance`"
             raise error_at(self._spec, cause, points[:, excess.max(axis=0).argmax()], hint)
 
     def _hear_witnesses(self, unchecked: np.ndarray) -> None:
@@ -143,7 +143,7 @@ class Sampler:
             which, excess, noise, worst = (a[..., is_noisy] for a in (which, excess, noise, sliver.worst))
         if len(which) and excess.max() > 1:
             cause = f"the callable is noisy, or changes too quickly: it strays by {noise.flat[excess.argmax()]:.3g}"
-            hint = "compute it more accurately, or allow ten times that as the absolute tolerance"
+            hint = "compute it more accurately, or allow ten times that under `tolerance`"
             raise error_at(self._spec, cause, worst[:, excess.max(axis=0).argmax()], hint, "near")
 
     def _new_edges(self, excess: np.ndarray, is_stubborn: np.ndarray) -> list[np.ndarray]:
