@@ -17,6 +17,7 @@ from qnetc.backends.onnx import LOWERINGS, Guard, Lowered, lower_stretches, simp
 from qnetc.backends.onnx.casts import with_edge_casts
 from qnetc.commands import advice
 from qnetc.core.check import Graph, Hint, Proof
+from qnetc.core.numerics.formats import EDGE_FORMATS
 from qnetc.core.targets import Allowance, Target
 from qnetc.core.targets.rounded_radial import summation_error
 from qnetc.errors import UndecidedError
@@ -49,9 +50,21 @@ def _lowered(networks: Sequence[Network], target: Target, lowering: str) -> Lowe
         ends = ((stretch.domain.low.item(), stretch.domain.high.item()) for stretch in target.stretches)
         stretches = [(network, *own) for network, own in zip(networks, ends, strict=True)]
         return lower_stretches(stretches, [(r.low, r.high, r.value) for r in target.special], lowering == "kernel")
-    margin = 2 * summation_error(target.format, target.width + 4) if target.is_radial else None
-    guard = Guard(target.spec.outside, target.domain.low[:, 0].tolist(), target.domain.high[:, 0].tolist(), margin)
+    low, high = target.domain.low[:, 0].tolist(), target.domain.high[:, 0].tolist()
+    guard = Guard(target.spec.outside, low, high, target.is_radial, _accepted(target, low, high))
     return LOWERINGS[lowering](networks[0], guard)
+
+
+def _accepted(target: Target, low: list[float], high: list[float]) -> tuple[list[float], list[float]] | None:
+    """The ends past which an input gives NaN. An end as the user wrote it must not, even if it rounds outward."""
+    if target.is_radial:
+        margin = 2 * summation_error(target.format, target.width + 4)
+        return [low[0] * (1 - margin)], [high[0] * (1 + margin)]
+    if not (target.spec.half or target.spec.smoothness):  # an end is its nearest float, if the target has a value there
+        return None
+    edge = EDGE_FORMATS[target.spec.edge_dtype]
+    first, last = np.array([[edge.nearest(end) for end in interval] for interval in target.intervals]).T
+    return np.minimum(low, first).tolist(), np.maximum(high, last).tolist()
 
 
 def emitted(networks: Sequence[Network], target: Target, lowering: str) -> Lowered:

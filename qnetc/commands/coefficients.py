@@ -56,8 +56,8 @@ def _expanded(instruction: Instruction, args: list[Any], inside: fmpq) -> fmpq_p
         return fmpq_poly([0, 1])
     if op == Op.CONSTANT:
         return fmpq_poly([rational(float(data))]) if math.isfinite(data) else None
-    if op == Op.WHERE:  # the guard of `outside: nan`
-        return args[2] if args[1] is None else None
+    if op == Op.WHERE:  # the guard of `outside: nan`, one of whose two choices is NaN
+        return args[2] if args[1] is None else args[1] if args[2] is None else None
     if any(arg is None for arg in args):
         return None
     if op == Op.DOT:

@@ -64,7 +64,9 @@ class Statements:
                 pending += [(n, True), *((a, False) for a in reversed(self._operands(n)))]
 
     def _operands(self, n: int) -> tuple[int, ...]:
-        return () if self._is_squared_norm(self._at[n]) else self._at[n].args
+        """In the order of their computation. A condition comes last, so that it is not kept while the choices are."""
+        own = self._at[n]
+        return () if self._is_squared_norm(own) else (*own.args[1:], own.args[0]) if own.op is Op.WHERE else own.args
 
     def _is_squared_norm(self, instruction: Instruction) -> bool:
         inputs = self._program.inputs

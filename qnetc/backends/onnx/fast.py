@@ -3,7 +3,7 @@
 Constants have the shape [1], because optimizers delete a nearly neutral operation on a constant of rank 0.
 """
 
-from functools import cached_property
+from functools import cached_property, partial, reduce
 
 import numpy as np
 from onnx import TensorProto
@@ -14,6 +14,7 @@ from qnetc.synthesis.network import Bank, Linear, Network, Neuron
 
 _MOST_COLUMNS_ADDED_APART = 8  # beyond this, one reduction over rows is faster
 _MOST_STRIDED_COLUMNS = 4
+_STRAY = -1  # in `carries`: the tensor is NaN wherever an input is NaN or beyond the domain
 
 
 def lower_fast(network: Network, guard: Guard) -> Lowered:
@@ -34,16 +35,18 @@ class _Fast:
     def __init__(self, network: Network, guard: Guard, is_fused: bool = False, writer: Writer | None = None) -> None:
         self.is_fused = is_fused
         self.network, self.guard, self.w = network, guard, writer or Writer(network.dtype)
-        self.is_radial = guard.radial_margin is not None
+        self.is_radial = guard.is_radial
         self.tensors: dict[int, str] = {}
         self.carries: dict[str, frozenset[int]] = {}  # the inputs whose NaN a tensor passes on
         self.marked: dict[int, tuple[str, int]] = {}
+        self.ends: dict[str, tuple[float, float]] = {}  # between which a tensor lies, for inputs that are accepted
 
     def outputs(self) -> list[str]:
         w, network = self.w, self.network
         for k in range(0 if self.is_radial else network.inputs):
             self.tensors[k] = w.guarded(self._column(k), self.guard, slice(k, k + 1))
             self.carries[self.tensors[k]] = frozenset([k])
+            self.ends[self.tensors[k]] = self.guard.low[k], self.guard.high[k]
         for signal, node in network.numbered():
             self.tensors.update(enumerate(self._bank(node) if isinstance(node, Bank) else [self._neuron(node)], signal))
         return [self._with_every_nan(self._linear(form)) for form in network.outputs]
@@ -67,25 +70,41 @@ class _Fast:
             rows = w.reshape(rows, count, -1)
         return w.op("Gather", rows, w.constant(k, np.int64), axis=0)
 
-    @cached_property
-    def _squared_norm(self) -> str:
+    def _sum_of_squares(self) -> str:
         w, count = self.w, self.network.inputs
         if count > _MOST_COLUMNS_ADDED_APART and self.is_radial:
-            total = w.sum_of_squares(keep_axis=False)
-        else:
-            columns = [self._column(k) if self.is_radial else self.tensors[k] for k in range(count)]
-            squares = [w.op("Mul", x, x) for x in columns]
-            total = w.op("Sum", *squares) if count > 1 else squares[0]
-        total = w.guarded(total, self.guard, slice(1)) if self.is_radial else total
-        self.carries[total] = frozenset([0] if self.is_radial else range(count))
+            return w.sum_of_squares(keep_axis=False)
+        columns = [self._column(k) if self.is_radial else self.tensors[k] for k in range(count)]
+        squares = [w.op("Mul", x, x) for x in columns]
+        return w.op("Sum", *squares) if count > 1 else squares[0]
+
+    @cached_property
+    def _squared_norm(self) -> str:
+        total = self._sum_of_squares()
+        if self.is_radial:
+            total = self.w.guarded(total, self.guard, slice(1))
+            (low,), (high,) = self.guard.accepted_ends(slice(1))
+            self.ends[total] = low, high
+        self.carries[total] = frozenset([0] if self.is_radial else range(self.network.inputs))
         return total
+
+    @cached_property
+    def _inside(self) -> str:
+        """Whether all inputs of a row are accepted."""
+        given = [self._sum_of_squares()] if self.is_radial else map(self._column, range(self.network.inputs))
+        tests = (self.w.inside(x, self.guard, slice(k, k + 1)) for k, x in enumerate(given))
+        return reduce(partial(self.w.op, "And"), tests)
 
     def _op(self, op_type: str, *inputs: str) -> str:
         result = self.w.op(op_type, *inputs)
         self.carries[result] = frozenset().union(*(self.carries.get(name, ()) for name in inputs))
+        if op_type in ("Relu", "Sigmoid"):  # some runtimes lose a NaN here
+            self.carries[result] -= {_STRAY}
         return result
 
     def _with_every_nan(self, y: str) -> str:
+        if self.guard.outside == "nan":
+            return y if _STRAY in self.carries.get(y, ()) else self.w.nan_unless(self._inside, y)
         sources = (
             {0: self._squared_norm} if self.is_radial else {k: self.tensors[k] for k in range(self.network.inputs)}
         )
@@ -148,13 +167,13 @@ class _Fast:
             x, carried = self.tensors[signal], self.carries.get(self.tensors[signal], frozenset())
             is_inner = signal >= self.network.inputs and not self.is_radial
             if is_inner:  # rounding, or an input beyond the domain, may push an inner quantity out of its range
-                x = self.w.clip(x, bank.mirror.low if bank.mirror else partition.starts[0], partition.high)
-                self.marked[signal] = x, 0
-            is_bounded = is_inner or self.guard.outside != "extrapolate"
-            cell, t = lookup.locate(
-                self.w, partition, self.w.op("Abs", x) if bank.mirror else x, is_bounded, self.is_fused
-            )
-            self.carries[t] = carried
+                ends = bank.mirror.low if bank.mirror else partition.starts[0], partition.high
+                x = self.w.clip(x, *ends)
+                self.marked[signal], self.ends[x] = (x, 0), ends
+            beyond = "clamp" if is_inner else self.guard.outside
+            argument = self.w.op("Abs", x) if bank.mirror else x
+            cell, t = lookup.locate(self.w, partition, argument, beyond, self.is_fused, self._mask(bank, x))
+            self.carries[t] = carried - {_STRAY}
             cells.append(cell)
             variables.append(t)
         index = lookup.flat_index(self.w, cells, [len(partition) for partition in bank.partitions])
@@ -165,7 +184,14 @@ class _Fast:
             results[k] = self._op("Where", is_left, self._op("Neg", results[k]), results[k])
         return results
 
-    def _polynomial(self, tables: np.ndarray, variables: list[str], index: str | None) -> str:
+    def _mask(self, bank: Bank, x: str) -> lookup.Mask | None:
+        """In a kernel, a selection costs next to nothing, and a row of NaN might push a table out of the registers."""
+        if self.guard.outside != "nan" or self.is_fused or len(bank.arguments) > 1 or x not in self.ends:
+            return None
+        low, high = self.ends[x]
+        return lookup.Mask(self._inside, *((0, max(-low, high)) if bank.mirror else (low, high)))
+
+    def _polynomial(self, tables: np.ndarray, variables: list[str], index: lookup.Cell | None) -> str:
         """One that is constant still reads a variable, for its shape."""
         flat = tables.ravel()
         is_constant = index is None and not flat[1:].any()
@@ -173,10 +199,14 @@ class _Fast:
             return result
         return self._plus(self._times(variables[0], 0), float(flat[0]))
 
-    def _horner(self, tables: np.ndarray, variables: list[str], index: str | None) -> str | None:
+    def _horner(self, tables: np.ndarray, variables: list[str], index: lookup.Cell | None) -> str | None:
         """None for a polynomial that is zero in every cell."""
         if not variables:
-            return lookup.fetch(self.w, tables, index) if tables.any() else None
+            if not tables.any():
+                return None
+            coefficient = lookup.fetch(self.w, tables, index)
+            self.carries[coefficient] = frozenset([_STRAY] if index and index.rows is not None else [])
+            return coefficient
         total = None
         for power in reversed(tables):
             total = total and self._op("Mul", total, variables[0])

@@ -25,11 +25,10 @@ class _Layers:
         for rows in self.rows:
             self.column[rows] = np.cumsum(net.units[rows]) - net.units[rows]
         self.entries = {side: grouped(net.layer[side.rows], net.depth + 2) for side in (net.r, net.g)}
-        self.is_radial = guard.radial_margin is not None
+        self.is_radial, self.given = guard.is_radial, "x"
         if self.is_radial:  # all neurons share one sum of squares, and read the input in no other way
-            self.tensors, self.widths[0] = [self.w.guarded(self.w.sum_of_squares(keep_axis=True), guard, slice(1))], 1
-        else:
-            self.tensors = [self.w.guarded("x", guard, slice(None))]
+            self.given, self.widths[0] = self.w.sum_of_squares(keep_axis=True), 1
+        self.tensors = [self.w.guarded(self.given, guard, slice(None))]
 
     def lower(self) -> Lowered:
         net, before = self.net, [self.tensors[0]]
@@ -57,7 +56,16 @@ class _Layers:
         for signal in (signal for hint in net.network.hints for signal in (hint.argument, *hint.results)):
             (row,) = net.forms[signal][0]
             marked[signal] = (before if net.units[row] == 2 else self.tensors)[net.layer[row]], int(self.column[row])
-        return self.w.finish(before[-1], net.network.inputs, len(net.network.outputs), marked)
+        y = self.w.nan_unless(self._is_row_inside(), before[-1]) if self.guard.outside == "nan" else before[-1]
+        return self.w.finish(y, net.network.inputs, len(net.network.outputs), marked)
+
+    def _is_row_inside(self) -> str:
+        w, columns = self.w, len(self.guard.low)
+        inside = w.inside(self.given, self.guard, slice(None))
+        if columns == 1:
+            return inside
+        count = w.op("ReduceSum", w.op("Cast", inside, to=w.element_type), w.constant([1], np.int64), keepdims=1)
+        return w.op("GreaterOrEqual", count, w.constant([columns]))
 
     def _sources(self, side: Sparse, k: int) -> np.ndarray:
         return np.unique(self.net.layer[side.sources[self.entries[side][k]]])

@@ -2,6 +2,7 @@
 
 import math
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 from onnx import TensorProto
@@ -10,10 +11,33 @@ from qnetc.backends.onnx.writer import Writer
 from qnetc.synthesis.network import Locator, Partition
 
 _LARGEST_INDEX = 2**30
+_FEWEST_MASKED_BUCKETS = 32  # a smaller table would grow too much by the rows that a mask adds
+_MOST_ADDED_ROWS = 8
+_NO_CELL = -1
 
 
-def locate(w: Writer, partition: Partition, x: str, is_bounded: bool, is_fused: bool) -> tuple[str | None, str]:
-    """The cell (None if there is only one) and the local variable. The cell is in range for any x, NaN included."""
+class Cell(NamedTuple):
+    """A tensor of indices. With `rows`, the index i stands for the cell rows[i], or for NaN if that is `_NO_CELL`."""
+
+    tensor: str
+    rows: np.ndarray | None = None
+
+
+class Mask(NamedTuple):
+    """A tensor of truth values, and the ends between which a bank's argument lies where it is true."""
+
+    inside: str
+    low: float
+    high: float
+
+
+def locate(
+    w: Writer, partition: Partition, x: str, beyond: str, is_fused: bool, mask: Mask | None
+) -> tuple[Cell | None, str]:
+    """The cell (None if there is only one) and the local variable. The index is in range for any x, NaN included.
+
+    `beyond` says what an x beyond the cells is to give, as `outside` does. Under `clamp` there is no such x but NaN.
+    """
     locator = partition.locator
     if locator.anchored:
         scaled = _ramps(w, locator, x)
@@ -22,21 +46,27 @@ def locate(w: Writer, partition: Partition, x: str, is_bounded: bool, is_fused: 
         whole = w.op("Cast", scaled, to=TensorProto.INT32)
         if is_fused:  # the clamped cell gives the variable, so the last cell may include its upper end
             whole = _clamped(w, whole, -locator.offset, locator.buckets - 1 - locator.offset)
-            return _moved(w, whole, locator.offset), w.op("Sub", scaled, w.op("Cast", whole, to=w.element_type))
-        return _bucket(w, locator, whole), w.op("Sub", scaled, w.op("Cast", whole, to=w.element_type))
+        t = w.op("Sub", scaled, w.op("Cast", whole, to=w.element_type))
+        return Cell(_moved(w, whole, locator.offset)) if is_fused else _bucket(w, locator, whole, mask), t
+    # A start just above zero cannot stand in a table, so it is compared apart.
+    is_apart = (partition.starts == np.finfo(w.dtype).smallest_subnormal) & (locator.first_cells is not None)
+    apart = 1 + np.flatnonzero(is_apart[1:])
     cell = None
     if locator.ramps:
-        is_open = not is_bounded and any(ramp.limits < 2 for ramp in locator.ramps)  # the cast would overflow
+        is_open = beyond == "extrapolate" and any(ramp.limits < 2 for ramp in locator.ramps)  # the cast would overflow
         total = _ramps(w, locator, w.clip(x, partition.starts[0], partition.high) if is_open else x)
-        cell = _bucket(w, locator, w.op("Cast", total, to=TensorProto.INT32))
+        has_steps = bool(locator.steps or len(apart))  # which would lead on from the row of NaN
+        cell = _bucket(w, locator, w.op("Cast", total, to=TensorProto.INT32), None if has_steps else mask)
     for step in locator.steps:
         cell = _advanced(w, cell, _reached(w, x, step), 1)
     if locator.first_cells is not None:
-        # A start just above zero cannot stand in a table, so it is compared apart.
-        apart = 1 + np.flatnonzero(partition.starts[1:] == np.finfo(w.dtype).smallest_subnormal)
         starts = np.delete(partition.starts, apart)
-        first_cells = locator.first_cells - np.searchsorted(apart, locator.first_cells, "right")
-        cell = fetch(w, first_cells.astype(np.int32), cell) if cell else None
+        first_cells = (locator.first_cells - np.searchsorted(apart, locator.first_cells, "right")).astype(np.int32)
+        if cell and cell.rows is not None:  # the row of NaN comes last, and no x reaches a start that is NaN
+            cell = Cell(fetch(w, first_cells, cell, len(starts)), np.append(np.arange(len(starts)), _NO_CELL))
+        elif cell:
+            cell = Cell(fetch(w, first_cells, cell))
+        is_bounded = beyond == "clamp" or cell and cell.rows is not None
         bounded = x if is_bounded else w.clip(x, partition.starts[0], partition.high)  # infinity would pass the padding
         for stride in 2 ** np.arange(locator.depth)[::-1]:
             ahead = np.append(starts[stride:], np.full(stride, np.inf, w.dtype))[: len(starts)]
@@ -58,18 +88,21 @@ def _reached(w: Writer, x: str, step: float) -> str:
     return w.op("GreaterOrEqual", x, w.constant([step]))
 
 
-def fetch(w: Writer, table: np.ndarray, cell: str | None) -> str:
+def fetch(w: Writer, table: np.ndarray, cell: Cell | None, for_no_cell: float = math.nan) -> str:
     if cell is None:
         return w.constant(table[:1], table.dtype)
-    return w.op("GatherElements", w.constant(table, table.dtype), cell)
+    entries = table if cell.rows is None else np.where(cell.rows == _NO_CELL, for_no_cell, table[cell.rows])
+    return w.op("GatherElements", w.constant(entries, table.dtype), cell.tensor)
 
 
-def flat_index(w: Writer, cells: list[str | None], sizes: list[int]) -> str | None:
-    index = None
+def flat_index(w: Writer, cells: list[Cell | None], sizes: list[int]) -> Cell | None:
+    """Only the cell of a lone axis may have `rows`."""
+    flat = None
     for cell, size in zip(cells, sizes, strict=True):
-        if cell is not None:
-            index = cell if index is None else w.op("Add", w.op("Mul", index, w.constant([size], np.int32)), cell)
-    return index
+        if flat and cell:
+            flat = Cell(w.op("Add", w.op("Mul", flat.tensor, w.constant([size], np.int32)), cell.tensor))
+        flat = flat or cell
+    return flat
 
 
 def _ramps(w: Writer, locator: Locator, x: str) -> str:
@@ -89,8 +122,29 @@ def _ramps(w: Writer, locator: Locator, x: str) -> str:
     return reduce(lambda a, b: w.op("Add", a, b), terms[1:], w.plus(terms[0], locator.shift))
 
 
-def _bucket(w: Writer, locator: Locator, whole: str) -> str:
-    return _clamped(w, _moved(w, whole, locator.offset), 0, locator.buckets - 1)
+def _bucket(w: Writer, locator: Locator, whole: str, mask: Mask | None) -> Cell:
+    masked = mask and _masked(w, locator, whole, mask)
+    return masked or Cell(_clamped(w, _moved(w, whole, locator.offset), 0, locator.buckets - 1))
+
+
+def _masked(w: Writer, locator: Locator, whole: str, mask: Mask) -> Cell | None:
+    """The index times the mask, so that a stray input reads row 0, which is NaN. None where that does not pay.
+
+    This takes the place of the index's clamp, since the tables get a row for each value that an accepted input gives.
+    One more at each end is for runtimes that round in another order than the proof assumes.
+    """
+    ends = np.array([mask.low, mask.high], w.dtype)
+    totals = sum((ramp.at(ends) for ramp in locator.ramps), np.full_like(ends, locator.shift))
+    if locator.buckets < _FEWEST_MASKED_BUCKETS or not np.abs(totals).max() < _LARGEST_INDEX:
+        return None
+    first, last = int(totals.min()) - 1, int(totals.max()) + 1
+    if last - first > locator.buckets + _MOST_ADDED_ROWS:
+        return None
+    if first > 1 and last <= locator.buckets + _MOST_ADDED_ROWS:  # rows that are never read spare an addition
+        first = 1
+    rows = np.clip(np.arange(first, last + 1) + locator.offset, 0, locator.buckets - 1)
+    keep = w.op("Cast", mask.inside, to=TensorProto.INT32)
+    return Cell(w.op("Mul", _moved(w, whole, 1 - first), keep), np.append(_NO_CELL, rows))
 
 
 def _moved(w: Writer, whole: str, offset: int) -> str:
@@ -101,7 +155,7 @@ def _clamped(w: Writer, whole: str, low: int, high: int) -> str:
     return w.op("Min", w.op("Max", whole, w.constant([low], np.int32)), w.constant([high], np.int32))
 
 
-def _advanced(w: Writer, cell: str | None, condition: str, stride: int) -> str:
+def _advanced(w: Writer, cell: Cell | None, condition: str, stride: int) -> Cell:
     step = w.op("Cast", condition, to=TensorProto.INT32)
     step = w.op("Mul", step, w.constant([stride], np.int32)) if stride > 1 else step
-    return step if cell is None else w.op("Add", cell, step)
+    return Cell(step) if cell is None else Cell(w.op("Add", cell.tensor, step), cell.rows)

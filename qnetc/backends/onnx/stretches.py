@@ -49,7 +49,8 @@ def _selected(w: Writer, x: str, y: str, answers: Sequence[Answer]) -> str:
 def _counted(w: Writer, x: str, y: str, answers: Sequence[Answer]) -> str:
     """y·scale + offset, from two tiny tables. In onnxruntime, that is several times faster than `Where`."""
     steps = [w.op("Cast", _reaches(w, x, start), to=w.element_type) for start, _ in answers[1:]]
-    index = w.op("Cast", reduce(partial(w.op, "Add"), steps), to=TensorProto.INT32)  # truth is slow to cast to integers
+    count = reduce(partial(w.op, "Add"), steps)  # truth is slow to cast to integers
+    index = lookup.Cell(w.op("Cast", count, to=TensorProto.INT32))
     scales = np.array([value is None or not math.isfinite(value) for _, value in answers], w.dtype)
     offsets = np.array([value or 0.0 for _, value in answers], w.dtype)
     scaled = y if scales.all() else w.op("Mul", y, lookup.fetch(w, scales, index))

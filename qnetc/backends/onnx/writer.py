@@ -14,12 +14,22 @@ Column = tuple[str, int]
 
 @dataclass(frozen=True)
 class Guard:
-    """What happens beyond [low, high]: of each input or, for a radial network, of |x|² with a margin for rounding."""
+    """What happens beyond [low, high]: of each input or, for a radial network, of |x|².
+
+    Under `clamp`, the guard moves the inputs before the network reads them. Under `nan`, it tests them beside the
+    network and spoils the result. A NaN that was put in at the start would be lost where a runtime's `Relu` or
+    `Clip` does not pass it on.
+    """
 
     outside: str
     low: Sequence[float]
     high: Sequence[float]
-    radial_margin: float | None = None
+    is_radial: bool = False
+    accepted: tuple[Sequence[float], Sequence[float]] | None = None  # wider ends for `nan`, which allow for rounding
+
+    def accepted_ends(self, which: slice) -> tuple[np.ndarray, np.ndarray]:
+        low, high = self.accepted or (self.low, self.high)
+        return np.array(low[which]), np.array(high[which])
 
 
 @dataclass(frozen=True)
@@ -60,18 +70,28 @@ class Writer:
         return self.op("Clip", x, self.constant(low), self.constant(high))
 
     def guarded(self, x: str, guard: Guard, which: slice) -> str:
-        """The guard for some of the inputs, which are x's last axis, or all of x if there is just one."""
+        """What the network reads of some of the inputs, which are x's last axis, or all of x if there is just one.
+
+        An input that is accepted just beyond an end counts as that end. A rounded |x|² is proved as it is.
+        """
         low, high = np.array(guard.low[which]), np.array(guard.high[which])
-        if guard.outside == "nan":
-            margin = guard.radial_margin or 0
-            below = self.op("Less", x, self.constant(low * (1 - margin) - margin * (low == 0)))
-            above = self.op("Greater", x, self.constant(high * (1 + margin)))
-            x = self.op("Where", self.op("Or", below, above), self.constant([np.nan]), x)
-        elif guard.outside == "clamp" and len(low) == 1:
-            x = self.clip(x, low[0], high[0])
-        elif guard.outside == "clamp":
-            x = self.op("Min", self.op("Max", x, self.constant(low)), self.constant(high))
-        return x
+        is_widened = not guard.is_radial and not np.array_equal((low, high), guard.accepted_ends(which))
+        if not (guard.outside == "clamp" or guard.outside == "nan" and is_widened):
+            return x
+        if len(low) == 1:
+            return self.clip(x, low[0], high[0])
+        return self.op("Min", self.op("Max", x, self.constant(low)), self.constant(high))
+
+    def inside(self, x: str, guard: Guard, which: slice) -> str:
+        """Whether each element of x, which is as for `guarded`, is accepted. NaN fails every comparison."""
+        low, high = guard.accepted_ends(which)
+        is_low_enough = self.op("LessOrEqual", x, self.constant(high))
+        if guard.is_radial and not low.any():
+            return is_low_enough
+        return self.op("And", self.op("GreaterOrEqual", x, self.constant(low)), is_low_enough)
+
+    def nan_unless(self, inside: str, y: str) -> str:
+        return self.op("Where", inside, y, self.constant([np.nan]))
 
     def sum_of_squares(self, keep_axis: bool) -> str:
         return self.op("ReduceSum", self.op("Mul", "x", "x"), self.constant([1], np.int64), keepdims=int(keep_axis))

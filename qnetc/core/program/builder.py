@@ -156,6 +156,8 @@ class Builder:
         x, y = self.program.value(a), self.program.value(b)
         if x is not None and y is not None and abs(x * y) + abs(x) + abs(y) < 2**31:
             return self.whole(int({Op.INT_ADD: x + y, Op.INT_MUL: x * y, Op.INT_MAX: max(x, y)}[op]))
+        if op is Op.INT_MUL and 1 in (x, y):
+            return b if x == 1 else a
         return self._node(op, [a, b])
 
     def arithmetic(self, op: Op, operands: Iterable[int], data: Any = None) -> int:
@@ -165,6 +167,8 @@ class Builder:
         return self.arithmetic(Op.TO_INTEGER, [a], rounding)
 
     def to_real(self, a: int) -> int:
+        if (known := self.program.value(a)) in (0, 1):  # such as a guard's comparison, which the domain decides
+            return self.constant(float(known))
         return self._node(Op.TO_REAL, [a])
 
     def lookup(self, number: int, index: int) -> int:

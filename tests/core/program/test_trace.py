@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from onnx import numpy_helper
+from onnx import TensorProto, numpy_helper
 from oracles import cases, judge
 from oracles.sketch import Sketch
 
@@ -204,6 +204,19 @@ def test_constants_fold_only_where_every_runtime_agrees(draw, formula):
     g = Sketch()
     case = cases.formula_case([formula], [[0, 2.0**-127]], "float32", tolerance=1)
     assert judge.attack(g.model(draw(g)), case, random.Random(0), emulations=10).bound > 0
+
+
+@pytest.mark.parametrize(("op", "known"), [("Mul", 0), ("Mul", 1), ("Add", 0), ("Add", 1)])
+@pytest.mark.parametrize("is_first", [False, True])
+def test_a_comparison_that_the_domain_decides_folds_to_its_own_value(op, known, is_first):
+    def draw(g):
+        decided = g.Less("x", 9 if known else -9)
+        operands = [g.node("Cast", truth, to=TensorProto.INT32) for truth in (g.Less("x", 1.5), decided)]
+        whole = g.node(op, *(operands[::-1] if is_first else operands))
+        return g.Add(*(g.node("Cast", term, to=TensorProto.FLOAT) for term in (whole, decided)))
+
+    formula = f"Piecewise((1, u < 1.5), (0, True)) {'*' if op == 'Mul' else '+'} {known} + {known}"
+    assert proof(draw, formula, (1, 2)).holds and not proof(draw, formula + " + 1", (1, 2)).holds
 
 
 @pytest.mark.parametrize("op", ["Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Equal"])
