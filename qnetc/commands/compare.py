@@ -18,6 +18,7 @@ from qnetc.core.targets import Target
 from qnetc.errors import QnetcError
 from qnetc.runtime.observe import inputs_at
 from qnetc.runtime.sessions import onnxruntime_runner
+from qnetc.scratch import NoRoomError
 from qnetc.synthesis.methods import CONVENTIONAL, METHODS, objection
 
 SECONDS_A_METHOD = 15.0
@@ -90,6 +91,8 @@ def attempt(target: Target, method: str, lowering: str, seconds: float) -> Conte
             model = compile_target(target, method, lowering)
     except (OutOfTimeError, Alarm):
         return late
+    except NoRoomError:  # no fault of the method
+        raise
     except QnetcError as error:
         bound = error.figures.get("bound")
         bound = float(bound) if bound is not None and np.isfinite(bound) else None
