@@ -76,3 +76,11 @@ def test_a_host_is_told_what_can_be_exported(command):
     onnx.save(model, "host.onnx")
     status, report, _ = command("export", "host.onnx", "--json")
     assert status == 2 and "only a single function can be exported" in report["message"]
+
+
+def test_the_head_states_the_defaults_and_no_tolerance_that_nobody_gave(command):
+    qnetc.build({"function": "exp(x)", "domain": {"x": [0, 1]}}, "f.onnx")
+    assert command("export", "f.onnx")[0] == 0
+    for name in ("f.c", "f.h"):
+        head = Path(name).read_text().partition("*/")[0]
+        assert " * aim " in head and "beyond the domain give NaN" in head and "tolerance" not in head

@@ -70,5 +70,5 @@ def test_the_command_stops_work_that_never_looks_at_the_clock(monkeypatch, capsy
 
 def test_a_plot_does_not_overwrite_the_model(tmp_path):
     (tmp_path / "model.png").write_bytes(exp_piece().onnx.SerializeToString())
-    with pytest.raises(InputError, match="overwrite an input"):
+    with pytest.raises(InputError, match="overwrite a file that is not a plot"):
         qnetc.verify(tmp_path / "model.png", plot=tmp_path / "model.png")
