@@ -49,6 +49,9 @@ def _convert_calibrator(scope: Any, container: Any, model: Any, score: str, k: i
 
 
 def _isotonic(host: Host, regression: Any, x: str) -> str:
+    """scikit-learn first rounds x to the dtype that it was fitted in, which brings an end point onto its threshold."""
+    if regression.X_thresholds_.dtype == np.float32 != host.dtype:
+        x = host.cast(x, regression.X_thresholds_.dtype)
     size = float(np.abs(regression.y_thresholds_).max()) or 1.0
     return host.piece("isotonic", isotonic_spec(regression), _column(host, x), size=size)[0]
 

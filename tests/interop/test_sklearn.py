@@ -43,6 +43,15 @@ def test_isotonic(options, dtype):
     agrees(run(to_onnx(fitted, x), fresh), fitted.predict(fresh), dtype)
 
 
+@pytest.mark.parametrize("out_of_bounds", ["nan", "raise"])
+def test_isotonic_fitted_in_float32_has_its_end_points_in_float64(out_of_bounds):
+    x = np.array([[0.1], [0.4], [0.7]])  # in float32, the first is larger and the last smaller
+    fitted = IsotonicRegression(out_of_bounds=out_of_bounds).fit(np.float32(x), np.float32([1, 2, 4]))
+    model = to_onnx(fitted, x)
+    agrees(run(model, x), [1, 2, 4], np.float64)
+    assert np.isnan(run(model, x + 1)).all()
+
+
 def test_isotonic_of_a_vector_and_of_one_threshold():
     fitted = IsotonicRegression().fit([2.0, 2.0], [1.0, 4.0])
     agrees(run(to_onnx(fitted, X[:, 0]), FRESH[:, 0]), np.full(len(FRESH), 2.5))
