@@ -10,7 +10,12 @@ import qnetc
 from benchmarks.measure import BATCH, race, runner, table, times
 from qnetc.library import NAMES, spec_of
 
-_IN_TORCH = {"lgamma": torch.lgamma, "polygamma": partial(torch.polygamma, 1), "softplus": torch.nn.functional.softplus}
+_IN_TORCH = {
+    "atan": torch.atan,
+    "lgamma": torch.lgamma,
+    "polygamma": partial(torch.polygamma, 1),
+    "softplus": torch.nn.functional.softplus,
+}
 
 
 def in_torch(name: str) -> Callable[[torch.Tensor], torch.Tensor]:

@@ -19,12 +19,26 @@ def name_of_order(n: int) -> str:
     return f"{ORDERED}_{n}"
 
 
+def function_named(name: str) -> tuple[str, int] | None:
+    """The function and the order of the built-in piece of that name, such as erf or polygamma_3."""
+    if name in NAMES and name != ORDERED:
+        return name, 0
+    return next(((ORDERED, n) for n in ORDERS if name == name_of_order(n)), None)
+
+
+def defined_on(name: str) -> tuple[float, float]:
+    """Where one of `NAMES` has real values, which may be further than its piece goes."""
+    low, high = _ENTRIES[name].get("defined_on", _ENTRIES[name]["domain"]["x"])
+    return float(low), float(high)
+
+
 def spec_of(name: str, dtype: str = "float32", n: int = 1) -> dict[str, Any]:
     """The spec of one of `NAMES`, in float32 or float64. `n` is the order of polygamma."""
     if name == ORDERED and n not in ORDERS:
         cause = f"the built-in {name} has the orders 0 to {HIGHEST_ORDER}, not {n}"
         raise InputError(cause, hint=f"add a spec with `name: {name_of_order(n)}`")
     entry = deepcopy(_ENTRIES["digamma" if (name, n) == (ORDERED, 0) else name])
+    entry.pop("defined_on", None)
     own = {key: entry.pop(key) for key in ("float32", "float64")}[dtype]
     names = {"name": name_of_order(n), "let": {"n": n}} if name == ORDERED else {"name": name}
     return {**names, **entry, **own, "dtype": dtype, "outside": "ieee"}

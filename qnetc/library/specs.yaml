@@ -1,5 +1,5 @@
 # The built-in pieces. Each entry is a spec in x with `outside: ieee`; the keys under a dtype apply to it alone.
-# Beyond a finite end of a domain the answer is NaN.
+# Beyond a finite end of a domain the answer is NaN. Where the function goes on, `defined_on` says how far.
 
 # The absolute part is four times the least normal float, since a runtime may flush what is below that to zero.
 expm1: &relative
@@ -9,6 +9,7 @@ expm1: &relative
   float64: {tolerance: {rel: 1e-13, abs: 2^-1020}}
 log1p: {<<: *relative, function: log1p(x), domain: {x: [-1, inf]}}
 softplus: {<<: *relative, function: softplus(x)}
+atan: {<<: *relative, function: atan(x)}
 
 erf: {<<: *relative, function: erf(x)}
 erfc: {<<: *relative, function: erfc(x)}
@@ -35,18 +36,19 @@ scaled_modified_bessel_k0: {<<: *relative, function: k0e(x), domain: {x: [0, inf
 scaled_modified_bessel_k1: {<<: *relative, function: k1e(x), domain: {x: [0, inf]}}
 
 # The placeholder's attribute gives n.
-polygamma: {<<: *relative, function: "polygamma(n, x)", domain: {x: [0, inf]}}
+polygamma: {<<: *relative, function: "polygamma(n, x)", domain: {x: [0, inf]}, defined_on: [-inf, inf]}
 
 # These have zeros that are not floats. The two parts add up to at most 1e-6, or 1e-13, of max(1, |f|).
 lgamma: &mixed
   function: lgamma(x)
   domain: {x: [0, inf]}
+  defined_on: [-inf, inf]
   float32: {tolerance: {rel: 5e-7, abs: 5e-7}}
   float64: {tolerance: {rel: 5e-14, abs: 5e-14}}
 digamma: {<<: *mixed, function: digamma(x)}
 bessel_j0: {<<: *mixed, function: j0(x), domain: {x: [-1000, 1000]}}
 bessel_j1: {<<: *mixed, function: j1(x), domain: {x: [-1000, 1000]}}
-bessel_y0: {<<: *mixed, function: y0(x), domain: {x: [0, 1000]}}
-bessel_y1: {<<: *mixed, function: y1(x), domain: {x: [0, 1000]}}
+bessel_y0: {<<: *mixed, function: y0(x), domain: {x: [0, 1000]}, defined_on: [0, inf]}
+bessel_y1: {<<: *mixed, function: y1(x), domain: {x: [0, 1000]}, defined_on: [0, inf]}
 # Its 1,200 periods down to -500 are what 150 kB can hold.
 airy_ai: {<<: *mixed, function: airyai(x), domain: {x: [-500, inf]}}

@@ -8,6 +8,7 @@ import onnx
 import onnxruntime as ort
 
 from qnetc.errors import InputError
+from qnetc.runtime.sessions import run_on_arrays
 
 
 def run_host(
@@ -23,13 +24,6 @@ def run_host(
     except Exception as error:  # onnxruntime's exceptions share no base of their own
         raise InputError(f"the host does not load in onnxruntime: {error}") from None
     try:
-        return session.run(outputs, {name: _fed(array) for name, array in feeds.items()})
+        return run_on_arrays(session, feeds, outputs)
     except Exception as error:
         raise InputError(f"the host fails on these inputs: {error}") from None
-
-
-def _fed(array: np.ndarray) -> object:
-    """onnxruntime knows no NumPy type for bfloat16."""
-    if array.dtype.name != "bfloat16":
-        return array
-    return ort.OrtValue.ortvalue_from_numpy_with_onnx_type(array.view(np.uint16), onnx.TensorProto.BFLOAT16)

@@ -4,7 +4,7 @@ import ctypes
 import math
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -96,19 +96,32 @@ def onnxruntime_runner(
     model: onnx.ModelProto, provider: str = "cpu", threads: int = 0, optimize: bool = True
 ) -> Runner:
     session = open_session(model, provider, threads, optimize)
-    if {value.type.tensor_type.elem_type for value in (*fed_inputs(model), *model.graph.output)} == {_BFLOAT16}:
-        return by_columns(model, lambda feeds: _run_in_bfloat16(session, feeds))
+    if _BFLOAT16 in {value.type.tensor_type.elem_type for value in (*fed_inputs(model), *model.graph.output)}:
+        return by_columns(model, lambda feeds: run_on_arrays(session, feeds))
     return by_columns(model, lambda feeds: session.run(None, feeds))
 
 
-def _run_in_bfloat16(session: ort.InferenceSession, feeds: dict[str, np.ndarray]) -> list[np.ndarray]:
-    """onnxruntime converts no array of this type, so its bits go in and out."""
-    bits = {name: x.view(np.uint16) for name, x in feeds.items()}
-    values = {name: ort.OrtValue.ortvalue_from_numpy_with_onnx_type(x, _BFLOAT16) for name, x in bits.items()}
-    return [
-        np.frombuffer(ctypes.string_at(y.data_ptr(), y.tensor_size_in_bytes()), _HALVES[_BFLOAT16]).reshape(y.shape())
-        for y in session.run_with_ort_values(None, values)
-    ]
+def run_on_arrays(
+    session: ort.InferenceSession, feeds: Mapping[str, np.ndarray], outputs: Sequence[str] | None = None
+) -> list[np.ndarray]:
+    """As `session.run`, which converts no array of bfloat16. The bits of those go in and out."""
+    bfloat16 = _HALVES[_BFLOAT16]
+
+    def fed(x: np.ndarray) -> ort.OrtValue:
+        x = np.asarray(x, order="C")
+        if x.dtype != bfloat16:
+            return ort.OrtValue.ortvalue_from_numpy(x)
+        return ort.OrtValue.ortvalue_from_numpy_with_onnx_type(x.view(np.uint16), _BFLOAT16)
+
+    def read(y: ort.OrtValue) -> np.ndarray:
+        if y.element_type() != _BFLOAT16:
+            return y.numpy().copy()
+        bits = bytearray(ctypes.string_at(y.data_ptr(), y.tensor_size_in_bytes()))
+        return np.frombuffer(bits, bfloat16).reshape(y.shape())
+
+    if all(y.type != "tensor(bfloat16)" for y in session.get_outputs() if outputs is None or y.name in outputs):
+        return session.run(outputs, {name: fed(x) if x.dtype == bfloat16 else x for name, x in feeds.items()})
+    return [read(y) for y in session.run_with_ort_values(outputs, {name: fed(x) for name, x in feeds.items()})]
 
 
 def fed_inputs(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:

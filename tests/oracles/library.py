@@ -9,6 +9,7 @@ from qnetc.library import spec_of
 
 _IN_SCIPY = {
     "lgamma": special.gammaln,
+    "atan": np.arctan,
     "softplus": lambda x: np.logaddexp(x, 0),
     "airy_ai": lambda x: np.where(x > 200, 0, special.airy(x)[0]),  # far out, SciPy gives NaN
     # SciPy's own overflow early, where exp(x) does.

@@ -1,5 +1,6 @@
 """Which piece fills a placeholder: the one that is given, or else the library's."""
 
+import os
 from collections.abc import Mapping
 
 import onnx
@@ -29,6 +30,13 @@ class BuiltIn(Source):
 
     def _read(self, dtype: str) -> Spec:
         return read_spec(library.spec_of(self._function, dtype, self._n))
+
+
+def source_of(given: object) -> Source:
+    """The name of a built-in piece stands for its spec, unless a file has that name."""
+    if isinstance(given, str) and not os.path.isfile(given) and (function := library.function_named(given)):
+        return BuiltIn(*function)
+    return Source(given)
 
 
 class Offer:

@@ -14,16 +14,14 @@ from onnx import helper
 from qnetc.artifact.files import PathLike, data_files, require_self_contained
 from qnetc.artifact.report import PASSING, WORST_FIRST, Report
 from qnetc.commands.embed.calls import with_calls_inlined
+from qnetc.commands.embed.ends import domain_of
 from qnetc.commands.embed.locating import Locator
 from qnetc.commands.embed.probes import Probes
 from qnetc.commands.embed.records import Piece
 from qnetc.core.check import OutOfReachError
 from qnetc.core.notes import note
-from qnetc.core.numerics.formats import EDGE_FORMATS
 from qnetc.core.progress import announce
 from qnetc.core.spec import Spec
-from qnetc.core.targets.domain import real_intervals
-from qnetc.core.targets.tables.lookups import scope_of
 from qnetc.errors import InputError, Place
 from qnetc.runtime.hosts import run_host
 from qnetc.runtime.sessions import fed_inputs
@@ -120,7 +118,7 @@ def _require_data_beside(host: onnx.ModelProto, label: str, folder: Path | None)
 def _judged(report: Report, piece: Piece, peaks: np.ndarray) -> Report:
     """`peaks` is [uses, variables, 3], as `Probes.add` gives them."""
     spec, strays, lines = piece.record.spec, [], []
-    for name, (low, high), own in zip(spec.inputs, _domain(spec), peaks.swapaxes(0, 1), strict=True):
+    for name, (low, high), own in zip(spec.inputs, domain_of(spec), peaks.swapaxes(0, 1), strict=True):
         if spec.dimension:  # a point on the rim is there only to within rounding
             with np.errstate(over="ignore"):
                 own = own.astype(spec.dtype).astype(float)
@@ -133,17 +131,6 @@ def _judged(report: Report, piece: Piece, peaks: np.ndarray) -> Report:
     if idle := int((peaks[..., 2].max(axis=1) < 0).sum()):
         lines.append(f"{idle} of {len(piece.uses)} uses got no value")
     return _amended(report, "refuted" if strays else report.verdict, "on these inputs, " + "; ".join(strays or lines))
-
-
-def _domain(spec: Spec) -> list[tuple[float, float]]:
-    """Under `ieee`, a domain that reaches the largest float takes in the infinity beyond it."""
-    format = EDGE_FORMATS[spec.dtype if spec.dimension else spec.edge_dtype]
-
-    def end(value: float) -> float:
-        return value * np.inf if spec.outside == "ieee" and abs(value) == format.largest else value
-
-    intervals = real_intervals(spec, scope_of(spec), format)
-    return [(end(float(format.nearest(low))), end(float(format.nearest(high)))) for low, high in intervals]
 
 
 def _range(peaks: np.ndarray, spec: Spec) -> str:

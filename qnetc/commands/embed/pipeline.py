@@ -1,7 +1,6 @@
 """The stages of `embed`: find the nodes, build the pieces, wire them in, and prove them where they stand."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import onnx
@@ -11,8 +10,9 @@ from qnetc.artifact.files import PathLike, load_external_data, require_self_cont
 from qnetc.artifact.report import PASSING, Report
 from qnetc.artifact.writing import require_model_output
 from qnetc.backends.c.compiler import find_compiler
-from qnetc.commands.embed.built_in import Offer
+from qnetc.commands.embed.built_in import Offer, piece_name, source_of
 from qnetc.commands.embed.calls import Calls
+from qnetc.commands.embed.ends import warn_of_early_ends
 from qnetc.commands.embed.flatten import flatten
 from qnetc.commands.embed.functions import inline_holders
 from qnetc.commands.embed.kernels import can_compile, library_of
@@ -43,7 +43,7 @@ def embed_pieces(
     """`folder` is where the host was read, and where its external data lies. The outputs are only checked."""
     host = _own_copy(given, label, folder)
     earlier = read_pieces(host, label)
-    named, replacing = _by_name(pieces), {op: Source(piece) for op, piece in operators.items()}
+    named, replacing = _by_name(pieces), {op: source_of(piece) for op, piece in operators.items()}
     files = [*host_files, *(file for source in (*named.values(), *replacing.values()) for file in source.files)]
     if output is not None:
         require_model_output(output, *files)
@@ -60,7 +60,8 @@ def embed_pieces(
 
     host, offer = with_workable_opset(inline_holders(host, label, is_wanted, called), label), Offer(named)
     sites = find_sites(host, label, is_wanted, offer, replacing)
-    unused = _unused(named, replacing, sites, earlier, label)
+    _require_used(named, replacing, sites, earlier, label)
+    warn_of_early_ends(sites)
     _fill(host, sites, kernels is not None)
     held = read_pieces(host, label)
     report = verify_pieces(host, label, held, Options())
@@ -72,8 +73,7 @@ def embed_pieces(
     offer.note_taken()
     if folder is not None:
         load_external_data(host, label, folder)
-    notes = [f"no placeholder is named {name}" for name in unused]
-    return Embedded(host, replace(report, message="; ".join([*notes, report.message or ""])), files, library)
+    return Embedded(host, report, files, library)
 
 
 def _own_copy(given: onnx.ModelProto, label: str, folder: Path | None) -> onnx.ModelProto:
@@ -87,16 +87,16 @@ def _own_copy(given: onnx.ModelProto, label: str, folder: Path | None) -> onnx.M
 
 def _by_name(pieces: Sequence[object]) -> dict[str, Source]:
     named: dict[str, Source] = {}
-    for source in map(Source, pieces):
+    for source in map(source_of, pieces):
         if (first := named.setdefault(source.name, source)) is not source:
             raise InputError(f"two pieces are named {source.name}: {first.label} and {source.label}")
     return named
 
 
-def _unused(
+def _require_used(
     named: Mapping[str, Source], replacing: Mapping[str, Source], sites: list[Site], earlier: list[Piece], label: str
-) -> list[str]:
-    """The pieces that fill nothing. One that the host holds already does not count, so a command can be repeated."""
+) -> None:
+    """A piece that fills nothing is a mistake. One that the host holds already is not, so a command can be repeated."""
     used, held = {site.source for site in sites}, [piece.record.spec for piece in earlier]
 
     def is_idle(source: Source) -> bool:
@@ -105,10 +105,14 @@ def _unused(
     if missing := [op for op, source in replacing.items() if is_idle(source)]:
         raise InputError(f"the host has no {missing[0]} node to replace", Place(label), "operators are spelled as Erf")
     unused = [name for name, source in named.items() if is_idle(source)]
-    if not sites and (unused or not earlier):
-        cause = f"the host has no placeholder: no node has the domain {DOMAIN}"
-        raise InputError(cause, Place(label), "for a standard operator, use --replace OP=SPEC")
-    return unused
+    hint = 'for a standard operator, use --replace OP=SPEC, or replace={"OP": SPEC} in Python'
+    if unused:
+        if found := dict.fromkeys(piece_name(site.node) for site in sites if site.node.domain == DOMAIN):
+            hint = f"leave it out, or give it the `name` of one of the host's placeholders: {', '.join(found)}"
+        cause = f"the piece {unused[0]} is never used: the host has no placeholder named {', nor '.join(unused)}"
+        raise InputError(cause, Place(label), hint)
+    if not sites and not earlier:
+        raise InputError(f"the host has no placeholder: no node has the domain {DOMAIN}", Place(label), hint)
 
 
 def _fill(host: onnx.ModelProto, sites: list[Site], has_kernels: bool) -> None:

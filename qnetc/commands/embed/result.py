@@ -25,7 +25,7 @@ from qnetc.artifact.writing import (
 )
 from qnetc.core.program.scopes import DOMAIN, scopes
 from qnetc.errors import InputError, Place
-from qnetc.runtime.sessions import fed_inputs, open_session
+from qnetc.runtime.sessions import fed_inputs, open_session, run_on_arrays
 
 MOST_BYTES_IN_ONE_FILE = 2**31 - 2**27  # protobuf's limit, less room for the nodes
 _LEAST_BYTES_APART, _PAGE = 1024, 4096
@@ -76,18 +76,30 @@ class Embedded(Model):
     def _session(self) -> Any:
         return open_session(self.onnx)
 
-    def __call__(self, *arrays: Any) -> Any:
-        """One array for each input of the host. Gives its output, or a list if it has several."""
+    def __call__(self, /, *arrays: Any, **named: Any) -> Any:
+        """One array for each input of the host, in order or by name. Gives its output, or a list if it has several."""
         inputs, session = fed_inputs(self.onnx), self._session
-        if len(arrays) != len(inputs):
+        later = [value.name for value in inputs[len(arrays) :]]
+        if len(arrays) > len(inputs) or set(named) != set(later):
             raise InputError(f"the model takes one array for each of: {', '.join(value.name for value in inputs)}")
+        arrays = (*arrays, *(named[name] for name in later))
+        if any(isinstance(x, np.ma.MaskedArray) and np.ma.is_masked(x) for x in arrays):
+            cause = "a host may mix the elements of its inputs, so it cannot keep a mask"
+            raise InputError(cause, hint="fill the masked values first, as with x.filled(numpy.nan)")
         try:
             kinds = [helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type) for value in inputs]
-            given = (np.asarray(x).astype(kind, casting="same_kind") for x, kind in zip(arrays, kinds, strict=True))
-            outputs = session.run(None, dict(zip((value.name for value in inputs), given, strict=True)))
+            given = (_array(x, kind) for x, kind in zip(arrays, kinds, strict=True))
+            outputs = run_on_arrays(session, dict(zip((value.name for value in inputs), given, strict=True)))
         except Exception as error:  # onnxruntime's exceptions share no base of their own
             raise InputError(f"the model fails on these arrays: {error}") from None
         return outputs[0] if len(outputs) == 1 else outputs
+
+
+def _array(given: Any, kind: np.dtype) -> np.ndarray:
+    """NumPy can neither read PyTorch's bfloat16 nor tell that its own is a float, so both go through float32."""
+    x = np.asarray(given.float() if str(getattr(given, "dtype", "")) == "torch.bfloat16" else given)
+    x = x.astype(np.float32) if x.dtype.name == "bfloat16" else x
+    return x.astype(kind, casting="unsafe" if kind.name == "bfloat16" and x.dtype.kind in "biuf" else "same_kind")
 
 
 def _serialized(model: onnx.ModelProto) -> bytes:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import onnx
 
+from qnetc import library
 from qnetc.commands.embed.built_in import Offer, order_of, piece_name
 from qnetc.commands.embed.last_rounding import HALVES
 from qnetc.commands.embed.sources import Source
@@ -67,7 +68,8 @@ def _require_filled(nodes: list[onnx.NodeProto], offer: Offer, label: str) -> No
     if missing:
         first = next(iter(missing))
         given = f"; the pieces given are named {', '.join(offer.given)}" if offer.given else ""
-        hint = f"add a spec in {first}.yaml, or one with `name: {first}`{given}"
+        built_in = ", ".join(library.NAMES)
+        hint = f"add a spec in {first}.yaml, or one with `name: {first}`{given}. Built in are: {built_in}"
         titles = (title(node) + f" ({name})" * (name != node.op_type) for name, node in missing.items())
         raise InputError(f"no piece fills {', nor '.join(titles)}", Place(label), hint)
 
