@@ -1,4 +1,4 @@
-"""The exporter's optimizer, kept from deleting arithmetic that matters.
+"""The exporter's optimizer, kept from deleting arithmetic that matters, and given back the sigmoids that are gates.
 
 It takes a scalar within 1e-8 of 0, or 1e-5 of 1, for neutral, and so turns log(p + 1e-9) into log(p). Such nodes are
 moved to a domain that it does not know while it runs.
@@ -8,6 +8,8 @@ from typing import Any
 
 from onnxscript import ir, optimizer
 
+from qnetc.pytorch.gates import speed_up_gates
+
 _NEUTRAL = {"Add": 0, "Sub": 0, "Mul": 1, "Div": 1}
 _NEAR, _HIDDEN = 1e-4, "qnetc.hidden"
 
@@ -15,6 +17,7 @@ _NEAR, _HIDDEN = 1e-4, "qnetc.hidden"
 def optimize(program: Any) -> None:
     optimizer.inline(program.model)
     optimizer.fold_constants(program.model, onnx_shape_inference=True)  # a scalar may lie behind a Cast
+    speed_up_gates(program.model)
     program.model.opset_imports[_HIDDEN] = 1
     for node in ir.traversal.RecursiveGraphIterator(program.model.graph):
         if _is_nearly_neutral(node):

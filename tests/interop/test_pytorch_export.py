@@ -99,8 +99,8 @@ def test_a_model_without_pieces_keeps_its_tails_and_small_constants(path, dtype,
         return *tails, torch.log(zero + 1e-9), zero - 1e-12, (zero + 1) * 1.000008, (zero + 1) / 1.000008
 
     x, zero = torch.tensor([-torch.inf, -300, -40, -18, -1, 0, 2, 18, 60, 300, torch.inf]), torch.zeros(2)
-    model = export(Calling(each).eval(), tensors := (x.to(dtype), zero.to(dtype)), path, pieces=LGAMMA)
-    assert not model.report.pieces and "no placeholder is named lgamma" in model.report.message
+    model = export(Calling(each).eval(), tensors := (x.to(dtype), zero.to(dtype)), path)
+    assert not model.report.pieces and model.report.verdict == "measured"
     onnx.checker.check_model(path, full_check=True)
     for actual, expected in zip(run(path, *tensors), each(x.double(), zero.double()), strict=True):
         np.testing.assert_allclose(actual, expected, rtol=rtol, atol=torch.finfo(dtype).tiny)
