@@ -23,8 +23,8 @@ from qnetc.errors import QnetcError
 Build = Callable[[Spec, str], Target]  # of a spec and a lowering; it gives the target that was met, or raises
 
 # In units of about a microsecond. A trial may take what the refused build took, up to a limit, and this much more.
-_TRIAL_WORK, _MOST_MATCHED_WORK = 6e6, 10e6
-_TRIALS_IN_FULL = 3  # all trials together may take that many times as much
+_TRIAL_WORK, _MOST_MATCHED_WORK = 6e6, 6e6
+_TRIALS_IN_FULL = 2.5  # all trials together may take that many times as much
 _LOOSEST = 0.1  # of the target's largest value: a model that may be further off is of no use
 
 _SEPARATOR = re.compile(r"([;,] or |; |(?<=loosen the tolerance), )")
@@ -66,14 +66,15 @@ def tried_hint(error: QnetcError, spec: Spec, lowering: str, build: Build, spent
 
 
 def _clauses(error: QnetcError, spec: Spec) -> Iterator[tuple[str, str]]:
-    """Each with the words that join it to the one before. A looser tolerance gets figures, from the least up."""
+    """Each with the words that join it to the one before. A looser tolerance gets figures."""
     words = ["", *_SEPARATOR.split(error.hint)]
     for separator, clause in zip(words[::2], words[1::2], strict=True):
         if clause not in _VAGUE:
             yield separator, clause
         elif spec.tolerance and has_tolerance(spec):
             excess = error.figures.get("excess") or error.figures.get("tolerance_used") or math.inf
-            factors = [excess * more for more in (1.1, 4, 16, 256)] if 1 <= excess < math.inf else [10, 1e3, 1e5]
+            # With no measure of the miss, the looser trial comes first: its network is the smaller and the quicker.
+            factors = [excess * more for more in (1.1, 4, 16, 256)] if 1 <= excess < math.inf else [1000, 30]
             size = max(astuple(spec.tolerance))
             factors = [factor for factor in factors if 1e-300 < size < 1e300 and size * factor < 1e300]
             yield from ((separator, loosening(spec.tolerance, factor)) for factor in factors)

@@ -14,6 +14,7 @@ from qnetc.core.spec import Spec, limits
 from qnetc.errors import InputError
 
 _BATCH = 4096
+_CALL_WORK = 100  # what a call on one point counts as, in microseconds
 _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 _SAME = 1e-9  # of the largest value: an iteration on arrays may stop a little later than on one point
 
@@ -97,7 +98,7 @@ class _Function:
                     return self._on_arrays(points, self._output_axis)
             values = np.empty((points.shape[1], self.outputs))
             for k, point in enumerate(points.T.tolist()):
-                require_time_left()
+                require_time_left(_CALL_WORK)
                 values[k] = self._at(point)
         return values.T
 
