@@ -76,7 +76,7 @@ def build(
         with _turn(time_limit), alarm_after(time_limit):
             read = read_spec(spec)
             if output is not None:
-                require_model_output(output, *read.files)
+                require_model_output(output, *read.files, is_built=False)
             try:
                 built = compile_spec(read, lowering)
             except (UnmetError, UndecidedError):
@@ -84,7 +84,7 @@ def build(
                 raise
             require_time_left()  # nor may the clock choose among the candidates
     except (OutOfTimeError, Alarm):
-        raise UndecidedError(OUT_OF_TIME, hint="allow more time, loosen the tolerance or narrow the domain") from None
+        raise UndecidedError(OUT_OF_TIME, hint="allow more time, or narrow the domain") from None
     model = Model(built.onnx, built.report, read.files)
     if output is not None:
         model.save(output)

@@ -19,7 +19,7 @@ from qnetc.scratch import spare_name
 _ACCESS_LIST = "system.posix_acl_access"
 
 
-def require_writable(path: PathLike, *sources: PathLike, kind: Output | None = None) -> None:
+def require_writable(path: PathLike, *sources: PathLike, kind: Output | None = None, reads_it: bool = True) -> None:
     """Before long work: the name can be used, leads to no input by any link, and holds nothing that would be lost.
 
     Only an empty file or an earlier output of the same `kind` may be replaced. By default the suffix tells the kind.
@@ -38,7 +38,7 @@ def require_writable(path: PathLike, *sources: PathLike, kind: Output | None = N
         if any(os.path.exists(source) and os.path.samestat(status, os.stat(source)) for source in sources):
             raise InputError("the output would overwrite an input", place, "choose another name")
         if stat.S_ISREG(status.st_mode):
-            if status.st_size and not kind.matches(Path(path)):
+            if reads_it and status.st_size and not kind.matches(Path(path)):
                 cause = f"the output would overwrite a file that is not {kind.name}"
                 raise InputError(cause, place, "choose another name, or remove the file")
             _require_open_folder(path)
@@ -51,9 +51,14 @@ def _require_open_folder(path: PathLike) -> None:
         raise InputError("cannot write it: its folder is read-only", Place(os.fspath(path)))
 
 
-def require_model_output(path: PathLike, *sources: PathLike) -> None:
-    """As `require_writable`, with a note if the name promises another format."""
-    require_writable(path, *sources, kind=MODEL)
+def require_model_output(path: PathLike, *sources: PathLike, is_built: bool = True) -> None:
+    """As `require_writable`, with a note if the name promises another format.
+
+    Under a model's own suffix, what the file holds counts only once there is a model to write. A spec that is refused
+    then gets its own message, whatever an earlier run has left there.
+    """
+    is_named_model = isinstance(path, str | os.PathLike) and Path(path).suffix.lower() == ".onnx"
+    require_writable(path, *sources, kind=MODEL, reads_it=is_built or not is_named_model)
     if Path(path).suffix.lower() not in ("", ".onnx"):
         note(f"{os.fspath(path)} is written as an ONNX model, whatever its suffix says")
 

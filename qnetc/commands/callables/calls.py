@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from qnetc.core.notes import note
+from qnetc.core.notes import warn
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.progress import announce, require_time_left
 from qnetc.core.spec import Spec, limits
@@ -145,7 +145,7 @@ def _in_order_of(names: tuple[str, ...], function: Callable[..., Any]) -> Callab
             return lambda *values: function(**dict(zip(names, values, strict=True)))
     pairs = list(zip(leading, names, strict=False))
     if any(parameter != name and (parameter in names or name in own) for parameter, name in pairs):
-        note(f"the callable gets its arguments by position: {', '.join(f'{name} as {p}' for p, name in pairs)}")
+        warn(f"the callable gets its arguments by position: {', '.join(f'{name} as {p}' for p, name in pairs)}")
     return function
 
 
