@@ -47,9 +47,15 @@ def require_agreement(module: Any, program: Any, path: Path) -> str:
         torch.as_tensor(y).cpu() for y, node in zip(leaves, replay.results, strict=True) if isinstance(node, Node)
     ]
     comparison = _Comparison(replay, file)
-    with same_chance():
-        for name, (node, y), reference in zip(file.output_names, actual, expected, strict=True):
-            comparison.require_same(name, node, y, reference)
+    try:
+        with same_chance():
+            for name, (node, y), reference in zip(file.output_names, actual, expected, strict=True):
+                comparison.require_same(f"output '{name}'", node, y, reference)
+            comparison.require_same_before_draws()
+    except RefutedError as error:
+        if isinstance(module, torch.nn.Module) and module.training:
+            error.hint = f"the module is in training mode, which module.eval() ends; {error.hint}"
+        raise
     return "on args, the file agrees with the module" + ", apart from its random draws" * bool(replay.drawing)
 
 
@@ -84,6 +90,12 @@ class _Comparison:
             raise self._refuted(cause, node)
         if not is_drawn and (wrong & differs(actual, self._in_file[node], allowed)).any():
             raise RefutedError(f"{cause}. It is right until onnxruntime fuses its operators", hint=UNCHECKED)
+
+    def require_same_before_draws(self) -> None:
+        """The replay takes each draw from the file, which would hide a fault before it, as before a dropout."""
+        for node in self._replay.drawn_from():
+            if node in self._in_file:
+                self.require_same(f"tensor '{node.name}'", node, self._in_file[node], self._replayed[node].cpu())
 
     def _is_on_edge(self, output: Node) -> bool:
         """Whether rounding alone decides if there is a number, as in sqrt(a - b) with a near b."""
@@ -242,7 +254,7 @@ def _first_pair(actual: torch.Tensor, expected: torch.Tensor, wrong: torch.Tenso
 
 
 def _mismatch(name: str, actual: torch.Tensor, expected: torch.Tensor, wrong: torch.Tensor | None) -> str:
-    start = f"on args, the exported model disagrees with the module: its output '{name}'"
+    start = f"on args, the exported model disagrees with the module: its {name}"
     if actual.shape != expected.shape:
         return f"{start} has the shape {list(actual.shape)} for {list(expected.shape)}"
     return f"{start} is {_first_pair(actual, expected, actual != expected if wrong is None else wrong)}"

@@ -7,7 +7,7 @@ from onnxscript import opset18 as op
 from onnxscript.function_libs.torch_lib.ops import core, linalg, nn, special
 
 from qnetc.pytorch import formulas
-from qnetc.pytorch.adapters import DOUBLE, Named, floating, from_formula
+from qnetc.pytorch.adapters import DOUBLE, Named, Translation, floating, from_formula
 from qnetc.pytorch.reals import Real, where
 
 _NONE, _MEAN = 0, 1  # PyTorch's codes for a reduction; 2 is the sum
@@ -21,7 +21,11 @@ def along_axes() -> Named:
         "cross_entropy_loss": _cross_entropy,
         "linalg_vector_norm": _vector_norm,
         "layer_norm": _layer_norm,
-        "addmm": _addmm,
+        "addmm": _plus_product(op.MatMul, core.aten_addmm),
+        "addmv": _plus_product(op.MatMul, core.aten_addmv),
+        "baddbmm": _plus_product(op.MatMul, core.aten_baddbmm),
+        "addbmm": _plus_product(lambda a, b: op.ReduceSum(op.MatMul(a, b), [0], keepdims=False), core.aten_addbmm),
+        "addr": _plus_product(lambda a, b: op.Mul(op.Unsqueeze(a, [1]), b), core.aten_addr),
     }
 
 
@@ -69,11 +73,16 @@ def _layer_norm(
     return (y if bias is None else y + bias).value
 
 
-def _addmm(x: Any, a: Any, b: Any, beta: float = 1.0, alpha: float = 1.0) -> Any:
-    if x.dtype != DOUBLE or alpha == 1 and beta in (0, 1):
-        return core.aten_addmm(x, a, b, beta, alpha)
-    product = Real(op.MatMul(a, b), DOUBLE) * alpha
-    return (product + Real(x, DOUBLE) * beta if beta else product).value
+def _plus_product(multiply: Translation, otherwise: Translation) -> Translation:
+    """beta x + alpha a b, in which a beta of 0 also discards a NaN."""
+
+    def translate(x: Any, a: Any, b: Any, beta: float = 1.0, alpha: float = 1.0) -> Any:
+        if x.dtype != DOUBLE or alpha == beta == 1:
+            return otherwise(x, a, b, beta=beta, alpha=alpha)
+        product = Real(multiply(a, b), DOUBLE) * alpha
+        return (product + Real(x, DOUBLE) * beta if beta else product).value
+
+    return translate
 
 
 def _cross_entropy(

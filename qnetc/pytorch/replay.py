@@ -47,16 +47,21 @@ class Replay:
                     del values[source]
 
     def outputs(self, adjust: Adjust) -> dict[Node, torch.Tensor]:
-        """As they are after `adjust`."""
-        adjusted = {}
+        """The results and what the draws are made from, as they are after `adjust`."""
+        kept, adjusted = {*self.results, *self.drawn_from()}, {}
 
         def keeping(node: Node, value: torch.Tensor) -> torch.Tensor:
             value = adjust(node, value)
-            if node in self.results:
+            if node in kept:
                 adjusted[node] = value
             return value
 
-        return {node: value for node, value in self.steps(keeping) if node in self.results} | adjusted
+        return {node: value for node, value in self.steps(keeping) if node in kept} | adjusted
+
+    def drawn_from(self) -> list[Node]:
+        """The inputs of the operators that draw, but for those such as rand_like, which take only a shape."""
+        draws = (node for node in self.nodes if node in self.drawing and "_like" not in str(node.target))
+        return [source for node in draws for source in node.all_input_nodes]
 
     def after(self, sources: set[Node]) -> set[Node]:
         """Those, and all that depends on them."""

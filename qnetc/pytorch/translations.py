@@ -199,7 +199,7 @@ def _arithmetic() -> Named:
         "remainder.Tensor": on_floats(formulas.remainder, core.aten_remainder, operands=2),
         "remainder.Scalar": on_floats(formulas.remainder, core.aten_remainder_scalar, operands=2),
         "remainder.Scalar_Tensor": on_floats(formulas.remainder, core.aten_remainder_scalar_tensor, operands=2),
-        "floor_divide": floor_divide,
+        **dict.fromkeys(("floor_divide", "floor_divide.Scalar"), floor_divide),
         "clamp": on_floats(formulas.clamp, core.aten_clamp),
         "clamp_min": on_floats(formulas.clamp, core.aten_clamp_min),
         "clamp_max": on_floats(lambda x, max: formulas.clamp(x, None, max), core.aten_clamp_max),

@@ -51,6 +51,7 @@ FAULTS = {
     "built in": (lambda x: torch.lgamma(0.5 - x), (), r"aten\.lgamma .* nan for"),
     "the first of two": (lambda x: torch.lgamma(x) + torch.digamma(-x / 7), CLAMPED, r"at fault is aten\.lgamma"),
     "behind chance": (lambda x: torch.lgamma(x + torch.rand_like(x)) + torch.randn(2), CLAMPED, r"aten\.lgamma"),
+    "before a dropout": (lambda x: functional.dropout(torch.lgamma(x).repeat(50)), CLAMPED, r"aten\.lgamma"),
     "beside a huge value": (lambda x: torch.cat([torch.lgamma(x), 1e12 * x]), CLAMPED, r"aten\.lgamma"),
     "in a comparison": (lambda x: torch.lgamma(x) > 400, CLAMPED, r"aten\.lgamma"),
     "own placeholder": (own_placeholder, CLAMPED | {"name": "own"}, "at fault is .*own"),
@@ -81,6 +82,12 @@ def test_a_file_that_does_not_load_is_refuted_unless_it_is_not_verified(path):
     assert not path.exists()
     report = exported(module, path, x, verify=False).report
     assert path.exists() and report.verdict == "measured" and "agrees" not in report.message
+
+
+def test_a_batch_norm_in_training_is_refuted_since_the_file_uses_its_running_figures(path):
+    with pytest.raises(RefutedError, match=r"(?s)batch_norm.*module\.eval\(\)"):
+        exported(module := nn.BatchNorm1d(3), path, torch.randn(8, 3))
+    assert module.num_batches_tracked == 0 and not module.running_mean.any()
 
 
 def logistic_map(x):
@@ -145,11 +152,11 @@ def test_a_piece_is_not_refuted_by_pytorchs_own_error(path):
 class Stateful(nn.Module):
     def __init__(self):
         super().__init__()
-        self.norm, self.calls = nn.BatchNorm1d(3), nn.Buffer(torch.zeros(()))
+        self.layer, self.calls = nn.Linear(3, 3), nn.Buffer(torch.zeros(()))
 
     def forward(self, x, *, scale):
         self.calls += 1
-        return functional.dropout(self.norm(x.mul_(2)) * scale + self.calls)
+        return functional.dropout(self.layer(x.mul_(2)) * scale + self.calls)
 
 
 def test_the_module_its_arguments_and_the_generators_stay_as_they_were(path):
@@ -158,10 +165,10 @@ def test_the_module_its_arguments_and_the_generators_stay_as_they_were(path):
     def state():
         return module.state_dict(), x, torch.get_rng_state(), np.random.get_state()[1:3], random.getstate()[1]
 
-    before, weight = copy.deepcopy(state()), module.norm.weight
+    before, weight = copy.deepcopy(state()), module.layer.weight
     export(module, (x,), path, kwargs={"scale": torch.tensor(2.0)})
     torch.testing.assert_close(state(), before, rtol=0, atol=0)
-    assert module.training and module.norm.weight is weight
+    assert module.training and module.layer.weight is weight
 
 
 @pytest.mark.parametrize(

@@ -113,7 +113,7 @@ def test_float64_where_pytorch_itself_overflows_or_cancels(path):
 @pytest.mark.parametrize("dtype", [*DTYPES, torch.int64])
 def test_quotients_and_remainders_are_exact(dtype, path):
     def each(x, y):
-        return x % y, x // y, torch.div(x, y, rounding_mode="floor"), torch.div(x, y, rounding_mode="trunc")
+        return x % y, x // y, x // 2.5, torch.div(x, y, rounding_mode="floor"), torch.div(x, y, rounding_mode="trunc")
 
     x, y = ([1, 1e9, -7, 7, -1e-9], [0.1, 0.3, 2, -2, 3]) if dtype in DTYPES else ([2**40 + 1, -(2**24) - 1], [3, 2])
     x, y = torch.tensor(x, dtype=dtype), torch.tensor(y, dtype=dtype)
@@ -148,6 +148,10 @@ def test_operators_along_an_axis(dtype, path):
         "norm": lambda x: torch.linalg.vector_norm(x, 1.3, dim=1),
         "layer_norm": lambda x: functional.layer_norm(x / 1000, (4,), x[0, 0], x[0, 1]),
         "addmm": lambda x: torch.addmm(x[0, :, :3], x[1], x[2].T, beta=0.1, alpha=0.3),
+        "addmv": lambda x: torch.addmv(x[0, :, 0], x[1], x[2, 0], beta=0.1, alpha=0.3),
+        "addr": lambda x: torch.addr(x[0], x[1, :, 0], x[2, 0], beta=0.1, alpha=0.3),
+        "baddbmm": lambda x: torch.baddbmm(x[..., :3], x, x.mT, beta=0.1, alpha=0.3),
+        "addbmm": lambda x: torch.addbmm(x[0, :, :3], x, x.mT, beta=0.1, alpha=0.3),
     }
     assert_close(results(functions, path, x), dtype, absolute=1)
 
