@@ -145,3 +145,10 @@ def test_a_failure_writes_nothing(path):
         with pytest.raises(qnetc.QnetcError, match=message):
             export(module, args, where, **options)
     assert not list(path.parent.iterdir())
+
+
+def test_a_bfloat16_export_can_be_called_on_pytorchs_tensors(path):
+    x = torch.tensor([-2, 1e-3, 3], dtype=torch.bfloat16)
+    y = export(Calling(torch.expm1).eval(), (x,), path)(x)
+    assert y.dtype.name == "bfloat16"
+    np.testing.assert_allclose(y.astype(float), x.double().expm1(), rtol=2**-8)
