@@ -132,7 +132,6 @@ def users_plot(path):
     ("line", "name", "make"),
     [
         ("build f.yaml -o data.csv", "data.csv", b"x,y\n1,2\n"),
-        ("build f.yaml", "f.onnx", b"\x08\x01 is no model"),
         ("embed host.onnx f.yaml -o notes.txt", "notes.txt", b"mine"),
         ("embed host.onnx f.yaml -o o.onnx --kernels mine.so", "mine.so", b"\x7fELF that links to qnetc"),
         (
@@ -154,6 +153,16 @@ def test_somebodys_own_file_is_refused_before_any_work(command, files, line, nam
         status, _, err = command(*line.split())
     assert status == 2 and f"{name}: the output would overwrite a file that is not" in err
     assert contents() == before and not steps
+
+
+def test_a_stray_file_under_a_models_name_is_kept_and_hides_no_other_error(command, files):
+    Path("f.onnx").write_bytes(b"\x08\x01 is no model")
+    Path("pole.yaml").write_text("function: 1/x\ndomain: {x: [-1, 1]}\n")
+    before = contents()
+    status, _, err = command("build", "f.yaml")
+    assert status == 2 and "f.onnx: the output would overwrite a file that is not" in err
+    status, _, err = command("build", "pole.yaml", "-o", "f.onnx")
+    assert status == 2 and "unbounded near x = 0" in err and contents() == before
 
 
 @pytest.mark.parametrize(
