@@ -86,12 +86,13 @@ SOME = [("alone", "flat"), *((name, "dynamic") for name in ("products", "pair", 
 
 
 @cache
-def _filled(name, shape):
-    return embedded(*HOSTS[name](SHAPES[shape])).onnx
+def _filled(name, shape, **keys):
+    model, *specs = HOSTS[name](SHAPES[shape])
+    return embedded(model, *(spec | keys for spec in specs)).onnx
 
 
-def filled(name, shape):
-    return copy.deepcopy(_filled(name, shape))
+def filled(name, shape, **keys):
+    return copy.deepcopy(_filled(name, shape, **keys))
 
 
 def require(verdict, model):
@@ -150,8 +151,9 @@ def test_a_piece_that_is_embedded_after_float16_conversion_is_proved():
 @pytest.mark.parametrize("form", QuantFormat)
 @pytest.mark.parametrize(("name", "shape"), SOME)
 def test_a_quantized_piece_is_refuted_unless_it_is_spared(name, shape, form, tmp_path):
+    """In the QDQ format, the quantizer itself stops at a constant that is NaN, so the piece that it ruins clamps."""
+    require("refuted", quantized(filled(name, shape, outside="clamp"), tmp_path, quant_format=form))
     model = filled(name, shape)
-    require("refuted", quantized(model, tmp_path, quant_format=form))
     require("proved", quantized(model, tmp_path, quant_format=form, nodes_to_exclude=qnetc.piece_nodes(model)))
 
 
