@@ -57,6 +57,12 @@ def test_a_hosts_data_is_not_read_through_a_link_out_of_its_folder(command):
     assert status == 2 and "leads out of the host's folder" in err
 
 
+def test_an_old_converter_is_not_trusted_with_hardmax(monkeypatch):
+    monkeypatch.setattr(onnx, "__version__", "1.23.2")
+    with pytest.raises(qnetc.QnetcError, match="changes what a Hardmax computes"):
+        qnetc.embed(host(node("erf", "x", "e"), node("Hardmax", "e", axis=0), opset=11))
+
+
 @pytest.mark.parametrize("version", ["1.19.0", "1.23.1rc1"])
 def test_an_old_reference_runtime_is_refused_and_refutes_nothing(version, command, monkeypatch):
     monkeypatch.setattr(onnx, "__version__", version)

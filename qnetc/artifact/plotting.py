@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 
 from qnetc.artifact.files import PathLike
+from qnetc.artifact.outputs import PICTURE_MARK
 from qnetc.artifact.record import require_record
 from qnetc.artifact.report import Report, has_tolerance
 from qnetc.artifact.writing import require_writable, write_atomically
@@ -48,7 +49,7 @@ def literal(text: str) -> str:
 
 def save_figure(figure: "Figure", path: PathLike) -> None:
     picture = io.BytesIO()
-    figure.savefig(picture, format=Path(path).suffix.lower()[1:], dpi=110)
+    figure.savefig(picture, format=Path(path).suffix.lower()[1:], dpi=110, metadata=PICTURE_MARK)
     write_atomically(path, picture.getvalue())
 
 

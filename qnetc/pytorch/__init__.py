@@ -3,12 +3,12 @@
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, cast
 
 import qnetc.runtime  # noqa: F401  # the exporter may import onnxruntime, so turn its telemetry off first
 from qnetc.errors import InputError, Place, QnetcError
 from qnetc.pytorch.operators import EXPORTED_BY_PYTORCH, OPERATORS
+from qnetc.scratch import scratch_folder
 
 if TYPE_CHECKING:
     from qnetc.api import PieceSource
@@ -38,11 +38,13 @@ def export(
     Raises `QnetcError` for bad input, a missing operator, a failed proof or a file that disagrees with the module, and
     PyTorch's own errors if it cannot trace the module.
     """
-    from qnetc.artifact.writing import require_writable
+    from qnetc.artifact.writing import require_model_output, require_writable
     from qnetc.commands.embed.result import require_library_output
     from qnetc.core.notes import collecting_notes
 
-    require_writable(path)
+    require_model_output(path)
+    if options.get("external_data"):
+        require_writable(f"{Path(path)}.data")
     if kernels is not None:
         require_library_output(kernels, path)
     if not options.get("dynamo", True):
@@ -53,7 +55,7 @@ def export(
     from qnetc.pytorch.hosts import write_host
 
     lines = []
-    with TemporaryDirectory() as folder, unvalidated_distributions():
+    with scratch_folder() as folder, unvalidated_distributions():
         host = Path(folder, "host.onnx")  # a file with external data has no limit on its size
         program = write_host(module, args, host, table, dict(options), kernels is not None, replace or {})
         model = _filled(host, pieces, replace, None if kernels is None else Path(folder, "kernels.so"))

@@ -3,7 +3,6 @@
 import ctypes
 import math
 import sys
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -14,6 +13,7 @@ import onnxruntime as ort
 
 from qnetc.core.numerics.formats import EDGE_FORMATS
 from qnetc.errors import InputError
+from qnetc.scratch import scratch_folder
 
 Runner = Callable[[np.ndarray], np.ndarray]  # from [batch, inputs] to [batch, outputs]
 Call = Callable[[dict[str, np.ndarray]], Sequence[np.ndarray]]  # from named inputs to the outputs in order
@@ -86,8 +86,8 @@ def _require_cuda(providers: list[object]) -> None:
 
 def optimized_model(model: onnx.ModelProto, provider: str = "cpu") -> onnx.ModelProto:
     """The graph that a default session really runs."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "optimized.onnx")
+    with scratch_folder() as folder:
+        path = folder / "optimized.onnx"
         open_session(model, provider, threads=1, save_to=path)
         return onnx.load(path, load_external_data=False)
 

@@ -122,3 +122,16 @@ def test_the_time_limit_holds_from_python(monkeypatch, work):
     with pytest.raises(qnetc.QnetcError, match="time limit") as caught:
         qnetc.build({"polynomial": "x", "domain": {"x": [0, 1]}}, time_limit=0)
     assert caught.value.status == 3
+
+
+@pytest.mark.parametrize("line", ["build s.yaml", "compare s.yaml"])
+def test_a_full_temporary_folder_is_not_blamed_on_the_model(line, tmp_path):
+    import resource
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    (tmp_path / "s.yaml").write_text(SQUARE)
+    settings = os.environ | {"TMPDIR": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"}
+    status, said = status_and_errors(*line.split(), cwd=tmp_path, env=settings, preexec_fn=limit)
+    assert status == 2 and f"the temporary folder {tmp_path} is full" in said and os.listdir(tmp_path) == ["s.yaml"]

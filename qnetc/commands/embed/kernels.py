@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnx
@@ -26,6 +25,7 @@ from qnetc.core.targets import Target
 from qnetc.errors import InputError, RefutedError
 from qnetc.runtime.sessions import Runner, by_columns, open_session
 from qnetc.runtime.whole_line import observe_all
+from qnetc.scratch import scratch_folder
 
 _SAMPLES = 2**12
 
@@ -60,8 +60,8 @@ def library_of(pieces: Sequence[Piece], reports: Sequence[Report]) -> bytes:
     }
     announce("compiling the kernels")
     try:
-        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            library = compile_operators(list(operators.values()), Path(folder))
+        with scratch_folder() as folder:
+            library = compile_operators(list(operators.values()), folder)
             for piece, report in zip(pieces, reports, strict=True):
                 if piece.kernel:
                     _require_within_bound(piece, report, piece.kernel.operator, library)

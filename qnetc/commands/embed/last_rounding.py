@@ -26,7 +26,7 @@ def with_last_rounding(report: Report, spec: Spec, half: str) -> Report:
     format = EDGE_FORMATS[half]
     reach = min(format.largest, (_largest(spec) + report.bound) * UP)
     bound = float(report.bound + format.ulp(reach) / 2 + FORMATS["float32"].tiny) * UP
-    said = f"a Cast then rounds to {half}: that adds half an ulp to the tolerance, and the bound includes it"
+    said = f"a Cast then rounds to {half}: that adds half an ulp to the error, and the bound includes it"
     assumed = f"Cast widens {half} exactly, and rounds to the nearest {half}, or to an infinity on overflow"
     message = "; ".join(filter(None, [report.message, said]))
     return replace(report, bound=bound, message=message, assumes=(*report.assumes, assumed))

@@ -7,6 +7,7 @@ from qnetc.backends.onnx.writer import OPSET
 from qnetc.core.notes import note
 from qnetc.core.program.scopes import STANDARD, scopes, standard_opset
 from qnetc.errors import InputError, Place
+from qnetc.runtime.others import is_onnx_before
 
 _OLDEST_CONVERTED, _OLDEST_KEPT = 11, 14  # 14 has Reshape's allowzero
 _OLDEST_IR, _IR_OF_KEPT = 4, 7  # 4 has initializers that are not inputs
@@ -31,6 +32,9 @@ def _converted(host: onnx.ModelProto, opset: int, label: str) -> onnx.ModelProto
         host = inliner.inline_local_functions(host) if host.functions else host
         if host.functions:
             raise ValueError(f"its local function '{host.functions[0].name}' cannot be inlined")
+        nodes = (node for scope in scopes(host.graph) for node in scope.graph.node)
+        if opset < 13 and is_onnx_before(1, 24) and any(node.op_type == "Hardmax" for node in nodes):
+            raise ValueError("before release 1.24, onnx changes what a Hardmax computes")
         graph = version_converter.convert_version(host, _OLDEST_KEPT).graph
     except Exception as error:  # the converter's exceptions share no base of their own
         cause = f"the host cannot be converted from opset {opset} to {_OLDEST_KEPT}: {error}"

@@ -8,7 +8,7 @@ from onnx import helper
 
 from qnetc.artifact.files import PathLike, load_external_data, require_self_contained
 from qnetc.artifact.report import PASSING, Report
-from qnetc.artifact.writing import require_model_output
+from qnetc.artifact.writing import require_model_output, require_writable
 from qnetc.backends.c.compiler import find_compiler
 from qnetc.commands.embed.built_in import Offer, piece_name, source_of
 from qnetc.commands.embed.calls import Calls
@@ -19,7 +19,7 @@ from qnetc.commands.embed.kernels import can_compile, library_of
 from qnetc.commands.embed.naming import Prefixes
 from qnetc.commands.embed.opsets import with_workable_opset
 from qnetc.commands.embed.records import Piece, read_pieces
-from qnetc.commands.embed.result import Embedded, require_library_output
+from qnetc.commands.embed.result import MOST_BYTES_IN_ONE_FILE, Embedded, require_library_output
 from qnetc.commands.embed.sites import Site, find_sites
 from qnetc.commands.embed.sources import Source
 from qnetc.commands.embed.verification import verify_pieces
@@ -47,6 +47,8 @@ def embed_pieces(
     files = [*host_files, *(file for source in (*named.values(), *replacing.values()) for file in source.files)]
     if output is not None:
         require_model_output(output, *files)
+        if sum(Path(file).stat().st_size for file in host_files if Path(file).is_file()) > MOST_BYTES_IN_ONE_FILE:
+            require_writable(f"{Path(output)}.data", *files)
     if kernels is not None:
         require_library_output(kernels, output, *files)
         find_compiler()

@@ -15,6 +15,7 @@ from onnx import external_data_helper, helper
 
 from qnetc.artifact.files import PathLike
 from qnetc.artifact.model import Model
+from qnetc.artifact.outputs import LIBRARY
 from qnetc.artifact.report import Report
 from qnetc.artifact.writing import (
     require_model_output,
@@ -32,7 +33,7 @@ _LEAST_BYTES_APART, _PAGE = 1024, 4096
 
 
 def require_library_output(library: PathLike, model: PathLike | None, *sources: PathLike) -> None:
-    require_writable(library, *sources)
+    require_writable(library, *sources, kind=LIBRARY)
     if model is not None and os.path.realpath(library) in map(os.path.realpath, (model, f"{os.fspath(model)}.data")):
         raise InputError("the library would overwrite the model", Place(os.fspath(library)), "choose another name")
 
@@ -50,7 +51,7 @@ class Embedded(Model):
         """The model and its library, as far as they are named: both, or else the earlier files stay."""
         if library is not None:
             require_library_output(library, path, *self._sources)
-        with nullcontext() if library is None else written_unless_failing(library, self._library):
+        with nullcontext() if library is None else written_unless_failing(library, self._library, beside=path):
             if path is not None:
                 self.save(path)
         if library is not None:
