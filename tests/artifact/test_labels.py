@@ -196,3 +196,14 @@ def test_the_arrays_of_a_host():
         read(two, np.ma.array([1, 2], mask=[0, 1]), [[1], [2]])
     with pytest.raises(qnetc.QnetcError, match="one array for each of: p, T"):
         read(two, [1, 2])
+
+
+def test_a_host_is_called_by_name():
+    p, T, y = (onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["n"]) for name in "pTy")
+    nodes = [onnx.helper.make_node("Div", ["p", "T"], ["q"]), onnx.helper.make_node("Relu", ["q"], ["y"])]
+    graph = onnx.helper.make_graph(nodes, "host", [p, T], [y])
+    host = onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 17)], ir_version=8)
+    model = qnetc.embed(host, replace={"Relu": {"polynomial": "2*x", "domain": {"x": [0, 9]}}})
+    assert model(frame("T", "p")).tolist() == model(T=[2, 3], p=[8, 9]).tolist() == [8, 6]
+    with pytest.raises(qnetc.QnetcError, match="masked"):
+        model(np.ma.array([8, 9], mask=[0, 1]), [2, 3])

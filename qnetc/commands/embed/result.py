@@ -16,6 +16,7 @@ from onnx import external_data_helper, helper
 from qnetc.artifact.files import PathLike
 from qnetc.artifact.model import Model
 from qnetc.artifact.outputs import LIBRARY
+from qnetc.artifact.points import host_arrays
 from qnetc.artifact.report import Report
 from qnetc.artifact.writing import (
     require_model_output,
@@ -80,13 +81,7 @@ class Embedded(Model):
     def __call__(self, /, *arrays: Any, **named: Any) -> Any:
         """One array for each input of the host, in order or by name. Gives its output, or a list if it has several."""
         inputs, session = fed_inputs(self.onnx), self._session
-        later = [value.name for value in inputs[len(arrays) :]]
-        if len(arrays) > len(inputs) or set(named) != set(later):
-            raise InputError(f"the model takes one array for each of: {', '.join(value.name for value in inputs)}")
-        arrays = (*arrays, *(named[name] for name in later))
-        if any(isinstance(x, np.ma.MaskedArray) and np.ma.is_masked(x) for x in arrays):
-            cause = "a host may mix the elements of its inputs, so it cannot keep a mask"
-            raise InputError(cause, hint="fill the masked values first, as with x.filled(numpy.nan)")
+        arrays = host_arrays(arrays, named, inputs)
         try:
             kinds = [helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type) for value in inputs]
             given = (_array(x, kind) for x, kind in zip(arrays, kinds, strict=True))
