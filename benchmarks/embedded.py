@@ -18,11 +18,11 @@ import qnetc.pytorch
 from benchmarks.measure import race, table, times
 from qnetc.artifact.record import require_record
 from qnetc.core.spec import Spec
-from qnetc.core.targets import Target
 from qnetc.errors import InputError
 from qnetc.readers import read_spec
 from qnetc.runtime.observe import inputs_at
 from qnetc.runtime.sessions import open_session
+from qnetc.targets import Target
 
 FOLDER = Path(__file__).parents[1] / "examples"
 EXAMPLES = ("poly", "lgamma", "erf64", "morse", "wendland", "call_option")

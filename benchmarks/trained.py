@@ -16,9 +16,9 @@ from onnx import helper, numpy_helper
 from scipy import special
 
 from qnetc.core.check import Graph
-from qnetc.core.targets import Target
 from qnetc.readers import read_spec
 from qnetc.search import prove
+from qnetc.targets import Target
 
 _WIDTH, _LAYERS, _STEPS, _BATCH = 64, 3, 4000, 128
 TARGETS: dict[str, Callable[..., np.ndarray]] = {

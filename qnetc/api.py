@@ -67,7 +67,7 @@ def build(
 
     Raises `QnetcError` for bad input, if no network meets the tolerance, or after `time_limit` seconds.
     """
-    from qnetc.backends.onnx import LOWERINGS
+    from qnetc.backends.machines import LOWERINGS
     from qnetc.commands.build import compile_spec  # so that `verify` does not load the compiler
 
     if lowering not in LOWERINGS:

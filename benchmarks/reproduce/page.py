@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from qnetc.artifact.plotting import save_figure
 from qnetc.commands.compare import Contender, attempt
-from qnetc.core.targets import Target
 from qnetc.readers import read_spec
+from qnetc.targets import Target
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 SECONDS = 90

@@ -14,10 +14,10 @@ from qnetc.artifact.report import Report, has_tolerance
 from qnetc.artifact.writing import require_writable, write_atomically
 from qnetc.core.numerics.precision import sole_use
 from qnetc.core.progress import require_time_left
-from qnetc.core.targets import Target
 from qnetc.errors import InputError, Place
 from qnetc.runtime.observe import inputs_at, run_in_chunks
 from qnetc.runtime.sessions import Runner
+from qnetc.targets import Target
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

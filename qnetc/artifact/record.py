@@ -4,18 +4,21 @@ import hashlib
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import onnx
 
+from qnetc.artifact.migration import migrated
+from qnetc.artifact.report import PASSING
 from qnetc.core.check import Hint
 from qnetc.core.spec import Spec
 from qnetc.core.targets import Allowance
+from qnetc.core.targets.guide import REWRITES
 from qnetc.errors import InputError, Place
 from qnetc.readers import read_stored
 
-FORMAT = 1
+FORMAT = 2
 MODEL_KEY = "qnetc.model."  # followed by a digest, so that merging two models keeps both records
 PIECE_KEY = "qnetc.piece."  # likewise, for each function that is embedded in a host
 _COUNTS = ("degree", "depth", "width", "neurons", "weights")
@@ -30,11 +33,13 @@ class Record:
     certificate: Mapping[str, Any]  # verdict's figures at the time of the build
     decomposition: tuple[str, ...]
     layers: tuple[int, ...]
-    aim: Allowance | None = None  # of a spec with no tolerance, whether it was met or not; older models lack it
+    aim: Allowance | None = None  # of a spec with no tolerance, whether it was met or not
+    verdict: str = "proved"  # at the time of the build
+    rewrites: tuple[str, ...] = REWRITES  # those that give the stages which the hints name
 
     def to_json(self) -> dict[str, Any]:
         hints = [
-            {"argument": h.argument, "results": h.results, "aims": [[a.absolute, a.relative] for a in h.aims]}
+            {"stage": h.stage, "argument": h.argument, "results": h.results, "aims": list(map(astuple, h.aims))}
             for h in self.hints
         ]
         return {
@@ -43,6 +48,8 @@ class Record:
             "lowering": self.lowering,
             "allowance": [self.allowance.absolute, self.allowance.relative],
             "hints": hints,
+            "rewrites": self.rewrites,
+            "verdict": self.verdict,
             "certificate": dict(self.certificate),
             "decomposition": self.decomposition,
             "layers": self.layers,
@@ -53,19 +60,19 @@ class Record:
     def from_json(cls, stored: Any, label: str) -> "Record":
         try:
             require_format(stored, FORMAT, label)
-            hints = tuple(
-                Hint(_column(h["argument"]), tuple(map(_column, h["results"])), tuple(map(_allowance, h["aims"])))
-                for h in stored["hints"]
-            )
+            spec = read_stored(typed(stored["spec"], dict), label)
+            stored = migrated(stored, spec)
             return cls(
-                read_stored(typed(stored["spec"], dict), label),
+                spec,
                 typed(stored["lowering"], str),
                 _allowance(stored["allowance"]),
-                hints,
+                tuple(map(_hint, stored["hints"])),
                 _certificate(stored["certificate"]),
                 tuple(typed(line, str) for line in stored["decomposition"]),
                 tuple(typed(width, int) for width in stored["layers"]),
                 _allowance(stored["aim"]) if "aim" in stored else None,
+                _among(stored["verdict"], PASSING),
+                tuple(_among(name, REWRITES) for name in stored["rewrites"]),
             )
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise damaged(label, error) from None
@@ -129,6 +136,17 @@ def _allowance(pair: Any) -> Allowance:
     if not absolute + relative:
         raise ValueError("an allowance is zero")
     return Allowance(absolute, relative)
+
+
+def _among(value: Any, words: tuple[str, ...]) -> str:
+    if value not in words:
+        raise ValueError(f"a word is none of {', '.join(words)}")
+    return value
+
+
+def _hint(stored: Any) -> Hint:
+    results, aims = tuple(map(_column, stored["results"])), tuple(map(_allowance, stored["aims"]))
+    return Hint(typed(stored["stage"], str), _column(stored["argument"]), results, aims)
 
 
 def _column(pair: Any) -> tuple[str, int]:

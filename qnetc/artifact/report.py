@@ -117,11 +117,6 @@ class Report:
         return values | {"assumes": list(self.assumes), "pieces": self.pieces and [p.to_json() for p in self.pieces]}
 
 
-def best_verdict(spec: "Spec") -> str:
-    """The checker sees only the stand-in for a callable, so nothing is proved of the callable itself."""
-    return "measured" if spec.kind == "callable" else "proved"
-
-
 def exit_status(report: Report) -> int:
     return _STATUS[report.verdict]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from qnetc.artifact.files import load_model
 from qnetc.artifact.record import Record, require_record
-from qnetc.artifact.report import Terms, best_verdict, judged_aim
+from qnetc.artifact.report import Terms, judged_aim
 from qnetc.artifact.size import constant_bytes
 from qnetc.cli.output import assumption_rows, bound_rows, say, say_json, say_rows
 from qnetc.commands.coefficients import coefficients_of
@@ -48,7 +48,7 @@ def described(record: Record) -> dict[str, Any]:
     structure = {"lowering": record.lowering, "decomposition": record.decomposition, "layers": record.layers}
     stored = record.certificate
     aim = judged_aim(spec, record.aim, record.allowance, stored["bound"], stored["tolerance_used"])
-    return {"name": spec.name, "target": target, **structure, "verdict": best_verdict(spec), **stored, "aim": aim}
+    return {"name": spec.name, "target": target, **structure, "verdict": record.verdict, **stored, "aim": aim}
 
 
 def _in_brief(spec: Spec) -> dict[str, Any]:
@@ -79,7 +79,7 @@ def say_description(facts: dict[str, Any], record: Record) -> None:
             ("graph", ", ".join(f"{n} {op}" for op, n in facts["operators"].items()) if "operators" in facts else None),
         ]
     )
-    again = "it is measured, and is no proof" if record.spec.stand_in else "`qnetc verify` proves it again"
+    again = "it is measured, and is no proof" if record.verdict == "measured" else "`qnetc verify` proves it again"
     say(f"\ncertificate, as stored; {again}")
     bound = bound_rows(
         facts["bound"], facts["against"], facts["tolerance_used"], Terms.of(record.spec, record.allowance), facts["aim"]

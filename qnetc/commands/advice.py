@@ -17,8 +17,8 @@ from qnetc.artifact.report import has_tolerance
 from qnetc.core.notes import collecting_notes
 from qnetc.core.progress import Meter, OutOfWorkError, announce, metered_by, on_behalf_of
 from qnetc.core.spec import Limit, Spec, Tolerance
-from qnetc.core.targets import Target
 from qnetc.errors import QnetcError
+from qnetc.targets import Target
 
 Build = Callable[[Spec, str], Target]  # of a spec and a lowering; it gives the target that was met, or raises
 

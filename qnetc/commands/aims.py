@@ -7,9 +7,10 @@ from contextlib import suppress
 
 import numpy as np
 
-from qnetc.core.targets import Allowance, Target
+from qnetc.core.targets import Allowance
 from qnetc.core.targets.target import DEFAULT_AIM
 from qnetc.errors import InputError
+from qnetc.targets import Target
 
 PRECISE_METHODS = ("auto", "cells", "superposition", "factor", "nested")  # these converge until rounding stops them
 _LEAST_SPAN = 1000

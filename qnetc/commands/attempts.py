@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from itertools import zip_longest
+from itertools import starmap, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +11,16 @@ import onnx
 
 from qnetc.artifact.model import Model
 from qnetc.artifact.record import Record
-from qnetc.artifact.report import Report, Terms, best_verdict, has_tolerance, judged_aim
+from qnetc.artifact.report import Report, Terms, has_tolerance, judged_aim
 from qnetc.artifact.size import constant_bytes
-from qnetc.backends.onnx import LOWERINGS, Guard, Lowered, lower_stretches, simplify
+from qnetc.backends.machines import machine_for
+from qnetc.backends.onnx import Guard, Lowered, simplify
 from qnetc.backends.onnx.casts import with_edge_casts
 from qnetc.commands import advice
 from qnetc.core.check import Graph, Hint, Proof
+from qnetc.core.notes import warn
 from qnetc.core.numerics.formats import EDGE_FORMATS
-from qnetc.core.targets import Allowance, Target
+from qnetc.core.targets import Allowance
 from qnetc.core.targets.rounded_radial import summation_error
 from qnetc.errors import UndecidedError
 from qnetc.runtime.observe import observe
@@ -29,6 +31,7 @@ from qnetc.search import prove
 from qnetc.synthesis.methods import Candidate
 from qnetc.synthesis.network import Layered, Network, evaluate
 from qnetc.synthesis.network.layered import Counts
+from qnetc.targets import Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +52,10 @@ def _lowered(networks: Sequence[Network], target: Target, lowering: str) -> Lowe
     if target.spec.outside == "ieee":
         ends = ((stretch.domain.low.item(), stretch.domain.high.item()) for stretch in target.stretches)
         stretches = [(network, *own) for network, own in zip(networks, ends, strict=True)]
-        return lower_stretches(stretches, [(r.low, r.high, r.value) for r in target.special], lowering == "kernel")
+        return machine_for(lowering).lower_stretches(stretches, [(r.low, r.high, r.value) for r in target.special])
     low, high = target.domain.low[:, 0].tolist(), target.domain.high[:, 0].tolist()
     guard = Guard(target.spec.outside, low, high, target.is_radial, _accepted(target, low, high))
-    return LOWERINGS[lowering](networks[0], guard)
+    return machine_for(lowering).lower(networks[0], guard)
 
 
 def _accepted(target: Target, low: list[float], high: list[float]) -> tuple[list[float], list[float]] | None:
@@ -91,12 +94,13 @@ def attempted(candidate: Candidate, target: Target, lowering: str, others: Seque
     networks = tuple(map(simplify, (candidate.network, *others)))
     lowered = emitted(networks, target, lowering)
     where = lowered.marked
+    digests = target.superposition.decomposition.digests if target.superposition and networks[0].hints else []
     hints = tuple(
-        Hint(where[hint.argument], tuple(where[s] for s in hint.results), tuple(Allowance(*aim) for aim in hint.aims))
-        for hint in networks[0].hints
+        Hint(stage, where[own.argument], tuple(where[s] for s in own.results), tuple(starmap(Allowance, own.aims)))
+        for stage, own in zip(digests, networks[0].hints, strict=True)
     )
     graph = Graph.of(lowered.model, optimized_model(lowered.model))
-    return Attempt(candidate, networks, lowered.model, hints, prove(graph, target, hints, is_new=True))
+    return Attempt(candidate, networks, lowered.model, hints, prove(graph, target, hints))
 
 
 def _side_by_side(a: Counts, b: Counts) -> Counts:
@@ -124,11 +128,13 @@ def certified(proved: Proved, aim: Allowance, lowering: str, runtime: str) -> Mo
         **{key: getattr(counts, key) for key in ("depth", "width", "neurons", "weights")},
     }
     record = Record(target.spec, lowering, target.allowance, attempt.hints, certificate, candidate.notes, counts.widths)
+    record = replace(record, verdict=target.best_verdict, rewrites=target.guide.rewrites)
+    for guess in () if target.spec.stand_in else target.guesses:
+        warn(f"the bound is measured, not proved: {guess}")
     record = record if has_tolerance(target.spec) else replace(record, aim=aim)
     attempt.model.graph.name = target.spec.name
     record.write(attempt.model)
-    verdict = best_verdict(target.spec)
-    report = Report(verdict, target.spec.name, observed=seen.error, worst_input=seen.worst_input, **certificate)
+    report = Report(record.verdict, target.spec.name, observed=seen.error, worst_input=seen.worst_input, **certificate)
     report = replace(report, aim=judged_aim(target.spec, aim, target.allowance, proof.bound, proof.ratio))
     return Model(
         attempt.model,

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from qnetc.artifact.model import Model
 from qnetc.artifact.record import require_record
 from qnetc.artifact.report import Report, written_aim, written_bound
-from qnetc.backends.onnx import costs_for
+from qnetc.backends.machines import machine_for
 from qnetc.commands import advice, obstacles
 from qnetc.commands.aims import local_aims
 from qnetc.commands.attempts import Attempt, Proved, attempted, certified, joined, misfit
@@ -22,10 +22,11 @@ from qnetc.commands.table_notes import note_tables
 from qnetc.core.notes import note, warn
 from qnetc.core.progress import Meter, announce, metered_by
 from qnetc.core.spec import Spec
-from qnetc.core.targets import Allowance, Target
+from qnetc.core.targets import Allowance
 from qnetc.core.targets.target import DEFAULT_AIM
 from qnetc.errors import InputError, QnetcError, UnmetError
 from qnetc.synthesis.methods import Candidate, candidates
+from qnetc.targets import Target
 
 _LARGE_BYTES = 100_000
 
@@ -109,7 +110,7 @@ def _prove_for_every_float(spec: Spec, lowering: str) -> tuple[Proved, Allowance
 
 
 def _require_guards(spec: Spec, lowering: str) -> None:
-    if spec.outside == "ieee" and lowering == "layers":
+    if spec.outside == "ieee" and not machine_for(lowering).has("Where"):
         cause = "`outside: ieee` needs guards, which dense layers cannot hold"
         raise InputError(cause, spec.place("outside"), "use --lowering fast or kernel")
 
@@ -137,7 +138,7 @@ def _prove_to_local_size(spec: Spec, aims: list[Allowance], lowering: str, tried
 
 def _first_plausible(target: Target, lowering: str, tried: list[Candidate]) -> Candidate | None:
     """One that passes on samples. The exact forms of a polynomial differ in their rounding, but fits do not."""
-    networks = candidates(target, target.spec.method, costs_for(lowering))
+    networks = candidates(target, target.spec.method, machine_for(lowering))
     for candidate in islice(networks, None if target.is_polynomial else 2 if target.spec.grid else 1):
         tried.append(candidate)
         if misfit(candidate, target) <= 1:
@@ -164,7 +165,7 @@ def _prove_target(target: Target, method: str, lowering: str, first: Iterable[Ca
 
 
 def _prove_stretch(target: Target, method: str, lowering: str, first: Iterable[Candidate]) -> Proved:
-    networks = chain(first, candidates(target, method, costs_for(lowering)))
+    networks = chain(first, candidates(target, method, machine_for(lowering)))
     obstacles.require_reachable(target)
     announce("constructing the network")
     with threadpool_limits(1):  # the fitters' linear algebra then gives the same bytes on any number of cores

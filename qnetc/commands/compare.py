@@ -14,12 +14,12 @@ from qnetc.commands.build import compile_target
 from qnetc.commands.known_values import require_known_values
 from qnetc.core.progress import OutOfTimeError, on_behalf_of, within
 from qnetc.core.spec import Spec
-from qnetc.core.targets import Target
 from qnetc.errors import QnetcError
 from qnetc.runtime.observe import inputs_at
 from qnetc.runtime.sessions import onnxruntime_runner
 from qnetc.scratch import NoRoomError
 from qnetc.synthesis.methods import CONVENTIONAL, METHODS, objection
+from qnetc.targets import Target
 
 SECONDS_A_METHOD = 15.0
 _TIMED_ROWS, _TIMED_NUMBERS, _TIMED_SECONDS = 4096, 2**22, 0.15

@@ -8,12 +8,13 @@ from qnetc.core.formula import expr as ex
 from qnetc.core.formula.constants import approximate, enclose_constant
 from qnetc.core.formula.coupling import coupled_part
 from qnetc.core.formula.leading_order import Fault
+from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.numerics.rationals import fraction
 from qnetc.core.spec import Check
-from qnetc.core.targets.coupled.formulas import enclose_coupled
-from qnetc.core.targets.target import Target
 from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 from qnetc.errors import InputError, UnmetError
+from qnetc.targets import Target
+from qnetc.targets.guide import enclose_coupled
 
 
 def require_known_values(target: Target) -> None:
@@ -44,7 +45,7 @@ def _value(target: Target, check: Check, point: list[Fraction], output: int) -> 
         value, error = Fraction(float(values[output, 0])), Fraction(float(errors[output, 0]))
         return value - error - abs(value) / 2**50, value + error + abs(value) / 2**50
     formula, at = target.formulas[output], [target.scope.constant(x) for x in check.at]
-    if len(at) == 1 and at[0].op == "num" and not coupled_part([formula]):  # this way takes limits
+    if len(at) == 1 and at[0].op is MathOp.NUMBER and not coupled_part([formula]):  # this way takes limits
         found = UnivariateFormulas([formula], target.spec.inputs[0], target.format).bounds(
             at[0].data, at[0].data, at[0].data, "never"
         )

@@ -17,10 +17,11 @@ from qnetc.commands.offers import MOST_PROOFS, RETRIES, Offer, Offers
 from qnetc.core.notes import note
 from qnetc.core.progress import announce
 from qnetc.core.spec import Limit, Tolerance
-from qnetc.core.targets import Allowance, Target
+from qnetc.core.targets import Allowance
 from qnetc.errors import UnmetError
 from qnetc.synthesis.fitting.minimax import MAX_DEGREE
 from qnetc.synthesis.methods.nested import degree_of
+from qnetc.targets import Target
 
 _RESOLUTION = 1.04  # of the search for the best bound
 _MARGINS = (1, 1.1, 1.5, 4)  # on that bound, until one is proved

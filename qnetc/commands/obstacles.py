@@ -8,12 +8,13 @@ from qnetc.artifact.report import has_tolerance
 from qnetc.commands.aims import PRECISE_METHODS
 from qnetc.commands.rounding_floor import require_above_rounding
 from qnetc.core.check import Proof
+from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.spec import Grid
-from qnetc.core.targets import Target
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.tables.interpolants import class_remainder, noise_of
 from qnetc.core.targets.target import DEFAULT_AIM
 from qnetc.errors import UnmetError
+from qnetc.targets import Target
 
 _FLOAT64_GAIN = 2.0**-29  # its rounding error over that of float32
 
@@ -75,7 +76,7 @@ def _jump_past_the_tolerance(target: Target) -> float:
     if not (superposition := target.superposition):
         return 0
     for stage, enclosed in zip(superposition.decomposition.stages, superposition.enclosures, strict=True):
-        if not enclosed.atlas or stage.argument.op == "var" or stage.as_comparison(target.variables):
+        if not enclosed.atlas or stage.argument.op is MathOp.VARIABLE or stage.as_comparison(target.variables):
             continue
         span, breaks = enclosed.span, _jumps(enclosed.atlas)
         breaks = breaks[(span.least < breaks) & (breaks < span.most)]
@@ -203,7 +204,9 @@ def _jumps_in_a_rounded_quantity(target: Target) -> bool:
     atlases = [target.atlas] if target.is_radial else []
     if superposition := target.superposition:
         stages = zip(superposition.decomposition.stages, superposition.enclosures, strict=True)
-        atlases = [enclosed.atlas for stage, enclosed in stages if enclosed.atlas and stage.argument.op != "var"]
+        atlases = [
+            enclosed.atlas for stage, enclosed in stages if enclosed.atlas and stage.argument.op is not MathOp.VARIABLE
+        ]
     return any(map(_has_step, atlases))
 
 

@@ -9,16 +9,16 @@ from functools import cached_property
 from itertools import islice
 
 from qnetc.artifact.size import constant_bytes
-from qnetc.backends.onnx import costs_for, simplify
+from qnetc.backends.machines import machine_for
+from qnetc.backends.onnx import simplify
 from qnetc.commands.aims import PRECISE_METHODS
 from qnetc.commands.attempts import emitted, misfit
 from qnetc.core.spec import Limit, Tolerance
-from qnetc.core.targets import Target
 from qnetc.errors import InputError, UnmetError
-from qnetc.synthesis.fitting.compact import CappedCosts
 from qnetc.synthesis.methods import Candidate, candidates
 from qnetc.synthesis.network import Bank, Network
 from qnetc.synthesis.network.degree import highest_degree
+from qnetc.targets import Target
 
 RETRIES, MOST_PROOFS = 3, 4  # shares of the tolerance, and offers for each
 _MOST_CAPS = 12
@@ -81,11 +81,11 @@ class Offers:
     def __init__(self, target: Target, method: str, lowering: str, limit: Limit, looser: float = 1) -> None:
         self._target, self._method, self._lowering, self._limit = target, method, lowering, limit
         self._stretches = [_roughly_loosened(own, looser) for own in target.stretches]
-        self._costs = CappedCosts(costs_for(lowering), limit.bytes or math.inf, limit.degree or math.inf)
+        self._machine = machine_for(lowering).limited(limit.bytes or math.inf, limit.degree or math.inf)
 
     def usual(self) -> Iterator[Offer]:
         """What a build without a limit would try first, if that fits: nothing is faster."""
-        made = [candidates(own, self._method, self._costs.own) for own in self._stretches]
+        made = [candidates(own, self._method, machine_for(self._lowering)) for own in self._stretches]
         with suppress(InputError, UnmetError, StopIteration):
             if self._method in PRECISE_METHODS and self._is_good(offer := self._offer([next(own) for own in made])):
                 yield offer
@@ -104,16 +104,16 @@ class Offers:
         """The cap on each bank comes down until the whole fits. Then follow the smallest, which may prove better."""
         if not (smallest := list(self.by_size(retry))):
             return
-        cap = self._costs.most_bytes
+        cap = self._machine.most_bytes
         for _ in range(_MOST_CAPS if self._method in PRECISE_METHODS else 0):
             offers = self._at(cap, retry)
             if any(map(self._is_good, offers)):
                 yield from islice(filter(self._is_good, offers), MOST_PROOFS)
                 break
-            sizes = [offer.bytes for offer in offers if offer.bytes > self._costs.most_bytes]
+            sizes = [offer.bytes for offer in offers if offer.bytes > self._machine.most_bytes]
             if not sizes:
                 break
-            cap *= min(self._costs.most_bytes / min(sizes), 0.96)
+            cap *= min(self._machine.most_bytes / min(sizes), 0.96)
         yield from smallest[:MOST_PROOFS]
 
     def _is_good(self, offer: Offer) -> bool:
@@ -124,9 +124,9 @@ class Offers:
 
     def _at(self, cap: float, retry: int) -> list[Offer]:
         """The k-th takes each stretch's k-th candidate."""
-        costs, found = replace(self._costs, cap=cap, retry=retry), list[list[Candidate]]()
+        machine, found = replace(self._machine, cap=cap, retry=retry), list[list[Candidate]]()
         for stretch in self._stretches:
-            made = candidates(stretch, self._method, costs)
+            made = candidates(stretch, self._method, machine)
             found.append([])
             with suppress(InputError, UnmetError):  # a method's own limit on size
                 found[-1].extend(made)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from qnetc.core.numerics.formats import EDGE_FORMATS, FORMATS
-from qnetc.core.targets import Target
 from qnetc.core.targets.promise import promise_of
 from qnetc.errors import InputError, UnmetError
+from qnetc.targets import Target
 
 
 def require_above_rounding(target: Target) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from qnetc.core.notes import note
 from qnetc.core.spec import Grid, Spec
-from qnetc.core.targets import Target
+from qnetc.targets import Target
 
 _FAR = 0.2  # of the range of the samples
 

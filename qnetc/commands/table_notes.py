@@ -2,15 +2,17 @@
 
 import numpy as np
 
+from qnetc.backends.machines import machine_for
 from qnetc.commands.swings import note_swings
 from qnetc.core.formula.expr import walk
+from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.notes import note, warn
 from qnetc.core.numerics.formats import EDGE_FORMATS, Format
 from qnetc.core.spec import Grid
-from qnetc.core.targets import Target
 from qnetc.core.targets.kinds.tabulated import is_curved
 from qnetc.errors import UnmetError
 from qnetc.synthesis.fitting.continuation import reach_of
+from qnetc.targets import Target
 
 _LEAST_SAMPLES = 20  # from which noise can be told from shape
 _LEAST_TURNS = 0.55  # the share of samples at which the curvature changes sign: 3/4 for noise, 2/n for each wave
@@ -20,7 +22,9 @@ _LEAST_NOISE = 1e-3  # of the range of the samples
 def note_tables(target: Target, lowering: str) -> None:
     """Of the target, if it is a table, and of the tables that its formulas call."""
     spec = target.spec
-    at_inputs = {n.data.pieces.name for n in walk(target.formulas) if n.op == "lookup" and n.args[0].op == "var"}
+    at_inputs = {
+        n.data.pieces.name for n in walk(target.formulas) if n.op is MathOp.TABLE and n.args[0].op is MathOp.VARIABLE
+    }
     for own in (target, *map(Target, spec.tables.values())):
         if own.spec.grid and not own.spec.smoothness:
             _note_noise(own, own.spec.grid)
@@ -29,7 +33,7 @@ def note_tables(target: Target, lowering: str) -> None:
             _note_rounded_knots(own, own.spec.grid, EDGE_FORMATS[spec.edge_dtype])
     if not spec.grid:
         return
-    if lowering == "layers" and spec.norm == "max":
+    if not machine_for(lowering).has("Less") and spec.norm == "max":
         _note_jump_at_zero(target)
     if spec.outside == "extrapolate" and spec.method not in ("auto", "cells"):
         warn(f"method {spec.method} does not continue the table's end pieces beyond the domain; method: cells does")

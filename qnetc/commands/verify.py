@@ -9,13 +9,13 @@ import onnx
 
 from qnetc.artifact.files import PathLike, require_self_contained
 from qnetc.artifact.record import Record, read_record, require_record
-from qnetc.artifact.report import Report, Terms, best_verdict, exit_status, has_tolerance, judged_aim
+from qnetc.artifact.report import Report, Terms, exit_status, has_tolerance, judged_aim
 from qnetc.commands import advice
 from qnetc.core.check import Graph, Hint, OutOfReachError, Proof
 from qnetc.core.notes import note
 from qnetc.core.progress import OutOfTimeError, announce
 from qnetc.core.spec import Spec
-from qnetc.core.targets import Target
+from qnetc.core.targets.guide import REWRITES
 from qnetc.errors import OUT_OF_TIME, InputError, Place, RefutedError, UndecidedError
 from qnetc.readers import read_spec
 from qnetc.runtime.exhaustive import require_enumerable
@@ -24,6 +24,7 @@ from qnetc.runtime.sessions import fed_inputs, optimized_model
 from qnetc.runtime.trials import Trials
 from qnetc.runtime.whole_line import observe_all, observe_around, observe_every_float
 from qnetc.search import prove
+from qnetc.targets import Target
 
 _SAMPLES = 2**15
 DTYPES: dict[int, str] = {onnx.TensorProto.FLOAT: "float32", onnx.TensorProto.DOUBLE: "float64"}
@@ -68,7 +69,8 @@ def require_success(report: Report, label: str, consequence: str) -> None:
 def judge(model: onnx.ModelProto, label: str, spec: Spec, record: Record | None, options: Options) -> Report:
     aim = record.allowance if record and _sets_the_allowance(record, spec) else None
     try:
-        run, target = open_runner(model, options.runtime, options.provider), Target(spec, aim)
+        run = open_runner(model, options.runtime, options.provider)
+        target = Target(spec, aim, record.rewrites if record else REWRITES)
     except OutOfTimeError:
         return Report("undecided", spec.name, **_stored_counts(record), message=OUT_OF_TIME)
     _require_interface(model, label, target)
@@ -124,7 +126,7 @@ def _report(
     target: Target, proof: Proof, trials: Trials, record: Record | None, options: Options, notes: list[str]
 ) -> Report:
     seen = trials.seen
-    best = best_verdict(target.spec)
+    best = target.best_verdict
     verdict = "refuted" if seen.witness else best if proof.holds and seen.certain <= proof.bound else "undecided"
     if proof.holds and verdict != best:
         notes.append(f"the graph is {best}, but {options.runtime} exceeds the bound: it breaks the proof's assumptions")

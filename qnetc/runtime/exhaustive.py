@@ -6,12 +6,12 @@ import numpy as np
 
 from qnetc.core.numerics.formats import EDGE_FORMATS
 from qnetc.core.numerics.taylor import Boxes
-from qnetc.core.targets import Target
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.promise import promise_of
 from qnetc.errors import InputError
 from qnetc.runtime.observe import Observation, compare, observe_at
 from qnetc.runtime.sessions import Runner
+from qnetc.targets import Target
 
 _BLOCK = 2**16
 

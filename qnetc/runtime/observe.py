@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from qnetc.core.numerics.formats import EDGE_FORMATS
-from qnetc.core.targets import Target
 from qnetc.core.targets.half_domain import nearest_inputs
 from qnetc.runtime.sessions import Runner
+from qnetc.targets import Target
 
 _NUMBERS_AT_ONCE = 2**21
 

@@ -7,11 +7,11 @@ from functools import reduce
 
 import numpy as np
 
-from qnetc.core.targets import Target
 from qnetc.core.targets.special import SpecialRun
 from qnetc.runtime.exhaustive import observe_everything
 from qnetc.runtime.observe import Observation, around, compare, observe, observe_at
 from qnetc.runtime.sessions import Runner
+from qnetc.targets import Target
 
 _EACH_RUN, _BLOCK = 256, 2**16
 

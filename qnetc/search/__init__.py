@@ -7,17 +7,25 @@ from threadpoolctl import threadpool_limits
 
 from qnetc.core.check import Graph, Hint, Proof, prove_with
 from qnetc.core.check.cover import Cover
-from qnetc.core.targets import Target
+from qnetc.core.check.reduction import reduction_at
+from qnetc.core.program.operators import Op
+from qnetc.core.program.specialised import Program
 from qnetc.search.bisection import settle_largest, settle_mean
 from qnetc.search.cuts import find_cuts
 from qnetc.search.plans import plan_for
 from qnetc.search.worst_first import MOST_BOXES, settle_worst_first
+from qnetc.targets import Target
 
 __all__ = ["prove"]
 
 
 class BranchAndBound:
     cuts = staticmethod(find_cuts)
+
+    def residue(self, program: Program, roots: Sequence[int]) -> int | None:
+        """The last that will do, since each step of a reduction is a shorter one."""
+        sums = [n for n in reversed(program.ancestors(roots)) if program[n].op is Op.ADD]
+        return next((ref for n in sums for ref in (n, -n) if reduction_at(program, roots, ref)), None)
 
     def settle(self, cover: Cover) -> np.ndarray | None:
         plan = plan_for(cover.problem)
@@ -30,12 +38,6 @@ class BranchAndBound:
         return None
 
 
-def prove(graph: Graph, target: Target, hints: Sequence[Hint] = (), is_new: bool = False) -> Proof:
-    """Unless the graph `is_new`, its hints may go by the stages of the formula as written."""
+def prove(graph: Graph, target: Target, hints: Sequence[Hint] = ()) -> Proof:
     with threadpool_limits(1, "blas"):  # the cores are shared out by processes
-        proof = prove_with(BranchAndBound(), graph, target, hints)
-        may_differ = hints and not (is_new or proof.holds)
-        if may_differ and (written := target.as_written([len(hint.results) for hint in hints])):
-            second = prove_with(BranchAndBound(), graph, written, hints)
-            return second if second.ratio < proof.ratio else proof
-        return proof
+        return prove_with(BranchAndBound(), graph, target, hints)

@@ -9,8 +9,10 @@ import numpy as np
 from qnetc.core.check.cover import Problem
 from qnetc.core.check.direct import DirectProblem
 from qnetc.core.check.stagewise import StagewiseProblem
+from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets.superposition.enclosures import Superposition
+from qnetc.targets import Target
 
 _NUMBERS_AT_ONCE = 4_000_000
 _MOST_FIRST_BOXES = 1024
@@ -77,6 +79,7 @@ def _stagewise(problem: StagewiseProblem) -> SearchPlan:
 
 def _at_peaks(problem: StagewiseProblem) -> float:
     """Rounding is worst there, and in many variables no halving ever comes near enough to see it."""
+    assert isinstance(problem.target, Target)
     points = problem.target.peaks.astype(problem.domain.format.dtype)
     bounds = problem.bound(Boxes(points, points, problem.domain.format), mean=False)
     ratio = bounds.ratio(bounds.error)
@@ -87,7 +90,7 @@ def _breaks(superposition: Superposition) -> list[np.ndarray]:
     """Where a function of one input changes branch. Halving would reach such a place only float by float."""
     cuts, boxes = [np.empty(0, superposition.format.dtype)] * len(superposition.names), 1
     for stage, enclosed in zip(superposition.decomposition.stages, superposition.enclosures, strict=True):
-        if enclosed.atlas and stage.argument.op == "var" and stage.argument.data < len(cuts):
+        if enclosed.atlas and stage.argument.op is MathOp.VARIABLE and stage.argument.data < len(cuts):
             boxes *= len(enclosed.atlas.breaks) + 1
             if boxes <= _MOST_FIRST_BOXES:
                 cuts[stage.argument.data] = np.unique(enclosed.atlas.first_floats(enclosed.atlas.breaks))

@@ -12,8 +12,8 @@ from qnetc.artifact import kernel as kernel_module
 from qnetc.artifact.record import require_record
 from qnetc.backends.c import instruction_sets
 from qnetc.backends.c.native import source_of
-from qnetc.core.targets import Target
 from qnetc.runtime.observe import inputs_at
+from qnetc.targets import Target
 
 TESTS = Path(__file__).parents[1]
 ERF = {"function": "erf(x)", "domain": {"x": [-3, 4]}, "tolerance": 1e-6}

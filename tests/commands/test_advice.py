@@ -7,10 +7,10 @@ from qnetc.commands import advice
 from qnetc.commands.build import _target_met
 from qnetc.commands.obstacles import _has_step
 from qnetc.core.progress import Meter, OutOfWorkError, metered_by
-from qnetc.core.targets import Target
 from qnetc.errors import QnetcError, UnmetError
 from qnetc.readers import read_spec
 from qnetc.search import workers
+from qnetc.targets import Target
 
 SQUARE = {"x": [-1, 1], "y": [-1, 1]}
 SINE = {"function": "sin(x)", "domain": {"x": [0, 3]}, "tolerance": 1e-9}

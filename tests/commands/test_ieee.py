@@ -11,11 +11,11 @@ from scipy import special
 
 import qnetc
 from qnetc.core.check import Graph
-from qnetc.core.targets import Target
 from qnetc.errors import InputError
 from qnetc.readers import read_spec
 from qnetc.runtime.whole_line import observe_every_float
 from qnetc.search import prove
+from qnetc.targets import Target
 
 
 def spec(function, low="-inf", high="inf", **keys):

@@ -9,9 +9,9 @@ import onnx
 
 import qnetc
 from qnetc.artifact.record import require_record
-from qnetc.core.targets import Target
 from qnetc.runtime.observe import observe
 from qnetc.runtime.others import RUNTIMES, open_runner
+from qnetc.targets import Target
 
 FOLDER = Path(__file__).parents[2] / "examples"
 NAMES = sorted(path.stem for path in FOLDER.glob("*.yaml"))

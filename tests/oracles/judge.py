@@ -15,12 +15,12 @@ from qnetc.core.numerics import taylor
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.program.trace import Trace
 from qnetc.core.progress import within
-from qnetc.core.targets import Target
 from qnetc.errors import InputError
 from qnetc.readers import read_spec
 from qnetc.runtime.observe import around, inputs_at
 from qnetc.runtime.sessions import onnxruntime_runner
 from qnetc.search import prove
+from qnetc.targets import Target
 
 _MOST_EMULATED_NUMBERS = 3000
 _TRUTH_ERROR = Fraction(1, 2**200)  # of mpmath, relative

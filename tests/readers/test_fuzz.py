@@ -17,9 +17,9 @@ from hypothesis.extra import numpy as hnp
 
 from qnetc.core.notes import collecting_notes
 from qnetc.core.spec import parse_formula, walk
-from qnetc.core.targets.target import Target
 from qnetc.errors import InputError, Place
 from qnetc.readers import read_points, read_spec, read_stored
+from qnetc.targets import Target
 
 pytestmark = pytest.mark.filterwarnings("error")
 fuzz = settings(

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import sympy
 
-from qnetc.core.targets import Target
 from qnetc.errors import InputError
 from qnetc.readers import read_spec, read_stored
+from qnetc.targets import Target
 
 X = sympy.Symbol("x")
 

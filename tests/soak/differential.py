@@ -20,9 +20,9 @@ from qnetc.artifact.record import read_record
 from qnetc.commands.build import compile_target
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.progress import OutOfTimeError
-from qnetc.core.targets import Target
 from qnetc.errors import InputError, QnetcError
 from qnetc.readers import read_spec
+from qnetc.targets import Target
 
 _INTERVALS = [(0, 1), (0, 2), (0, 4), (-1, 1), (-1, 1), (-2, 1), (-1, 0), (1, 3), (Fraction(1, 10), Fraction(13, 10))]
 _SYMPY_NAMES = [name for name in ALL_NAMES if sympy_function(name)] + [row.names for row in ONLY_IN_SYMPY] * 6

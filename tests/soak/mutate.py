@@ -47,11 +47,7 @@ def main():
     parser.add_argument("-k", default="", metavar="TEXT", help="only mutants with TEXT in their file or source")
     text = parser.parse_args().k
     mutants = [mutant for mutant in MUTANTS if text in mutant[0] + mutant[2]]
-    stale = [(file, old) for file, _, old, _ in MUTANTS] + [(file, old) for file, old, _ in UNKILLABLE]
-    stale = [(file, old) for file, old in stale if (ROOT / "qnetc" / file).read_text().count(old) != 1]
-    for file, old in stale:
-        print(f"NOT FOUND ONCE in {file}: {old}")
-    if stale or not mutants:
+    if not mutants:
         return 2
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
@@ -69,6 +65,7 @@ def main():
         for file, tests, old, new in mutants:
             path = folder / "qnetc" / file
             source = path.read_text()
+            assert source.count(old) == 1, f"{file} does not hold this exactly once: {old}"
             _rewrite(path, source.replace(old, new))
             if (status := status_of(folder, selection_of(tests))) != pytest.ExitCode.TESTS_FAILED:
                 survivors += 1

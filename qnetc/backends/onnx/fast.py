@@ -10,20 +10,16 @@ from onnx import TensorProto
 
 from qnetc.backends.onnx import lookup
 from qnetc.backends.onnx.writer import Guard, Lowered, Writer
-from qnetc.synthesis.network import Bank, Linear, Network, Neuron
+from qnetc.synthesis.network import Bank, Linear, Network, Neuron, Node, Residue
 
 _MOST_COLUMNS_ADDED_APART = 8  # beyond this, one reduction over rows is faster
 _MOST_STRIDED_COLUMNS = 4
 _STRAY = -1  # in `carries`: the tensor is NaN wherever an input is NaN or beyond the domain
 
 
-def lower_fast(network: Network, guard: Guard) -> Lowered:
-    return _Fast(network, guard).lower()
-
-
-def lower_kernel(network: Network, guard: Guard) -> Lowered:
-    """The same, but that cells are found in the way that is cheapest once all nodes are fused."""
-    return _Fast(network, guard, is_fused=True).lower()
+def lower_fast(network: Network, guard: Guard, is_fused: bool) -> Lowered:
+    """If the nodes will be fused into one loop, cells are found in the way that is cheapest there."""
+    return _Fast(network, guard, is_fused).lower()
 
 
 def write_fast(w: Writer, network: Network, guard: Guard, is_fused: bool) -> list[str]:
@@ -48,7 +44,7 @@ class _Fast:
             self.carries[self.tensors[k]] = frozenset([k])
             self.ends[self.tensors[k]] = self.guard.low[k], self.guard.high[k]
         for signal, node in network.numbered():
-            self.tensors.update(enumerate(self._bank(node) if isinstance(node, Bank) else [self._neuron(node)], signal))
+            self.tensors.update(enumerate(self._node(node), signal))
         return [self._with_every_nan(self._linear(form)) for form in network.outputs]
 
     def lower(self) -> Lowered:
@@ -143,6 +139,19 @@ class _Fast:
                 total = self._op("Add" if weight > 0 else "Sub", total, self._times(self.tensors[signal], abs(weight)))
         return self._plus(total, form.bias)
 
+    def _node(self, node: Node) -> list[str]:
+        if isinstance(node, Bank):
+            return self._bank(node)
+        return [self._residue(node) if isinstance(node, Residue) else self._neuron(node)]
+
+    def _residue(self, node: Residue) -> str:
+        x = self.tensors[node.argument]
+        whole = self.w.op("Cast", self._plus(self._times(x, node.scale), node.shift), to=TensorProto.INT32)
+        turns = self._plus(self.w.op("Cast", whole, to=self.w.element_type), -node.offset)
+        for part in node.parts:
+            x = self._op("Sub" if part > 0 else "Add", x, self._times(turns, abs(part)))
+        return x
+
     def _neuron(self, node: Neuron) -> str:
         if node.activation == "step":
             lesser, greater = (self.tensors[signal] for signal, _ in sorted(node.r.terms, key=lambda term: term[1]))
@@ -157,8 +166,6 @@ class _Fast:
                 z = self._op("Mul", z, self._linear(node.g)) if node.g.terms else self._times(z, node.g.bias)
             z = self._op("Add", z, self._times(self._squared_norm, node.norm)) if node.norm else z
             z = self._plus(z, node.c)
-        if node.activation == "whole":
-            return self.w.op("Cast", self.w.op("Cast", z, to=TensorProto.INT32), to=self.w.element_type)
         return z if node.activation == "identity" else self._op(node.activation.capitalize(), z)
 
     def _bank(self, bank: Bank) -> list[str]:

@@ -3,29 +3,30 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from qnetc.synthesis.network import Bank, Linear, Network, NetworkHint, Neuron
+from qnetc.synthesis.network import Bank, Linear, Network, NetworkHint, Node, Residue
 
 
 def drop_unread(network: Network) -> Network:
     """Leave out the nodes that no output depends on."""
     read = {signal for form in network.outputs for signal, _ in form.terms}
     read.update(signal for hint in network.hints for signal in (hint.argument, *hint.results))
-    kept: list[tuple[range, Neuron | Bank]] = []
+    kept: list[tuple[range, Node]] = []
     for first, node in reversed(list(network.numbered())):
         own = range(first, first + (len(node.coefficients) if isinstance(node, Bank) else 1))
         if read.intersection(own):
             kept.append((own, node))
-            forms = [] if isinstance(node, Bank) else [node.r, node.g or Linear()]
-            read.update(node.arguments if isinstance(node, Bank) else (s for form in forms for s, _ in form.terms))
+            read.update(_arguments(node))
     kept.reverse()
     new = {old: k for k, old in enumerate([*range(network.inputs), *(signal for own, _ in kept for signal in own)])}
 
     def form(old: Linear) -> Linear:
         return Linear(tuple((new[signal], weight) for signal, weight in old.terms), old.bias)
 
-    def renumbered(node: Neuron | Bank) -> Neuron | Bank:
+    def renumbered(node: Node) -> Node:
         if isinstance(node, Bank):
             return replace(node, arguments=tuple(new[signal] for signal in node.arguments))
+        if isinstance(node, Residue):
+            return replace(node, argument=new[node.argument])
         return replace(node, r=form(node.r), g=node.g and form(node.g))
 
     hints = tuple(
@@ -33,6 +34,12 @@ def drop_unread(network: Network) -> Network:
     )
     nodes = tuple(renumbered(node) for _, node in kept)
     return replace(network, nodes=nodes, outputs=tuple(map(form, network.outputs)), hints=hints)
+
+
+def _arguments(node: Node) -> list[int]:
+    if isinstance(node, Bank | Residue):
+        return list(node.arguments) if isinstance(node, Bank) else [node.argument]
+    return [signal for form in (node.r, node.g or Linear()) for signal, _ in form.terms]
 
 
 def trim_banks(network: Network) -> Network:

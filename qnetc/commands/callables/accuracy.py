@@ -8,10 +8,11 @@ import numpy as np
 from qnetc.core.notes import note
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.spec import Spec
-from qnetc.core.targets import Allowance, Target
+from qnetc.core.targets import Allowance
 from qnetc.core.targets.promise import linear_spec
 from qnetc.core.targets.target import DEFAULT_AIM
 from qnetc.errors import UnmetError
+from qnetc.targets import Target
 
 _MOST_NOISE = 1e-5  # of the largest value, where a spec has no tolerance
 _OWN_ROUNDING = 2.0**-51  # of the callable's values and the stored coefficients

@@ -13,12 +13,13 @@ from qnetc.commands.callables.points import between, strewn
 from qnetc.commands.callables.sampler import Sampler
 from qnetc.core.notes import collecting_notes, note
 from qnetc.core.spec import Spec
-from qnetc.core.targets import Allowance, Target
+from qnetc.core.targets import Allowance
 from qnetc.errors import UndecidedError
 from qnetc.readers.spec import with_stand_in
 from qnetc.runtime.observe import Observation, compare, inputs_at, run_in_chunks
 from qnetc.runtime.others import open_runner
 from qnetc.runtime.sessions import Runner
+from qnetc.targets import Target
 
 _ROUNDS = 5
 _IN_EACH_CELL = 4

@@ -11,8 +11,8 @@ from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.spec import Spec
 from qnetc.core.targets.domain import float_box, real_intervals
 from qnetc.core.targets.half_domain import half_intervals
-from qnetc.core.targets.sampling import sample_points
 from qnetc.errors import InputError
+from qnetc.targets.sampling import sample_points
 
 _SIDES = (8192, 160, 32)  # of the grid that is strewn over the domain, by the number of variables
 _TRIALS = np.array([[41, 7, 93, 26, 68, 55, 82], [58, 88, 19, 35, 74, 4, 47], [33, 62, 77, 9, 21, 96, 51]]) / 101

@@ -21,11 +21,11 @@ from qnetc.core.check import OutOfReachError
 from qnetc.core.notes import note
 from qnetc.core.program.scopes import DOMAIN
 from qnetc.core.progress import announce
-from qnetc.core.targets import Target
 from qnetc.errors import InputError, RefutedError
 from qnetc.runtime.sessions import Runner, by_columns, open_session
 from qnetc.runtime.whole_line import observe_all
 from qnetc.scratch import scratch_folder
+from qnetc.targets import Target
 
 _SAMPLES = 2**12
 

@@ -8,7 +8,7 @@ import onnx
 from qnetc.artifact.report import PASSING, Report
 from qnetc.core.numerics.formats import EDGE_FORMATS, FORMATS, UP
 from qnetc.core.spec import Spec
-from qnetc.core.targets import Target
+from qnetc.targets import Target
 
 HALVES: dict[int, str] = {onnx.TensorProto.FLOAT16: "float16", onnx.TensorProto.BFLOAT16: "bfloat16"}
 

@@ -11,7 +11,7 @@ from qnetc.core.program.scopes import DOMAIN, scopes
 
 def renamed_hint(hint: Hint, rename: Rename) -> Hint:
     argument, *results = ((rename(name), column) for name, column in (hint.argument, *hint.results))
-    return Hint(argument, tuple(results), hint.aims)
+    return Hint(hint.stage, argument, tuple(results), hint.aims)
 
 
 class Prefixes:

@@ -22,11 +22,11 @@ from qnetc.core.check.stagewise import StagewiseProblem
 from qnetc.core.numerics import taylor
 from qnetc.core.numerics.formats import UP, Format
 from qnetc.core.numerics.taylor import Boxes
-from qnetc.core.targets import Allowance, Target
+from qnetc.core.targets import Allowance, ExactTarget
 from qnetc.core.targets.promise import Promise, promise_of
 
 
-def bounder(problem: Problem, target: Target) -> Callable[[Boxes, bool], Bounds]:
+def bounder(problem: Problem, target: ExactTarget) -> Callable[[Boxes, bool], Bounds]:
     """`problem.bound`, carried on to what the target's spec promises."""
     promise = promise_of(target.spec, target.allowance)
     if not isinstance(promise, Promise):
@@ -34,7 +34,7 @@ def bounder(problem: Problem, target: Target) -> Callable[[Boxes, bool], Bounds]
     return lambda boxes, mean: kept(promise, target.allowance, target.format, *_with_ranges(problem, boxes))
 
 
-def assumptions(target: Target) -> tuple[str, ...]:
+def assumptions(target: ExactTarget) -> tuple[str, ...]:
     half = target.spec.half
     return (f"Cast widens {half} exactly, and rounds to the nearest {half}, subnormal or not",) if half else ()
 

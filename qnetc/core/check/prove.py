@@ -15,9 +15,9 @@ from qnetc.core.check import last_step, special
 from qnetc.core.check.algebra import is_polynomial
 from qnetc.core.check.cover import Cover, Problem, Search
 from qnetc.core.check.direct import DirectProblem
-from qnetc.core.check.reduction import find_reduction
+from qnetc.core.check.reduction import reduction_at
 from qnetc.core.check.rewrites import merge_pairs, to_squared_norm
-from qnetc.core.check.stagewise import Hint, StagewiseProblem
+from qnetc.core.check.stagewise import Hint, StagewiseProblem, in_order_of
 from qnetc.core.numerics.formats import UP
 from qnetc.core.program import accuracy
 from qnetc.core.program.edge_casts import between_casts
@@ -30,7 +30,7 @@ from qnetc.core.program.runtime_rewrites import MATRIX_PRODUCTS
 from qnetc.core.program.specialised import Program
 from qnetc.core.program.trace import Trace
 from qnetc.core.progress import OutOfTimeError
-from qnetc.core.targets import Allowance, Target
+from qnetc.core.targets import Allowance, ExactTarget
 from qnetc.core.targets.periodic import RoundedCycle
 from qnetc.core.targets.rounded_radial import RoundedRadial
 from qnetc.errors import OUT_OF_TIME, InputError
@@ -54,7 +54,7 @@ class Proof:
         return self.ratio <= 1
 
 
-def prove_with(search: Search, graph: Graph, target: Target, hints: Sequence[Hint] = ()) -> Proof:
+def prove_with(search: Search, graph: Graph, target: ExactTarget, hints: Sequence[Hint] = ()) -> Proof:
     """For the graph and for its optimized form, if it has one. Neither the search nor the hints are trusted."""
     proofs: list[Proof] = []
     for stretch in target.stretches:
@@ -68,7 +68,7 @@ def prove_with(search: Search, graph: Graph, target: Target, hints: Sequence[Hin
     return reduce(_both, proofs)
 
 
-def _prove_special(graph: Graph, target: Target) -> Proof:
+def _prove_special(graph: Graph, target: ExactTarget) -> Proof:
     try:
         program = import_graph(graph.with_dead_nodes(), target.format)
         errors = [(special.error_on(run, program, target.format), run) for run in target.special]
@@ -78,7 +78,7 @@ def _prove_special(graph: Graph, target: Target) -> Proof:
     return Proof(max(error for error, _ in errors), max(ratios, default=0.0), (special.ASSUMPTION,))
 
 
-def _prove_stretch(search: Search, graph: Graph, target: Target, hints: Sequence[Hint]) -> Proof:
+def _prove_stretch(search: Search, graph: Graph, target: ExactTarget, hints: Sequence[Hint]) -> Proof:
     where = ""
     try:
         with np.errstate(all="ignore"):
@@ -97,7 +97,7 @@ def _prove_stretch(search: Search, graph: Graph, target: Target, hints: Sequence
         return Proof(obstacle=OUT_OF_TIME)
 
 
-def _prove(trace: Trace, hints: Sequence[Hint], target: Target, search: Search) -> Proof:
+def _prove(trace: Trace, hints: Sequence[Hint], target: ExactTarget, search: Search) -> Proof:
     mean_tolerance = target.allowance.absolute if target.spec.norm == "l1" else None
     problem = _problem(trace, target, hints, search)
     cover = Cover(problem, mean_tolerance, bounder=last_step.bounder(problem, target))
@@ -131,7 +131,7 @@ def _both(first: Proof, second: Proof) -> Proof:
     )
 
 
-def _trace(graph: Graph, target: Target) -> Trace:
+def _trace(graph: Graph, target: ExactTarget) -> Trace:
     if sum(math.prod(shape) for shape in graph.inputs.values()) != target.width:
         raise OutOfReachError(f"the graph does not take {target.width} columns")
     ranges = list(zip(target.domain.low[:, 0].tolist(), target.domain.high[:, 0].tolist(), strict=True))
@@ -142,10 +142,11 @@ def _trace(graph: Graph, target: Target) -> Trace:
     return trace
 
 
-def _problem(trace: Trace, target: Target, hints: Sequence[Hint], search: Search) -> Problem:
+def _problem(trace: Trace, target: ExactTarget, hints: Sequence[Hint], search: Search) -> Problem:
     program = trace.program
     unread = trace.unread(program.ancestors(trace.outputs))
     if superposition := target.superposition:
+        hints = in_order_of(superposition.decomposition.digests, hints)
         if hints or not (superposition.enclosures or unread) and is_polynomial(*merge_pairs(program, trace.outputs)):
             return StagewiseProblem(trace, target, hints, search)
         if target.variables > _MOST_DIRECT_VARIABLES:
@@ -166,16 +167,15 @@ def _problem(trace: Trace, target: Target, hints: Sequence[Hint], search: Search
 
 
 def _periodic_problem(
-    program: Program, roots: Sequence[int], target: Target, allowances: Sequence[Allowance], search: Search
+    program: Program, roots: Sequence[int], target: ExactTarget, allowances: Sequence[Allowance], search: Search
 ) -> Problem:
     """Over one period if the graph reduces its input, and else over them all."""
     assert target.periodic
     low, high = Fraction(target.domain.low.item()), Fraction(target.domain.high.item())
-    if found := find_reduction(program, roots):
-        ref, reduction = found
-        if residue := reduction.residue(target.periodic.period, low, high, target.format):
-            cycle = RoundedCycle(target.periodic, residue, is_signed=low < 0)
-            return DirectProblem(*program.extract(roots, {ref: 0}), cycle, cycle.domain, allowances, search)
+    reduction = (ref := search.residue(program, roots)) and reduction_at(program, roots, ref)
+    if ref and reduction and (residue := reduction.residue(target.periodic.period, low, high, target.format)):
+        cycle = RoundedCycle(target.periodic, residue, is_signed=low < 0)
+        return DirectProblem(*program.extract(roots, {ref: 0}), cycle, cycle.domain, allowances, search)
     try:
         return DirectProblem(program, roots, target.atlas, target.domain, allowances, search)
     except InputError as error:
@@ -192,7 +192,7 @@ def _only_sum_of_squares(program: Program, roots: Sequence[int]) -> int | None:
     return readers[0] if alone and program[readers[0]].op == Op.DOT and program[readers[0]].data == (1.0,) else None
 
 
-def _assumptions(trace: Trace, target: Target) -> tuple[str, ...]:
+def _assumptions(trace: Trace, target: ExactTarget) -> tuple[str, ...]:
     name = target.format.name
     assumes = [
         f"IEEE 754 {name} arithmetic, rounded to nearest, in the graph's order, with or without fused multiply-add",
@@ -201,4 +201,4 @@ def _assumptions(trace: Trace, target: Target) -> tuple[str, ...]:
     if trace.operators.intersection(MATRIX_PRODUCTS):
         assumes.append(f"matrix products sum in any order at full {name} precision: on CUDA, set use_tf32 to 0")
     assumes += last_step.assumptions(target)
-    return (*assumes, *accuracy.assumptions(trace.original.instructions, name), *target.assumptions)
+    return (*assumes, *accuracy.assumptions(trace.original.instructions, name), *target.assumptions, *target.guesses)

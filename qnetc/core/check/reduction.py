@@ -1,4 +1,4 @@
-"""Finds where a graph reduces its input by a period. All the rest is then proved as a function of that one float."""
+"""Checks that a node of a graph is its input less whole periods. The rest is then proved in that one float."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -11,27 +11,22 @@ from qnetc.core.program.specialised import Program, sign
 from qnetc.core.targets.residues import Reduction
 
 
-def find_reduction(program: Program, roots: Sequence[int]) -> tuple[int, Reduction] | None:
-    """The reference of the residue, if the roots read the input in no other way, and the constants that make it."""
-    nodes = program.ancestors(roots)
+def reduction_at(program: Program, roots: Sequence[int], residue: int) -> Reduction | None:
+    """The constants, if that reference is x - k·c₁ - k·c₂ - … for one whole k, and the roots read x in no other way."""
+    nodes = program.ancestors([residue])
     inputs = [n for n in nodes if program[n].op is Op.FLUSH and program[program[n].args[0]].op is Op.INPUT]
-    if len(inputs) != 1:
+    if len(inputs) != 1 or any(program[n].op is Op.INPUT for n in program.ancestors(roots, {abs(residue)})):
         return None
-    (x,) = inputs
-    chains: dict[int, tuple[int, tuple[Fraction, ...]]] = {x: (0, ())}  # x - k·c₁ - k·c₂ - …, as k and the parts
-    for ref in (ref for n in nodes if program[n].op is Op.ADD for ref in (n, -n)):
-        a, b = (sign(ref) * arg for arg in program[ref].args)
-        for before, term in ((a, b), (b, a)):
-            if before in chains:
-                (known, parts), (weight, k) = chains[before], _scaled(program, term)
-                if known in (0, k) and _turns(program, k, x):
-                    chains[ref] = k, (*parts, -weight)
-    for ref, (k, parts) in reversed(chains.items()):
-        if parts and all(program[n].op is not Op.INPUT for n in program.ancestors(roots, {abs(ref)})):
-            turns = _turns(program, k, x)
-            assert turns
-            return ref, Reduction(*turns, parts)
-    return None
+    (x,), rest, k, parts = inputs, residue, 0, list[Fraction]()
+    while program[rest].op is Op.ADD:
+        a, b = (sign(rest) * arg for arg in program[rest].args)
+        readings = ((before, *_scaled(program, term)) for before, term in ((a, b), (b, a)))
+        if not (found := next((own for own in readings if k in (0, own[2]) and _turns(program, own[2], x)), None)):
+            return None
+        rest, weight, k = found
+        parts.insert(0, -weight)
+    turns = _turns(program, k, x) if rest == x and parts else None
+    return turns and Reduction(*turns, tuple(parts))
 
 
 def _turns(program: Program, k: int, x: int) -> tuple[Fraction, Fraction, Fraction] | None:

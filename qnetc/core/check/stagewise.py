@@ -22,7 +22,7 @@ from qnetc.core.program.operators import Algebra, Op
 from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.specialised import Program
 from qnetc.core.program.trace import Trace
-from qnetc.core.targets import Allowance, Target
+from qnetc.core.targets import Allowance, ExactTarget
 from qnetc.core.targets.superposition.enclosures import StageEnclosure
 
 Column = tuple[str, int]  # a tensor's name and one of its columns
@@ -32,13 +32,22 @@ Column = tuple[str, int]  # a tensor's name and one of its columns
 class Hint:
     """For one stage: where its argument and its results are, and the error that each result aims at."""
 
+    stage: str  # its digest
     argument: Column
     results: tuple[Column, ...]
     aims: tuple[Allowance, ...]
 
 
+def in_order_of(digests: Sequence[str], hints: Sequence[Hint]) -> list[Hint]:
+    """One for each stage; or none, if they are hints about another formula."""
+    if sorted(digests) != sorted(hint.stage for hint in hints):
+        return []
+    places = sorted(range(len(digests)), key=digests.__getitem__)
+    return [hint for _, hint in sorted(zip(places, sorted(hints, key=lambda hint: hint.stage), strict=True))]
+
+
 class StagewiseProblem:
-    def __init__(self, trace: Trace, target: Target, hints: Sequence[Hint], search: Search) -> None:
+    def __init__(self, trace: Trace, target: ExactTarget, hints: Sequence[Hint], search: Search) -> None:
         superposition = target.superposition
         assert superposition
         self.target, self.superposition = target, superposition

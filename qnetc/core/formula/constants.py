@@ -4,9 +4,11 @@ from functools import lru_cache
 
 from flint import arb, fmpq
 
+from qnetc.core.formula.bounds import bound
 from qnetc.core.formula.coupling import calls_table, coupled_part
-from qnetc.core.formula.expr import Expr, walk
-from qnetc.core.formula.leading_order import Fault, bound
+from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.leading_order import Fault
+from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.formula.printing import show
 from qnetc.core.numerics.intervals import Interval
 from qnetc.core.numerics.precision import precision
@@ -18,7 +20,7 @@ _MOST_BITS = 4096
 @lru_cache(maxsize=4096)
 def enclose_constant(constant: Expr, place: Place | None = None) -> tuple[fmpq, fmpq]:
     """Rationals just below and above the constant; twice the same one if it is rational."""
-    if constant.op == "num":
+    if constant.op is MathOp.NUMBER:
         return constant.data, constant.data
     found = _bounds(constant, place)
     with precision(256):
@@ -48,7 +50,7 @@ def _bounds(constant: Expr, place: Place | None) -> list[Interval] | Fault:
         raise InputError(f"the constant {show(constant, [])} cannot be computed", place, "write its value as a number")
     for bits in (256, _MOST_BITS):
         with precision(bits):
-            found = bound(list(walk([constant])), [constant], fmpq(0), fmpq(0), fmpq(0), "never")
+            found = bound([constant], fmpq(0), fmpq(0), fmpq(0), "never")
             if isinstance(found, Fault):
                 return found
             low, high = found[0]

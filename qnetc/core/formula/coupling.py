@@ -4,14 +4,15 @@ from collections.abc import Iterable
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.math_ops import DEFINED, MathOp
 
 
 def coupled_part(roots: Iterable[Expr]) -> Expr | None:
     """The first node that is a function of two quantities at once, or whose definition holds one."""
     for node in ex.walk(roots):
-        if node.op == "bivariate":
+        if node.op is MathOp.BIVARIATE:
             return node
-        if node.op in ex.DEFINED:
+        if node.op in DEFINED:
             parts = node.data.parts
             if len(node.args) > 1 or coupled_part(parts) or _needs_more(node):
                 return node
@@ -19,19 +20,19 @@ def coupled_part(roots: Iterable[Expr]) -> Expr | None:
 
 
 def calls_table(roots: Iterable[Expr]) -> bool:
-    return any(n.op == "lookup" or (n.op in ex.DEFINED and calls_table(n.data.parts)) for n in ex.walk(roots))
+    return any(n.op is MathOp.TABLE or (n.op in DEFINED and calls_table(n.data.parts)) for n in ex.walk(roots))
 
 
 def lacks_series(roots: Iterable[Expr]) -> bool:
     """Whether an integral with a parameter stands in them, of which only the value and the slope are enclosed."""
-    found = (node for node in ex.walk(roots) if node.op in ex.DEFINED)
-    return any(n.op == "integral" and n.data.has_parameter or lacks_series(n.data.parts) for n in found)
+    found = (node for node in ex.walk(roots) if node.op in DEFINED)
+    return any(n.op is MathOp.INTEGRAL and n.data.has_parameter or lacks_series(n.data.parts) for n in found)
 
 
 def _needs_more(node: Expr) -> bool:
     """Only the equation of a `solve` does with a value and a slope, and then it gives no more itself."""
     own = node.data
-    if node.op == "integral":
+    if node.op is MathOp.INTEGRAL:
         return lacks_series(own.parts)
-    inner = (part for n in ex.walk([own.body]) if n.op in ex.DEFINED for part in n.data.parts)
+    inner = (part for n in ex.walk([own.body]) if n.op in DEFINED for part in n.data.parts)
     return lacks_series([own.low, own.high, *inner])

@@ -1,19 +1,21 @@
 """A formula in many variables as polynomials and stages, which are functions of one quantity.
 
-Builder and checker use the same stages, and a stored hint names its stage by position: their order must not change.
+Builder and checker use the same stages, and a stored hint names its stage by its digest.
 """
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.comparisons import difference_of_inputs, in_steps
 from qnetc.core.formula.definedness import values_only
+from qnetc.core.formula.digests import digest, digests_of
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.long_formulas import MANY, flattened, weighted
-from qnetc.core.formula.polynomials import POLYNOMIAL_OPS
+from qnetc.core.formula.math_ops import CONDITIONS, POLYNOMIAL_OPS, MathOp
 from qnetc.core.formula.printing import show
 from qnetc.core.formula.size import require_tractable
 from qnetc.errors import InputError
@@ -50,33 +52,44 @@ class Decomposition:
     meanings: tuple[Expr, ...]  # each leaf as a formula in the variables
     is_regrouped: bool = False  # the formula is long, and these are not its stages as written
 
+    @cached_property
+    def digests(self) -> list[str]:
+        """A name for each stage, from what it computes of the inputs, and not from its place among the others."""
+        leaves, names = dict[Expr, str](), []
+        for stage in self.stages:
+            argument, *functions = *digests_of([stage.argument], leaves), *digests_of(stage.functions)
+            own = [digest(f"{function} of {argument}") for function in functions]
+            leaves.update((ex.variable(k), name) for k, name in enumerate(own, stage.first_leaf))
+            names.append(digest(" ".join(own)))
+        return names
+
     def repeats(self) -> list[list[int]]:
         """The positions of many stages that apply the same functions, each to its own polynomial of the inputs."""
         inputs, groups = self.stages[0].first_leaf if self.stages else 0, defaultdict(list)
         for k, stage in enumerate(self.stages if self.is_regrouped else ()):
-            if stage.argument.op != "var" and max(stage.argument.variables, default=inputs) < inputs:
+            if stage.argument.op is not MathOp.VARIABLE and max(stage.argument.variables, default=inputs) < inputs:
                 groups[stage.functions].append(k)
         return [group for functions, group in groups.items() if len(group) >= MANY and functions != (Z,)]
 
 
-def decompose(roots: Sequence[Expr], names: Sequence[str], as_written: bool = False) -> Decomposition:
+def decompose(roots: Sequence[Expr], names: Sequence[str], regroup: bool = True) -> Decomposition:
     require_tractable(roots)
     decomposer, written = _Decomposer(names), values_only(roots)
-    roots = written if as_written else decomposer.with_weights_apart(flattened(written))
+    roots = decomposer.with_weights_apart(flattened(written)) if regroup else written
     return replace(decomposer.decompose(roots), is_regrouped=roots != written or bool(decomposer.repeated))
 
 
 def has_one_quantity(root: Expr) -> bool:
     """Whether the formula, which is no plain quantity, depends on the variables through one part alone."""
     quantity = _Decomposer(())._quantity(root)
-    return quantity is None or (quantity != root and quantity.op not in ex.CONDITIONS)
+    return quantity is None or (quantity != root and quantity.op not in CONDITIONS)
 
 
 def _only_where(condition: Expr, holds: bool, branch: Expr) -> Expr:
     """The branch where the condition is as given, and zero elsewhere."""
 
     def switched(value: Expr) -> Expr:
-        return Expr("if", (condition, value, ex.ZERO) if holds else (condition, ex.ZERO, value))
+        return Expr(MathOp.IF, (condition, value, ex.ZERO) if holds else (condition, ex.ZERO, value))
 
     # A step times a function of the same input would be one stage function, whose limit is not the branch's own.
     is_inside = branch.variables == condition.variables and branch.degree is None
@@ -97,7 +110,9 @@ class _Decomposer:
 
     def with_weights_apart(self, roots: Sequence[Expr]) -> list[Expr]:
         """In a sum of kernels, wᵢ·g(qᵢ), every stage then has the same function."""
-        terms = [arg for node in ex.walk(roots) if node.op == "add" and len(node.args) >= MANY for arg in node.args]
+        terms = [
+            arg for node in ex.walk(roots) if node.op is MathOp.SUM and len(node.args) >= MANY for arg in node.args
+        ]
         probe, shapes = _Decomposer(()), {}
         for term in terms:
             function = weighted(term)[1]
@@ -134,7 +149,7 @@ class _Decomposer:
             if node not in known:
                 below = {known[arg] for arg in node.args} - {None}
                 known[node] = None if not node.variables else below.pop() if len(below) == 1 else node
-                if node in self.repeated and node.op == "mul" and node.args[0].op == "num":
+                if node in self.repeated and node.op is MathOp.PRODUCT and node.args[0].op is MathOp.NUMBER:
                     known[node] = node
                 plain = node.op in POLYNOMIAL_OPS and self._polynomial_in_quantity.issuperset(node.args)
                 if plain or known[node] in (None, node):
@@ -148,24 +163,26 @@ class _Decomposer:
     def _regroup(self, node: Expr, args: list[Expr]) -> Expr:
         """Max of two quantities becomes b + relu(a - b); terms or factors of one quantity are bracketed together."""
         node = ex.rebuild(node, args)
-        if node.op == "if" and (self._quantity(args[0]) or Z).op == "and":
+        if node.op is MathOp.IF and (self._quantity(args[0]) or Z).op is MathOp.AND:
             return self._switched(node)
-        if node.degree is not None or self._quantity(node) != node or node.op == "and":
+        if node.degree is not None or self._quantity(node) != node or node.op is MathOp.AND:
             return node
-        if node.op == "max":
-            return args[1] + Expr("max", (ex.ZERO, args[0] - args[1]))
-        if node.op == "if" and (self._quantity(args[0]) or Z).op == "var":  # an input is compared exactly
+        if node.op is MathOp.MAX:
+            return args[1] + Expr(MathOp.MAX, (ex.ZERO, args[0] - args[1]))
+        if (
+            node.op is MathOp.IF and (self._quantity(args[0]) or Z).op is MathOp.VARIABLE
+        ):  # an input is compared exactly
             if args[2] == ex.UNDEFINED:
-                return Expr("if", (args[0], ex.ONE, ex.UNDEFINED)) * args[1]
+                return Expr(MathOp.IF, (args[0], ex.ONE, ex.UNDEFINED)) * args[1]
             return _only_where(args[0], True, args[1]) + _only_where(args[0], False, args[2])
-        if node.op == "if":
+        if node.op is MathOp.IF:
             return self._switched(node)
-        if node.op not in ("add", "mul"):
+        if node.op not in (MathOp.SUM, MathOp.PRODUCT):
             raise InputError(f"{show(node, self.names)} cannot be split into functions of one quantity")
         groups: dict[Expr | None, list[Expr]] = defaultdict(list)
         for arg in node.args:
             groups[self._quantity(arg)].append(arg)
-        combine = ex.add if node.op == "add" else ex.multiply
+        combine = ex.add if node.op is MathOp.SUM else ex.multiply
         merged = [[combine(group)] if any(map(self._is_stage_function, group)) else group for group in groups.values()]
         return combine(arg for group in merged for arg in group)
 
@@ -173,15 +190,15 @@ class _Decomposer:
         """Branches under a condition on a computed quantity, or on several, as products with a step."""
         condition, value, otherwise = node.args
         if otherwise == ex.UNDEFINED:
-            if (self._quantity(condition) or Z).op == "and":
+            if (self._quantity(condition) or Z).op is MathOp.AND:
                 cause = f"the last condition of {show(node, self.names)} tests several quantities"
                 raise InputError(cause, hint="end it with (value, True)")
-            return Expr("if", (condition, ex.ONE, ex.UNDEFINED)) * value
+            return Expr(MathOp.IF, (condition, ex.ONE, ex.UNDEFINED)) * value
         step, is_exact = self._step(condition)
         if is_exact:
             return step * value + (ex.ONE - step) * otherwise
         # Rounding may take the wrong branch, which costs their difference: little, if they meet at the boundary.
-        change = Expr("mul", (step, value - otherwise))
+        change = Expr(MathOp.PRODUCT, (step, value - otherwise))
         self._unexpanded.add(change)
         return otherwise + change
 
@@ -190,18 +207,18 @@ class _Decomposer:
         steps, is_exact = dict[Expr, Expr](), True
 
         def is_simple(node: Expr) -> bool:
-            return (self._quantity(node) or Z).op != "and"
+            return (self._quantity(node) or Z).op is not MathOp.AND
 
         for node in ex.walk([root], is_simple):
             if not is_simple(node):
                 parts = [steps[arg] for arg in node.args]
-                steps[node] = ex.multiply(parts) if node.op == "and" else ex.ONE - parts[0]
+                steps[node] = ex.multiply(parts) if node.op is MathOp.AND else ex.ONE - parts[0]
                 continue
             quantity, test = self._quantity(node) or Z, node
             if difference_of_inputs(quantity, len(self.names)):  # the added zero gives the step a stage of its own
-                (test,) = ex.substitute([node], {quantity: Expr("add", (*quantity.args, ex.ZERO))})
-            is_exact &= quantity.op == "var" or test != node
-            steps[node] = Expr("if", (test, ex.ONE, ex.ZERO))
+                (test,) = ex.substitute([node], {quantity: Expr(MathOp.SUM, (*quantity.args, ex.ZERO))})
+            is_exact &= quantity.op is MathOp.VARIABLE or test != node
+            steps[node] = Expr(MathOp.IF, (test, ex.ONE, ex.ZERO))
         return steps[root], is_exact
 
     def _stage(self, argument: Expr, functions: tuple[Expr, ...]) -> list[Expr]:
@@ -216,7 +233,7 @@ class _Decomposer:
 
         def rule(node: Expr, args: list[Expr]) -> Expr:
             is_kept, node = node in self._unexpanded, ex.rebuild(node, args)
-            if is_kept or (node.op != "add" and self._count_terms(node) > MAX_TERMS):
+            if is_kept or (node.op is not MathOp.SUM and self._count_terms(node) > MAX_TERMS):
                 for arg in args:
                     if self._count_terms(arg) > 1 and arg not in self._identities:
                         self._identities[arg] = self._stage(arg, (Z,))[0]
@@ -230,10 +247,10 @@ class _Decomposer:
         for node in ex.walk([root], self._terms.__contains__):
             if node not in self._terms:
                 counts = [self._terms[arg] for arg in node.args]
-                if node.op in ("pow", "poly"):
-                    n = node.data if node.op == "pow" else node.data.degree()
-                    count = math.comb(counts[0] + n - (node.op == "pow"), n)
+                if node.op in (MathOp.POWER, MathOp.POLYNOMIAL):
+                    n = node.data if node.op is MathOp.POWER else node.data.degree()
+                    count = math.comb(counts[0] + n - (node.op is MathOp.POWER), n)
                 else:
-                    count = sum(counts) if node.op == "add" else math.prod(counts)
+                    count = sum(counts) if node.op is MathOp.SUM else math.prod(counts)
                 self._terms[node] = min(count, math.comb(len(node.variables) + (node.degree or 0), node.degree or 0))
         return self._terms[root]

@@ -1,18 +1,17 @@
 """Symbolic derivatives of the normal form."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import replace
 
 from qnetc.core.formula.angles import folded, unfolded
 from qnetc.core.formula.defined import opened
-from qnetc.core.formula.definedness import restricted, values_only
+from qnetc.core.formula.definedness import opened_at_ties, restricted, values_only
 from qnetc.core.formula.expr import (
     ONE,
     UNDEFINED,
     ZERO,
     Expr,
     add,
-    between_ties,
     fold,
     may_jump,
     multiply,
@@ -21,16 +20,15 @@ from qnetc.core.formula.expr import (
     power,
     walk,
 )
+from qnetc.core.formula.math_ops import CONDITIONS, DEFINED, MathOp
+from qnetc.core.formula.row_formulas import outer_derivative
 from qnetc.errors import InputError
 
 _MAX_NODES = 20_000
 
 
-def differentiate(expr: Expr, index: int, outer: Callable[[Expr], Expr]) -> Expr:
-    """∂expr/∂x_index. `outer(g(u))` is g'(u) for a table function.
-
-    The result has no value of its own at a kink, so it takes a limit there, with every node on the same side.
-    """
+def differentiate(expr: Expr, index: int) -> Expr:
+    """∂expr/∂x_index. It has no value of its own where a branch changes, so all its comparisons are open."""
     visited = 0
 
     def chain(factor: Expr, slope: Expr) -> Expr:
@@ -45,58 +43,77 @@ def differentiate(expr: Expr, index: int, outer: Callable[[Expr], Expr]) -> Expr
             return node if node == UNDEFINED else ZERO
         args = node.args
         match node.op:
-            case "var":
+            case MathOp.VARIABLE:
                 return ONE
-            case "add":
+            case MathOp.SUM:
                 return add(slopes)
-            case "mul":
+            case MathOp.PRODUCT:
                 return add(multiply([*args[:k], s, *args[k + 1 :]]) for k, s in enumerate(slopes) if s != ZERO)
-            case "pow":
+            case MathOp.POWER:
                 return chain(number(node.data) * power(args[0], node.data - 1), slopes[0])
-            case "inv":
+            case MathOp.RECIPROCAL:
                 return chain(-power(node, 2), slopes[0])
-            case "poly":
+            case MathOp.POLYNOMIAL:
                 return chain(polynomial(node.data.derivative(), args[0]), slopes[0])
-            case "call":
-                return chain(outer(node), slopes[0])
-            case "lookup":
-                return chain(Expr("lookup", args, replace(node.data, order=node.data.order + 1)), slopes[0])
-            case "bivariate":
+            case MathOp.CALL:
+                return chain(outer_derivative(node), slopes[0])
+            case MathOp.TABLE:
+                return chain(Expr(MathOp.TABLE, args, replace(node.data, order=node.data.order + 1)), slopes[0])
+            case MathOp.BIVARIATE:
                 if slopes[0] != ZERO:
                     raise InputError(f"diff and solve cannot take the slope of {node.data} in its parameter")
-                return chain(outer(node), slopes[1])
-            case "solve" | "integral":
-                return add(chain(_partial(node, k, outer), s) for k, s in enumerate(slopes, 1) if s != ZERO)
-            case "abs":
-                return Expr("if", (between_ties(Expr("<", args)), -slopes[0], slopes[0]))
-            case "max":
-                return Expr("if", (between_ties(Expr("<", (args[0] - args[1],))), slopes[1], slopes[0]))
-            case "floor":
-                return Expr("if", (between_ties(Expr("<", (node - args[0],))), ZERO, ZERO))
-            case "atan2":
+                return chain(outer_derivative(node), slopes[1])
+            case MathOp.SOLVE | MathOp.INTEGRAL:
+                return add(chain(_partial(node, k), s) for k, s in enumerate(slopes, 1) if s != ZERO)
+            case MathOp.ABS:
+                return Expr(MathOp.IF, (Expr(MathOp.LESS, args), -slopes[0], slopes[0]))
+            case MathOp.MAX:
+                return Expr(MathOp.IF, (Expr(MathOp.LESS, (args[0] - args[1],)), slopes[1], slopes[0]))
+            case MathOp.FLOOR:
+                return Expr(MathOp.IF, (Expr(MathOp.LESS, (node - args[0],)), ZERO, ZERO))
+            case MathOp.ATAN2:
                 y, x = args
                 return chain(power(power(x, 2) + power(y, 2), -1), chain(x, slopes[0]) + chain(y, -slopes[1]))
-            case "if":
-                condition = between_ties(args[0]) if index in args[0].variables else args[0]
-                return Expr("if", (condition, slopes[1], slopes[2]))
-        return ZERO  # a condition
+            case MathOp.IF:
+                return Expr(MathOp.IF, (args[0], slopes[1], slopes[2]))
+        if node.op in CONDITIONS:
+            return ZERO  # the branch that it chooses does not read this
+        raise InputError(f"diff cannot take the slope of {node.op.text}")
 
     (expr,) = folded([expr])
-    return unfolded([restricted(values_only(fold(values_only([expr]), rule))[0], expr)])[0]
+    (slope,) = values_only(fold(values_only([expr]), rule))
+    return unfolded([restricted(opened_at_ties(slope, lambda node: index in node.variables), expr)])[0]
 
 
-def _partial(node: Expr, k: int, outer: Callable[[Expr], Expr]) -> Expr:
+def has_moving_jump(formula: Expr, first: int, second: int) -> bool:
+    """Whether some jump in it lies at a place that depends on both variables, perhaps inside a definition."""
+    return any({first, second} <= variables for variables in _jumps(formula))
+
+
+def _jumps(formula: Expr) -> Iterator[frozenset[int]]:
+    """For each jump, the variables that decide on which side of it a point lies."""
+    for node in walk([formula]):
+        if may_jump(node):
+            yield node.args[0].variables
+        for inner in (own for part in node.data.parts for own in _jumps(part)) if node.op in DEFINED else ():
+            # A jump in an equation moves the solution with every argument. One in an integrand is smoothed out.
+            if node.op is MathOp.SOLVE or 0 not in inner:
+                deciding = [arg for k, arg in enumerate(node.args, 1) if k in inner or 0 in inner]
+                yield frozenset().union(*(arg.variables for arg in deciding))
+
+
+def _partial(node: Expr, k: int) -> Expr:
     """The derivative in the k-th argument: by the implicit function theorem, or by Leibniz's rule."""
     body, low, high = node.data.body, node.data.low, node.data.high
-    slope = differentiate(body, k, outer)
-    if node.op == "solve":
-        return -opened(slope, node, node.args) / opened(differentiate(body, 0, outer), node, node.args)
-    if any(may_jump(part) and {0, k} <= part.args[0].variables for part in walk([body])):
+    slope = differentiate(body, k)
+    if node.op is MathOp.SOLVE:
+        return -opened(slope, node, node.args) / opened(differentiate(body, 0), node, node.args)
+    if has_moving_jump(body, 0, k):
         # A jump that moves adds a term of its own.
         raise InputError("diff cannot enter an integral whose branches move", hint="split the integral at the break")
-    terms = [Expr("integral", node.args, replace(node.data, body=slope))] if k in body.variables else []
+    terms = [Expr(MathOp.INTEGRAL, node.args, replace(node.data, body=slope))] if k in body.variables else []
     for sign, end in ((-1, low), (1, high)):
         if end and k in end.variables:
             height = opened(body, opened(end, ZERO, node.args), node.args)
-            terms.append(number(sign) * height * opened(differentiate(end, k, outer), ZERO, node.args))
+            terms.append(number(sign) * height * opened(differentiate(end, k), ZERO, node.args))
     return add(terms)

@@ -6,14 +6,16 @@ never used.
 """
 
 import math
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Sequence
 from functools import reduce
 from typing import Any
 
 from flint import arb, fmpq
 
-from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.evaluation import Algebra, V
+from qnetc.core.formula.expr import Expr, Schedule
 from qnetc.core.formula.functions import FUNCTIONS
+from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.formula.polynomials import ring
 
 _MAX_ATOMS, _MAX_TERMS, _MAX_DEGREE, _MAX_BITS, _MAX_FACTORED_BITS = 24, 64, 16, 20_000, 64
@@ -45,7 +47,32 @@ def vanishes(node: Expr, x: fmpq, branch_of: Callable[[Expr], Expr | None]) -> b
         return False
 
 
-class Point:
+def on_branches(root: Expr, branch_of: Callable[[Expr], Expr | None]) -> Schedule:
+    """The walk along the branches that are taken. Each node that chooses one has it for its only argument."""
+
+    def arguments(node: Expr) -> Sequence[Expr]:
+        if node.op not in (MathOp.ABS, MathOp.MAX, MathOp.FLOOR, MathOp.IF):
+            return node.args[:1] if node.op is MathOp.GIVEN else node.args
+        if (branch := branch_of(node)) is None:
+            raise UnknownError
+        return [branch]
+
+    return Schedule([root], arguments=arguments)
+
+
+class OnBranches(Algebra[V]):
+    """For the walk of `on_branches`."""
+
+    def unknown(self, node: Expr, args: list[V]) -> V:
+        raise UnknownError
+
+    def branch(self, node: Expr, args: list[V]) -> V:
+        return args[0]
+
+    absolute = maximum = floor = given = branch
+
+
+class Point(OnBranches[Quotient]):
     def __init__(self, x: fmpq, branch_of: Callable[[Expr], Expr | None]) -> None:
         self._x, self._branch_of, self._ring = x, branch_of, ring(_MAX_ATOMS)
         self._atoms: list[Hashable] = []
@@ -53,39 +80,19 @@ class Point:
         self._arguments: dict[str, Quotient] = {}  # of the other calls, by their text
         self._balls: dict[Hashable, arb] = {}
 
-    @staticmethod
-    def steps(root: Expr, branch_of: Callable[[Expr], Expr | None]) -> Iterator[tuple[Expr, tuple[Expr, ...]]]:
-        """Each node that the value needs, with what it is made from, which comes first."""
-        pending, done = [root], set[Expr]()
-        while pending:
-            node = pending[-1]
-            args = node.args[:1] if node.op == "given" else node.args
-            if node.op in ("abs", "max", "floor", "if"):
-                if (branch := branch_of(node)) is None:
-                    raise UnknownError
-                args = (branch,)
-            if missing := [arg for arg in args if arg not in done]:
-                pending += missing
-            elif pending.pop() not in done:
-                done.add(node)
-                yield node, args
-
     def value(self, root: Expr) -> Quotient:
-        known: dict[Expr, Quotient] = {}
-        for node, args in self.steps(root, self._branch_of):
-            known[node] = self._rule(node, [known[arg] for arg in args])
-        return known[root]
+        return on_branches(root, self._branch_of).run(self.apply)[0]
 
     def is_zero(self, value: Quotient) -> bool:
         """Whether it is shown to be, once the exponentials of each term are one: √2·√2 - 2."""
         if len(value[0]) < 2 or not self._exponents:
             return bool(value[0] == 0)
-        total = self.number(0)
+        total = self.rational(0)
         for powers, c in value[0].terms():
-            term, exponent = self.number(c), self.number(0)
+            term, exponent = self.rational(c), self.rational(0)
             for k, n in enumerate(powers):
                 if n and (own := self._exponents.get(self._atoms[k])):
-                    exponent = sum_of(exponent, product_of(self.number(n), own))
+                    exponent = sum_of(exponent, product_of(self.rational(n), own))
                 elif n:
                     term = term[0] * self._ring.gen(k) ** n, term[1]
             total = sum_of(total, product_of(term, self._exp(exponent)))
@@ -110,28 +117,25 @@ class Point:
                 self._balls[atom] = arb.pi() if atom == "pi" else (arb.pi() if atom == _LOG_PI else arb(atom)).log()
         return self._balls[atom]
 
-    def _rule(self, node: Expr, args: list[Quotient]) -> Quotient:
-        match node.op:
-            case "num" | "var":
-                return self.number(node.data if node.op == "num" else self._x)
-            case "pi":
-                return self._atom("pi")
-            case "add" | "mul":
-                return reduce(sum_of if node.op == "add" else product_of, args)
-            case "inv":
-                return _lowest(args[0][1], args[0][0])
-            case "pow" | "poly":
-                total = self.number(0)
-                for c in reversed(node.data.coeffs() if node.op == "poly" else [0] * node.data + [1]):
-                    total = sum_of(product_of(total, args[0]), self.number(c))
-                return total
-            case "call":
-                return self.call(node.data[0], args[0], node.data[1:])
-            case "abs" | "max" | "floor" | "if" | "given":
-                return args[0]
-        raise UnknownError
+    def variable(self, node: Expr, args: list[Quotient]) -> Quotient:
+        return self.rational(self._x)
 
-    def number(self, value: fmpq | int) -> Quotient:
+    def pi(self, node: Expr, args: list[Quotient]) -> Quotient:
+        return self._atom("pi")
+
+    def plus(self, a: Quotient, b: Quotient) -> Quotient:
+        return sum_of(a, b)
+
+    def times(self, a: Quotient, b: Quotient) -> Quotient:
+        return product_of(a, b)
+
+    def reciprocal(self, node: Expr, args: list[Quotient]) -> Quotient:
+        return _lowest(args[0][1], args[0][0])
+
+    def call(self, node: Expr, args: list[Quotient]) -> Quotient:
+        return self.function(node.data.name, args[0], node.data.parameters)
+
+    def rational(self, value: fmpq | int) -> Quotient:
         return self._ring.constant(value), self._ring.constant(1)
 
     def _atom(self, name: Hashable) -> Quotient:
@@ -141,26 +145,26 @@ class Point:
             self._atoms.append(name)
         return self._ring.gen(self._atoms.index(name)), self._ring.constant(1)
 
-    def call(self, name: str, argument: Quotient, order: tuple[fmpq, ...]) -> Quotient:
+    def function(self, name: str, argument: Quotient, order: tuple[fmpq, ...]) -> Quotient:
         if name == "exp":
             return self._exp(argument)
         if name in ("log", "power", "cbrt") and (logarithm := self._log_of_term(argument)):
-            scale = self.number(order[0] if order else fmpq(1, 3))
+            scale = self.rational(order[0] if order else fmpq(1, 3))
             return logarithm if name == "log" else self._exp(product_of(scale, logarithm))
         if name == "softplus":
-            return self.call("log", sum_of(self.number(1), self._exp(argument)), ())
+            return self.function("log", sum_of(self.rational(1), self._exp(argument)), ())
         if (x := _rational(argument)) is not None:
             if name == "log1p":
-                return self.call("log", self.number(1 + x), ())
+                return self.function("log", self.rational(1 + x), ())
             if name == "cbrt" and x < 0:
-                return product_of(self.number(-1), self.call(name, self.number(-x), ()))
+                return product_of(self.rational(-1), self.function(name, self.rational(-x), ()))
             if x in _IN_HALF_TURNS.get(name, ()):
-                return product_of(self.number(_IN_HALF_TURNS[name][x]), self._atom("pi"))
+                return product_of(self.rational(_IN_HALF_TURNS[name][x]), self._atom("pi"))
             angle = x + _HALF * (name == "cospi")
             if name in ("sinpi", "cospi") and (angle := angle - 2 * (angle / 2).floor()) in _SINPI:
-                return self.number(_SINPI[angle])
+                return self.rational(_SINPI[angle])
             if x == 0 and (ends := FUNCTIONS[name].series(arb(0), 1, *order)[0]).is_finite() and ends.is_exact():
-                return self.number(ends.fmpq())
+                return self.rational(ends.fmpq())
         self._arguments[str(argument)] = argument
         return self._atom((name, order, str(argument)))
 
@@ -174,22 +178,22 @@ class Point:
         powers = {atom: m - n for atom, m, n in zip(self._atoms, above, below, strict=False) if m != n}
         if not all(atom == "pi" or atom in self._exponents for atom in powers):
             return None
-        logs = (product_of(self.number(n), self._exponents.get(a) or self._atom(_LOG_PI)) for a, n in powers.items())
+        logs = (product_of(self.rational(n), self._exponents.get(a) or self._atom(_LOG_PI)) for a, n in powers.items())
         return reduce(sum_of, logs, self._log(c / d))
 
     def _log(self, x: fmpq) -> Quotient:
         powers = [*x.p.factor(), *((prime, -n) for prime, n in x.q.factor())]
-        return reduce(sum_of, (product_of(self.number(n), self._atom(int(p))) for p, n in powers), self.number(0))
+        return reduce(sum_of, (product_of(self.rational(n), self._atom(int(p))) for p, n in powers), self.rational(0))
 
     def _exp(self, argument: Quotient) -> Quotient:
         """exp(n·log p + rest) = pⁿ·exp(rest), for whole n, where p is a prime or π."""
-        (rest, below), factor = argument, self.number(1)
+        (rest, below), factor = argument, self.rational(1)
         for k, prime in enumerate(self._atoms if below == 1 else ()):
             if isinstance(prime, int) or prime == _LOG_PI:
                 n = int(rest[self._ring.gen(k).monoms()[0]].floor())
                 if abs(n) * (prime.bit_length() if isinstance(prime, int) else 1) > _MAX_BITS:
                     raise UnknownError
-                base = self.number(prime) if isinstance(prime, int) else self._atom("pi")
+                base = self.rational(prime) if isinstance(prime, int) else self._atom("pi")
                 rest = rest - n * self._ring.gen(k)
                 factor = product_of(factor, (base[0] ** max(n, 0), base[0] ** max(-n, 0)))
         if rest == 0:

@@ -5,14 +5,15 @@ The coefficients are the exact values of `exact.py`. Those of a table function c
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import reduce
 
 from flint import fmpq
 
 from qnetc.core.formula import expr as ex
-from qnetc.core.formula.exact import Point, Quotient, UnknownError, product_of, sum_of
+from qnetc.core.formula.exact import OnBranches, Point, Quotient, UnknownError, on_branches, product_of, sum_of
 from qnetc.core.formula.expr import Expr
-from qnetc.core.formula.functions import FUNCTIONS
+from qnetc.core.formula.math_ops import Call, MathOp
+from qnetc.core.formula.row_formulas import outer_derivative
 from qnetc.errors import InputError
 
 MOST_ZEROS = 12
@@ -36,8 +37,8 @@ def leading_zeros(node: Expr, x: fmpq, branch_of: Callable[[Expr], Expr | None],
     point, zeros = Point(x, branch_of), 0
     for spare in _SPARE_TERMS:
         try:
-            series = _Series(point)
-            found = series.of(node, series.number(x), max(most, 2) + spare, branch_of)
+            series = _Series(point, point.rational(x), max(most, 2) + spare, {})
+            (found,) = on_branches(node, branch_of).run(series.apply)
             for power in range(start + zeros, min(start + most, found.end)):
                 if power >= found.start and not point.is_zero(found.terms[power - found.start]):
                     return zeros
@@ -49,60 +50,49 @@ def leading_zeros(node: Expr, x: fmpq, branch_of: Callable[[Expr], Expr | None],
     return zeros
 
 
-class _Series:
-    def __init__(self, point: Point) -> None:
-        self._point, self.number = point, point.number
-        self._zero = point.number(0)
-        self._calls: dict[tuple[object, str, int], list[Quotient]] = {}
+class _Series(OnBranches[_Laurent]):
+    """About the point `x`, to `length` terms. `calls` remembers the series of the table's functions."""
 
-    def of(self, root: Expr, x: Quotient, length: int, branch_of: Callable[[Expr], Expr | None]) -> _Laurent:
-        known: dict[Expr, _Laurent] = {}
-        for node, args in Point.steps(root, branch_of):
-            known[node] = self._rule(node, [known[arg] for arg in args], x, length)
-        return known[root]
+    def __init__(
+        self, point: Point, x: Quotient, length: int, calls: dict[tuple[Call, str, int], list[Quotient]]
+    ) -> None:
+        self._point, self._x, self._length, self._calls = point, x, length, calls
+        self._zero, self._one = point.rational(0), point.rational(1)
 
-    def _rule(self, node: Expr, args: list[_Laurent], x: Quotient, length: int) -> _Laurent:
-        match node.op:
-            case "num" | "pi":
-                return _Laurent(0, self._padded([self._point.value(node)], length))
-            case "var":
-                return _Laurent(0, self._padded([x, self.number(1)], length))
-            case "add":
-                start, end = min(arg.start for arg in args), min(arg.end for arg in args)
-                rows = [[self._zero] * (arg.start - start) + arg.terms for arg in args]
-                return _Laurent(start, [reduce(sum_of, (row[k] for row in rows)) for k in range(end - start)])
-            case "mul":
-                return _Laurent(sum(arg.start for arg in args), reduce(self._times, (arg.terms for arg in args)))
-            case "pow" if node.data <= 4 * MOST_ZEROS:
-                return _Laurent(args[0].start * node.data, reduce(self._times, [args[0].terms] * node.data))
-            case "inv":
-                return self._reciprocal(args[0])
-            case "poly" if node.data.degree() <= 4 * MOST_ZEROS:
-                return _Laurent(0, self._horner(list(map(self.number, node.data.coeffs())), self._regular(args[0])))
-            case "call":
-                at, *rest = self._regular(args[0])
-                count = 1 if all(c[0] == 0 for c in rest) else 1 + len(rest)
-                return _Laurent(0, self._horner(self._call(node.data, at, count), [self._zero, *rest]))
-            case "abs" | "max" | "floor" | "if" | "given":
-                return args[0]
-        raise UnknownError
+    def _starting(self, *terms: Quotient) -> _Laurent:
+        return _Laurent(0, [*terms, *[self._zero] * self._length][: self._length])
 
-    def _padded(self, terms: list[Quotient], length: int) -> list[Quotient]:
-        return (terms + [self._zero] * length)[:length]
+    def rational(self, value: fmpq) -> _Laurent:
+        return self._starting(self._point.rational(value))
+
+    def pi(self, node: Expr, args: list[_Laurent]) -> _Laurent:
+        return self._starting(self._point.value(node))
+
+    def variable(self, node: Expr, args: list[_Laurent]) -> _Laurent:
+        return self._starting(self._x, self._one)
+
+    def plus(self, a: _Laurent, b: _Laurent) -> _Laurent:
+        start = min(a.start, b.start)
+        return _Laurent(start, list(map(sum_of, *([self._zero] * (own.start - start) + own.terms for own in (a, b)))))
+
+    def times(self, a: _Laurent, b: _Laurent) -> _Laurent:
+        length = min(len(a.terms), len(b.terms))
+        return _Laurent(a.start + b.start, [self._dot(a.terms, b.terms[k::-1]) for k in range(length)])
+
+    def polynomial(self, node: Expr, args: list[_Laurent]) -> _Laurent:
+        if node.data.degree() > 4 * MOST_ZEROS:
+            raise UnknownError
+        return super().polynomial(node, [_Laurent(0, self._regular(args[0]))])
+
+    def call(self, node: Expr, args: list[_Laurent]) -> _Laurent:
+        at, *rest = self._regular(args[0])
+        outer = self._outer(node.data, at, 1 if all(c[0] == 0 for c in rest) else 1 + len(rest))
+        found = self.horner(list(map(self._starting, outer)), _Laurent(0, [self._zero, *rest]))
+        return _Laurent(0, found.terms[: 1 + len(rest)])
 
     def _dot(self, a: list[Quotient], b: list[Quotient]) -> Quotient:
         pairs = ((u, v) for u, v in zip(a, b, strict=False) if u[0] != 0 and v[0] != 0)
         return reduce(sum_of, (product_of(u, v) for u, v in pairs), self._zero)
-
-    def _times(self, a: list[Quotient], b: list[Quotient]) -> list[Quotient]:
-        return [self._dot(a, b[k::-1]) for k in range(min(len(a), len(b)))]
-
-    def _horner(self, coefficients: list[Quotient], x: list[Quotient]) -> list[Quotient]:
-        total = self._padded([], len(x))
-        for c in reversed(coefficients):
-            total = self._times(total, x)
-            total[0] = sum_of(total[0], c)
-        return total
 
     def _regular(self, value: _Laurent) -> list[Quotient]:
         """The terms from the constant one on, if there is no pole."""
@@ -110,36 +100,31 @@ class _Series:
             raise UnknownError
         return [self._zero] * value.start + value.terms[max(-value.start, 0) :]
 
-    def _reciprocal(self, value: _Laurent) -> _Laurent:
+    def reciprocal(self, node: Expr, args: list[_Laurent]) -> _Laurent:
         """The first term that is not shown to be zero must be shown not to be."""
+        (value,) = args
         zeros = next((k for k, c in enumerate(value.terms) if not self._point.is_zero(c)), None)
         if zeros is None or not abs(self._point.ball(value.terms[zeros])) > 0:
             raise UnknownError
         first, *rest = value.terms[zeros:]
-        result = [product_of(self.number(1), (first[1], first[0]))]
-        scale = product_of(self.number(-1), result[0])
+        result = [product_of(self._one, (first[1], first[0]))]
+        scale = product_of(self._point.rational(-1), result[0])
         for _ in rest:
             result.append(product_of(scale, self._dot(rest, result[::-1])))
         return _Laurent(-value.start - zeros, result)
 
-    def _call(self, data: tuple, at: Quotient, length: int) -> list[Quotient]:
+    def _outer(self, call: Call, at: Quotient, length: int) -> list[Quotient]:
         """f(at + t) = f(at) + ∫ f'(at + t) dt, where f is analytic."""
-        (name, *parameters), key = data, (data, str(at), length)
-        if key not in self._calls:
-            if not all(c.is_finite() for c in FUNCTIONS[name].series(self._point.ball(at), 2, *parameters)):
+        if (key := (call, str(at), length)) not in self._calls:
+            if not all(c.is_finite() for c in call.series(self._point.ball(at), 2)):
                 raise UnknownError
-            terms = [self._point.call(name, at, tuple(parameters))]
+            terms = [self._point.function(call.name, at, call.parameters)]
             if length > 1:
-                slope = self._regular(self.of(_derivative(data), at, length - 1, lambda _: None))[: length - 1]
-                terms += [product_of(c, self.number(fmpq(1, k))) for k, c in enumerate(slope, 1)]
+                derivative = on_branches(outer_derivative(Expr(MathOp.CALL, (ex.variable(0),), call)), lambda _: None)
+                (slope,) = derivative.run(_Series(self._point, at, length - 1, self._calls).apply)
+                steps = enumerate(self._regular(slope)[: length - 1], 1)
+                terms += [product_of(c, self._point.rational(fmpq(1, k))) for k, c in steps]
             if len(terms) < length:
                 raise UnknownError
             self._calls[key] = terms
         return self._calls[key]
-
-
-@cache
-def _derivative(data: tuple) -> Expr:
-    from qnetc.core.formula.resolve import outer_derivative  # which itself needs series, for its constants
-
-    return outer_derivative(Expr("call", (ex.variable(0),), data))

@@ -7,7 +7,7 @@ The terms of a sum are paired off in a tree. Where the two halves of a fork are 
 A term's share of the whole sum is the product of the shares on its way down. Nothing grows faster than the exponents.
 """
 
-import math
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -17,16 +17,15 @@ from flint import arb, fmpq
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.constants import enclose_constant
+from qnetc.core.formula.evaluation import Algebra, evaluate
 from qnetc.core.formula.expr import ONE, ZERO, Expr
-from qnetc.core.formula.functions import FUNCTIONS
-from qnetc.core.formula.polynomials import horner
+from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.numerics.intervals import NAN
 from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational
 from qnetc.errors import InputError
 
 # A sum stays as written while no exponent can pass these. In one variable it only costs cells; in more, digits.
-# Stored hints go by the stages that result, so a change here must keep stored models verifying.
 _MILD_IN_ONE, _MILD_IN_MANY = 64, 5
 _MOST_TERMS = 64
 _HALF = ex.number(fmpq(1, 2))
@@ -55,7 +54,7 @@ def kept_in_range(roots: Sequence[Expr], intervals: Sequence[tuple[Fraction, Fra
 
 class _Rewriter:
     def __init__(self, box: list[arb]) -> None:
-        self._box, self._ranges = box, dict[Expr, arb]()
+        self._balls, self._ranges = _Balls(box), dict[Expr, arb]()
         self._terms: dict[Expr, Terms] = {}  # of the nodes that hold an exponential
         self._divisors: dict[Expr, Terms] = {}  # of the reciprocals that are worth rewriting
         self._sums: dict[Expr, _Sum] = {}
@@ -65,17 +64,19 @@ class _Rewriter:
         new = ex.rebuild(node, args)
         if not node.variables:
             return new
-        if node.op == "call" and node.data[0] == "log" and args[0] in self._logarithms:
+        if node.function == "log" and args[0] in self._logarithms:
             new = self._logarithms[args[0]]
-        elif node.op == "call" and node.data[0] in ("log", "log1p"):
-            terms = _added([self._terms_of(args[0]), {ZERO: ONE} if node.data[0] == "log1p" else {}])
+        elif node.function in ("log", "log1p"):
+            terms = _added([self._terms_of(args[0]), {ZERO: ONE} if node.function == "log1p" else {}])
             new = self._is_wide(terms) and _logarithm(terms) or new
-        elif node.op == "inv":
+        elif node.op is MathOp.RECIPROCAL:
             terms = self._terms_of(args[0])
             if self._is_wide(terms) and all(_sign(weight) > 0 for weight in terms.values()):
                 self._divisors[node], self._sums[node] = terms, _paired(terms)
                 new = self._quotient({ZERO: ONE}, node) or new
-        elif node.op == "mul" and (k := next((k for k, a in enumerate(node.args) if a in self._sums), -1)) >= 0:
+        elif (
+            node.op is MathOp.PRODUCT and (k := next((k for k, a in enumerate(node.args) if a in self._sums), -1)) >= 0
+        ):
             new = self._quotient(self._product(args[:k] + args[k + 1 :]), node.args[k]) or new
         if new not in self._terms and 0 < len(found := self._expanded(new)) <= _MOST_TERMS and set(found) != {ZERO}:
             self._terms[new] = found
@@ -85,21 +86,21 @@ class _Rewriter:
         return self._terms.get(node, {ZERO: node})
 
     def _expanded(self, node: Expr) -> Terms:
-        if node.op == "call":
+        if node.op is MathOp.CALL:
             u = node.args[0]
-            match node.data[0]:
+            match node.function:
                 case "exp":
                     return {u: ONE}
                 case "expm1":
                     return {u: ONE, ZERO: -ONE}
                 case "cosh" | "sinh":  # the two exponents are one where u is 0·x
-                    return _added([{u: _HALF}, {_negated(u): _HALF if node.data[0] == "cosh" else -_HALF}])
+                    return _added([{u: _HALF}, {_negated(u): _HALF if node.function == "cosh" else -_HALF}])
         if not any(arg in self._terms for arg in node.args):
             return {}
-        if node.op in ("add", "mul"):
-            return _added(list(map(self._terms_of, node.args))) if node.op == "add" else self._product(node.args)
-        if node.op in ("inv", "pow") and len(terms := self._terms[node.args[0]]) == 1:
-            ((exponent, weight),), n = terms.items(), -1 if node.op == "inv" else node.data
+        if node.op in (MathOp.SUM, MathOp.PRODUCT):
+            return _added(list(map(self._terms_of, node.args))) if node.op is MathOp.SUM else self._product(node.args)
+        if node.op in (MathOp.RECIPROCAL, MathOp.POWER) and len(terms := self._terms[node.args[0]]) == 1:
+            ((exponent, weight),), n = terms.items(), -1 if node.op is MathOp.RECIPROCAL else node.data
             return {ex.number(n) * exponent: ex.power(weight, n)} if weight != ZERO else {}
         return {}
 
@@ -123,29 +124,44 @@ class _Rewriter:
 
     def _is_wide(self, terms: Terms) -> bool:
         mild = _MILD_IN_ONE if len(frozenset().union(*(u.variables for u in terms))) == 1 else _MILD_IN_MANY
-        return len(terms) > 1 and not all(abs(self._range(u)) < mild + 0.01 for u in terms)
+        if len(terms) < 2:
+            return False
+        self._ranges.update(zip(terms, evaluate(list(terms), self._balls, self._ranges), strict=True))
+        return not all(abs(self._ranges[u]) < mild + 0.01 for u in terms)
 
-    def _range(self, root: Expr) -> arb:
-        for node in ex.walk([root], self._ranges.__contains__):
-            if node not in self._ranges:
-                self._ranges[node] = self._rough(node, [self._ranges[arg] for arg in node.args])
-        return self._ranges[root]
 
-    def _rough(self, node: Expr, args: list[arb]) -> arb:
-        match node.op:
-            case "num" | "pi" | "var":
-                return arb.pi() if node.op == "pi" else arb(node.data) if node.op == "num" else self._box[node.data]
-            case "add":
-                return sum(args, arb(0))
-            case "mul" | "pow":
-                return math.prod(args * (node.data or 1), start=arb(1))
-            case "inv" | "abs" | "max":
-                return 1 / args[0] if node.op == "inv" else abs(args[0]) if node.op == "abs" else args[0].max(args[1])
-            case "poly":
-                return horner(node.data.coeffs(), args[0])
-            case "call":
-                return FUNCTIONS[node.data[0]].series(args[0], 1, *node.data[1:])[0]
+class _Balls(Algebra[arb]):
+    """Rough ranges, which only say where rewriting is worthwhile."""
+
+    def __init__(self, box: list[arb]) -> None:
+        self._box = box
+
+    def unknown(self, node: Expr, args: list[arb]) -> arb:
         return NAN
+
+    def rational(self, value: fmpq) -> arb:
+        return arb(value)
+
+    def pi(self, node: Expr, args: list[arb]) -> arb:
+        return arb.pi()
+
+    def variable(self, node: Expr, args: list[arb]) -> arb:
+        return self._box[node.data]
+
+    plus, times = staticmethod(operator.add), staticmethod(operator.mul)  # type: ignore[assignment]
+    comparison = conjunction = negation = unknown
+
+    def reciprocal(self, node: Expr, args: list[arb]) -> arb:
+        return 1 / args[0]
+
+    def absolute(self, node: Expr, args: list[arb]) -> arb:
+        return abs(args[0])
+
+    def maximum(self, node: Expr, args: list[arb]) -> arb:
+        return args[0].max(args[1])
+
+    def call(self, node: Expr, args: list[arb]) -> arb:
+        return node.data.series(args[0], 1)[0]
 
 
 def _added(parts: Sequence[Terms]) -> Terms:
@@ -214,4 +230,4 @@ def _log(weight: Expr) -> Expr:
 
 def _negated(u: Expr) -> Expr:
     """With the sign in a product's own number, as `-a*x` is read."""
-    return ex.multiply([-ONE, *u.args]) if u.op == "mul" else -u
+    return ex.multiply([-ONE, *u.args]) if u.op is MathOp.PRODUCT else -u

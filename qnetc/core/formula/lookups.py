@@ -1,12 +1,13 @@
-"""The node `lookup`: a table of one input, or a derivative of it, as a function of its argument."""
+"""The node `TABLE`: a table of one input, or a derivative of it, as a function of its argument."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from flint import arb, arb_poly, arb_series
 
+from qnetc.core.formula.math_ops import Payload
 from qnetc.core.numerics.ball_arrays import Balls
 from qnetc.core.numerics.intervals import EVERYTHING, NAN, Interval, exact_ends, is_bounded, join
 from qnetc.core.numerics.power_series import differentiated, listed, unknown, variable
@@ -93,14 +94,18 @@ class Pieces:
 
 
 @dataclass(frozen=True)
-class Lookup:
+class TableCall(Payload):
     """The data of the node. Where a derivative may jump it has no value of its own, like that of abs at 0."""
 
     pieces: Pieces
     order: int = 0
+    is_open: bool = False  # it stands in a derivative, as each one of a positive order does
 
     def __str__(self) -> str:
-        return f"{self.pieces.digest} {self.order}"
+        return f"{self.pieces.digest} {self.order} {self.is_open}"
+
+    def opened(self) -> "TableCall":
+        return replace(self, is_open=bool(self.order) or not self.is_continuous)
 
     @property
     def is_continuous(self) -> bool:
@@ -114,7 +119,7 @@ class Lookup:
 
     def may_touch(self, k: int, side: int) -> bool:
         """Whether piece k holds the value, or a limit where there is none, at its lower (-1) or upper (1) end."""
-        return side < 0 or self.order > 0 or not self.may_jump(k + 1)
+        return side < 0 or self.is_open or not self.may_jump(k + 1)
 
     def branch(self, k: int) -> int:
         """The same for pieces that join without a jump."""
@@ -122,7 +127,7 @@ class Lookup:
 
     def is_open_within(self, low: arb, high: arb) -> bool:
         """Whether [low, high] holds an edge at which there is no value."""
-        edges = self.pieces.touched(low, high)[1:] if self.order else ()
+        edges = self.pieces.touched(low, high)[1:] if self.is_open else ()
         return any(self.may_jump(j) and low <= self.pieces.edges[j] <= high for j in edges)
 
     def series(self, k: int, x: arb, terms: int) -> list[arb]:

@@ -18,6 +18,7 @@ from flint import fmpq
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.math_ops import MathOp
 
 
 @dataclass(frozen=True)
@@ -58,18 +59,18 @@ def period_of(roots: Sequence[Expr]) -> Expr | None:
     def slope(node: Expr, below: list[_Monomial]) -> _Monomial:
         moving = [own for own in below if own.factor]
         if not moving:
-            return _ONE if node.op == "var" else _ZERO
-        if node.op == "add":
+            return _ONE if node.op is MathOp.VARIABLE else _ZERO
+        if node.op is MathOp.SUM:
             return _Monomial(sum(own.factor for own in moving), _shared_powers(moving))
-        if node.op == "mul" and sum(bool(arg.variables) for arg in node.args) == 1:
+        if node.op is MathOp.PRODUCT and sum(bool(arg.variables) for arg in node.args) == 1:
             return reduce(_Monomial.__mul__, (_monomial(arg) for arg in node.args if not arg.variables), moving[0])
-        if node.op == "poly" and node.data.degree() == 1:
+        if node.op is MathOp.POLYNOMIAL and node.data.degree() == 1:
             return _Monomial(node.data[1]) * moving[0]
-        if node.op == "floor":
+        if node.op is MathOp.FLOOR:
             asked.append(moving[0] ** -1)
             return moving[0]
-        if node.op == "call" and node.data[0] in _CYCLES:
-            asked.append(_CYCLES[node.data[0]] * moving[0] ** -1)
+        if node.function in _CYCLES:
+            asked.append(_CYCLES[node.function] * moving[0] ** -1)
             return _ZERO
         raise _AperiodicError
 
@@ -83,13 +84,13 @@ def period_of(roots: Sequence[Expr]) -> Expr | None:
 
 def _monomial(constant: Expr) -> _Monomial:
     def rule(node: Expr, args: list[_Monomial]) -> _Monomial:
-        if node.op == "num":
+        if node.op is MathOp.NUMBER:
             return _Monomial(node.data)
-        if node.op == "mul":
+        if node.op is MathOp.PRODUCT:
             return reduce(_Monomial.__mul__, args)
-        if node.op == "inv" and args[0].factor:
+        if node.op is MathOp.RECIPROCAL and args[0].factor:
             return args[0] ** -1
-        if node.op == "pow" and node.data * args[0].factor.height_bits() < _MOST_BITS:
+        if node.op is MathOp.POWER and node.data * args[0].factor.height_bits() < _MOST_BITS:
             return args[0] ** node.data
         return _Monomial(fmpq(1), frozenset([(node, 1)]))
 

@@ -1,15 +1,17 @@
 """Exact expansion of the polynomial parts of a formula."""
 
 import math
+import operator
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from flint import fmpq, fmpq_mpoly_ctx, fmpq_poly
 
+from qnetc.core.formula.evaluation import Algebra
 from qnetc.core.formula.expr import Expr, fold, polynomial, variable, walk
+from qnetc.core.formula.math_ops import POLYNOMIAL_OPS, MathOp
 from qnetc.errors import InputError
 
-POLYNOMIAL_OPS = ("num", "var", "add", "mul", "pow", "poly")
 _MAX_EXPANSION_BITS = 2**30
 _MOST_EXPANDED_ITERATIONS, _LONGEST_LINK = 8, 16
 
@@ -20,40 +22,38 @@ def ring(size: int) -> fmpq_mpoly_ctx:
 
 def irrational_constants(roots: Iterable[Expr]) -> list[Expr]:
     """The largest constant sub-formulas that are not rational numbers."""
-    return [node for node in walk(roots, lambda n: not n.variables) if not node.variables and node.op != "num"]
+    return [
+        node for node in walk(roots, lambda n: not n.variables) if not node.variables and node.op is not MathOp.NUMBER
+    ]
 
 
 def expand(roots: Iterable[Expr], leaves: Mapping[Expr, Any], one: Any) -> list[Any]:
     """The polynomials `roots` in the ring of `one`, given the ring element for each variable and irrational."""
+    return fold(roots, _Ring(one).apply, leaves)
 
-    def rule(node: Expr, args: list[Any]) -> Any:
-        match node.op:
-            case "num":
-                return one * node.data
-            case "add":
-                return sum(args[1:], args[0])
-            case "mul":
-                return math.prod(args[1:], start=args[0])
-            case "pow":
-                _limit_size(args[0], node.data)
-                return args[0] ** node.data
+
+class _Ring(Algebra[Any]):
+    def __init__(self, one: Any) -> None:
+        self._one = one
+
+    def rational(self, value: fmpq) -> Any:
+        return self._one * value
+
+    plus, times = staticmethod(operator.add), staticmethod(operator.mul)  # type: ignore[assignment]
+
+    def power(self, node: Expr, args: list[Any]) -> Any:
+        _limit_size(args[0], node.data)
+        return args[0] ** node.data
+
+    def polynomial(self, node: Expr, args: list[Any]) -> Any:
         _limit_size(args[0], node.data.degree())
-        return node.data(args[0]) if isinstance(one, fmpq_poly) else horner(node.data.coeffs(), args[0])
-
-    return fold(roots, rule, leaves)
+        return node.data(args[0]) if isinstance(self._one, fmpq_poly) else super().polynomial(node, args)
 
 
 def _limit_size(base: Any, exponent: int) -> None:
     bits = max((c.height_bits() for c in base.coeffs()), default=0)
     if bits * exponent * exponent * (len(base) - 1) > _MAX_EXPANSION_BITS:
         raise InputError("expanding this power exactly would pass the limit of 128 MB of digits")
-
-
-def horner(coefficients: Sequence[Any], x: Any) -> Any:
-    value = x * 0
-    for coefficient in reversed(coefficients):
-        value = value * x + coefficient
-    return value
 
 
 def _iterations(roots: Sequence[Expr]) -> dict[Expr, int]:
@@ -88,8 +88,8 @@ def collapse(roots: Sequence[Expr]) -> list[Expr]:
             known[node] = polynomial(expand([node], {x: fmpq_poly([0, 1])}, fmpq_poly([1]))[0], x)
 
     def rule(node: Expr, args: list[Expr]) -> Expr:
-        terms = [arg for arg in args if arg.args == (x,) and arg.op == "poly" or arg.op == "num"]
-        if node.op == "add" and len(terms) > 1:
+        terms = [arg for arg in args if arg.args == (x,) and arg.op is MathOp.POLYNOMIAL or arg.op is MathOp.NUMBER]
+        if node.op is MathOp.SUM and len(terms) > 1:
             total = sum((term.data for term in terms), fmpq_poly())
             merged = set(terms)
             args = [*(arg for arg in args if arg not in merged), polynomial(total, x)]
@@ -106,10 +106,14 @@ def _chained(roots: Sequence[Expr]) -> list[Expr]:
     def closed(link: Link) -> Expr:
         p, inner = link[0], link[1] or variable(0)
         # Around a sum or a product even the identity serves: a `poly` node narrows its argument's range.
-        return inner if p == identity and inner.op not in ("var", "add", "mul") else polynomial(p, inner)
+        return (
+            inner
+            if p == identity and inner.op not in (MathOp.VARIABLE, MathOp.SUM, MathOp.PRODUCT)
+            else polynomial(p, inner)
+        )
 
     def rule(node: Expr, links: list[Link]) -> Link:
-        if node.op == "num":
+        if node.op is MathOp.NUMBER:
             return fmpq_poly([node.data]), None
         inner = {link[1] for link in links} - {None}
         if node.op not in POLYNOMIAL_OPS or len(inner) != 1:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from flint import fmpq
 
 from qnetc.core.formula.expr import Expr, fold
+from qnetc.core.formula.math_ops import MathOp
 
 _LONGEST = 160
 _CONDITION, _SUM, _PRODUCT, _POWER, _ATOM = range(5)
@@ -13,7 +14,7 @@ Printed = tuple[str, int]  # the text, and how tightly it binds
 
 def show(expr: Expr, names: Sequence[str]) -> str:
     def rule(node: Expr, args: list[Printed]) -> Printed:
-        text, binding = (names[node.data], _ATOM) if node.op == "var" else _show(node, args)
+        text, binding = (names[node.data], _ATOM) if node.op is MathOp.VARIABLE else _show(node, args)
         return (text if len(text) <= _LONGEST else text[:_LONGEST] + "…"), binding
 
     return fold([expr], rule)[0][0]
@@ -33,7 +34,7 @@ def _number(value: fmpq) -> Printed:
 def _definition(node: Expr, arguments: list[str]) -> str:
     name, parts = node.data.name, (node.data.body, node.data.low, node.data.high)
     body, low, high = (part and show(part, [name, *arguments]) for part in parts)
-    if node.op == "solve":
+    if node.op is MathOp.SOLVE:
         return f"solve({body} == 0, {name}, {low}, {high})"
     return f"integrate({body}, ({name}, {low or '-inf'}, {high or 'inf'}))"
 
@@ -41,40 +42,40 @@ def _definition(node: Expr, arguments: list[str]) -> str:
 def _show(node: Expr, args: list[Printed]) -> Printed:
     texts = [text for text, _ in args]
     match node.op:
-        case "num":
+        case MathOp.NUMBER:
             return _number(node.data)
-        case "add":
+        case MathOp.SUM:
             return " + ".join(texts).replace("+ -", "- "), _SUM
-        case "mul":
+        case MathOp.PRODUCT:
             text = "*".join(_within(arg, _PRODUCT) for arg in args).replace("*1/", "/")
             return ("-" + text[3:] if text.startswith("-1*") else text), _PRODUCT
-        case "inv":
+        case MathOp.RECIPROCAL:
             return f"1/{_within(args[0], _POWER)}", _PRODUCT
-        case "pow":
+        case MathOp.POWER:
             return f"{_within(args[0], _ATOM)}^{node.data}", _POWER
-        case "poly":
+        case MathOp.POLYNOMIAL:
             return f"polynomial{node.data.degree()}({texts[0]})", _ATOM
-        case "call" if node.data[0] == "power":
-            if node.data[1] == fmpq(1, 2):
+        case MathOp.CALL if node.function == "power":
+            if node.data.parameters[0] == fmpq(1, 2):
                 return f"sqrt({texts[0]})", _ATOM
-            return f"{_within(args[0], _ATOM)}^{_within(_number(node.data[1]), _ATOM)}", _POWER
-        case "call":
-            return f"{node.data[0]}({', '.join([*map(str, node.data[1:]), *texts])})", _ATOM
-        case "solve" | "integral":
+            return f"{_within(args[0], _ATOM)}^{_within(_number(node.data.parameters[0]), _ATOM)}", _POWER
+        case MathOp.CALL:
+            return f"{node.function}({', '.join([*map(str, node.data.parameters), *texts])})", _ATOM
+        case MathOp.SOLVE | MathOp.INTEGRAL:
             return _definition(node, [_within(arg, _ATOM) for arg in args]), _ATOM
-        case "lookup":
+        case MathOp.TABLE:
             pieces, primes = node.data.pieces, "'" * node.data.order
             line = "[{}, {}]".format(*pieces.line) if pieces.line else ""
             return f"{pieces.name}{line}{primes}({texts[0]})", _ATOM
-        case "bivariate":
+        case MathOp.BIVARIATE:
             return f"{node.data}({', '.join(texts)})", _ATOM
-        case "given":
+        case MathOp.GIVEN:
             return args[0]
-        case "if":
+        case MathOp.IF:
             return f"Piecewise(({texts[1]}, {texts[0]}), ({texts[2]}, True))", _ATOM
-        case "<" | "<=" | "==":
-            return f"{texts[0]} {node.op} 0", _CONDITION
-        case "and":
+        case MathOp.LESS | MathOp.AT_MOST | MathOp.EQUAL:
+            return f"{texts[0]} {node.op.text} 0", _CONDITION
+        case MathOp.AND:
             return " and ".join(texts) or "True", _CONDITION
-    name = "Max" if node.op == "max" else node.op
+    name = "Max" if node.op is MathOp.MAX else node.op.text
     return (f"{name}({', '.join(texts)})" if args else name), _ATOM

@@ -1,22 +1,24 @@
 """From parsed formulas to the normal form: names are looked up, and errors get their place."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 
 from flint import fmpq_poly
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.calls.everyday import CONDITION_PARAMETERS, EVERYDAY, is_everyday, matched, where
-from qnetc.core.formula.calls.operations import FAMILIES, E, function_call, maximum, operate, power_of, whole_number
-from qnetc.core.formula.calls.parameters import formula_of
+from qnetc.core.formula.calls.operations import FAMILIES, function_call, maximum, whole_number
 from qnetc.core.formula.calls.special_calls import SPECIAL_CALLS
-from qnetc.core.formula.defined import define
+from qnetc.core.formula.defined import Definition, define
+from qnetc.core.formula.definitions.kinds import enclosure_of
 from qnetc.core.formula.definitions.kinks import Part, between_kinks
-from qnetc.core.formula.derivative import differentiate
+from qnetc.core.formula.derivative import differentiate, has_moving_jump
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.functions import FUNCTIONS, SPELLED_OUT
+from qnetc.core.formula.math_ops import CONDITIONS, MathOp
+from qnetc.core.formula.operators import E, operate, power_of
+from qnetc.core.formula.row_formulas import parsed
 from qnetc.core.progress import announce
-from qnetc.core.spec import Syntax, parse_formula
+from qnetc.core.spec import Syntax
 from qnetc.core.spec.binders import Binder, is_binder, read_binder
 from qnetc.core.spec.misspellings import meant_by
 from qnetc.core.spec.parser import bound_names, walk
@@ -33,7 +35,6 @@ _SYNONYMS = {
 _OWN = ("abs", "relu", "Max", "Min", "Piecewise", "diff", "pow", "solve", "integrate")
 _INFINITIES = ("inf", "infinity", "oo")
 _MOST_BINDERS = 3
-_CONDITIONS = ("<", "<=", "==", "and", "not")
 _CONSTANTS = {"pi": ex.PI, "Pi": ex.PI, "PI": ex.PI, "E": E, "e": E, "True": ex.TRUE, "true": ex.TRUE}
 
 Tables = Mapping[str, Callable[[list[Expr]], Expr]]  # each gives its value at some arguments
@@ -46,7 +47,7 @@ class Scope:
         self.names, self._tables = dict(names), tables or {}
         self._resolved: dict[Syntax, Expr] = {}
         self._templates: dict[str, Syntax] = {}  # the `let` formulas that use a bound name, and so wait for it
-        self._binders = 0  # around this scope
+        self._binders: tuple[Binder, ...] = ()  # around this scope, of which the k-th binds the variable -1 - k
         self._hidden: frozenset[int] = frozenset()  # the variables whose names they took
 
     @classmethod
@@ -71,7 +72,7 @@ class Scope:
 
     def value(self, syntax: Syntax) -> Expr:
         result = self._any(syntax)
-        if result.op in _CONDITIONS:
+        if result.op in CONDITIONS:
             raise InputError(
                 "a condition stands where a value is needed", syntax.place, "conditions go in Piecewise or where"
             )
@@ -85,7 +86,7 @@ class Scope:
 
     def _condition(self, syntax: Syntax) -> Expr:
         result = self._any(syntax)
-        if result.op not in _CONDITIONS:
+        if result.op not in CONDITIONS:
             raise InputError("a condition is needed here", syntax.place, "write a comparison such as x < 0, or True")
         return result
 
@@ -138,43 +139,46 @@ class Scope:
         values = {k: (self._condition if k in CONDITION_PARAMETERS else self.value)(v) for k, v in arguments.items()}
         inner = Scope(values)
         try:
-            needed = inner._any(_parsed(row.needs))
+            needed = inner._any(parsed(row.needs))
             if where(needed, ex.ONE, ex.ZERO) == ex.ZERO:
                 raise InputError(f"{call.name} needs {row.needs}")
-            result = row.formula(*values.values()) if callable(row.formula) else inner._any(_parsed(row.formula))
+            result = row.formula(*values.values()) if callable(row.formula) else inner._any(parsed(row.formula))
         except InputError as error:
             error.place = call.place
             raise
         return where(needed, result, ex.UNDEFINED)
 
     def _defined(self, binder: Binder) -> Expr:
-        if self._binders == _MOST_BINDERS:
+        if len(self._binders) == _MOST_BINDERS:
             raise InputError(f"solve and integrate pass their nesting limit of {_MOST_BINDERS}")
         hidden = self.names.get(binder.name)
-        if binder.name in self._templates or (hidden and hidden.op != "var"):
+        if binder.name in self._templates or (hidden and hidden.op is not MathOp.VARIABLE):
             raise InputError(f"'{binder.name}' is both a `let` name and a bound variable", hint="rename one of them")
-        bound = ex.variable(-1 - self._binders)  # no input has such a number
+        bound = ex.variable(-1 - len(self._binders))  # no input has such a number
         inner = Scope(self.names | {binder.name: bound}, self._tables)
-        inner._templates, inner._binders = self._templates, self._binders + 1
+        inner._templates, inner._binders = self._templates, (*self._binders, binder)
         inner._hidden = self._hidden | (hidden.variables if hidden else frozenset())
         if binder.op == "solve":
             equation = inner._any(binder.body)
-            if equation.op in _CONDITIONS and equation.op != "==":
+            if equation.op in CONDITIONS and equation.op is not MathOp.EQUAL:
                 raise InputError("solve needs one equation", binder.body.place, "write left == right")
             if bound.data not in equation.variables:
                 raise InputError(f"the equation does not hold its unknown '{binder.name}'", binder.body.place)
             if any(map(self._infinity, (binder.low, binder.high))):
                 raise InputError("solve needs finite ends", hint="give two numbers between which the solution lies")
-            body = equation.args[0] if equation.op == "==" else equation
-            return define("solve", body, bound, self.value(binder.low), self.value(binder.high), binder.name)
+            body = equation.args[0] if equation.op is MathOp.EQUAL else equation
+            written = Definition(body, self.value(binder.low), self.value(binder.high), binder.name, enclosure_of)
+            return define(MathOp.SOLVE, written, bound)
         sides = self._infinity(binder.low), self._infinity(binder.high)
         if sides[0] == sides[1] != 0:
             raise InputError("both limits of the integral are the same infinity")
         ends = [None if side else self.value(end) for side, end in zip(sides, (binder.low, binder.high), strict=True)]
         way = -1 if sides[0] > sides[1] else 1
         low, high = ends[::way]
-        parts = between_kinks(Part(inner.value(binder.body), low, high), bound)
-        return ex.number(way) * ex.add(define("integral", p.body, bound, p.low, p.high, binder.name) for p in parts)
+        whole = Part(inner.value(binder.body), low, high)
+        parts = [whole] if low and low == high else between_kinks(whole, bound)
+        sides_of_kinks = (Definition(*part, binder.name, enclosure_of, len(parts) > 1) for part in parts)
+        return ex.number(way) * ex.add(define(MathOp.INTEGRAL, part, bound) for part in sides_of_kinks)
 
     def _infinity(self, syntax: Syntax) -> int:
         """The sign of an infinity, and 0 for anything else."""
@@ -221,7 +225,7 @@ class Scope:
             terms = values(max(len(args), 2))
             return maximum(terms) if name == "max" else -maximum([-term for term in terms])
         if name in ("abs", "relu"):
-            return Expr("abs", tuple(values(1))) if name == "abs" else maximum([ex.ZERO, *values(1)])
+            return Expr(MathOp.ABS, tuple(values(1))) if name == "abs" else maximum([ex.ZERO, *values(1)])
         if name == "pow":
             return power_of(*values(2))
         if name == "log" and len(args) == 2:
@@ -234,7 +238,7 @@ class Scope:
             count, formula = SPECIAL_CALLS[name]
             return formula(function_call, *values(count))
         if name in SPELLED_OUT:
-            return Scope({"x": values(1)[0]}).value(_parsed(SPELLED_OUT[name]))
+            return Scope({"x": values(1)[0]}).value(parsed(SPELLED_OUT[name]))
         if name in _TABLE:
             *parameters, argument = values(1 + len(_TABLE[name].parameters))
             return function_call(_TABLE[name].name, argument, parameters)
@@ -252,19 +256,33 @@ class Scope:
             if branch.op != "tuple" or len(branch.args) != 2:
                 raise InputError("each branch of Piecewise is a pair (value, condition)", branch.place)
             value, condition = self.value(branch.args[0]), self._condition(branch.args[1])
-            result = value if condition == ex.TRUE else Expr("if", (condition, value, result))
+            result = value if condition == ex.TRUE else Expr(MathOp.IF, (condition, value, result))
         return result
 
     def _diff(self, args: tuple[Syntax, ...]) -> Expr:
         steps = [self.value(item) for arg in args[1:] for item in (arg.args if arg.op == "tuple" else [arg])]
-        if not steps or steps[0].op != "var":
+        if not steps or steps[0].op is not MathOp.VARIABLE:
             raise InputError("diff takes a formula and a variable", hint="write diff(x^3, x), or diff(x^3, x, 2)")
         result, along = self.value(args[0]), steps[0]
         for step in steps:
-            along = step if step.op == "var" else along
-            for _ in range(1 if step.op == "var" else whole_number(step, 32, least=1) - 1):
-                result = differentiate(result, along.data, outer_derivative)
+            along = step if step.op is MathOp.VARIABLE else along
+            if step.op is MathOp.VARIABLE:
+                self._require_plain_slope(self.value(args[0]), along.data)
+            for _ in range(1 if step.op is MathOp.VARIABLE else whole_number(step, 32, least=1) - 1):
+                result = differentiate(result, along.data)
         return result
+
+    def _require_plain_slope(self, formula: Expr, index: int) -> None:
+        """Inside solve or integrate, diff holds the bound variable still. Refuse where that cannot be what is meant."""
+        for k, binder in enumerate(self._binders):
+            bound = -1 - k
+            if bound in formula.variables and index not in formula.variables:
+                cause = f"diff takes the derivative of '{binder.name}', which is a number here and no function"
+                raise InputError(cause, hint="solve and integrate do not solve differential equations")
+            others = formula.variables - {bound} if index == bound else {index}
+            if binder.op != "solve" and any(has_moving_jump(formula, bound, other) for other in others):
+                cause = "diff meets a branch that moves between the limits, and a jump there would be lost"
+                raise InputError(cause, hint="split the integral at the break")
 
 
 def _hint_for_method(name: str) -> str:
@@ -286,17 +304,3 @@ def _builtin(name: str) -> Expr:
     if name not in _CONSTANTS:
         raise InputError(f"no module has a constant '{name}'", hint="write your own name without a prefix")
     return _CONSTANTS[name]
-
-
-def outer_derivative(node: Expr) -> Expr:
-    """Of a function of the table, in its last argument."""
-    name = node.data if node.op == "bivariate" else node.data[0]
-    values = node.args[:1] if node.op == "bivariate" else map(formula_of, node.data[1:])
-    names = {"x": node.args[-1], **dict(zip(FUNCTIONS[name].parameters, values, strict=True))}
-    return Scope(names).value(_parsed(FUNCTIONS[name].derivative))
-
-
-@cache
-def _parsed(text: str) -> Syntax:
-    """One of the function table's own formulas."""
-    return parse_formula(text, ("x",), Place("the function table"))

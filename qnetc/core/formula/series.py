@@ -2,21 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import lru_cache
 from itertools import takewhile
+from typing import Any
 
 from flint import arb, arb_poly, arb_series, ctx, fmpq, fmpq_poly
 
 from qnetc.core.formula.defined import function_of
 from qnetc.core.formula.definitions.contract import Failure, Stretch
+from qnetc.core.formula.evaluation import Algebra, evaluate, is_strict
 from qnetc.core.formula.exact import vanishes
 from qnetc.core.formula.exact_series import MOST_ZEROS, leading_zeros
-from qnetc.core.formula.expr import OPEN, Expr, number
-from qnetc.core.formula.functions import FUNCTIONS
+from qnetc.core.formula.expr import Expr, number
+from qnetc.core.formula.math_ops import MathOp
+from qnetc.core.formula.ties import UNKNOWN, Signs
 from qnetc.core.numerics.intervals import ball, exact_ends, rational_ends
 from qnetc.core.numerics.power_series import coefficients
 from qnetc.core.numerics.precision import precision
 
+_COPIES = frozenset([MathOp.GIVEN, MathOp.SUMMARY])  # their series are not computed from those of their arguments
 _MOST_LEVEL = 2**4096  # of a floor that is worth finding
 
 
@@ -46,29 +50,32 @@ class Local:
         return Local(self.shift + zeros, _series(point[zeros:]), _series(ball[zeros:]))
 
 
-Value = Local | bool | None  # None: not shown to be analytic, or a condition that is not decided
+Value = Local | None  # None: not shown to be analytic
 
 
-class Expansion:
+class Expansion(Algebra[Value]):
     """Every node of some formulas, expanded on [low, high] about an exact anchor in that interval.
 
     If `punctured`, the anchor itself is left out.
     """
 
     def __init__(
-        self, nodes: Sequence[Expr], low: fmpq, high: fmpq, anchor: fmpq, terms: int, punctured: bool = False
+        self, roots: Sequence[Expr], low: fmpq, high: fmpq, anchor: fmpq, terms: int, punctured: bool = False
     ) -> None:
-        self.anchor, self.terms, self.punctured = anchor, terms, punctured
+        self.roots, self.anchor, self.terms, self.punctured = roots, anchor, terms, punctured
         self.low, self.high = low, high
-        self.taken: dict[Expr, Expr] = {}  # what each abs, Max and Piecewise equals, where that is decided
+        self.taken: dict[Expr, Expr] = {}  # what each abs, Max, floor and Piecewise equals, where that is decided
         self._ends = low - anchor, high - anchor
         self.offset = arb(low - anchor).union(arb(high - anchor))
         self.side = 1 if anchor == low else -1 if anchor == high else 0  # the sign of x - anchor
-        self.values: dict[Expr, Value] = {}
+        self.values: dict[Expr, Any] = {}
         self.branches: list[int | None] = []  # which way each abs, Max and Piecewise goes; each floor
         self._tied = False  # the interval is one point, and some comparison is an equality there
-        for node in nodes:
-            self.values[node] = self._rule(node, [self.values[arg] for arg in node.args])
+        evaluate(roots, self)
+
+    def of(self, node: Expr) -> Value:
+        """Its series with no shift, if it has one."""
+        return self.regular(self.values[node])
 
     def regular(self, value: Value) -> Local | None:
         """The value with no shift, unless it has a pole at the anchor."""
@@ -104,41 +111,67 @@ class Expansion:
         series = arb_series([value], prec=self.terms)
         return Local(0, series, series)
 
-    def _rule(self, node: Expr, args: list[Value]) -> Value:
-        match node.op:
-            case "num":
-                return self._constant(arb(node.data))
-            case "pi":
-                return self._constant(arb.pi())
-            case "held":
-                return self._constant(ball(node.data.interval))
-            case "solve" | "integral" if not args:
-                found = function_of(node).bounds((fmpq(0), fmpq(0)), "never")
-                return None if isinstance(found, Failure) else self._constant(ball(found))
-            case "summary":
-                if not node.data.low <= self.low <= self.high <= node.data.high:
-                    return None
-                return Local(0, *(node.data.series(self.anchor, d, self.terms) for d in (arb(0), self.offset)))
-            case "var":
-                return self._polynomial_of_x(fmpq_poly([0, 1]))
-            case "poly" if node.args[0].op == "var":
-                return self._polynomial_of_x(node.data)
-            case "and":
-                return False if any(arg is False for arg in args) else None if None in args else True
-            case "not":
-                return None if args[0] is None else not args[0]
-            case "given":
-                return None if args[1] is None else args[0]
-            case "if":
-                if args[0] is not None:
-                    self.taken[node] = node.args[1 if args[0] else 2]
-                self.branches.append(args[0] if isinstance(args[0], bool) else None)
-                return None if args[0] is None else self._chosen(args[1] if args[0] else args[2])
-        analytic = [arg for arg in args if isinstance(arg, Local)]
-        result = self._operate(node, analytic) if analytic and len(analytic) == len(args) else None
-        if isinstance(result, Local) and not (result.ball.prec > 0 and result.ball[0].is_finite()):
+    def apply(self, node: Expr, args: list[Any]) -> Any:
+        result = None if is_strict(node) and None in args else super().apply(node, args)
+        if args and is_strict(node) and result and not (node.is_polynomial_of_variable or node.op in _COPIES):
+            is_finite = result.ball.prec > 0 and result.ball[0].is_finite()
+            result = self._sharpened(node, result) if is_finite else None
+        self.values[node] = result
+        return result
+
+    def unknown(self, node: Expr, args: list[Any]) -> Value:
+        return None
+
+    def rational(self, value: fmpq) -> Local:
+        return self._constant(arb(value))
+
+    def pi(self, node: Expr, args: list[Local]) -> Local:
+        return self._constant(arb.pi())
+
+    def held(self, node: Expr, args: list[Local]) -> Local:
+        return self._constant(ball(node.data.interval))
+
+    def variable(self, node: Expr, args: list[Local]) -> Local:
+        return self._polynomial_of_x(fmpq_poly([0, 1]))
+
+    def summary(self, node: Expr, args: list[Local]) -> Value:
+        if not node.data.low <= self.low <= self.high <= node.data.high:
             return None
-        return self._sharpened(node, result) if isinstance(result, Local) else result
+        return Local(0, *(node.data.series(self.anchor, d, self.terms) for d in (arb(0), self.offset)))
+
+    def given(self, node: Expr, args: list[Local]) -> Local:
+        return args[0]
+
+    def sum(self, node: Expr, args: list[Any]) -> Local:
+        return self._sum(args)
+
+    def times(self, a: Any, b: Any) -> Local:
+        return Local(a.shift + b.shift, a.point * b.point, a.ball * b.ball)
+
+    def polynomial(self, node: Expr, args: list[Any]) -> Value:
+        return self._polynomial_of_x(node.data) if node.is_polynomial_of_variable else self.call(node, args)
+
+    def branch(self, node: Expr, args: list[Any]) -> Value:
+        self.branches.append(holds := args[0].decided)
+        if holds is None:
+            return None
+        self.taken[node] = node.args[1 if holds else 2]
+        return self._chosen(args[1 if holds else 2])
+
+    def absolute(self, node: Expr, args: list[Local]) -> Value:
+        return self._larger(node, args[0], args[0], _negated(args[0]))
+
+    def maximum(self, node: Expr, args: list[Local]) -> Value:
+        return self._larger(node, self._sum([args[0], _negated(args[1])]), *args)
+
+    def _larger(self, node: Expr, lead: Local, first: Local, second: Local) -> Value:
+        """`lead` has the sign of first - second."""
+        sign, _ = self._sign(lead)
+        self.branches.append(None if sign is None else sign >= 0)
+        if sign is None:
+            return None
+        self.taken[node] = node.args[0] if sign >= 0 else -node.args[0] if node.op is MathOp.ABS else node.args[1]
+        return self._chosen(first if sign >= 0 else second)
 
     def _sharpened(self, node: Expr, value: Local) -> Local:
         """With exact zeros at the anchor, where terms cancel and balls only come close."""
@@ -153,47 +186,20 @@ class Expansion:
             if not self.is_zero_at_anchor(node):
                 return value
             zeros = 1
-        if node.op in ("add", "poly") and not all(map(arb.is_zero, doubtful[zeros:])):
+        if node.op in (MathOp.SUM, MathOp.POLYNOMIAL) and not all(map(arb.is_zero, doubtful[zeros:])):
             zeros += leading_zeros(node, self.anchor, self.taken.get, value.shift + zeros, len(doubtful) - zeros)
         point = _series([arb(0)] * zeros + terms[zeros:])
         return Local(value.shift, point, point if self.offset.is_zero() else value.ball)
 
-    def _operate(self, node: Expr, args: list[Local]) -> Value:
-        match node.op:
-            case "add":
-                return self._sum(args)
-            case "mul":
-                return reduce(_product, args)
-            case "pow":
-                return _power(args[0], node.data)
-            case "inv":
-                return self._reciprocal(args[0].factored())
-            case "poly" | "call":
-                return self._compose(node, args[0])
-            case "solve" | "integral":
-                return self._defined(node, args[0])
-            case "abs" | "max":
-                first, second = args[0], _negated(args[0]) if node.op == "abs" else args[1]
-                sign, _ = self._sign(first if node.op == "abs" else self._sum([first, _negated(second)]))
-                self.branches.append(None if sign is None else sign >= 0)
-                if sign is None:
-                    return None
-                self.taken[node] = node.args[0] if sign >= 0 else -node.args[0] if node.op == "abs" else node.args[1]
-                return self._chosen(first if sign >= 0 else second)
-            case "floor":
-                return self._floor(node, args[0])
-            case "lookup":
-                return self._lookup(node, args[0])
-        return self._compare(node, args[0])
-
-    def _floor(self, node: Expr, argument: Local) -> Value:
+    def floor(self, node: Expr, args: list[Local]) -> Value:
         """If |u - n| < 1 for a whole n, then floor(u) is n - 1 where u - n < 0, and n elsewhere."""
-        u, level = self.regular(argument), None
+        u, level = self.regular(args[0]), None
         if u and u.point[0].is_finite() and abs(u.point[0]) < _MOST_LEVEL:
             n = (u.point[0].mid() + 0.5).floor().mid().fmpq() if abs(u.point[0]) > 0.25 else fmpq(0)
             if abs(self.range(u) - n) < 1:
-                test = _is_below(node.args[0], n)
-                below = self._compare(test, self._sharpened(test.args[0], self._sum([u, self._constant(arb(-n))])))
+                test = is_below(node.args[0], n, node.is_open)
+                gap = self._sharpened(test.args[0], self._sum([u, self.rational(-n)]))
+                below = self.comparison(test, [gap]).decided
                 level = None if below is None else int(n) - below
         self.branches.append(level)
         if level is None:
@@ -201,9 +207,9 @@ class Expansion:
         self.taken[node] = number(level)
         return self._chosen(self._constant(arb(level)))
 
-    def _lookup(self, node: Expr, argument: Local) -> Value:
+    def table(self, node: Expr, args: list[Local]) -> Value:
         """A table is the polynomial of any piece that its argument stays in."""
-        u, lookup, piece = self.regular(argument), node.data, None
+        u, lookup, piece = self.regular(args[0]), node.data, None
         if u and u.point[0].is_finite():
             near = lookup.pieces.touched(u.point[0].mid(), u.point[0].mid())
             piece = next(
@@ -230,20 +236,19 @@ class Expansion:
                 return bool(beyond <= 0)
         elif side * (self.range(u) - end) < 0:
             return True
-        gap = self._sharpened(_is_below(node.args[0], edge).args[0], self._sum([u, self._constant(arb(-edge))]))
+        gap = self._sharpened(is_below(node.args[0], edge).args[0], self._sum([u, self._constant(arb(-edge))]))
         sign, is_strict = self._sign(gap)
         if sign == 0:
             return may_touch and not (self.offset.is_zero() and lookup.is_open_within(end, end))
         return sign == -side and (is_strict or may_touch or self.punctured)
 
-    def _compare(self, node: Expr, argument: Local) -> bool | None:
-        sign, strict = self._sign(argument)
-        if sign is None or (sign == 0 and node.data == OPEN and self.offset.is_zero()):
-            return None
-        strict = strict or self.punctured or node.data == OPEN
-        holds_at_zero = node.op != "<"
-        holds = holds_at_zero if sign == 0 else sign < 0 and node.op != "=="
-        return holds if strict or holds == holds_at_zero else None
+    def signs(self, comparison: Expr, value: Value) -> Signs:
+        sign, is_strict = self._sign(value) if value else (None, False)
+        if sign is None:
+            return UNKNOWN
+        if sign == 0:
+            return Signs(tied=True) if self.offset.is_zero() else Signs(zero=True)
+        return Signs(sign < 0, sign > 0, touching=not (is_strict or self.punctured))
 
     def _chosen(self, branch: Value) -> Value:
         """At a tie, the branch may hold on neither side of the point, so its series says nothing about a limit."""
@@ -278,7 +283,8 @@ class Expansion:
         first, *others = (self._lowered(arg, shift) for arg in args)
         return Local(shift, sum((a.point for a in others), first.point), sum((a.ball for a in others), first.ball))
 
-    def _reciprocal(self, value: Local) -> Local | None:
+    def reciprocal(self, node: Expr, args: list[Local]) -> Value:
+        value = args[0].factored()
         whole = self.range(value)
         if not (whole > 0 or whole < 0) or value.point[0].contains(0):
             return None
@@ -289,8 +295,8 @@ class Expansion:
         spread = local(arb_poly([self.offset, 1]))
         return Local(0, *(arb_series(q.coeffs()[: self.terms], prec=self.terms) for q in (local, spread)))
 
-    def _compose(self, node: Expr, argument: Local) -> Local | None:
-        inner = self.regular(argument)
+    def call(self, node: Expr, args: list[Local]) -> Value:
+        inner = self.regular(args[0])
         if inner is None:
             return None
         results = []
@@ -303,14 +309,17 @@ class Expansion:
 
     def image(self, node: Expr, low: fmpq, high: fmpq) -> Stretch | None:
         """That of [low, high] under a linear function, which a ball would overshoot."""
-        if node.op == "var":
+        if node.op is MathOp.VARIABLE:
             return low, high
-        if node.op == "poly" and node.args[0].op == "var" and node.data.degree() == 1:
+        if node.is_polynomial_of_variable and node.data.degree() == 1:
             return min(node.data(low), node.data(high)), max(node.data(low), node.data(high))
         return None
 
-    def _defined(self, node: Expr, argument: Local) -> Local | None:
-        inner, (u,) = self.regular(argument), node.args
+    def definition(self, node: Expr, args: list[Local]) -> Value:
+        if not args:
+            value = function_of(node).bounds((fmpq(0), fmpq(0)), "never")
+            return None if isinstance(value, Failure) else self._constant(ball(value))
+        inner, (u,) = self.regular(args[0]), node.args
         if inner is None:
             return None
         at = self.image(u, self.anchor, self.anchor) or rational_ends(exact_ends(inner.point[0]))
@@ -323,8 +332,8 @@ class Expansion:
 
 
 @lru_cache(maxsize=256)
-def _is_below(u: Expr, n: fmpq) -> Expr:
-    return Expr("<", (u - number(n),))
+def is_below(u: Expr, n: fmpq, is_open: bool = False) -> Expr:
+    return Expr(MathOp.LESS, (u - number(n),), is_open)
 
 
 def composed(outer: list[arb], inner: arb_series) -> arb_series:
@@ -335,8 +344,8 @@ def composed(outer: list[arb], inner: arb_series) -> arb_series:
 
 
 def outer_series(node: Expr, at: arb, terms: int) -> list[arb]:
-    if node.op == "call":
-        return FUNCTIONS[node.data[0]].series(at, terms, *node.data[1:])
+    if node.op is MathOp.CALL:
+        return node.data.series(at, terms)
     with precision(ctx.prec + 2 * node.data.degree()):  # two steps, since powers of a wide ball cancel badly
         local = arb_poly(node.data)(arb_poly([at.mid(), 1]))(arb_poly([arb(0, at.rad()), 1]))
     return local.coeffs()[:terms]
@@ -348,14 +357,3 @@ def _series(terms: list[arb]) -> arb_series:
 
 def _negated(value: Local) -> Local:
     return Local(value.shift, -value.point, -value.ball)
-
-
-def _product(a: Local, b: Local) -> Local:
-    return Local(a.shift + b.shift, a.point * b.point, a.ball * b.ball)
-
-
-def _power(base: Local, n: int) -> Local:
-    if n == 1:
-        return base
-    half = _power(base, n // 2)
-    return _product(_product(half, half), base) if n % 2 else _product(half, half)

@@ -3,11 +3,21 @@
 from collections.abc import Sequence
 
 from qnetc.core.formula.constants import require_computable
-from qnetc.core.formula.expr import CONDITIONS, DEFINED, Expr, walk
+from qnetc.core.formula.expr import Expr, walk
+from qnetc.core.formula.math_ops import CONDITIONS, DEFINED, MathOp
 from qnetc.core.spec import limits
 from qnetc.errors import InputError
 
-_FUNCTION_OPS = ("call", "inv", "abs", "max", "floor", "lookup", "if", *DEFINED)
+_FUNCTION_OPS = (
+    MathOp.CALL,
+    MathOp.RECIPROCAL,
+    MathOp.ABS,
+    MathOp.MAX,
+    MathOp.FLOOR,
+    MathOp.TABLE,
+    MathOp.IF,
+    *DEFINED,
+)
 
 
 def require_tractable(roots: Sequence[Expr]) -> None:
@@ -20,4 +30,4 @@ def require_tractable(roots: Sequence[Expr]) -> None:
 
 
 def _is_constant(node: Expr) -> bool:
-    return not node.variables and node.op not in ("num", *CONDITIONS)
+    return not node.variables and node.op not in (MathOp.NUMBER, *CONDITIONS)

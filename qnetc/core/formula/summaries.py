@@ -11,9 +11,11 @@ from dataclasses import dataclass
 
 from flint import arb, arb_poly, arb_series, fmpq
 
+from qnetc.core.formula.math_ops import Payload
+
 
 @dataclass(frozen=True, eq=False)
-class Summary:
+class Summary(Payload):
     name: str  # equal only for the same terms on the same interval
     low: fmpq
     high: fmpq

@@ -53,6 +53,11 @@ def meet(*ranges: Interval) -> Interval:
     return max(low for low, _ in ranges), min(high for _, high in ranges)
 
 
+def clipped(a: Interval, limits: Interval) -> Interval:
+    """The nearest points within the limits."""
+    return min(max(a[0], limits[0]), limits[1]), max(min(a[1], limits[1]), limits[0])
+
+
 def mirrored(limits: Interval) -> Interval:
     return negated(limits[1]), negated(limits[0])
 
@@ -102,8 +107,9 @@ def times(a: Interval, b: Interval) -> Interval:
     return min(low for low, _ in products), max(high for _, high in products)
 
 
-def raised(end: arb, n: int) -> Interval:
-    return exact_ends(end**n) if end.is_finite() else (end, end)
+def raised(a: Interval, n: int) -> Interval:
+    low, high = a if n % 2 else magnitudes(*a)
+    return exact_ends(low**n)[0] if low.is_finite() else low, exact_ends(high**n)[1] if high.is_finite() else high
 
 
 def reciprocal(a: Interval) -> Interval:

@@ -56,6 +56,10 @@ class Boxes:
     def variable(self, k: int) -> Polynomial:
         return {0: self.centre[k], 1 + (256 << 8 * k): self.radius[k]}
 
+    @classmethod
+    def joined(cls, parts: list["Boxes"]) -> "Boxes":
+        return cls(np.hstack([own.low for own in parts]), np.hstack([own.high for own in parts]), parts[0].format)
+
     def middle(self) -> "Boxes":
         point = np.clip(self.centre.astype(self.low.dtype), self.low, self.high)
         return Boxes(point, point, self.format)
@@ -159,3 +163,16 @@ def shift(coefficients: np.ndarray, axis: int, offset: np.ndarray, stretch: np.n
     for k in range(1, len(c)):
         c[k] *= factor
         factor = factor * stretch
+
+
+def shift_rounding(coefficients: np.ndarray, eps: float, reach: Any = None) -> np.ndarray:
+    """What `shift` along every axis loses of polynomials [outputs, powers of each t…, boxes], or Horner's rule does.
+
+    A term of total degree n meets at most 12n + 2 roundings, those of the offset and the stretch included. `reach`
+    bounds |offset| + |stretch|, if that is over 1.
+    """
+    degrees = np.indices(coefficients.shape[1:-1]).sum(axis=0)[..., None]
+    sizes = np.abs(coefficients) * (6 * degrees + 1)
+    if reach is not None:
+        sizes = np.where(sizes == 0, 0, sizes * reach**degrees) * UP
+    return eps * summed(sizes.sum(axis=tuple(range(1, coefficients.ndim - 1))), degrees.size)

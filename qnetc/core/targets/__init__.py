@@ -2,6 +2,6 @@
 
 from qnetc.core.targets.allowance import Allowance
 from qnetc.core.targets.enclosure import BoxEnclosure
-from qnetc.core.targets.target import Target
+from qnetc.core.targets.target import ExactTarget
 
-__all__ = ["Allowance", "BoxEnclosure", "Target"]
+__all__ = ["Allowance", "BoxEnclosure", "ExactTarget"]

@@ -7,12 +7,17 @@ subtracts it from the graph.
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from qnetc.core.numerics import taylor
-from qnetc.core.numerics.formats import UP, Format, summed
+from qnetc.core.numerics.formats import UP, Format
 from qnetc.core.numerics.taylor import Boxes, Polynomial
+
+
+class BadProposalError(Exception):
+    """The cells that a guide has proposed do not cover what they should: it has a bug."""
 
 
 @dataclass(eq=False)
@@ -46,6 +51,7 @@ class Atlas:
     smooth: np.ndarray | None = None  # cells of a Taylor polynomial, with Lagrange's remainder
     breaks: np.ndarray = field(default_factory=lambda: np.empty(0))  # where another branch of a formula starts
     knots: np.ndarray = field(default_factory=lambda: np.empty(0))  # of the tables in a formula; they only guide a fit
+    gaps: tuple[tuple[float, float, Any], ...] = ()  # in which these formulas may lack a value: see `gaps.py`
 
     @property
     def degrees(self) -> tuple[int, ...]:
@@ -74,10 +80,8 @@ class Atlas:
 
     @cached_property
     def _total_remainder(self) -> np.ndarray:
-        """With what `dense` loses: a term of degree n meets at most 12n + 2 roundings, those of its t included."""
-        weights = 6 * np.indices(self.coefficients.shape[1:-1]).sum(axis=0)[..., None] + 1
-        terms = (np.abs(self.coefficients) * weights).sum(axis=tuple(range(1, len(self.axes) + 1)))
-        return (self.remainder + self.format.work_eps * summed(terms, self.terms)) * UP
+        """With what `dense` loses."""
+        return (self.remainder + taylor.shift_rounding(self.coefficients, self.format.work_eps)) * UP
 
     def _locate(self, low: np.ndarray, high: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
         cells = [axis.locate(a, b) for axis, a, b in zip(self.axes, low, high, strict=True)]

@@ -21,8 +21,6 @@ def conventions(spec: Spec, intervals: Sequence[RealInterval]) -> tuple[str, ...
         lines.append(
             f"inf in the domain means the largest {spec.edge_dtype}, {float(reaches[0]):.3g}, and not infinity"
         )
-    if spec.outside == "ieee":
-        lines.append("a formula that has no bound beside a point, and keeps growing nearer to it, tends to ±inf there")
     if spec.kind == "radial" and spec.norm == "l1":
         lines.append(f"l1 is the mean over {spec.inputs[0]}, uniform in its interval, and not over the ball's volume")
     return tuple(lines)

@@ -7,6 +7,7 @@ import numpy as np
 from flint import fmpq
 
 from qnetc.core.formula.constants import enclose_constant
+from qnetc.core.formula.definitions.contract import Clip
 from qnetc.core.formula.leading_order import Fault
 from qnetc.core.formula.resolve import Scope
 from qnetc.core.numerics.formats import Format
@@ -96,7 +97,7 @@ def defined_box(interval: RealInterval, formulas: UnivariateFormulas) -> Boxes:
     return _box([(ends[0], ends[1])], format)
 
 
-def _between(formulas: UnivariateFormulas, anchor: fmpq, other: fmpq, clip: str) -> object:
+def _between(formulas: UnivariateFormulas, anchor: fmpq, other: fmpq, clip: Clip) -> object:
     return formulas.bounds(min(anchor, other), max(anchor, other), anchor, clip)
 
 

@@ -1,50 +1,34 @@
-"""What a formula in one variable tends to, on one side of a point or at an infinity.
+"""What a formula in one variable tends to, on one side of a point or at an infinity. It may be infinite."""
 
-A finite limit is enclosed. An infinite one is recognised: the formula has no bound there, and it grows without slowing
-at three points, each with twice as many digits in common with the limit point as the last, all nearer than any float.
-"""
-
-import math
-
-from flint import arb, fmpq, fmpq_poly
+from flint import fmpq, fmpq_poly
 
 from qnetc.core.formula import expr as ex
+from qnetc.core.formula.bounds import Limits, bound
 from qnetc.core.formula.expr import Expr
-from qnetc.core.formula.leading_order import Fault, bound
+from qnetc.core.formula.leading_order import Fault, beside
+from qnetc.core.formula.math_ops import MathOp
+from qnetc.core.formula.polynomials import collapse
+from qnetc.core.formula.trends import limit_of
 from qnetc.core.numerics.formats import Format
-from qnetc.core.numerics.intervals import INF, NEG_INF, Interval, magnitudes
+from qnetc.core.numerics.intervals import Interval, magnitudes
 from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational
-from qnetc.core.targets.univariate.formulas import UnivariateFormulas
+from qnetc.core.targets.univariate.formulas import UnivariateFormulas, bits_for
 
-_FEW_BITS, _MOST_BITS = 160, 4096
+_FEW_BITS = 160
 
 
 def bounds_on(formulas: UnivariateFormulas, low: fmpq, high: fmpq, anchor: fmpq) -> Interval | Fault:
     """With few bits where those serve at the ends. Otherwise terms may cancel, and extreme floats take thousands."""
     with precision(_FEW_BITS):
         for x in {low, high} - {anchor} or {anchor}:
-            found = bound(formulas.nodes, formulas.roots, x, x, x, "never")
+            found = bound(formulas.roots, x, x, x, "never")
             if isinstance(found, Fault) or not _is_sharp(found[0], formulas.format):
                 found = formulas.bounds(low, high, anchor, "never")
                 break
         else:
-            found = bound(formulas.nodes, formulas.roots, low, high, anchor, "never") if low < high else found
+            found = bound(formulas.roots, low, high, anchor, "never") if low < high else found
     return found if isinstance(found, Fault) else found[0]
-
-
-def value_at(formulas: UnivariateFormulas, x: float) -> Interval | Fault:
-    """No ball can tell an argument at the end of its function's domain, as in acos(log2(2)), from one just past it.
-
-    One that stays so close at every precision counts as at the end.
-    """
-    point = rational(x)
-    found = bounds_on(formulas, point, point, point)
-    if not (isinstance(found, Fault) and found.kind == "doubtful"):
-        return found
-    with precision(_MOST_BITS):
-        closer = bound(formulas.nodes, formulas.roots, point, point, point, "partly")
-    return closer if isinstance(closer, Fault) else closer[0]
 
 
 def _is_sharp(found: Interval, format: Format) -> bool:
@@ -52,25 +36,23 @@ def _is_sharp(found: Interval, format: Format) -> bool:
 
 
 def limit_beside(formulas: UnivariateFormulas, x: float, side: int) -> Interval | Fault:
-    """Bounds that hold the limit; both are infinite at a pole. The fault is `undefined` if that side has no values."""
-    anchor, digits = rational(x), 100 if x else 80 - math.frexp(formulas.format.tiny)[1]
-    points = [anchor + side * (abs(anchor) or 1) * fmpq(1, 2 ** (digits * k)) for k in (1, 2, 4)]
-    found = bounds_on(formulas, min(anchor, points[-1]), max(anchor, points[-1]), anchor)
-    if not isinstance(found, Fault):
+    """The value at x, with limits from one side; both ends are infinite at a pole.
+
+    The fault is `undefined` if that side has no values.
+    """
+    with precision(bits_for(point := rational(x))):
+        limits = Limits(point, "never")
+        (filled,) = limits.filled(formulas.roots, side)
+        if not isinstance(found := bound([filled], point, point, point, "never"), Fault):
+            return found[0]
+        return _tendency(limits.as_written(filled), point, side)
+
+
+def _tendency(formula: Expr, x: fmpq, side: int) -> Interval | Fault:
+    found = beside([formula], x, side).bounds(formula)
+    if isinstance(found, Fault) and found.kind == "undefined":
         return found
-    values = []
-    for point in points:
-        if isinstance(value := bounds_on(formulas, point, point, point), Fault):
-            return value
-        values.append(value)
-    first, second, third = (magnitudes(*value) for value in values)
-    grows = second[0] > first[1] * 1.01 and third[0] - second[1] > (second[1] - first[0]) * 0.9
-    if grows or min(first[0], second[0], third[0]) > arb(formulas.format.largest):
-        if all(low > 0 for low, _ in values):
-            return INF, INF
-        if all(high < 0 for _, high in values):
-            return NEG_INF, NEG_INF
-    return Fault("doubtful", found.node)
+    return limit_of(formula, x, side) or (Fault("doubtful", found.node) if isinstance(found, Fault) else found)
 
 
 def limit_at_infinity(formulas: UnivariateFormulas, side: int) -> Interval | Fault:
@@ -79,10 +61,10 @@ def limit_at_infinity(formulas: UnivariateFormulas, side: int) -> Interval | Fau
     reciprocal = ex.number(1) / u
 
     def rule(node: Expr, args: list[Expr]) -> Expr:
-        if node.op == "poly" and node.args[0] == u:
+        if node.op is MathOp.POLYNOMIAL and node.args[0] == u:
             reverse = ex.polynomial(fmpq_poly(node.data.coeffs()[::-1]), u)
             return reverse * ex.power(reciprocal, node.data.degree())
         return reciprocal if node == u else ex.rebuild(node, args)
 
-    inverted = ex.fold(formulas.roots, rule)
-    return limit_beside(UnivariateFormulas(inverted, formulas.name, formulas.format), 0.0, side)
+    with precision(_FEW_BITS):
+        return _tendency(collapse(ex.fold(formulas.roots, rule))[0], fmpq(0), side)

@@ -11,7 +11,9 @@ from fractions import Fraction
 
 from flint import arb
 
+from qnetc.core.formula.expr import walk
 from qnetc.core.formula.leading_order import Fault
+from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.intervals import Interval, is_bounded, join, magnitudes
 from qnetc.core.numerics.precision import precision
@@ -21,7 +23,7 @@ from qnetc.core.spec import Spec, Tolerance
 from qnetc.core.targets.allowance import Allowance
 from qnetc.core.targets.conventions import is_infinity
 from qnetc.core.targets.kinds import Statement
-from qnetc.core.targets.limits import bounds_on, limit_at_infinity, limit_beside, value_at
+from qnetc.core.targets.limits import bounds_on, limit_at_infinity, limit_beside
 from qnetc.core.targets.promise import linear_spec
 from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 from qnetc.errors import InputError
@@ -214,7 +216,12 @@ class FloatLine:
 
     def _by_limit_at_zero(self, a: float, b: float) -> _Part | None:
         """Terms that cancel towards a limit at 0 have close bounds only on an interval that reaches it."""
-        if not (self._low <= 0 <= self._high and a and b and any(node.op == "inv" for node in self._formulas.nodes)):
+        if not (
+            self._low <= 0 <= self._high
+            and a
+            and b
+            and any(node.op is MathOp.RECIPROCAL for node in walk(self._formulas.roots))
+        ):
             return None
         return self._uniform(self._after(a), self._before(b), _bounds(self._formulas, min(a, 0), max(b, 0), 0))
 
@@ -248,7 +255,7 @@ class FloatLine:
 
     def _at(self, x: float) -> Interval | None:
         """The value, or else the limit on which the domain's sides agree. Zero is +0: at a pole, its right decides."""
-        found = value_at(self._formulas, x)
+        found = bounds_on(self._formulas, rational(x), rational(x), rational(x))
         if not isinstance(found, Fault):
             return found
         if found.kind == "undefined":

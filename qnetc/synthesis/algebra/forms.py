@@ -9,6 +9,7 @@ from flint import fmpq, fmpq_mpoly, fmpq_poly
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.formula.polynomials import is_iterated
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.progress import announce
@@ -34,7 +35,7 @@ def round_centre(low: float, high: float) -> float:
 
 def nested_forms(formula: Expr, ranges: Ranges) -> Iterator[Form]:
     yield Form(as_written(formula), "as written")
-    if any(node.op == "poly" for node in ex.walk([formula])) and len(ranges) > 1:
+    if any(node.op is MathOp.POLYNOMIAL for node in ex.walk([formula])) and len(ranges) > 1:
         yield Form(as_written(formula, _by_roots), "as written, with named polynomials in factors")
     if formula.variables and not (len(ranges) == 1 and is_iterated([formula])):
         yield from _horner_forms(*multivariate(formula), ranges)
@@ -108,6 +109,6 @@ def as_written(formula: Expr, dense: Callable[[fmpq_poly, Expr], Expr] = _by_hor
     """In sums, products and powers of rationals and variables only; `dense` spells out each `poly` node."""
 
     def rule(node: Expr, args: list[Expr]) -> Expr:
-        return dense(node.data, args[0]) if node.op == "poly" else ex.rebuild(node, args)
+        return dense(node.data, args[0]) if node.op is MathOp.POLYNOMIAL else ex.rebuild(node, args)
 
     return ex.fold([rationalized(formula)], rule)[0]

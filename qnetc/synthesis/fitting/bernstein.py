@@ -8,8 +8,8 @@ from flint import fmpq, fmpq_poly
 from qnetc.core.formula.polynomials import from_chebyshev
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.progress import announce
-from qnetc.core.targets import Target
 from qnetc.synthesis.fitting.survey import Survey, TooLargeError, values_at
+from qnetc.targets import Target
 
 _MOST_EXACT_DEGREE = 128  # beyond it, finding all n roots is slow, and nearly all of them only reproduce rounding
 _MOST_POINTS = 1500

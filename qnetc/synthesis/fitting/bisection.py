@@ -1,14 +1,27 @@
 """Cells of one degree, by halving every cell that is too wide."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from qnetc.core.numerics.formats import Format
 from qnetc.core.progress import announce
-from qnetc.synthesis.fitting.local import LocalFitter
 
 _MANY_BINADES = 24
+
+
+class Fitter(Protocol):
+    """A target along one axis, from `low` to `high`, where a new cell must start at each of the `breaks`."""
+
+    format: Format
+    low: float
+    high: float
+    breaks: np.ndarray
+    is_continued: bool  # whether the end cells also serve inputs beyond the ends
+
+    def ratios(self, starts: np.ndarray, ends: np.ndarray, degree: int) -> np.ndarray:
+        """The error of a polynomial on each cell, over what is allowed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,13 +33,13 @@ class Leaves:
     widths: np.ndarray
 
 
-def bisect(fitter: LocalFitter, degree: int, most: int) -> Leaves | None:
+def bisect(fitter: Fitter, degree: int, most: int) -> Leaves | None:
     format = fitter.format
     starts = np.concatenate([[format.dtype(fitter.low)], fitter.breaks])
     ends, settled, count = ends_of(starts, fitter), list[tuple[np.ndarray, np.ndarray]](), 0
     while len(starts):
         announce(f"fitting {count + len(starts):,} cells of degree {degree}")
-        ratios = fitter.fit(starts, ends, degree).ratios
+        ratios = fitter.ratios(starts, ends, degree)
         done = (ratios <= 1) | (starts == ends) | (np.maximum(-starts, ends) <= format.tiny)
         growth = np.minimum(ratios ** (-1 / (degree + 1)), 2) if settled else np.where(ratios < 1e-3, np.inf, 1)
         widths = (format.after(ends).astype(float).clip(max=format.largest) - starts) * np.maximum(growth, 1)
@@ -52,7 +65,7 @@ def _middles(starts: np.ndarray, ends: np.ndarray, format: Format) -> np.ndarray
     return np.clip(np.where((starts < 0) & (ends > 0), 0, middle), format.after(starts), ends).astype(format.dtype)
 
 
-def _joined_tails(fitter: LocalFitter, leaves: Leaves) -> Leaves:
+def _joined_tails(fitter: Fitter, leaves: Leaves) -> Leaves:
     """Halving leaves a flat or straight tail in many cells, where one would do."""
     starts, widths, ends = leaves.starts, leaves.widths, ends_of(leaves.starts, fitter)
     count = len(starts)
@@ -63,7 +76,7 @@ def _joined_tails(fitter: LocalFitter, leaves: Leaves) -> Leaves:
             n = (works + fails) // 2 if works > 1 else 2
             first, last = (0, n - 1) if is_left else (count - n, count - 1)
             unbroken = not ((starts[first] < fitter.breaks) & (fitter.breaks <= ends[last])).any()
-            good = unbroken and fitter.fit(starts[[first]], ends[[last]], leaves.degree).ratios[0] <= 1
+            good = unbroken and fitter.ratios(starts[[first]], ends[[last]], leaves.degree)[0] <= 1
             works, fails = (n, fails) if good else (works, n)
         return works
 
@@ -74,5 +87,5 @@ def _joined_tails(fitter: LocalFitter, leaves: Leaves) -> Leaves:
     return Leaves(leaves.degree, starts[kept], np.maximum(widths[kept], spans))
 
 
-def ends_of(starts: np.ndarray, fitter: LocalFitter) -> np.ndarray:
+def ends_of(starts: np.ndarray, fitter: Fitter) -> np.ndarray:
     return np.maximum(np.append(fitter.format.before(starts[1:]), fitter.format.dtype(fitter.high)), starts)

@@ -6,11 +6,11 @@ import numpy as np
 
 from qnetc.core.numerics import taylor
 from qnetc.core.numerics.taylor import Boxes
-from qnetc.core.targets import Target
 from qnetc.core.targets.atlas import Atlas, Axis
 from qnetc.core.targets.kinds.tabulated import aim_of
 from qnetc.core.targets.tables.logarithmic import logarithmic_atlas
 from qnetc.core.targets.tables.pieces import table_pieces
+from qnetc.targets import Target
 
 _LEAST_DECADES = 6  # of a lone input on a logarithmic scale
 _MOST_EXPONENT = 64  # e to this is a float32, with room for the sums

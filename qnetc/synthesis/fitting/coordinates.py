@@ -11,7 +11,6 @@ from qnetc.core.numerics.formats import Format
 from qnetc.synthesis.network import Locator, Ramp
 
 _LEAD = 0.04  # of a cell: how far the coordinate's ends stay from a whole number
-_SLACK = {"float32": 1.1e-6, "float64": 1e-13}  # of each term: the assumed error of Log, and the roundings after it
 _MOST_CELLS = 2**15
 
 
@@ -91,12 +90,13 @@ def _term(ramp: Ramp, x: np.ndarray) -> np.ndarray:
     return ramp.at(x.astype(float))
 
 
-def first_floats(locator: Locator, low: float, high: float, format: Format) -> np.ndarray:
+def first_floats(locator: Locator, low: float, high: float, format: Format, accuracy: float) -> np.ndarray:
     """[3, cells]: the first float that may reach each cell, that does so in exact arithmetic, and that surely does.
 
-    Log is only known to be close, so the cells overlap. One that is never reached starts after `high`.
+    Log has only that relative accuracy, so the cells overlap. One that is never reached starts after `high`.
     """
-    wanted, lean = np.arange(locator.buckets + len(locator.steps)), np.array([[1], [0], [-1]]) * _SLACK[format.name]
+    slack = max(accuracy + 5 * format.unit, 1e-13)  # with the roundings after Log, and those of this computation
+    wanted, lean = np.arange(locator.buckets + len(locator.steps)), np.array([[1], [0], [-1]]) * slack
     below, above = (np.full((3, len(wanted)), format.ordinal(end) + step) for end, step in ((low, -1), (high, 1)))
     while (is_open := above - 1 > below).any():
         middle = (below >> 1) + (above >> 1) + (below & above & 1)

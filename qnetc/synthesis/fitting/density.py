@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qnetc.synthesis.fitting.bisection import Leaves
-from qnetc.synthesis.fitting.local import LocalFitter
+from qnetc.synthesis.fitting.bisection import Fitter, Leaves, ends_of
 
+_MOST_LEVELLED_CELLS, _LEVELLINGS = 200, 5
 _MOST_REFINED_CELLS, _ROUNDS, _WINDOWS = 160, 4, 4
 
 
@@ -46,7 +46,7 @@ class Density:
         shares = np.diff(np.interp(edges, self.edges, self.needed)) * factors[step]
         return Density(self.degree, edges, np.append(0, np.cumsum(shares)))
 
-    def starts(self, fitter: LocalFitter, load: float) -> np.ndarray:
+    def starts(self, fitter: Fitter, load: float) -> np.ndarray:
         """The fewest cells that each take at most `load` of what one can, with one starting at every break."""
         ends = np.concatenate([[fitter.low], fitter.breaks, [fitter.high]])
         counts = np.maximum(np.ceil(np.diff(np.interp(ends, self.edges, self.needed)) / load), 1).astype(int)
@@ -57,7 +57,7 @@ class Density:
         return np.unique(np.where(is_kept, points, 0).astype(fitter.format.dtype))
 
 
-def density_of(fitter: LocalFitter, leaves: Leaves) -> Density:
+def density_of(fitter: Fitter, leaves: Leaves) -> Density:
     """Halving gives the density within a factor of two. Where cells are few, each matters, so it is refined."""
     edges = np.append(leaves.starts.astype(float), fitter.high)
     branch = np.searchsorted(fitter.breaks, leaves.starts, "right")
@@ -69,14 +69,29 @@ def density_of(fitter: LocalFitter, leaves: Leaves) -> Density:
     return density
 
 
-def _refined(fitter: LocalFitter, density: Density) -> Density:
+def _refined(fitter: Fitter, density: Density) -> Density:
     """Overlapping cells of load 1 are fitted. Error grows as width^(degree + 1), which gives the true load of each."""
     format, steps = fitter.format, max(round(density.total * _WINDOWS), _WINDOWS)
     points = density.even_points(steps)
     starts, ends = points[:-_WINDOWS].astype(format.dtype), points[_WINDOWS:].astype(format.dtype)
-    ratios = fitter.fit(starts, np.maximum(format.before(ends), starts), density.degree).ratios
+    ratios = fitter.ratios(starts, np.maximum(format.before(ends), starts), density.degree)
     is_whole = np.searchsorted(fitter.breaks, starts, "right") == np.searchsorted(fitter.breaks, ends, "right")
     loads = np.clip(ratios ** (1 / (density.degree + 1)), 0.5, 2) / (_WINDOWS * density.total / steps)
     window = np.ones(_WINDOWS)
     factors = np.exp(np.convolve(np.log(loads) * is_whole, window) / np.maximum(np.convolve(is_whole, window), 1))
     return density.scaled(points, factors)
+
+
+def fewest_starts(fitter: Fitter, leaves: Leaves, density: Density) -> np.ndarray:
+    """Cells that are known to fit, and whose errors are nearly equal. Error grows as width^(degree + 1)."""
+    fewest, is_short = leaves.starts, len(leaves.starts) <= _MOST_LEVELLED_CELLS
+    for attempt in range(_LEVELLINGS if is_short else 1):
+        starts = density.starts(fitter, 0.995 if is_short else 0.8)
+        if len(starts) >= len(fewest) and attempt:
+            break
+        ratios = fitter.ratios(starts, ends_of(starts, fitter), leaves.degree)
+        fewest = starts if ratios.max() <= 1 and len(starts) < len(fewest) else fewest
+        points = np.append(starts.astype(float), fitter.high)
+        loads = np.maximum(np.diff(np.interp(points, density.edges, density.needed)), 1e-9)
+        density = density.scaled(points, np.clip(ratios ** (1 / (leaves.degree + 1)) / loads, 0.5, 2))
+    return fewest

@@ -5,10 +5,10 @@ import numpy as np
 from qnetc.core.numerics.formats import Format
 from qnetc.synthesis.fitting import locators
 from qnetc.synthesis.fitting.stored import Cells
-from qnetc.synthesis.network import Costs, Partition
+from qnetc.synthesis.network import Machine, Partition
 
 
-def with_end_pieces(free: Cells, own: Cells, format: Format, costs: Costs) -> Cells | None:
+def with_end_pieces(free: Cells, own: Cells, format: Format, machine: Machine) -> Cells | None:
     """Both are in one variable, and `free` is neither anchored nor mirrored. None if no floats lie beyond."""
     (inner,), (outer,) = free.partitions, own.partitions
     low, high = float(inner.starts[0]), inner.high
@@ -29,9 +29,9 @@ def with_end_pieces(free: Cells, own: Cells, format: Format, costs: Costs) -> Ce
         gains[:, 0] = 1
         ends = np.concatenate([ends, gains])
     scales = joined(*(np.ones_like(p.centres) if p.scales is None else p.scales for p in (outer, inner)))
-    locator = locators.searching(starts, top, format, costs)
+    locator = locators.searching(starts, top, format, machine)
     partition = Partition(
         starts, top, joined(outer.centres, inner.centres), scales if (scales != 1).any() else None, locator
     )
-    cost = costs.bank([(locator, len(starts))], terms * len(ends), format.name)
+    cost = machine.bank([(locator, len(starts))], terms * len(ends), format.name)
     return Cells((partition,), joined(ends, middle), cost, free.has_gains)

@@ -14,11 +14,10 @@ from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets import Allowance
 from qnetc.core.targets.atlas import Atlas, Axis
 from qnetc.synthesis.fitting import locators
-from qnetc.synthesis.fitting.compact import CappedCosts
 from qnetc.synthesis.fitting.economy import economised
 from qnetc.synthesis.fitting.local import chebyshev_nodes, interpolate
 from qnetc.synthesis.fitting.stored import Cells, flushed
-from qnetc.synthesis.network import Costs, Locator, Partition
+from qnetc.synthesis.network import Locator, Machine, Partition
 
 _MOST_TERMS_TO_PROVE = 2**21
 # How even cells are found: by comparisons, by a scaling, or by one whose fraction is the local variable too.
@@ -59,7 +58,7 @@ class _Grid:
 
 
 def fit_grid(
-    atlas: Atlas, domain: Boxes, allowance: Allowance, costs: Costs, is_continued: bool, keeps_pieces: bool
+    atlas: Atlas, domain: Boxes, allowance: Allowance, machine: Machine, is_continued: bool, keeps_pieces: bool
 ) -> Iterator[Cells]:
     """From the cheapest that may do, to the table's own cells found by exact comparisons.
 
@@ -74,26 +73,26 @@ def fit_grid(
     for k in range(len(shape)):
         fewer = _coarsest(fewer, k, float(0.6 * spare / len(shape)))
     plans: list[tuple[_Grid, _Finding]] = [(fewer, "scaled"), (own, "scaled"), (own, "exact")]
-    if isinstance(costs, CappedCosts):
+    if machine.is_capped:
         smallest = own
         for k in range(len(shape)):
             smallest = _smallest(
-                smallest, k, float(costs.shares(0.9, 0.6, 0.3)[0] * spare / len(shape)), costs.most_degree
+                smallest, k, float(machine.shares(0.9, 0.6, 0.3)[0] * spare / len(shape)), machine.most_degree
             )
         plans.append((smallest, "scaled"))
     yielded = set()
-    for grid, finding in dict.fromkeys([(fewer, "anchored"), *plans] if costs.is_fused and not is_continued else plans):
-        cells = _stored(grid, domain, finding, max(float(spare), 0) / 20, costs)
+    for grid, finding in dict.fromkeys([(fewer, "anchored"), *plans] if machine.fuses and not is_continued else plans):
+        cells = _stored(grid, domain, finding, max(float(spare), 0) / 20, machine)
         if (key := (id(grid), cells.cost)) not in yielded:
             yielded.add(key)
             yield cells
 
 
-def own_cells(atlas: Atlas, box: Boxes, negligible: Allowance, costs: Costs, is_exact: bool) -> Cells:
+def own_cells(atlas: Atlas, box: Boxes, negligible: Allowance, machine: Machine, is_exact: bool) -> Cells:
     """The atlas's cells in the box, with as few terms as a negligible change allows."""
     local = economised(atlas.coefficients, negligible) if negligible != Allowance(0) else atlas.coefficients
     local = local.reshape(*local.shape[:-1], *(len(axis.starts) for axis in atlas.axes))
-    return _stored(_Grid(atlas.axes, local, atlas.format), box, "exact" if is_exact else "scaled", 0, costs, True)
+    return _stored(_Grid(atlas.axes, local, atlas.format), box, "exact" if is_exact else "scaled", 0, machine, True)
 
 
 def _coarsest(grid: _Grid, k: int, allowed: float) -> _Grid:
@@ -120,7 +119,7 @@ def _smallest(grid: _Grid, k: int, allowed: float, most_degree: float) -> _Grid:
 
 
 def _stored(
-    grid: _Grid, domain: Boxes, finding: _Finding, negligible: float, costs: Costs, is_local: bool = False
+    grid: _Grid, domain: Boxes, finding: _Finding, negligible: float, machine: Machine, is_local: bool = False
 ) -> Cells:
     """Terms whose sum is negligible in every cell are dropped, which spares their lookups.
 
@@ -143,7 +142,7 @@ def _stored(
         is_past_zero = (firsts == format.after(0.0)) & (np.roll(axis.ends, 1) == 0)  # a jump that leaves 0 behind
         firsts = np.where((np.abs(firsts) < format.tiny) & ~is_past_zero, 0, firsts)
         used = np.flatnonzero(firsts < np.append(firsts[1:], format.after(high)))  # the cells that hold a float
-        starts, locator = firsts[used], locators.searching(firsts[used], float(high), format, costs, with_table)
+        starts, locator = firsts[used], locators.searching(firsts[used], float(high), format, machine, with_table)
         if (
             finding != "exact"
             and axis.radii[used[-1]] < 1.001 * axis.radii[used[0]]
@@ -166,7 +165,7 @@ def _stored(
         grid = grid.replaced(k, axis, moved)
     coefficients = flushed(grid.local, format)
     terms = int(coefficients.any(axis=tuple(range(1 + d, 1 + 2 * d))).sum())
-    cost = costs.bank([(partition.locator, len(partition)) for partition in partitions], terms, format.name)
+    cost = machine.bank([(partition.locator, len(partition)) for partition in partitions], terms, format.name)
     return Cells(tuple(partitions), coefficients, cost)
 
 

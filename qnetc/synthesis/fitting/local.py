@@ -124,6 +124,9 @@ class LocalFitter:
         ]
         return Fit(*(np.concatenate([getattr(p, name) for p in parts], axis=-1) for name in Fit.__annotations__))
 
+    def ratios(self, starts: np.ndarray, ends: np.ndarray, degree: int) -> np.ndarray:
+        return self.fit(starts, ends, degree).ratios
+
     def _fit(self, starts: np.ndarray, ends: np.ndarray, degree: int, anchors: np.ndarray | None) -> Fit:
         format, work, each = self.format, self.format.work, np.arange(len(starts))
         middle, radius = (

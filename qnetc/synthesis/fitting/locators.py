@@ -1,13 +1,12 @@
 """Ways to find a cell."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from qnetc.core.numerics.formats import Format
-from qnetc.synthesis.network import Costs, Locator, Ramp
+from qnetc.synthesis.network import Locator, Machine, Ramp
 
 _MOST_BUCKETS = 2**20
 
@@ -38,41 +37,7 @@ def even(low: float, high: float, count: int, format: Format) -> Locator | None:
     return Locator((Ramp(low, high, origin, 1.0 if abs(scale - 1) < 1e-7 else scale),), count) if usable else None
 
 
-def graded(starts: np.ndarray, high: float, widths: np.ndarray, format: Format) -> Iterator[Locator]:
-    """Runs of even cells, for cells that start at `starts` and may be `widths` wide; from one long run to many."""
-    edges = np.append(starts.astype(float), high)
-    if len(widths) > 3:  # a far wider cell at an end, as where a function levels off, takes whatever is clipped
-        spans = np.diff(edges)
-        left, right = int(spans[0] > 16 * (edges[-2] - edges[1])), int(spans[-1] > 16 * (edges[-2] - edges[1]))
-        if left or right:
-            core, needed = edges[left : len(edges) - right].copy(), widths[left : len(widths) - right]
-            core[0], core[-1] = core[0] - 2 * left * spans[1], core[-1] + 2 * right * spans[-2]
-            core = core.astype(format.dtype)
-            for locator in graded(core[:-1], float(core[-1]), needed, format):
-                yield replace(locator, ramps=tuple(replace(ramp, clipped=True) for ramp in locator.ramps))
-    if (count := (high - edges[0]) / widths.min()) < _MOST_BUCKETS:
-        yield from filter(None, [even(edges[0], high, max(math.ceil(count), 1), format)])
-    for most in 4 ** np.arange(2, 8):
-        ramps, first, total = list[Ramp](), 0, 0.0
-        while first < len(widths) and len(ramps) < 48:
-            counts = (edges[first + 1 :] - edges[first]) / np.minimum.accumulate(widths[first:])
-            last = first + max(int(np.searchsorted(counts, most, "right")), 1)
-            start, end = float(edges[first]), float(edges[last])
-            scale = _scale_for(min(widths[first:last].min(), end - start), format)
-            if scale is None or end - start > format.largest:
-                break
-            # The origin only keeps the sum small, so one near zero can be left to the whole-number offset.
-            ramps.append(Ramp(start, end, start if abs(start) * scale > 2 * most else 0.0, scale, clipped=True))
-            first, total = last, total + (end - start) * scale
-        if first == len(widths) and len(ramps) > 1 and total < _MOST_BUCKETS:
-            lowest = sum((ramp.start - ramp.origin) * ramp.scale for ramp in ramps)
-            if lowest < 0:  # truncation would join two cells
-                ramps = [replace(ramp, origin=ramp.start) if ramp.start < 0 else ramp for ramp in ramps]
-                lowest = sum((ramp.start - ramp.origin) * ramp.scale for ramp in ramps)
-            yield Locator(tuple(ramps), math.ceil(total + lowest % 1), -math.floor(lowest))
-
-
-def searching(starts: np.ndarray, high: float, format: Format, costs: Costs, with_table: bool = True) -> Locator:
+def searching(starts: np.ndarray, high: float, format: Format, machine: Machine, with_table: bool = True) -> Locator:
     """The cheapest mix of an even table and comparisons that finds cells with these very starts."""
     low, count = float(starts[0]), len(starts)
     options = [Locator(first_cells=np.array([0, count]), depth=(count - 1).bit_length())]
@@ -85,7 +50,7 @@ def searching(starts: np.ndarray, high: float, format: Format, costs: Costs, wit
             options.append(
                 replace(table, first_cells=first_cells, depth=int(np.bincount(homes, minlength=1).max()).bit_length())
             )
-    return min(options, key=lambda locator: costs.locator(locator, count, format.name))
+    return min(options, key=lambda locator: machine.locator(locator, count, format.name))
 
 
 def cell_starts(locator: Locator, low: float, high: float, format: Format) -> np.ndarray:

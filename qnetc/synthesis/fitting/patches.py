@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from qnetc.core.progress import announce
-from qnetc.core.targets import Target
 from qnetc.synthesis.fitting.survey import Survey, TooLargeError, values_at
+from qnetc.targets import Target
 
 _FEW_POINTS = 3000  # enough to steer by
 

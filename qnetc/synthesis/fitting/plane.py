@@ -1,8 +1,6 @@
 """Cells for a formula in two variables: each axis is planned on lines across it, and the grid is interpolated."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -12,30 +10,23 @@ from qnetc.core.numerics import taylor
 from qnetc.core.progress import announce
 from qnetc.core.targets import Allowance
 from qnetc.core.targets.atlas import Atlas, Axis
-from qnetc.synthesis.fitting import locators
+from qnetc.synthesis.fitting.bisection import ends_of
 from qnetc.synthesis.fitting.local import chebyshev_nodes
+from qnetc.synthesis.fitting.plans import SURE, Plan, plans_of_degree
 from qnetc.synthesis.fitting.stored import Cells, flushed
-from qnetc.synthesis.network import Costs, Locator, Partition
+from qnetc.synthesis.network import Machine, Partition
 
 _DEGREES = {"float32": (7, 5, 4, 3, 2, 1), "float64": (13, 11, 9, 7, 5, 4, 3, 2, 1)}
-_MOST_LINES, _MOST_ALONG, _MOST_STEPS = 96, 1024, 12
+_MOST_LINES, _MOST_ALONG = 96, 1024
 _MOST_NUMBERS = 400_000  # of a bank, so that its proof stays short
 _DOUBLING_NUMBERS = 100_000  # a judgement: a bank of this size must be twice as fast as a small one
 _DROPPED = 0.1  # the share that the terms of high total degree may cost
 
 
-@dataclass(frozen=True)
-class _Plan:
-    """Of one axis."""
-
-    degree: int
-    locator: Locator
-    count: int
-    starts: np.ndarray | None  # None where the locator decides them
-
-
 class _Lines:
     """The target along one axis, on lines through the cells of the other."""
+
+    is_continued = False
 
     def __init__(self, atlas: Atlas, k: int, allowance: Allowance) -> None:
         self.format, self._allowance, axis, other = atlas.format, allowance, atlas.axes[k], atlas.axes[1 - k]
@@ -49,9 +40,6 @@ class _Lines:
         grid = grid.transpose(0, 2, 1, 4, 3) if k else grid
         lines = np.einsum("oijcl,jl->olic", grid[..., cell], powers).reshape(-1, grid.shape[1], len(axis.starts))
         self._atlas = Atlas(self.format, [axis], lines, np.zeros_like(lines[:, 0]))
-
-    def ends(self, starts: np.ndarray) -> np.ndarray:
-        return np.maximum(np.append(self.format.before(starts[1:]), self.format.dtype(self.high)), starts)
 
     def ratios(self, starts: np.ndarray, ends: np.ndarray, degree: int) -> np.ndarray:
         """The error of interpolation in each cell, over what is allowed."""
@@ -68,79 +56,43 @@ class _Lines:
         floor = self.format.unit / 4 * np.abs(at_probes).max(axis=1)
         return (errors / np.maximum(self._allowance.at(least), floor)).max(axis=0).astype(float)
 
-    def plans(self, degree: int, costs: Costs) -> Iterator[_Plan]:
-        if (leaves := self._bisected(degree)) is None:
-            return
-        starts, widths = leaves
-        for own in (self._levelled(starts, widths), starts):
-            if own is starts or self.ratios(own, self.ends(own), degree).max() <= 1:
-                yield _Plan(degree, locators.searching(own, self.high, self.format, costs), len(own), own)
-                break
-        if costs.is_layered or len(self.breaks) > _MOST_STEPS:
-            return
-        steps = tuple(self.breaks.tolist())
-        for load in (0.95, 0.7):
-            for locator in locators.graded(starts, self.high, widths * load, self.format):
-                if locator.buckets <= _MOST_ALONG:
-                    yield _Plan(degree, replace(locator, steps=steps), locator.buckets + len(steps), None)
+    def plans(self, degree: int, machine: Machine) -> list[Plan]:
+        _, plans = plans_of_degree(self, machine, degree, _MOST_ALONG // 2) or (None, [])
+        return [plan for plan in plans if plan.centred and not plan.locator.anchored and plan.count <= _MOST_ALONG]
 
-    def _bisected(self, degree: int) -> tuple[np.ndarray, np.ndarray] | None:
-        """Cells that will do, and how wide each might be."""
-        format, found = self.format, list[tuple[float, float]]()
-        starts = np.append(format.dtype(self.low), self.breaks)
-        ends = self.ends(starts)
-        while len(starts):
-            ratios = np.where(starts < ends, self.ratios(starts, ends, degree), 0)
-            spans, is_fine = format.after(ends).astype(float) - starts, ratios <= 1
-            widths = spans * np.minimum(np.maximum(ratios, 1e-30) ** (-1 / (degree + 1)), 2)
-            found += zip(starts[is_fine], widths[is_fine], strict=True)
-            starts, ends = starts[~is_fine], ends[~is_fine]
-            middle = np.minimum((starts / 2 + ends / 2), format.before(ends))
-            starts, ends = np.concatenate([starts, format.after(middle)]), np.concatenate([middle, ends])
-            if len(found) + len(starts) > _MOST_ALONG:
-                return None
-        found.sort()
-        return np.array([start for start, _ in found]), np.array([width for _, width in found])
-
-    def _levelled(self, starts: np.ndarray, widths: np.ndarray) -> np.ndarray:
-        """Fewer cells, each nearly as wide as it may be."""
-        edges = np.append(starts.astype(float), self.high)
-        needed = np.append(0, np.cumsum(np.diff(edges) / (0.85 * widths)))
-        inner = np.interp(np.linspace(0, needed[-1], math.ceil(needed[-1]) + 1)[1:-1], needed, edges)
-        return np.unique(flushed(np.concatenate([[self.low], inner, self.breaks]), self.format))
-
-    def realized(self, plan: _Plan) -> np.ndarray | None:
+    def realized(self, plan: Plan) -> np.ndarray | None:
         """The starts of its cells, if they will do."""
-        if plan.starts is not None:
-            return plan.starts
-        starts = locators.cell_starts(plan.locator, self.low, self.high, self.format)
-        return starts if self.ratios(starts, self.ends(starts), plan.degree).max() <= 1 else None
+        starts = plan.starts_for(self)
+        return (
+            starts if plan.load == SURE or self.ratios(starts, ends_of(starts, self), plan.degree).max() <= 1 else None
+        )
 
 
 def _points(axis: Axis, t: np.ndarray) -> np.ndarray:
     return np.clip(axis.centres + axis.radii * t[:, None], axis.starts, axis.ends)
 
 
-def fit_plane(atlas: Atlas, allowance: Allowance, costs: Costs) -> Cells | None:
+@np.errstate(all="ignore")
+def fit_plane(atlas: Atlas, allowance: Allowance, machine: Machine) -> Cells | None:
     """The cheapest cells that seem to meet the allowance, of which each axis has half."""
     format, outputs = atlas.format, len(atlas.coefficients)
     lines = [_Lines(atlas, k, allowance.scaled((1 - _DROPPED) / 2)) for k in range(2)]
-    plans: list[list[_Plan]] = [[], []]
+    plans: list[list[Plan]] = [[], []]
     for own, found in zip(lines, plans, strict=True):
-        for degree in [n for n in _DEGREES[format.name] if n <= costs.most_degree]:
+        for degree in [n for n in _DEGREES[format.name] if n <= machine.most_degree]:
             announce(f"fitting cells of degree {degree}")
-            found += (more := list(own.plans(degree, costs)))
+            found += (more := own.plans(degree, machine))
             if not more:
                 break
 
-    def cost(pair: tuple[_Plan, ...]) -> float:
+    def cost(pair: tuple[Plan, ...]) -> float:
         m, n = sorted(plan.degree for plan in pair)
         terms = outputs * ((m + 1) * (n + 1) - m * (m - 1) // 2)  # those of high total degree are seldom needed
         numbers = terms * pair[0].count * pair[1].count
         if numbers > _MOST_NUMBERS:
             return math.inf
-        running = costs.bank([(plan.locator, plan.count) for plan in pair], terms, format.name)
-        return numbers if costs.is_layered else running * (1 + numbers / _DOUBLING_NUMBERS)
+        running = machine.bank([(plan.locator, plan.count) for plan in pair], terms, format.name)
+        return running * (1 + numbers / _DOUBLING_NUMBERS)
 
     realized: dict[int, np.ndarray | None] = {}
     for pair in sorted(product(*plans), key=cost):
@@ -152,7 +104,8 @@ def fit_plane(atlas: Atlas, allowance: Allowance, costs: Costs) -> Cells | None:
         first, second = (realized[id(plan)] for plan in pair)
         if first is not None and second is not None:
             axes = [
-                Axis.of(starts, own.ends(starts), format) for own, starts in zip(lines, (first, second), strict=True)
+                Axis.of(starts, ends_of(starts, own), format)
+                for own, starts in zip(lines, (first, second), strict=True)
             ]
             local = _interpolated(atlas, axes, [plan.degree for plan in pair], allowance.scaled(_DROPPED))
             return _stored(local, axes, pair, atlas, cost(pair))
@@ -180,7 +133,7 @@ def _interpolated(atlas: Atlas, axes: list[Axis], degrees: list[int], spare: All
     return np.einsum("qj,oiqcd->oijcd", right, np.einsum("pi,opqcd->oiqcd", left, series))
 
 
-def _stored(local: np.ndarray, axes: list[Axis], plans: tuple[_Plan, ...], atlas: Atlas, cost: float) -> Cells:
+def _stored(local: np.ndarray, axes: list[Axis], plans: tuple[Plan, ...], atlas: Atlas, cost: float) -> Cells:
     """Cells keep scales of their own only where a power of their width would leave the range of the format."""
     format, partitions = atlas.format, []
     for k, (axis, plan) in enumerate(zip(axes, plans, strict=True)):

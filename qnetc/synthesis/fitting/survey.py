@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qnetc.core.targets import Allowance, Target
+from qnetc.core.targets import Allowance
+from qnetc.targets import Target
 
 _EVEN_POINTS, _MOST_POINTS, _SCATTERED_POINTS = 2049, 2**17, 24_000
 _CHORD_ERROR = 0.002  # of the room; it leaves some thirty points on each piece of a polyline

@@ -1,8 +1,11 @@
 """Odd and even targets need only the cells of |x|."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from qnetc.synthesis.fitting.local import LocalFitter
+from qnetc.synthesis.fitting.stored import Cells
 from qnetc.synthesis.network import Mirror
 
 
@@ -18,3 +21,8 @@ def mirror_of(fitter: LocalFitter) -> Mirror | None:
     room = np.minimum(doubt + its_doubt, allowed / 4) + allowed / 64 + format.tiny
     is_even, is_odd = ((np.abs(left - sign * right) <= room).all(axis=1) for sign in (1, -1))
     return Mirror(fitter.low, tuple(np.where(is_even, 1, -1).tolist())) if (is_even | is_odd).all() else None
+
+
+def mirrored(half: Cells, mirror: Mirror) -> Cells:
+    """From the cells of x ≥ 0. Gains are even."""
+    return replace(half, mirror=replace(mirror, signs=mirror.signs + (1,) * len(mirror.signs) * half.has_gains))

@@ -10,37 +10,88 @@ from dataclasses import replace
 import numpy as np
 
 from qnetc.core.progress import announce
-from qnetc.synthesis.fitting.compact import CappedCosts
 from qnetc.synthesis.fitting.coordinates import Need, covering, first_floats, logarithms
 from qnetc.synthesis.fitting.local import Fit, LocalFitter, interpolate
+from qnetc.synthesis.fitting.planner import Planner
+from qnetc.synthesis.fitting.plans import Plan
 from qnetc.synthesis.fitting.stored import Cells, flushed
-from qnetc.synthesis.fitting.symmetry import mirror_of
-from qnetc.synthesis.network import Costs, Locator, Partition, Ramp
+from qnetc.synthesis.fitting.symmetry import mirror_of, mirrored
+from qnetc.synthesis.network import Machine, Partition, Ramp
 
 _DEGREES = {"float32": (3, 4, 5, 6, 8, 10), "float64": (7, 9, 11, 13, 15, 17)}
 _LARGE_BYTES = {"float32": 90_000, "float64": 500_000}  # a table of this size is worth half the speed
 _MOST_STEPS, _REPAIRS = 12, 8
 
 
-def fit_wide(fitter: LocalFitter, costs: Costs) -> Cells | None:
+def fit_wide(fitter: LocalFitter, machine: Machine, negligible: float) -> Cells | None:
+    """A cell whose values are all `negligible` gives exactly zero, which unlike a subnormal number is never flushed."""
     with np.errstate(all="ignore"):
         mirror = mirror_of(fitter)
         fitter = fitter.right_half() if mirror else copy.copy(fitter)
         fitter.needs_gains = True  # so underflow is left out of the fit; `_stored` drops gains that do nothing
         if len(fitter.breaks) > _MOST_STEPS:
             return None
+        cells = _Decades(fitter, machine, negligible).cheapest()
+        return cells and mirror and mirrored(cells, mirror) or cells
+
+
+class _Decades(Planner):
+    """One plan for each degree, whose locator has logarithms. Where it fails, it is made again with more cells."""
+
+    def __init__(self, fitter: LocalFitter, machine: Machine, negligible: float) -> None:
+        super().__init__(fitter, machine)
+        self._negligible = negligible
         edges, tails = _core(fitter)
-        degrees = sorted({int(min(degree, costs.most_degree)) for degree in _DEGREES[fitter.format.name]})
-        needs = {degree: _need(fitter, edges, tails, degree) for degree in degrees}
-        middling = needs[degrees[:3][-1]]
-        choices = list(logarithms(middling, fitter.format))
-        logs = min(choices, key=lambda logs: _cheapest(fitter, middling, logs, 6, costs)[0])
-        degrees.sort(key=lambda degree: _cheapest(fitter, needs[degree], logs, degree, costs)[0])
-        for degree in degrees if isinstance(costs, CappedCosts) else degrees[:3]:  # the smallest are apt to fail
-            if cells := _mended(fitter, needs[degree], logs, degree, costs):
-                gains = (1,) * (len(cells.coefficients) // 2) * cells.has_gains
-                return replace(cells, mirror=mirror and replace(mirror, signs=mirror.signs + gains))
-    return None
+        degrees = sorted({int(min(degree, machine.most_degree)) for degree in _DEGREES[self.dtype]})
+        self._needs = {degree: _need(fitter, edges, tails, degree) for degree in degrees}
+        self._repairs, middling = dict.fromkeys(degrees, 0), degrees[:3][-1]
+
+        def least_cost(logs: tuple[Ramp, ...]) -> float:
+            return min(map(self.cost, self._plans(middling, logs)), default=np.inf)
+
+        self._logs = min(logarithms(self._needs[middling], fitter.format), key=least_cost)
+        for degree in degrees:
+            self.add(self._plans(degree, self._logs))
+
+    def _plans(self, degree: int, logs: tuple[Ramp, ...]) -> list[Plan]:
+        found = covering(self._needs[degree], logs, self.fitter.format)
+        plans = (Plan(degree, replace(locator, steps=tuple(self.fitter.breaks.tolist()))) for locator in found)
+        return sorted(plans, key=self.cost)[:1]
+
+    def cost(self, plan: Plan, more_terms: int = 0) -> float:
+        numbers = plan.count * ((plan.degree + 1) * len(self.fitter.atlas.coefficients) + 2)
+        return super().cost(plan) * (1 + (numbers * np.dtype(self.dtype).itemsize / _LARGE_BYTES[self.dtype]) ** 2)
+
+    def plan_below(self, cost: float) -> bool:
+        return False
+
+    def fitted(self, plan: Plan) -> Cells | None:
+        fitter, format, degree, need = self.fitter, self.fitter.format, plan.degree, self._needs[plan.degree]
+        announce(f"fitting {plan.count:,} cells of degree {degree}")
+        accuracy = self.machine.log_accuracy[self.dtype]
+        earliest, starts, latest = first_floats(plan.locator, fitter.low, fitter.high, format, accuracy)
+        earliest, starts = (np.minimum(x, format.dtype(fitter.high)) for x in (earliest, starts))
+        ends = np.maximum(np.append(format.before(latest[1:]), format.dtype(fitter.high)), earliest)
+        _widen_slivers(earliest, ends, format.tiny)
+        fit = _fit(fitter, earliest, ends, degree, need.tails)
+        if fit.ratios.max() <= 1:
+            fit.coefficients *= np.abs(fit.coefficients).sum(axis=1, keepdims=True) > self._negligible
+            return _stored(
+                fitter, fit, Partition(starts, fitter.high, fit.centres, None, plan.locator), self.cost(plan)
+            )
+        density = need.density.copy()
+        for k in np.flatnonzero(fit.ratios > 1):
+            first, last = np.searchsorted(need.edges[1:-1], [earliest[k], ends[k]])
+            finer = 1.02 * min(fit.ratios[k] ** ((1 + self._repairs[degree] / 2) / (degree + 1)), 2)
+            width = format.work(format.after(ends[k])) - earliest[k]
+            own = np.clip(need.edges[first : last + 1] / 2 + need.edges[first + 1 : last + 2] / 2, earliest[k], ends[k])
+            supplied = np.fmax(sum(ramp.slope(own) for ramp in plan.locator.ramps), 1 / width / 4)
+            density[first : last + 1] = np.maximum(density[first : last + 1], finer * supplied)
+        self._needs[degree], self._repairs[degree] = replace(need, density=density), self._repairs[degree] + 1
+        self.add(self._plans(degree, self._logs) if self._repairs[degree] < _REPAIRS else [])
+        if sum(self._repairs.values()) >= _REPAIRS * (len(self._repairs) if self.machine.is_capped else 3):
+            self.waiting = {}
+        return None
 
 
 def _core(fitter: LocalFitter) -> tuple[np.ndarray, tuple[bool, bool]]:
@@ -80,45 +131,6 @@ def _need(fitter: LocalFitter, edges: np.ndarray, tails: tuple[bool, bool], degr
         radius = np.fmin(radius, own.min(axis=0))
     width = np.minimum(2 * radius * atlas.axes[0].radii[cell], 2 * (edges[-1] - edges[0]))
     return Need(edges, 1 / np.maximum(width, 4 * format.unit * np.abs(middles)), tails)
-
-
-def _cheapest(
-    fitter: LocalFitter, need: Need, logs: tuple[Ramp, ...], degree: int, costs: Costs
-) -> tuple[float, Locator | None]:
-    name, terms = fitter.format.name, (degree + 1) * len(fitter.atlas.coefficients) + 1
-
-    def cost(locator: Locator) -> float:
-        size = locator.buckets * (terms + 1) * np.dtype(name).itemsize / _LARGE_BYTES[name]
-        return costs.bank([(locator, locator.buckets)], terms, name) * (1 + size**2)
-
-    best = min(covering(need, logs, fitter.format), key=cost, default=None)
-    return (cost(best), replace(best, steps=tuple(fitter.breaks.tolist()))) if best else (np.inf, None)
-
-
-def _mended(fitter: LocalFitter, need: Need, logs: tuple[Ramp, ...], degree: int, costs: Costs) -> Cells | None:
-    format = fitter.format
-    for attempt in range(_REPAIRS):
-        cost, locator = _cheapest(fitter, need, logs, degree, costs)
-        if locator is None:
-            return None
-        announce(f"fitting {locator.buckets:,} cells of degree {degree}")
-        earliest, starts, latest = first_floats(locator, fitter.low, fitter.high, format)
-        earliest, starts = (np.minimum(x, format.dtype(fitter.high)) for x in (earliest, starts))
-        ends = np.maximum(np.append(format.before(latest[1:]), format.dtype(fitter.high)), earliest)
-        _widen_slivers(earliest, ends, format.tiny)
-        fit = _fit(fitter, earliest, ends, degree, need.tails)
-        if fit.ratios.max() <= 1:
-            return _stored(fitter, fit, Partition(starts, fitter.high, fit.centres, None, locator), cost)
-        density = need.density.copy()
-        for k in np.flatnonzero(fit.ratios > 1):
-            first, last = np.searchsorted(need.edges[1:-1], [earliest[k], ends[k]])
-            finer = 1.02 * min(fit.ratios[k] ** ((1 + attempt / 2) / (degree + 1)), 2)
-            width = format.work(format.after(ends[k])) - earliest[k]
-            own = np.clip(need.edges[first : last + 1] / 2 + need.edges[first + 1 : last + 2] / 2, earliest[k], ends[k])
-            supplied = np.fmax(sum(ramp.slope(own) for ramp in locator.ramps), 1 / width / 4)
-            density[first : last + 1] = np.maximum(density[first : last + 1], finer * supplied)
-        need = replace(need, density=density)
-    return None
 
 
 def _widen_slivers(starts: np.ndarray, ends: np.ndarray, tiny: float) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from qnetc.core.targets import Target
 from qnetc.errors import InputError
 from qnetc.synthesis.methods import (
     bernstein,
@@ -20,7 +19,8 @@ from qnetc.synthesis.methods import (
     superposition,
 )
 from qnetc.synthesis.methods.candidate import Candidate, Method
-from qnetc.synthesis.network import Costs
+from qnetc.synthesis.network import Machine
+from qnetc.targets import Target
 
 METHODS: dict[str, Method] = {
     "factor": factor.METHOD,
@@ -53,7 +53,7 @@ def applicable(target: Target) -> list[str]:
     return [name for name in METHODS if objection(name, target) is None]
 
 
-def candidates(target: Target, method: str, costs: Costs) -> Iterator[Candidate]:
+def candidates(target: Target, method: str, machine: Machine) -> Iterator[Candidate]:
     names = _automatic(target) if method == "auto" else [method]
     if reason := objection(names[0], target):
         others = ", ".join(applicable(target))
@@ -61,10 +61,10 @@ def candidates(target: Target, method: str, costs: Costs) -> Iterator[Candidate]
         raise InputError(f"method {method} does not apply: {reason}", target.spec.place("method"), hint)
     # Horner's rule takes one fused operation for each degree, where factors take one and a half.
     is_horner_first = (
-        costs.is_fused and names[:2] == ["factor", "nested"] and nested.degree_of(target) <= _MOST_HORNER_FIRST
+        machine.fuses and names[:2] == ["factor", "nested"] and nested.degree_of(target) <= _MOST_HORNER_FIRST
     )
-    first = islice(nested.candidates(target, costs), int(is_horner_first))
-    return chain(first, chain.from_iterable(METHODS[name].candidates(target, costs) for name in names))
+    first = islice(nested.candidates(target, machine), int(is_horner_first))
+    return chain(first, chain.from_iterable(METHODS[name].candidates(target, machine) for name in names))
 
 
 def _automatic(target: Target) -> list[str]:

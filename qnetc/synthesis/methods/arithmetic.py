@@ -10,6 +10,7 @@ from flint import fmpq
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.math_ops import MathOp
 from qnetc.synthesis.algebra.forms import Form, Ranges
 from qnetc.synthesis.network import Linear, NetworkBuilder
 
@@ -64,15 +65,15 @@ def emit(net: NetworkBuilder, form: Expr, leaves: Mapping[int, Linear], ranges: 
         return running
 
     def rule(node: Expr, args: list[_Term]) -> _Term:
-        if node.op == "num":
+        if node.op is MathOp.NUMBER:
             return _Term(as_float(node.data), as_float(node.data), Linear((), as_float(node.data)))
-        if node.op == "var":
+        if node.op is MathOp.VARIABLE:
             return _Term(*ranges[node.data], leaves[node.data])
-        if node.op == "add":
+        if node.op is MathOp.SUM:
             return total(args)
-        if node.op == "pow":
+        if node.op is MathOp.POWER:
             return power(args[0], node.data)
-        constant, factors = (args[0], args[1:]) if node.args[0].op == "num" else (None, args)
+        constant, factors = (args[0], args[1:]) if node.args[0].op is MathOp.NUMBER else (None, args)
         while len(factors) > 1:  # a tree, for the least depth
             pairs = zip(factors[::2], factors[1::2], strict=False)
             factors = [*(times(a, b) for a, b in pairs), *factors[len(factors) // 2 * 2 :]]
@@ -95,7 +96,9 @@ def _small_first(terms: list[_Term]) -> list[_Term]:
 
 
 def operations(form: Expr) -> int:
-    return sum(node.data.bit_length() if node.op == "pow" else max(len(node.args) - 1, 0) for node in ex.walk([form]))
+    return sum(
+        node.data.bit_length() if node.op is MathOp.POWER else max(len(node.args) - 1, 0) for node in ex.walk([form])
+    )
 
 
 def running_error(
@@ -108,17 +111,17 @@ def running_error(
     unit = 1 if errors is None else 0
 
     def rule(node: Expr, args: list[tuple[np.ndarray, Any]]) -> tuple[np.ndarray, Any]:
-        if node.op == "var":
+        if node.op is MathOp.VARIABLE:
             return leaves[node.data], (errors or {}).get(node.data, 0.0)
-        if node.op == "num":
+        if node.op is MathOp.NUMBER:
             is_exact = node.data.height_bits() < 24 and int(node.data.q).bit_count() == 1
             return np.array(as_float(node.data)), 0.0 if is_exact else unit * abs(as_float(node.data)) / 2
         value, error = args[0]
-        if node.op == "pow":
+        if node.op is MathOp.POWER:
             n, size = node.data, np.abs(value)
             return value**n, size ** (n - 1) * (n * error + unit * (n - 1) * size)
         for other, its_error in args[1:]:
-            if node.op == "add":
+            if node.op is MathOp.SUM:
                 value, error = value + other, error + its_error
             else:
                 value, error = value * other, error * np.abs(other) + its_error * np.abs(value)

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from qnetc.core.targets import Target
 from qnetc.synthesis.fitting.steps import fit_steps
 from qnetc.synthesis.fitting.survey import Survey
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for
 from qnetc.synthesis.methods.fitted import needs_coordinates, too_many_variables, weighted_sum, with_margins
-from qnetc.synthesis.network import Costs, Linear, NetworkBuilder
+from qnetc.synthesis.network import Linear, Machine, NetworkBuilder
+from qnetc.targets import Target
 
 MOST_BOXES = 4096
 
@@ -45,7 +45,7 @@ def _network(target: Target, survey: Survey) -> Candidate:
     return Candidate("boxes", net.finish(outputs), None, (" x ".join(f"{n:,}" for n in shape) + " boxes",))
 
 
-def candidates(target: Target, costs: Costs) -> Iterator[Candidate]:
+def candidates(target: Target, machine: Machine) -> Iterator[Candidate]:
     return with_margins(target, "boxes", lambda survey: [_network(target, survey)], (0.75, 0.55, 0.4), modest=2e-2)
 
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from qnetc.core.targets import Allowance, Target
+from qnetc.core.targets import Allowance
 from qnetc.core.targets.superposition.enclosures import StageEnclosure, Superposition
 from qnetc.synthesis.algebra.forms import as_written
 from qnetc.synthesis.methods.arithmetic import running_error
+from qnetc.targets import Target
 
 
 class Effects:

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from qnetc.core.targets import Target
-from qnetc.synthesis.network import Costs, Linear, Network, NetworkBuilder
+from qnetc.synthesis.network import Linear, Machine, Network, NetworkBuilder
+from qnetc.targets import Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,12 +21,12 @@ class Candidate:
 class Method:
     """`objection` says why the method does not apply to a target, if it does not.
 
-    `candidates` is given the back end's costs too, and yields the most desirable first. It is asked for no more once
+    `candidates` is given the machine too, and yields the most desirable first. It is asked for no more once
     one is proved. It may raise `InputError` for a size limit, or `UnmetError` if it knows that it cannot succeed.
     """
 
     objection: Callable[[Target], str | None]
-    candidates: Callable[[Target, Costs], Iterator[Candidate]]
+    candidates: Callable[[Target, Machine], Iterator[Candidate]]
     has_sigmoid: bool = False
 
 

@@ -9,21 +9,20 @@ from itertools import chain
 
 import numpy as np
 
-from qnetc.core.targets import Target
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.periodic import Periodic
 from qnetc.core.targets.rounded_radial import summation_error
 from qnetc.errors import InputError
-from qnetc.synthesis.fitting.adaptive import fit_cells
-from qnetc.synthesis.fitting.compact import CappedCosts
 from qnetc.synthesis.fitting.local import LocalFitter
 from qnetc.synthesis.fitting.plane import fit_plane
+from qnetc.synthesis.fitting.planner import fit_cells
 from qnetc.synthesis.fitting.stored import Cells
 from qnetc.synthesis.fitting.wide import fit_wide
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for, interval, sole_variable
-from qnetc.synthesis.methods.reduced import reduction_for, residue_of
+from qnetc.synthesis.methods.reduced import reduction_for
 from qnetc.synthesis.methods.table_fits import table_fits
-from qnetc.synthesis.network import Costs, Linear, Locator, Network, NetworkBuilder
+from qnetc.synthesis.network import Linear, Locator, Machine, Network, NetworkBuilder
+from qnetc.targets import Target
 
 _FEW_PIECES = 24  # of an atlas: so plain a target needs no logarithm, tail or gain
 _FEW, _MANY = 64, 1000  # periods
@@ -53,45 +52,49 @@ def _lookup(locator: Locator) -> str:
     )
 
 
-def _adaptive(target: Target, costs: Costs, atlas: Atlas | None = None, ceiling: float = math.inf) -> Iterator[Cells]:
+def _even_runs(
+    target: Target, machine: Machine, atlas: Atlas | None = None, ceiling: float = math.inf
+) -> Iterator[Cells]:
     allowances = [target.allowance] * len(target.spec.outputs)
     blur = summation_error(target.format, target.width) if target.is_radial else 0.0
-    shares = (0.7, 0.3) if costs.is_layered else (0.92, 0.6) if costs.fallback else (0.92, 0.6, 0.2)
-    for share in costs.shares(*shares):
+    for share in machine.shares(*machine.cell_shares):
         fitter = LocalFitter(atlas or target.atlas, *interval(target), allowances, blur, share)
         fitter.is_continued = target.spec.outside == "extrapolate"
         if target.is_radial and not fitter.is_continued:
             fitter.end_exactly_at_zero()
-        if cells := fit_cells(fitter, costs, ceiling):
+        if cells := fit_cells(fitter, machine, ceiling):
             yield cells
-        elif costs.fallback:  # a smaller share would only cost more
+        elif machine.fallback:  # a smaller share would only cost more
             return
 
 
-def _wide(target: Target, costs: Costs) -> Iterator[Cells]:
-    if costs.is_layered or target.is_radial or target.spec.outside == "extrapolate":
+def _wide(target: Target, machine: Machine) -> Iterator[Cells]:
+    if not machine.has("Log") or target.is_radial or target.spec.outside == "extrapolate":
         return
     aim, tiny = target.allowance, target.format.tiny
+    negligible = 0.9 * aim.absolute * (aim.absolute < 64 * tiny)
     aim = replace(aim, absolute=tiny) if aim.absolute < 64 * tiny else aim  # the rest is left for flushing
     allowances = [aim] * len(target.spec.outputs)
-    # Repairs may swell the cells that were planned to be fewest, so under a cap the fastest are fitted too.
-    for own in (costs, replace(costs, cap=math.inf)) if isinstance(costs, CappedCosts) else (costs,):
+    # Under a cap, the plan with the fewest cells often misses the tolerance, and its repairs add cells. The fastest
+    # plan may then be the smaller one, so it is fitted too.
+    for own in (machine, replace(machine, cap=math.inf)) if machine.is_capped else (machine,):
         for share in own.shares(0.8, 0.5):
-            if not (cells := fit_wide(LocalFitter(target.atlas, *interval(target), allowances, 0.0, share), own)):
+            fitter = LocalFitter(target.atlas, *interval(target), allowances, 0.0, share)
+            if not (cells := fit_wide(fitter, own, negligible)):
                 break
             yield cells
 
 
-def _of_formula(target: Target, costs: Costs) -> Iterator[Cells]:
+def _of_formula(target: Target, machine: Machine) -> Iterator[Cells]:
     """A plain graph uses Log only for a whole range, or if nothing else is proved."""
     radii = target.atlas.axes[0].radii
-    wide = _wide(target, costs) if len(radii) > _FEW_PIECES else iter(())
+    wide = _wide(target, machine) if len(radii) > _FEW_PIECES else iter(())
     is_relative = bool(target.allowance.relative)
     if not (is_relative and target.spec.outside == "ieee"):
         wide = filter(_spans_decades, wide if radii.max() / 1e9 > radii.min() else ())
-        if not (target.spec.outside == "ieee" or costs.is_fused and is_relative or _feels_underflow(target)):
-            return chain(_adaptive(target, costs), wide)
-    return chain(wide, _adaptive(target, costs))
+        if not (target.spec.outside == "ieee" or machine.fuses and is_relative or _feels_underflow(target)):
+            return chain(_even_runs(target, machine), wide)
+    return chain(wide, _even_runs(target, machine))
 
 
 def _feels_underflow(target: Target) -> bool:
@@ -102,9 +105,9 @@ def _feels_underflow(target: Target) -> bool:
     return bool((is_near & (sizes[:, 1] * (format.tiny / axis.radii) > target.allowance.at(sizes[:, 0]))).any())
 
 
-def _in_the_plane(target: Target, costs: Costs) -> Iterator[Cells]:
-    for share in costs.shares(0.8, 0.5, 0.2):
-        if not (cells := fit_plane(target.atlas, target.allowance.scaled(share), costs)):
+def _in_the_plane(target: Target, machine: Machine) -> Iterator[Cells]:
+    for share in machine.shares(0.8, 0.5, 0.2):
+        if not (cells := fit_plane(target.atlas, target.allowance.scaled(share), machine)):
             return
         yield cells
 
@@ -116,32 +119,33 @@ def _spans_decades(cells: Cells) -> bool:
     )
 
 
-def _fits(target: Target, costs: Costs) -> Iterator[Cells]:
+def _fits(target: Target, machine: Machine) -> Iterator[Cells]:
     if target.formulas or target.spec.stand_in and target.variables == 1:
-        yield from (_of_formula if target.variables == 1 else _in_the_plane)(target, costs)
+        yield from (_of_formula if target.variables == 1 else _in_the_plane)(target, machine)
         return
-    yield from table_fits(target, costs, partial(_adaptive, target, costs))
+    yield from table_fits(target, machine, partial(_even_runs, target, machine))
 
 
-def candidates(target: Target, costs: Costs) -> Iterator[Candidate]:
+def candidates(target: Target, machine: Machine) -> Iterator[Candidate]:
     periodic = target.periodic
     # Unless they are very many, the end cells are what `extrapolate` continues.
-    if not periodic or costs.is_layered or target.spec.outside == "extrapolate" and periodic.period.count < _MANY:
-        yield from _unreduced(target, costs)
+    is_continued = periodic and target.spec.outside == "extrapolate" and periodic.period.count < _MANY
+    if not periodic or is_continued or not machine.has("Cast"):
+        yield from _unreduced(target, machine)
         return
-    yield from _over_one_period(target, periodic, costs)
+    yield from _over_one_period(target, periodic, machine)
     is_exacting = target.spec.tolerance and not target.spec.limit or len(periodic.cycle.breaks)
     if is_exacting or periodic.period.count < _FEW:  # the residue's rounding may be too much, or cross a jump
         with suppress(InputError):
-            yield from _unreduced(target, costs)
+            yield from _unreduced(target, machine)
 
 
-def _over_one_period(target: Target, periodic: Periodic, costs: Costs) -> Iterator[Candidate]:
+def _over_one_period(target: Target, periodic: Periodic, machine: Machine) -> Iterator[Candidate]:
     if not (reduction := reduction_for(target, periodic)):
         return
     format, period, allowances = target.format, periodic.period, [target.allowance] * len(target.spec.outputs)
     reach = period.around_zero(format).high.item()
-    for own in costs.chain():
+    for own in machine.chain():
         for share in own.shares(0.8, 0.4, 0.1):
             if not (
                 cells := fit_cells(LocalFitter(periodic.cycle, -reach, reach, allowances, format.unit, share), own)
@@ -149,9 +153,9 @@ def _over_one_period(target: Target, periodic: Periodic, costs: Costs) -> Iterat
                 break
             net = builder_for(target)
             note = f"{summary(cells)}, over one period of {float(period.length):.6g}"
-            yield Candidate(
-                "cells", _finished(net, [residue_of(net, reduction)], cells, target), _degree(cells), (note,)
-            )
+            constants = reduction.scale, reduction.shift, reduction.offset, *reduction.parts
+            residue = net.residue(net.input(0), *map(float, constants))
+            yield Candidate("cells", _finished(net, [residue], cells, target), _degree(cells), (note,))
 
 
 def _finished(net: NetworkBuilder, arguments: list[Linear], cells: Cells, target: Target) -> Network:
@@ -159,8 +163,8 @@ def _finished(net: NetworkBuilder, arguments: list[Linear], cells: Cells, target
     return net.finish(list(map(net.neuron, outputs[:count], outputs[count:])) if cells.has_gains else outputs)
 
 
-def _unreduced(target: Target, costs: Costs) -> Iterator[Candidate]:
-    for cells in (cells for own in costs.chain() for cells in _fits(target, own)):
+def _unreduced(target: Target, machine: Machine) -> Iterator[Candidate]:
+    for cells in (cells for own in machine.chain() for cells in _fits(target, own)):
         net = builder_for(target)
         arguments = [sole_variable(net, target), *map(net.input, range(1, target.variables))]
         network = _finished(net, arguments, cells, target)

@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 
 from qnetc.core.progress import announce
-from qnetc.core.targets import Target
 from qnetc.synthesis.fitting.families import Cosines, Sigmoids
 from qnetc.synthesis.fitting.polyline import through_tube
 from qnetc.synthesis.fitting.pursuit import pursue
@@ -23,7 +22,8 @@ from qnetc.synthesis.methods.fitted import (
     weighted_sum,
     with_margins,
 )
-from qnetc.synthesis.network import Costs, Linear, NetworkBuilder
+from qnetc.synthesis.network import Linear, Machine, NetworkBuilder
+from qnetc.targets import Target
 
 MOST_COSINES, MOST_NEURONS, MOST_SIGMOIDS = 400, 4000, 400
 _COSINES_SHARE = 0.4  # of the room; the units take what the cosines leave
@@ -64,7 +64,7 @@ def _network(target: Target, survey: Survey) -> Candidate:
     return Candidate("cosine", net.finish(outputs), None, tuple(notes))
 
 
-def candidates(target: Target, costs: Costs) -> Iterator[Candidate]:
+def candidates(target: Target, machine: Machine) -> Iterator[Candidate]:
     return with_margins(target, "cosine", lambda survey: [_network(target, survey)], (0.85, 0.6, 0.3), modest=1e-2)
 
 

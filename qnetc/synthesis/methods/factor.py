@@ -13,7 +13,6 @@ from flint import fmpq, fmpq_poly
 
 from qnetc.core.formula.polynomials import is_iterated
 from qnetc.core.numerics.rationals import rational
-from qnetc.core.targets import Target
 from qnetc.synthesis.algebra.exact import univariate
 from qnetc.synthesis.algebra.factors import Roots, roots
 from qnetc.synthesis.algebra.forms import factored_forms
@@ -21,7 +20,8 @@ from qnetc.synthesis.methods import nested
 from qnetc.synthesis.methods.arithmetic import as_float
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for, interval, sole_variable
 from qnetc.synthesis.methods.stand_ins import stand_ins
-from qnetc.synthesis.network import Costs, Linear, NetworkBuilder
+from qnetc.synthesis.network import Linear, Machine, NetworkBuilder
+from qnetc.targets import Target
 
 _LISTED_FACTORS = 24
 
@@ -99,7 +99,9 @@ def _in_square(found: Roots) -> tuple[Roots, bool]:
     return Roots(found.leading, tuple(real), tuple(upper)), zeros % 2 == 1
 
 
-def factor_trees(target: Target, method: str, polynomials: Sequence[fmpq_poly], costs: Costs) -> Iterator[Candidate]:
+def factor_trees(
+    target: Target, method: str, polynomials: Sequence[fmpq_poly], machine: Machine
+) -> Iterator[Candidate]:
     """Networks for polynomials in the target's one variable, one for each output: the fastest first."""
     (low, high), name = interval(target), f"{target.spec.inputs[0]}^2" if target.is_radial else target.spec.inputs[0]
     everything = [found for p in polynomials if (found := roots(p, low, high))]
@@ -110,7 +112,7 @@ def factor_trees(target: Target, method: str, polynomials: Sequence[fmpq_poly], 
     samples = low / 2 + high / 2 + (high / 2 - low / 2) * np.cos(np.linspace(0, np.pi, 131))
     has_parity = all(not any(p.coeffs()[1 - p.degree() % 2 :: 2]) for p in polynomials)
     with np.errstate(all="ignore"):
-        if has_parity and degree >= 6 and not costs.is_layered and 1e-4 < max(-low, high) < 1e4:
+        if has_parity and degree >= 6 and machine.finds_cells and 1e-4 < max(-low, high) < 1e4:
             # Roots come in pairs ±a, and x² - a² is one subtraction. Near the ends, (x - h)(x + h) keeps more digits.
             net, end = builder_for(target), max(-low, high)
             x = sole_variable(net, target)
@@ -142,14 +144,14 @@ def objection(target: Target) -> str | None:
     return nested.objection(target) and "it needs one variable, or a polynomial that can be expanded"
 
 
-def candidates(target: Target, costs: Costs) -> Iterator[Candidate]:
+def candidates(target: Target, machine: Machine) -> Iterator[Candidate]:
     if target.variables > 1:
         yield from nested.from_forms(target, "factor", factored_forms)
         return
     if target.is_polynomial and not is_iterated(target.formulas):  # an iterated one is never expanded
-        yield from factor_trees(target, "factor", [univariate(formula) for formula in target.formulas], costs)
-    for polynomials in stand_ins(target, costs):
-        yield from factor_trees(target, "factor", polynomials, costs)
+        yield from factor_trees(target, "factor", [univariate(formula) for formula in target.formulas], machine)
+    for polynomials in stand_ins(target, machine):
+        yield from factor_trees(target, "factor", polynomials, machine)
 
 
 METHOD = Method(objection, candidates)

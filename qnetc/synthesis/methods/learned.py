@@ -11,13 +11,13 @@ from itertools import combinations
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from qnetc.core.targets import Target
 from qnetc.synthesis.algebra.exact import univariate
 from qnetc.synthesis.fitting.descent import Factors, train
 from qnetc.synthesis.fitting.survey import Survey, TooLargeError
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for, interval
 from qnetc.synthesis.methods.fitted import needs_one_variable, scaled_inputs, weighted_sum, with_margins
-from qnetc.synthesis.network import Costs, Linear, NetworkBuilder
+from qnetc.synthesis.network import Linear, Machine, NetworkBuilder
+from qnetc.targets import Target
 
 MOST_FACTORS = 8
 _MOST_FITTED_DEGREE = 12
@@ -73,7 +73,7 @@ def _network(target: Target, survey: Survey) -> Candidate:
     return Candidate("learned", net.finish(outputs), max(degrees), tuple(notes))
 
 
-def candidates(target: Target, costs: Costs) -> Iterator[Candidate]:
+def candidates(target: Target, machine: Machine) -> Iterator[Candidate]:
     return with_margins(target, "learned", lambda survey: [_network(target, survey)], (0.8, 0.1), modest=1e-5)
 
 

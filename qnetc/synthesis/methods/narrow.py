@@ -8,13 +8,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from qnetc.core.targets import Target
 from qnetc.synthesis.fitting.polyline import Polyline
 from qnetc.synthesis.fitting.survey import Survey
 from qnetc.synthesis.methods import shallow
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for, sole_variable
 from qnetc.synthesis.methods.fitted import weighted_sum, with_margins
-from qnetc.synthesis.network import Costs, Linear
+from qnetc.synthesis.network import Linear, Machine
+from qnetc.targets import Target
 
 MOST_KNOTS = 1000
 
@@ -42,7 +42,7 @@ def chain(target: Target, survey: Survey, method: str) -> Candidate:
     return Candidate(method, net.finish(outputs), None, shallow.knot_notes(target, lines))
 
 
-def candidates(target: Target, costs: Costs, method: str = "narrow") -> Iterator[Candidate]:
+def candidates(target: Target, machine: Machine, method: str = "narrow") -> Iterator[Candidate]:
     return with_margins(target, method, lambda survey: [chain(target, survey, method)], shallow.SHARES, modest=1e-3)
 
 

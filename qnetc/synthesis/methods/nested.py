@@ -8,13 +8,13 @@ from flint import fmpq_poly
 from qnetc.core.formula.expr import Expr, polynomial, variable
 from qnetc.core.formula.polynomials import is_iterated, to_chebyshev
 from qnetc.core.numerics.rationals import rational
-from qnetc.core.targets import Target
 from qnetc.synthesis.algebra.exact import univariate
 from qnetc.synthesis.algebra.forms import Form, Ranges, nested_forms, round_centre
 from qnetc.synthesis.methods.arithmetic import as_float, emit, ranked
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for, interval
 from qnetc.synthesis.methods.stand_ins import stand_ins
-from qnetc.synthesis.network import Costs, Linear
+from qnetc.synthesis.network import Linear, Machine
+from qnetc.targets import Target
 
 _MOST_HORNER_DEGREE = 400
 
@@ -70,10 +70,10 @@ def _clenshaw(target: Target, polynomials: Sequence[fmpq_poly]) -> Candidate:
     return Candidate("nested", net.finish(outputs), degree, ("Clenshaw's recurrence on the Chebyshev series",))
 
 
-def candidates(target: Target, costs: Costs) -> Iterator[Candidate]:
+def candidates(target: Target, machine: Machine) -> Iterator[Candidate]:
     if target.is_polynomial:
         yield from _exact(target)
-    for polynomials in stand_ins(target, costs) if target.variables == 1 else ():
+    for polynomials in stand_ins(target, machine) if target.variables == 1 else ():
         if max(p.degree() for p in polynomials) <= _MOST_HORNER_DEGREE:
             yield from from_forms(target, "nested", nested_forms, polynomials)
         yield _clenshaw(target, polynomials)

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qnetc.core.targets import Target
 from qnetc.synthesis.fitting.patches import Patches, fit_patches, supports
 from qnetc.synthesis.fitting.survey import Survey
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for, interval
 from qnetc.synthesis.methods.fitted import too_many_variables, with_margins
 from qnetc.synthesis.methods.halves import HALF, Halves
-from qnetc.synthesis.network import Costs, Linear
+from qnetc.synthesis.network import Linear, Machine
+from qnetc.targets import Target
 
 MOST_TERMS = 2000
 _MOST_DEGREE = 5
@@ -78,7 +78,7 @@ def _network(target: Target, survey: Survey) -> Candidate:
     return Candidate("quantized", halves.net.finish(outputs), patches.degree, (note, "every weight is 0, 1/2 or -1/2"))
 
 
-def candidates(target: Target, costs: Costs) -> Iterator[Candidate]:
+def candidates(target: Target, machine: Machine) -> Iterator[Candidate]:
     return with_margins(target, "quantized", lambda survey: [_network(target, survey)], (0.8, 0.45, 0.2), modest=1e-3)
 
 

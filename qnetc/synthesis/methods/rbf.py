@@ -10,14 +10,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from qnetc.core.targets import Target
 from qnetc.synthesis.fitting.families import Bumps
 from qnetc.synthesis.fitting.pursuit import Combination, pursue
 from qnetc.synthesis.fitting.survey import Survey
 from qnetc.synthesis.methods import narrow
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for
 from qnetc.synthesis.methods.fitted import scaled_inputs, too_many_variables, weighted_sum, with_margins
-from qnetc.synthesis.network import Costs, Linear, Network, Neuron
+from qnetc.synthesis.network import Linear, Machine, Network, Neuron
+from qnetc.targets import Target
 
 MOST_MODULES = 400
 
@@ -61,9 +61,9 @@ def _chain(target: Target, survey: Survey) -> Candidate:
     return Candidate("rbf", _in_sequence(net.finish(outputs), waits), None, tuple(notes))
 
 
-def candidates(target: Target, costs: Costs) -> Iterator[Candidate]:
+def candidates(target: Target, machine: Machine) -> Iterator[Candidate]:
     if target.is_radial:  # it is one module already
-        return narrow.candidates(target, costs, "rbf")
+        return narrow.candidates(target, machine, "rbf")
     return with_margins(target, "rbf", lambda survey: [_chain(target, survey)], (0.8, 0.55, 0.3), modest=1e-2)
 
 

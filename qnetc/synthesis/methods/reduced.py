@@ -1,4 +1,4 @@
-"""The neurons that take whole periods off the input."""
+"""The constants that take whole periods off the input."""
 
 import math
 from fractions import Fraction
@@ -6,10 +6,9 @@ from fractions import Fraction
 import numpy as np
 
 from qnetc.core.numerics.rationals import leading_bits
-from qnetc.core.targets import Target
 from qnetc.core.targets.periodic import Periodic
 from qnetc.core.targets.residues import Reduction
-from qnetc.synthesis.network import Linear, NetworkBuilder
+from qnetc.targets import Target
 
 _MOST_PARTS = 16
 _SHARE = 1 / 16  # of the tolerance, or of a rounding error of the residue
@@ -39,12 +38,3 @@ def _harmless(target: Target, periodic: Periodic) -> Fraction:
     room = float((allowed / np.maximum(np.maximum(-least, most), target.format.tiny)).min())
     rounding = target.format.unit * float(periodic.period.length) / 4
     return Fraction(_SHARE * (rounding if len(periodic.cycle.breaks) else min(room, edges[-1] / 64)))
-
-
-def residue_of(net: NetworkBuilder, reduction: Reduction) -> Linear:
-    x = net.input(0)
-    whole = net.neuron(x * float(reduction.scale) + float(reduction.shift), activation="whole")
-    k = net.named(whole - float(reduction.offset))
-    for part in reduction.parts:
-        x = net.neuron(x - k * float(part))
-    return x

@@ -5,14 +5,14 @@ Every unit falls with |x|, so far from the origin all are off and the network is
 
 from collections.abc import Iterator
 
-from qnetc.core.targets import Target
 from qnetc.synthesis.fitting.families import Sigmoids
 from qnetc.synthesis.fitting.polyline import Polyline, fit_polyline
 from qnetc.synthesis.fitting.pursuit import pursue
 from qnetc.synthesis.fitting.survey import Survey, jumps_of
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for, interval
 from qnetc.synthesis.methods.fitted import weighted_sum, with_margins
-from qnetc.synthesis.network import Costs, Linear
+from qnetc.synthesis.network import Linear, Machine
+from qnetc.targets import Target
 
 MOST_KNOTS, MOST_SIGMOIDS = 4000, 400
 SHARES = (0.97, 0.85, 0.6, 0.3)
@@ -58,7 +58,7 @@ def _sigmoidal(target: Target, survey: Survey) -> Candidate:
     return Candidate("shallow", net.finish(outputs), None, tuple(notes))
 
 
-def candidates(target: Target, costs: Costs) -> Iterator[Candidate]:
+def candidates(target: Target, machine: Machine) -> Iterator[Candidate]:
     build = _sigmoidal if target.spec.activation == "sigmoid" else _rectified
     return with_margins(target, "shallow", lambda survey: [build(target, survey)], SHARES, modest=1e-3)
 

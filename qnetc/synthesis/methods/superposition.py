@@ -12,43 +12,44 @@ from qnetc.core.formula.comparisons import ABOVE, BELOW
 from qnetc.core.formula.constants import approximate
 from qnetc.core.formula.decomposition import Stage
 from qnetc.core.formula.expr import ONE, ZERO, Expr, substitute
+from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.formula.printing import show
-from qnetc.core.targets import Allowance, Target
+from qnetc.core.targets import Allowance
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.superposition.enclosures import StageEnclosure
 from qnetc.errors import UnmetError
 from qnetc.synthesis.algebra.exact import univariate
 from qnetc.synthesis.algebra.forms import nested_forms
-from qnetc.synthesis.fitting.adaptive import fit_cells
 from qnetc.synthesis.fitting.local import LocalFitter
-from qnetc.synthesis.fitting.repeated import repeated
+from qnetc.synthesis.fitting.planner import fit_cells
 from qnetc.synthesis.fitting.stored import Cells, tell_apart
 from qnetc.synthesis.methods import cells
 from qnetc.synthesis.methods.arithmetic import as_float, emit, ranked
 from qnetc.synthesis.methods.budget import Effects
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for, interval
-from qnetc.synthesis.network import Costs, Linear, NetworkBuilder, NetworkHint
+from qnetc.synthesis.network import Linear, Machine, NetworkBuilder, NetworkHint
 from qnetc.synthesis.network.ir import Activation
+from qnetc.targets import Target
 
 
 def objection(target: Target) -> str | None:
     return "it needs a formula that is not radial" if not target.formulas or target.is_radial else None
 
 
-def candidates(target: Target, costs: Costs) -> Iterator[Candidate]:
+def candidates(target: Target, machine: Machine) -> Iterator[Candidate]:
     if not target.superposition:  # in one variable, the formula is its own only part
-        for candidate in cells.candidates(target, costs):
+        for candidate in cells.candidates(target, machine):
             yield Candidate("superposition", candidate.network, candidate.degree, candidate.notes)
         return
     effects = Effects(target, target.superposition)
-    for own in costs.chain():
-        for share in (0.6, 0.15) if own.fallback else own.shares(0.6, 0.15, 0.01):
+    for own in machine.chain():
+        for share in own.shares(0.6, 0.15, 0.01):
             yield _Assembly(target, effects, share, own).candidate()
 
 
 class _Assembly:
-    def __init__(self, target: Target, effects: Effects, share: float, costs: Costs) -> None:
-        self.target, self.effects, self.share, self.costs = target, effects, share, costs
+    def __init__(self, target: Target, effects: Effects, share: float, machine: Machine) -> None:
+        self.target, self.effects, self.share, self.machine = target, effects, share, machine
         self.superposition, self.net = effects.superposition, builder_for(target)
         self.leaves = {k: self.net.input(k) for k in range(target.variables)}
         self.ranges = {k: interval(target, k) for k in range(target.variables)}
@@ -84,13 +85,13 @@ class _Assembly:
         return self.net.neuron(self.net.neuron(form), activation=activation, shared=False)
 
     def _stage(self, k: int, stage: Stage, enclosed: StageEnclosure) -> NetworkHint:
-        # `layers` has no clip, so a ReLU keeps rounding from taking the argument of a root below zero.
-        needs_floor = self.costs.is_layered and not stage.is_identity and enclosed.interval[0] == 0
+        # Where there is no Clip, a ReLU keeps rounding from taking the argument of a root below zero.
+        needs_floor = not self.machine.has("Clip") and not stage.is_identity and enclosed.interval[0] == 0
         if compared := self._compared(stage):
             argument = compared[0]
         else:
             form = self._polynomial(stage.argument, self.effects.allowed_in_argument(k))
-            if not form.terms and not self.costs.is_layered:  # a constant must still have one value for each row
+            if not form.terms and self.machine.finds_cells:  # a constant must still have one value for each row
                 form = form + self.net.neuron(self.leaves[0], shared=False) - self.leaves[0]
             argument = self._pinned(form, "relu" if needs_floor else "identity")
         numbers = range(stage.first_leaf, stage.first_leaf + len(stage.functions))
@@ -116,7 +117,7 @@ class _Assembly:
 
     def _compared(self, stage: Stage) -> list[Linear]:
         """The results of a stage that the order of two inputs decides, where both orders may occur or they may tie."""
-        if self.costs.is_layered or not (found := stage.as_comparison(self.target.variables)):
+        if not self.machine.has("Less") or not (found := stage.as_comparison(self.target.variables)):
             return []
         (j, k), formulas = found
         (least, most), (low, high) = self.ranges[j], self.ranges[k]
@@ -137,7 +138,9 @@ class _Assembly:
         self, stage: Stage, enclosed: StageEnclosure, z: Linear, aims: list[Allowance]
     ) -> tuple[list[Linear], str]:
         are_kinks, is_input = list(map(_is_kink, stage.functions)), z.terms[0][0] < self.target.variables
-        if not all(are_kinks) and (not is_input or self.costs.is_layered):  # a bank clips an inner quantity for itself
+        if not all(are_kinks) and not (
+            is_input and self.machine.has("Clip")
+        ):  # a bank clips an inner quantity for itself
             are_kinks = [False] * len(are_kinks)
         kinks = {k: _as_kink(self.net, function, z) for k, function in enumerate(stage.functions) if are_kinks[k]}
         if all(are_kinks):
@@ -150,7 +153,9 @@ class _Assembly:
             fitter = LocalFitter(atlas, *enclosed.interval, [aims[k] for k in others], 0.0, 0.85)
             fitter.is_continued = self.target.spec.outside == "extrapolate" and is_input
             uses = sum(other.atlas is enclosed.atlas for other in self.superposition.enclosures)
-            fitted = next(filter(None, (fit_cells(fitter, repeated(own, uses)) for own in self.costs.chain())), None)
+            fitted = next(
+                filter(None, (fit_cells(fitter, replace(own, uses=uses)) for own in self.machine.chain())), None
+            )
         if fitted is None:
             part = show(self.superposition.decomposition.meanings[stage.first_leaf], self.target.spec.inputs)
             raise UnmetError(f"the part {part} needs too many cells", hint="narrow the domain, or loosen the tolerance")
@@ -166,7 +171,7 @@ def _finer(a: Allowance, b: Allowance) -> Allowance:
 
 
 def _unscaled(function: Expr) -> tuple[float, Expr]:
-    if function.op == "mul" and len(function.args) == 2 and function.args[0].op == "num":
+    if function.op is MathOp.PRODUCT and len(function.args) == 2 and function.args[0].op is MathOp.NUMBER:
         return as_float(function.args[0].data), function.args[1]
     return 1.0, function
 
@@ -174,14 +179,14 @@ def _unscaled(function: Expr) -> tuple[float, Expr]:
 def _is_kink(function: Expr) -> bool:
     """c·|u| or c·max(u, v), for u and v linear in z."""
     function = _unscaled(function)[1]
-    return function.op in ("abs", "max") and all(arg.degree in (0, 1) for arg in function.args)
+    return function.op in (MathOp.ABS, MathOp.MAX) and all(arg.degree in (0, 1) for arg in function.args)
 
 
 def _as_kink(net: NetworkBuilder, function: Expr, z: Linear) -> Linear:
     """In ReLU neurons."""
     scale, function = _unscaled(function)
     lines = [z * as_float(p[1]) + as_float(p[0]) for p in map(univariate, function.args)]
-    if function.op == "abs":
+    if function.op is MathOp.ABS:
         return (net.neuron(lines[0], activation="relu") + net.neuron(-lines[0], activation="relu")) * scale
     base, other = sorted(lines, key=lambda line: len(line.terms))
     return (net.neuron(other - base, activation="relu") + base) * scale

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qnetc.synthesis.network.ir import Bank, Linear, Network
+from qnetc.synthesis.network.ir import Bank, Linear, Network, Residue
 
 
 def highest_degree(network: Network, is_radial: bool) -> int:
@@ -21,6 +21,8 @@ def highest_degree(network: Network, is_radial: bool) -> int:
                 powers = np.argwhere(table.any(axis=tuple(range(len(node.arguments), table.ndim))))
                 highest = max(highest, own := int(powers.max(initial=0)))
                 degrees.append(min(own, 1))
+        elif isinstance(node, Residue):
+            degrees.append(1)
         else:
             highest = max(highest, own := max(of(node.r) + of(node.g), bool(node.norm) * (2 - is_radial)))
             degrees.append(1 if node.activation in ("sigmoid", "step") else own)

@@ -4,14 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from qnetc.synthesis.network.ir import Bank, Linear, Network
+from qnetc.synthesis.network.ir import Bank, Linear, Network, Residue
 
 _ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "identity": np.positive,
     "relu": lambda z: np.maximum(z, 0),
     "sigmoid": lambda z: 1 / (1 + np.exp(-z)),
     "step": lambda z: (z > 0).astype(z.dtype),
-    "whole": np.trunc,
 }
 
 
@@ -28,10 +27,20 @@ def evaluate(network: Network, x: np.ndarray) -> np.ndarray:
             if isinstance(node, Bank):
                 signals.extend(_bank(node.unfolded(), [signals[k] for k in node.arguments]))
                 continue
+            if isinstance(node, Residue):
+                signals.append(_residue(node, signals[node.argument]))
+                continue
             z = linear(node.r) if node.g is None else linear(node.r) * linear(node.g)
             z = (z + node.norm * squares if node.norm else z) + node.c
             signals.append(_ACTIVATIONS[node.activation](z))
         return np.stack([linear(form) for form in network.outputs], axis=1)
+
+
+def _residue(node: Residue, x: np.ndarray) -> np.ndarray:
+    turns = np.trunc(x * node.scale + node.shift) - node.offset
+    for part in node.parts:
+        x = x - turns * part
+    return x
 
 
 def _bank(bank: Bank, arguments: list[np.ndarray]) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The intermediate representation: a network of quadratic neurons, with sparse weights and shortcuts.
 
-Signals are numbered: first the inputs, then one for each neuron and one for each output of a bank, in order.
+Signals are numbered: first the inputs, then one for each neuron or residue and each output of a bank.
 """
 
 from collections.abc import Iterator
@@ -12,8 +12,7 @@ import numpy as np
 from qnetc.synthesis.network.partition import Locator, Mirror, Partition
 
 # A step is 1 for a positive argument and else 0. That is the difference of two inputs, which are compared exactly.
-# A whole part is rounded towards zero.
-Activation = Literal["identity", "relu", "sigmoid", "step", "whole"]
+Activation = Literal["identity", "relu", "sigmoid", "step"]
 
 
 @dataclass(frozen=True)
@@ -91,6 +90,20 @@ class Bank:
 
 
 @dataclass(frozen=True)
+class Residue:
+    """x - k·c₁ - k·c₂ - …, in that order, for k = trunc(x·scale + shift) - offset. The parts c add up to a period."""
+
+    argument: int
+    scale: float
+    shift: float
+    offset: float
+    parts: tuple[float, ...]
+
+
+Node = Neuron | Bank | Residue
+
+
+@dataclass(frozen=True)
 class NetworkHint:
     """The signals of one stage of a superposition, and the (absolute, relative) error that each result aims at."""
 
@@ -103,11 +116,11 @@ class NetworkHint:
 class Network:
     inputs: int
     dtype: str
-    nodes: tuple[Neuron | Bank, ...]
+    nodes: tuple[Node, ...]
     outputs: tuple[Linear, ...]
     hints: tuple[NetworkHint, ...] = ()
 
-    def numbered(self) -> Iterator[tuple[int, Neuron | Bank]]:
+    def numbered(self) -> Iterator[tuple[int, Node]]:
         """Each node with the number of its first signal."""
         signal = self.inputs
         for node in self.nodes:
@@ -121,7 +134,7 @@ class NetworkBuilder:
     def __init__(self, inputs: int, dtype: str) -> None:
         self.dtype, self._inputs, self._signals = dtype, inputs, inputs
         self._type, self._tiny = np.dtype(dtype).type, float(np.finfo(dtype).tiny)
-        self._nodes: list[Neuron | Bank] = []
+        self._nodes: list[Node] = []
         self._built: dict[Neuron, Linear] = {}
 
     def input(self, k: int) -> Linear:
@@ -166,6 +179,10 @@ class NetworkBuilder:
         signals = tuple(self.named(argument).terms[0][0] for argument in arguments)
         self._nodes.append(Bank(signals, partitions, coefficients, mirror))
         return [self._fresh() for _ in coefficients]
+
+    def residue(self, argument: Linear, scale: float, shift: float, offset: float, *parts: float) -> Linear:
+        self._nodes.append(Residue(self.named(argument).terms[0][0], scale, shift, offset, parts))
+        return self._fresh()
 
     def _fresh(self) -> Linear:
         self._signals += 1

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from qnetc.synthesis.network.ir import Bank, Linear, Network
+from qnetc.synthesis.network.ir import Bank, Linear, Network, Residue
 from qnetc.synthesis.network.partition import Partition
 
-ACTIVATIONS = ("identity", "relu", "sigmoid", "step", "whole")
+ACTIVATIONS = ("identity", "relu", "sigmoid", "step")
 Form = tuple[np.ndarray, np.ndarray]  # sources and their weights
 _FIELDS = ("layer", "activation", "quadratic", "r_bias", "g_bias", "c", "norm")
 
@@ -71,6 +71,11 @@ class Layered:
         for node in network.nodes:
             if isinstance(node, Bank):
                 self._bank(node.unfolded())
+                continue
+            if isinstance(node, Residue):  # only to be counted, as one unit: dense layers cannot truncate
+                row = self._add(1, layer := self._layers[node.argument] + 1, "step")
+                self._connect("r", row, *self.forms[node.argument])
+                self._define((row, np.ones(1)), layer)
                 continue
             layer = 1 + max((self._layers[s] for s, _ in (*node.r.terms, *(node.g.terms if node.g else ()))), default=0)
             own = {"quadratic": node.g is not None, "g_bias": node.g.bias if node.g else 0, "c": node.c}

@@ -1,6 +1,6 @@
 """A network as text, one node to a line."""
 
-from qnetc.synthesis.network.ir import Bank, Linear, Network, Neuron
+from qnetc.synthesis.network.ir import Bank, Linear, Network, Neuron, Residue
 
 
 def describe(network: Network) -> list[str]:
@@ -25,6 +25,8 @@ def describe(network: Network) -> list[str]:
             lines.append(
                 f"{results} = bank({', '.join(map(name, node.arguments))}): {cells} cells of degree {max(node.degrees)}"
             )
+        elif isinstance(node, Residue):
+            lines.append(f"{name(signal)} = {name(node.argument)} less whole periods of {sum(node.parts):.9g}")
         else:
             lines.append(f"{name(signal)} = {neuron(node)}")
     return lines + [f"y{k} = {linear(form)}" for k, form in enumerate(network.outputs)]

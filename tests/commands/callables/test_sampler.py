@@ -10,10 +10,10 @@ from scipy import special
 
 from qnetc.commands.callables.sampler import Sampler
 from qnetc.core.notes import collecting_notes
-from qnetc.core.targets import Target
 from qnetc.errors import InputError, UnmetError
 from qnetc.readers import read_spec
 from qnetc.readers.spec import with_stand_in
+from qnetc.targets import Target
 
 NOISE = np.random.default_rng(0)
 

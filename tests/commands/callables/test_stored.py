@@ -9,8 +9,8 @@ import pytest
 
 import qnetc
 from qnetc.artifact.record import require_record
-from qnetc.core.targets import Target
 from qnetc.errors import InputError
+from qnetc.targets import Target
 
 
 def rippled(x):

@@ -20,11 +20,11 @@ from qnetc.core.formula.resolve import Scope
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.program.trace import Trace
-from qnetc.core.targets import Target
 from qnetc.core.targets.periodic import Period, RoundedCycle
 from qnetc.errors import InputError
 from qnetc.readers import read_spec
 from qnetc.search import prove
+from qnetc.targets import Target
 
 with mpmath.workprec(400):
     TURN = exact(2 * mpmath.pi)

@@ -12,9 +12,9 @@ from qnetc.core.formula.leading_order import Fault
 from qnetc.core.formula.resolve import Scope
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.precision import precision
-from qnetc.core.targets import Target
 from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 from qnetc.readers import read_spec
+from qnetc.targets import Target
 
 
 def beside(formula, anchor=0, digits=60):

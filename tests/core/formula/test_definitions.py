@@ -18,9 +18,9 @@ from qnetc.core.formula.resolve import Scope
 from qnetc.core.notes import collecting_notes
 from qnetc.core.numerics.precision import precision
 from qnetc.core.spec import parse_formula
-from qnetc.core.targets import Target
 from qnetc.errors import InputError, Place
 from qnetc.readers import read_spec
+from qnetc.targets import Target
 
 STEP = "where(y < 1.23, y, 2*y - 1.23 + {})"
 

@@ -9,16 +9,16 @@ import scipy.stats
 import sympy
 from flint import fmpq
 
+from qnetc.core.formula.bounds import bound
 from qnetc.core.formula.expr import walk
-from qnetc.core.formula.leading_order import bound
 from qnetc.core.formula.resolve import Scope
 from qnetc.core.formula.series import Expansion
 from qnetc.core.notes import collecting_notes
 from qnetc.core.numerics.precision import precision
 from qnetc.core.spec import parse_formula
-from qnetc.core.targets import Target
 from qnetc.errors import InputError, Place
 from qnetc.readers import read_spec, read_stored
+from qnetc.targets import Target
 
 X = sympy.Symbol("x")
 GRID = np.r_[np.arange(-10, 11) / 4, -1e-45, 1e-45, np.nextafter(np.float32([1, 1]), np.float32([0, 2]))].astype("f")
@@ -148,5 +148,5 @@ def test_an_interval_that_holds_a_break_has_no_series(text, terms):
 def test_a_near_tie_at_a_point_is_not_taken_for_one():
     root = resolved("floor(sqrt(x) + exp(-exp(-200)))")  # the root leaves it to plain bounds
     with precision(128):
-        ((low, high),) = bound(list(walk([root])), [root], fmpq(0), fmpq(0), fmpq(0), "never")
+        ((low, high),) = bound([root], fmpq(0), fmpq(0), fmpq(0), "never")
     assert low <= 0 <= high

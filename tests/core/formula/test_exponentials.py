@@ -11,8 +11,9 @@ from scipy import special
 
 import qnetc
 from qnetc.core.formula import expr as ex
+from qnetc.core.formula.bounds import bound
 from qnetc.core.formula.exponentials import kept_in_range
-from qnetc.core.formula.leading_order import Fault, bound
+from qnetc.core.formula.leading_order import Fault
 from qnetc.core.formula.resolve import Scope
 from qnetc.core.numerics.precision import precision
 from qnetc.readers import read_spec
@@ -33,7 +34,7 @@ def at(root, point):
     numbers = {ex.variable(k): ex.number(x) for k, x in enumerate(point)}
     roots = ex.substitute([root], numbers)
     with precision(256):
-        return bound(list(ex.walk(roots)), roots, fmpq(0), fmpq(0), fmpq(0), "never")
+        return bound(roots, fmpq(0), fmpq(0), fmpq(0), "never")
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from oracles import cases, judge
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.leading_order import Fault
+from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.formula.series import Expansion
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.targets.univariate.formulas import UnivariateFormulas
@@ -49,10 +50,10 @@ def test_a_branch_follows_the_side_of_the_anchor(formula, low, high):
 
 
 def test_a_series_leaves_open_a_comparison_that_differs_at_the_anchor():
-    condition = ex.Expr("<=", (ex.variable(0),))
-    interval = list(ex.walk([condition])), fmpq(0), fmpq(1), fmpq(0), 4
-    assert Expansion(*interval).values[condition] is None
-    assert Expansion(*interval, punctured=True).values[condition] is False
+    condition = ex.Expr(MathOp.AT_MOST, (ex.variable(0),))
+    interval = [condition], fmpq(0), fmpq(1), fmpq(0), 4
+    assert Expansion(*interval).values[condition].decided is None
+    assert Expansion(*interval, punctured=True).values[condition].decided is False
 
 
 def test_a_branch_that_holds_only_at_the_anchor_is_covered():

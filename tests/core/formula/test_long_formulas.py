@@ -9,9 +9,9 @@ import qnetc
 from qnetc.artifact.record import read_record
 from qnetc.commands.build import compile_target
 from qnetc.core.check import Graph, stages
-from qnetc.core.targets import Target
 from qnetc.readers import read_spec
 from qnetc.search import prove
+from qnetc.targets import Target
 
 BUMPS = " + ".join(f"({(-1) ** k * (k + 1) / 7:.3f})*exp(-((u - {k}/2)**2 + (v - 1)**2)/9)" for k in range(8))
 
@@ -68,5 +68,6 @@ def test_a_repeat_that_differs_is_proved_apart(bumps, op):
 
 
 def test_a_model_of_the_stages_as_written_is_still_proved():
-    target = Target(read_spec(case_of(BUMPS, 0.1).spec))
-    assert qnetc.verify(compile_target(target.as_written([1] * 8), "auto", "kernel")).verdict == "proved"
+    plain = Target(read_spec(case_of(BUMPS, 0.1).spec), rewrites=())
+    assert plain.superposition.decomposition.digests != Target(plain.spec).superposition.decomposition.digests
+    assert qnetc.verify(compile_target(plain, "auto", "kernel")).verdict == "proved"

@@ -10,10 +10,10 @@ from qnetc.core.formula.exact import vanishes
 from qnetc.core.formula.leading_order import Fault
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.precision import precision
-from qnetc.core.targets import Target
 from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 from qnetc.errors import InputError
 from qnetc.readers import read_spec
+from qnetc.targets import Target
 
 
 def target(formula, low, high, dtype="float32"):

@@ -10,9 +10,9 @@ from oracles.functions import BY_NAME
 import qnetc
 from qnetc.core.formula.functions.at_zero import AT_ZERO
 from qnetc.core.numerics.precision import precision
-from qnetc.core.targets import Target
 from qnetc.errors import InputError
 from qnetc.readers import read_spec
+from qnetc.targets import Target
 
 X = sympy.Symbol("x")
 stdtr, voigt, ive = (BY_NAME[name].value for name in ("stdtr", "voigt_profile", "ive"))

@@ -10,10 +10,11 @@ from qnetc.core.check import Graph, Hint, OutOfReachError
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.program.matching import Matching
 from qnetc.core.program.trace import Trace
-from qnetc.core.targets import Allowance, Target
+from qnetc.core.targets import Allowance
 from qnetc.readers import read_spec
 from qnetc.runtime.sessions import onnxruntime_runner, optimized_model
 from qnetc.search import prove
+from qnetc.targets import Target
 
 IDENTITY = {"function": "x", "domain": {"x": [0, 1]}, "tolerance": 1e-4}
 NEEDLE = 0.7071

@@ -13,15 +13,16 @@ from scipy import special
 import qnetc
 from qnetc.core.formula.functions.bivariate import BIVARIATE, Rectangle
 from qnetc.core.numerics import taylor
+from qnetc.core.numerics import taylor_models as tm
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.taylor_models import TaylorArithmetic
-from qnetc.core.targets import Target
-from qnetc.core.targets.coupled import batches, formulas
+from qnetc.core.targets.coupled import formulas
 from qnetc.core.targets.coupled.effort import Effort
 from qnetc.core.targets.coupled.interpolation import Interpolated
 from qnetc.errors import InputError
 from qnetc.readers import read_spec
+from qnetc.targets import Target
 
 SINGLE = FORMATS["float32"]
 KEPLER = "solve(a - e*sin(a) == M, a, -1, 5)"
@@ -133,24 +134,24 @@ def apart(model, t, values):
 @pytest.mark.parametrize(("order", "error"), [(0, 0), (3, 0), (8, 0.01)])
 def test_the_bound_of_a_reciprocal_is_nearly_attained(order, error):
     t, one = np.linspace(-1, 1, 9), np.ones(1)
-    u = batches.truncated(batches.around({0: 4 * one, taylor.monomial([1]): one}, error, SINGLE), order)
-    model = batches.reciprocal(u, order, SINGLE)
+    u = tm.truncated(tm.around({0: 4 * one, taylor.monomial([1]): one}, error, SINGLE), order)
+    model = tm.reciprocal(u, order, SINGLE)
     assert 0.99 * model.error[0] < apart(model, t, 1 / (4 + t - error)) <= model.error[0]
 
 
 @pytest.mark.parametrize(("order", "error"), [(2, 0), (4, 0.01)])
 def test_the_bound_of_a_polynomial_is_nearly_attained(order, error):
     t, one = np.linspace(-1, 1, 9), np.ones(1)
-    s = batches.around({0: one, taylor.monomial([1]): one / 2}, error, SINGLE)
-    model = batches.polynomial_at(np.ones((5, 1)), s, order, SINGLE)
+    s = tm.around({0: one, taylor.monomial([1]): one / 2}, error, SINGLE)
+    model = tm.polynomial_at(np.ones((5, 1)), s, order, SINGLE)
     assert 0.9 * model.error[0] < apart(model, t, np.polyval(np.ones(5), 1 + t / 2 + error)) <= model.error[0]
 
 
 def test_an_interpolant_has_its_error():
     t, one, arithmetic = np.linspace(-1, 1, 33), np.ones(1), TaylorArithmetic(SINGLE, 8)
-    x = batches.sweeping(one / 2, one, 0, SINGLE)
+    x = tm.sweeping(one / 2, one, 0, SINGLE)
     with precision(96):
-        model = Interpolated(BIVARIATE["gammainc"], 4, SINGLE, Effort(1e9)).at(batches.exactly(one / 2), x, arithmetic)
+        model = Interpolated(BIVARIATE["gammainc"], 4, SINGLE, Effort(1e9)).at(tm.exactly(one / 2), x, arithmetic)
     assert 1e-7 < apart(model, t, special.erf(np.sqrt(0.75 + t / 4))) <= model.error[0]
 
 

@@ -8,10 +8,10 @@ import pytest
 import qnetc
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.taylor import Boxes
-from qnetc.core.targets import Target
 from qnetc.core.targets.rounded_radial import RoundedRadial
 from qnetc.errors import InputError
 from qnetc.readers import read_spec
+from qnetc.targets import Target
 
 BOX = {"x": [-1, 1.3], "y": [-1.1, 1]}
 
@@ -60,8 +60,9 @@ def test_a_root_may_end_with_a_radial_domain():
 
 
 def test_a_formula_that_is_not_shown_to_be_defined_says_so():
-    (line,) = target("sqrt(x^2 - 2*x*y + y^2)", BOX).assumptions
-    assert "defined on the whole domain: x^2 - 2*x*y + y^2 is proved only to lie in [-" in line
+    assert not target("sqrt(x^2 - 2*x*y + y^2)", BOX).guesses
+    (line,) = target("sqrt(1 - cos(x)*cos(y) - sin(x)*sin(y))", BOX).guesses
+    assert "is proved only to lie in [" in line and "only seen to stay where its functions are defined" in line
 
 
 def test_what_inf_and_l1_mean_is_stated():

@@ -6,9 +6,9 @@ from flint import ctx
 
 from qnetc.core.numerics import taylor
 from qnetc.core.numerics.taylor import Boxes
-from qnetc.core.targets import Target
 from qnetc.core.targets.kinds import KINDS
 from qnetc.readers import read_spec
+from qnetc.targets import Target
 
 KNOTS = np.linspace(0, 2, 9)
 TABLE = {"samples": {"x": KNOTS.tolist(), "y": (KNOTS**3).tolist()}}

@@ -11,12 +11,13 @@ from qnetc.commands.rounding_floor import require_above_rounding
 from qnetc.core.check.cover import Cover
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.constants import enclose_constant
+from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.formula.polynomials import collapse
 from qnetc.core.progress import OutOfTimeError, within
-from qnetc.core.targets import Target
-from qnetc.core.targets.univariate import formulas as univariate
 from qnetc.errors import InputError, UnmetError
 from qnetc.readers import read_spec
+from qnetc.targets import Target
+from qnetc.targets.univariate import bisection as univariate
 
 LINE, SQUARE = {"x": [0, 1]}, {"x": [0, 1], "y": [0, 1]}
 
@@ -37,7 +38,7 @@ def calls_of(monkeypatch, owner, name):
 
 @pytest.fixture
 def tried(monkeypatch):
-    return calls_of(monkeypatch, univariate.UnivariateFormulas, "_cell")
+    return calls_of(monkeypatch, univariate.Bisection, "_cell")
 
 
 @pytest.mark.parametrize("function", ["x + sin(100000*x)", "sin(1000000*x^3)", "sin(1/(x + 1e-7))"])
@@ -50,7 +51,7 @@ def test_too_many_pieces_are_foreseen(function, tried):
 def test_the_forecast_errs_low(monkeypatch):
     forecasts, original = [], univariate.cells_ahead
     monkeypatch.setattr(univariate, "cells_ahead", lambda *args: forecasts.append(original(*args)) or 10**9)
-    monkeypatch.setattr(univariate.UnivariateFormulas, "_fits", lambda self, a, b: b - a <= 2**-15)
+    monkeypatch.setattr(univariate.Bisection, "_fits", lambda self, a, b: b - a <= 2**-15)
     with pytest.raises(InputError):
         target("x + sin(3000*x)")
     assert 0.7 * 2**15 < forecasts[0] <= 2**15
@@ -85,7 +86,7 @@ def test_a_constant_gets_the_bits_that_it_needs():
 @pytest.mark.parametrize("function", ["a12", "Piecewise((a12 + x, x < 0.31), (pi*a12, True))"])
 def test_an_iterated_polynomial_is_enclosed_without_expanding_it(function):
     found = target(function, {"x": [0.3, 0.32]}, let=chain("3.7*#*(1 - #)", 12))
-    assert max(node.data.degree() for node in ex.walk(collapse(found.formulas)) if node.op == "poly") <= 16
+    assert max(node.data.degree() for node in ex.walk(collapse(found.formulas)) if node.op is MathOp.POLYNOMIAL) <= 16
     points = found.sample_points(50)
     (values,), (doubt,) = found.values(points)
     with mpmath.workprec(200):

@@ -11,10 +11,10 @@ from oracles.emulator import exact
 from scipy.interpolate import Akima1DInterpolator, CubicSpline, PchipInterpolator, interp1d
 
 from qnetc.core.numerics.precision import precision
-from qnetc.core.targets import Target
 from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 from qnetc.errors import InputError
 from qnetc.readers import read_spec
+from qnetc.targets import Target
 
 X, Y = np.array([0, 0.1, 0.25, 0.5, 0.625, 0.8, 0.9, 1]), np.array([3, 3.4, 3.45, 3.47, 2.9, 3.6, 3.6, 4.1])
 SCIPY = {

@@ -11,12 +11,12 @@ from qnetc.commands.obstacles import require_reachable
 from qnetc.core.check.relative import Condition, Mixed
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.taylor import Boxes
-from qnetc.core.targets import Target
 from qnetc.core.targets.atlas import Atlas, Axis
 from qnetc.core.targets.envelope import Envelope
 from qnetc.core.targets.rounded_radial import RoundedRadial
 from qnetc.errors import QnetcError
 from qnetc.readers import read_spec
+from qnetc.targets import Target
 
 SINGLE = FORMATS["float32"]
 SQUARE = {"x": [-2, 2], "y": [-2, 2]}

@@ -79,8 +79,8 @@ def test_a_fault_is_reported_in_the_users_terms(formula, cause):
 
 @pytest.mark.parametrize("make", [long_targets.piecewise, long_targets.kernel_sum])
 def test_the_work_grows_about_linearly(make, monkeypatch):
-    calls, rule, work = [], series.Expansion._rule, []
-    monkeypatch.setattr(series.Expansion, "_rule", lambda *args: calls.append(1) or rule(*args))
+    calls, rule, work = [], series.Expansion.apply, []
+    monkeypatch.setattr(series.Expansion, "apply", lambda *args: calls.append(1) or rule(*args))
     for count in (12, 36):
         judge.target_of(case_of(make(random.Random(0), count)))
         work.append(len(calls))

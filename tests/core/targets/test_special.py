@@ -6,21 +6,19 @@ import mpmath
 import numpy as np
 import pytest
 
-from qnetc.core.formula.resolve import Scope
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.targets import Allowance
-from qnetc.core.targets.domain import real_intervals
-from qnetc.core.targets.kinds import Statement
 from qnetc.core.targets.special import cut_floats
+from qnetc.core.targets.statement import resolved
 from qnetc.readers import read_spec
+from qnetc.targets.guide import Proposals
 
 INF, NAN, FORMAT = np.inf, np.nan, FORMATS["float32"]
 
 
 def cut(function, low="-inf", high="inf"):
     spec = read_spec({"function": function, "domain": {"x": [low, high]}, "outside": "ieee"})
-    scope = Scope.of(spec.inputs, spec.let)
-    statement = Statement(spec, FORMAT, real_intervals(spec, scope, FORMAT), (scope.value(spec.formulas[0]),))
+    statement = resolved(spec, Proposals())[2]
     with np.errstate(all="ignore"):
         return cut_floats(statement, Allowance(0, 1e-6))
 
@@ -38,7 +36,7 @@ def cut(function, low="-inf", high="inf"):
         ("-1/(x - 2)^2", (0, 3), {2: -INF, 2.001: None}),
         ("sin(x)/x", (-1, "inf"), {0: None, INF: 0}),
         ("sin(x)", (0, "inf"), {INF: NAN}),
-        ("atan(log(x))", (1, "inf"), {INF: NAN}),  # its limit is not close enough to be known
+        ("atan(log(x))", (1, "inf"), {INF: np.float32(np.pi / 2)}),
         ("log(x) - log(2*x)", (1, "inf"), {INF: NAN}),  # unbounded terms alone make no infinity
         ("Piecewise((1, x < 0), (2, True))", (-1, 1), {-1e-45: None, 0: None, 1e-45: None}),
         ("x/abs(x)", (-1, 1), {0: NAN, 1e-45: None}),

@@ -3,9 +3,9 @@ import math
 import numpy as np
 import pytest
 
-from qnetc.core.targets import Target
 from qnetc.errors import InputError
 from qnetc.readers import read_spec
+from qnetc.targets import Target
 
 
 def target(formula, domain=(0, 1), kind="function", **keys):

@@ -4,13 +4,12 @@ from scipy import interpolate, special
 
 import qnetc
 from qnetc.backends.c import instruction_sets
-from qnetc.backends.c.costs import KernelCosts
-from qnetc.backends.onnx import costs_for
-from qnetc.core.targets import Target
+from qnetc.backends.machines import VectorLoop, machine_for
 from qnetc.readers import read_spec
-from qnetc.synthesis.fitting import adaptive
-from qnetc.synthesis.methods import candidates
+from qnetc.synthesis.fitting.planner import fit_cells
+from qnetc.synthesis.methods import candidates, cells
 from qnetc.synthesis.network import Locator, Ramp, evaluate
+from qnetc.targets import Target
 
 MIXED = {"abs": 1e-6, "rel": 1e-6}
 
@@ -26,7 +25,7 @@ def spec_of(formula, domain, tolerance=MIXED, **keys):
 
 
 def first_network(spec):
-    return next(candidates(Target(read_spec(spec)), "auto", costs_for("kernel"))).network
+    return next(candidates(Target(read_spec(spec)), "auto", machine_for("kernel"))).network
 
 
 def points(low, high):
@@ -106,13 +105,15 @@ def test_an_even_grid_reads_no_centres_and_holds_at_its_knots(fit_for, holds):
 
 
 def test_the_cells_of_the_plain_graph_stand_by(monkeypatch, holds):
-    monkeypatch.setattr(adaptive, "fit_fused", lambda *_: None)
+    monkeypatch.setattr(
+        cells, "fit_cells", lambda fitter, own, most: None if own.fuses else fit_cells(fitter, own, most)
+    )
     holds(qnetc.build(spec_of("sin(x)", [0, 9]), lowering="kernel"), np.sin, points(0, 9), absolute=1e-6, relative=1e-6)
 
 
 @pytest.mark.parametrize(("name", "held"), [("avx512", 32), ("avx2", 8), ("neon", 8)])
 def test_a_table_costs_more_each_time_that_it_outgrows_its_place(name, held):
-    costs = KernelCosts(instruction_sets.INSTRUCTION_SETS[name], costs_for("fast"))
+    costs = VectorLoop(instructions=instruction_sets.INSTRUCTION_SETS[name])
     sizes = (2, held, held + 1, 1000, 100_000)
     few, full, spilled, near, far = (costs.bank([(Locator((Ramp(0, 1, 0, 1),)), n)], 3, "float32") for n in sizes)
     assert few == full < min(spilled, near) and near < far

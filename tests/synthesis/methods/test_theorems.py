@@ -11,9 +11,8 @@ from onnx import numpy_helper
 
 import qnetc
 from qnetc.artifact.record import require_record
-from qnetc.backends.onnx.costs import GraphCosts
+from qnetc.backends.machines import GraphCosts
 from qnetc.core.check import Graph, regions
-from qnetc.core.targets import Target
 from qnetc.errors import InputError, UnmetError
 from qnetc.readers import read_spec
 from qnetc.search import prove
@@ -21,6 +20,7 @@ from qnetc.synthesis.fitting.polyline import through_tube
 from qnetc.synthesis.methods import candidates
 from qnetc.synthesis.methods.halves import Halves
 from qnetc.synthesis.network import NetworkBuilder, evaluate
+from qnetc.targets import Target
 
 UNIT = [0, 1]
 GAUSSIAN = {"radial": "exp(-r^2)", "domain": {"r": [0, 3]}, "dimension": 20}
@@ -193,7 +193,7 @@ def test_a_fit_does_not_depend_on_the_number_of_threads():
     spec = WAVE | {"tolerance": 0.03, "method": "rbf"}
     script = (
         "from qnetc.synthesis.methods import *; from qnetc.readers import read_spec;"
-        "from qnetc.core.targets import Target; from qnetc.backends.onnx.costs import GraphCosts;"
+        "from qnetc.core.targets import Target; from qnetc.backends.machines import GraphCosts;"
         f"print(next(candidates(Target(read_spec({spec})), 'rbf', GraphCosts())).network.nodes)"
     )
     alone = subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})

@@ -2,7 +2,8 @@ import numpy as np
 import onnx
 import pytest
 
-from qnetc.backends.onnx import LOWERINGS, Guard, simplify
+from qnetc.backends.machines import LOWERINGS, machine_for
+from qnetc.backends.onnx import Guard, simplify
 from qnetc.runtime.sessions import onnxruntime_runner
 from qnetc.synthesis.network import Layered, Linear, Locator, NetworkBuilder, Partition, describe, evaluate
 
@@ -51,7 +52,7 @@ def test_unread_neurons_are_dropped():
 @pytest.mark.parametrize("lowering", LOWERINGS)
 def test_both_lowerings_compute_what_the_evaluator_does(lowering, seed):
     network, x = random_network(seed), np.random.default_rng(seed).uniform(-1, 1, (200, 2))
-    model = LOWERINGS[lowering](simplify(network), UNGUARDED).model
+    model = machine_for(lowering).lower(simplify(network), UNGUARDED).model
     onnx.checker.check_model(model, full_check=True)
     np.testing.assert_allclose(onnxruntime_runner(model)(x), evaluate(network, x), 1e-9, 1e-9)
 
@@ -59,7 +60,7 @@ def test_both_lowerings_compute_what_the_evaluator_does(lowering, seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_the_counts_are_those_of_the_emitted_layers(seed):
     network = simplify(random_network(seed))
-    model = onnx.shape_inference.infer_shapes(LOWERINGS["layers"](network, UNGUARDED).model)
+    model = onnx.shape_inference.infer_shapes(machine_for("layers").lower(network, UNGUARDED).model)
     widths = {value.name: value.type.tensor_type.shape.dim[1].dim_value for value in model.graph.value_info}
     emitted = tuple(widths[node.output[0]] for node in model.graph.node if node.op_type == "Relu")
     assert Layered(network).counts().widths == emitted

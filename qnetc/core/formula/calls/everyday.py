@@ -7,6 +7,8 @@ from typing import NamedTuple
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.angles import angle
 from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.math_ops import COMPARISONS, MathOp
+from qnetc.core.formula.ties import Signs, decide
 from qnetc.core.spec import Syntax
 from qnetc.core.spec.wording import quoted
 from qnetc.errors import InputError
@@ -22,10 +24,10 @@ class Definition(NamedTuple):
 
 
 def where(condition: Expr, value: Expr, otherwise: Expr) -> Expr:
-    if condition.op in ex.COMPARISONS and condition.args[0].op == "num":
+    if condition.op in COMPARISONS and condition.args[0].op is MathOp.NUMBER:
         gap = condition.args[0].data
-        return value if {"<": gap < 0, "<=": gap <= 0, "==": gap == 0}[condition.op] else otherwise
-    return value if condition == ex.TRUE else Expr("if", (condition, value, otherwise))
+        return value if decide(condition, Signs(gap < 0, gap > 0, gap == 0)).may_hold else otherwise
+    return value if condition == ex.TRUE else Expr(MathOp.IF, (condition, value, otherwise))
 
 
 _NORMAL, _Z, _SPREAD = "x loc=0 scale=1", "((x - loc)/scale)", "scale > 0"

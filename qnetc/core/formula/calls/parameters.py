@@ -6,11 +6,12 @@ from functools import lru_cache
 
 from flint import arb, ctx, fmpq
 
-from qnetc.core.formula import expr as ex
+from qnetc.core.formula.bounds import bound
 from qnetc.core.formula.constants import enclose_constant
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.functions import Function, Parameter
-from qnetc.core.formula.leading_order import Fault, bound
+from qnetc.core.formula.leading_order import Fault
+from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.formula.printing import show
 from qnetc.core.numerics.intervals import NAN, ball
 from qnetc.core.numerics.precision import precision
@@ -40,12 +41,8 @@ class _Constant:
 @lru_cache(maxsize=256)
 def _enclosure(constant: Expr, bits: int) -> arb:
     with precision(bits):
-        found = bound(list(ex.walk([constant])), [constant], fmpq(0), fmpq(0), fmpq(0), "never")
+        found = bound([constant], fmpq(0), fmpq(0), fmpq(0), "never")
         return NAN if isinstance(found, Fault) else ball(found[0])
-
-
-def formula_of(parameter: Parameter) -> Expr:
-    return parameter.formula if isinstance(parameter, _Constant) else ex.number(parameter)
 
 
 def constant_parameters(function: Function, given: Sequence[Expr]) -> list[Parameter]:
@@ -63,7 +60,7 @@ def constant_parameters(function: Function, given: Sequence[Expr]) -> list[Param
 def _value(name: str, label: str, parameter: Expr) -> Parameter:
     if parameter.variables:
         raise InputError(f"{label} of {name} must be a constant, but this one depends on a variable")
-    if label == _ORDER and (parameter.op != "num" or abs(parameter.data) > limits.ORDER):
+    if label == _ORDER and (parameter.op is not MathOp.NUMBER or abs(parameter.data) > limits.ORDER):
         raise InputError(f"the order of {name} must be a rational number, within the limit of {limits.ORDER:,}")
     low, high = enclose_constant(parameter)
     return low if low == high else _Constant(parameter)

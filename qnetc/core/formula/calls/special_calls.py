@@ -8,6 +8,7 @@ from qnetc.core.formula import expr as ex
 from qnetc.core.formula.constants import enclose_constant
 from qnetc.core.formula.definedness import restricted
 from qnetc.core.formula.expr import ONE, Expr
+from qnetc.core.formula.math_ops import MathOp
 from qnetc.errors import InputError
 
 Table = Callable[[str, Expr, list[Expr]], Expr]  # a call, from a row's name, the argument and the parameters
@@ -25,8 +26,8 @@ def _ive(table: Table, n: Expr, x: Expr) -> Expr:
     if n.data.q != 1:
         return right
     if n.data.p % 2 == 0:
-        return table("besseli_scaled", Expr("abs", (x,)), [n])
-    return Expr("if", (Expr("<=", (-x,)), right, -table("besseli_scaled", -x, [n])))
+        return table("besseli_scaled", Expr(MathOp.ABS, (x,)), [n])
+    return Expr(MathOp.IF, (Expr(MathOp.AT_MOST, (-x,)), right, -table("besseli_scaled", -x, [n])))
 
 
 def _lowergamma(table: Table, a: Expr, x: Expr) -> Expr:
@@ -34,7 +35,7 @@ def _lowergamma(table: Table, a: Expr, x: Expr) -> Expr:
 
 
 def _uppergamma(table: Table, a: Expr, x: Expr) -> Expr:
-    if a.op != "num" or a.data > 0:
+    if a.op is not MathOp.NUMBER or a.data > 0:
         return table("gammaincc", x, [a]) * ex.call("gamma", a)
     # Γ(a, x) = xᵃ E₁₋ₐ(x) (DLMF 8.19.1)
     integral = table("expint", x, [ONE - a])
@@ -62,7 +63,7 @@ def _beta_integral(table: Table, a: Expr, b: Expr, start: Expr, end: Expr) -> Ex
 def _hurwitz(table: Table, x: Expr, q: Expr) -> Expr:
     if q == ONE:
         return table("zeta", x, [])
-    if q.variables and x.op == "num" and x.data.q == 1 and x.data >= 2:
+    if q.variables and x.op is MathOp.NUMBER and x.data.q == 1 and x.data >= 2:
         # ψ⁽ⁿ⁾(q) = (-1)ⁿ⁺¹ n! ζ(n + 1, q) (DLMF 25.11.12)
         return table("polygamma", q, [x - ONE]) * ex.number((-1) ** int(x.data.p % 2)) / ex.call("gamma", x)
     if not q.variables and 0 < enclose_constant(q)[0] < 1:

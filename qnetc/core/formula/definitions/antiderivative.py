@@ -8,20 +8,21 @@ from flint import arb, fmpq
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.defined import Definition
 from qnetc.core.formula.definitions import rewriting
-from qnetc.core.formula.definitions.contract import Analytic, Failure, Series, Stretch
+from qnetc.core.formula.definitions.contract import Analytic, Clip, Failure, Series, Stretch
 from qnetc.core.formula.definitions.ends import plain_integral
 from qnetc.core.formula.definitions.quadrature import Integrand, Quadrature
-from qnetc.core.formula.definitions.ranges import Limits, Range, bits_for, working
+from qnetc.core.formula.definitions.ranges import Limits, Range, bits_for, lacks_integrand, working
 from qnetc.core.formula.definitions.slices import (
     bounds_of,
     in_one_variable,
-    leading_orders,
+    orders_on,
     quick_series,
     series_of,
     simpler_end,
 )
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.leading_order import Fault
+from qnetc.core.formula.math_ops import TIES, MathOp
 from qnetc.core.numerics.intervals import ZERO, Interval, ball, ends, rational_ends, within
 from qnetc.core.numerics.power_series import differentiated, integrated, product
 from qnetc.core.numerics.precision import precision
@@ -62,16 +63,19 @@ class Antiderivative(Analytic):
             return None
         return Series(integrated(value + slope[0] * within(arb(stretch[1] - middle)), slope)[:terms], branches)
 
-    def bounds(self, stretch: Stretch, clip: str) -> Interval | Failure:
+    def bounds(self, stretch: Stretch, clip: Clip) -> Interval | Failure:
         value = self._value(stretch, clip, self._definition.bits)
         return value if isinstance(value, Failure) else ends(value)
 
-    def _value(self, stretch: Stretch, clip: str, bits: int) -> arb | Failure:
+    def _value(self, stretch: Stretch, clip: Clip, bits: int) -> arb | Failure:
         """Between the first finite ends of the limits' ranges, and a share of each of those ranges."""
         ranges = [_range_of(limit, stretch, clip) if limit else None for limit in self._limits]
         if any(limit and not found for limit, found in zip(self._limits, ranges, strict=True)):
             return Failure("doubtful", "has a limit with no finite value", "narrow the domain to leave that out")
         low, high = (next(end for end in found if end is not None) if found else None for found in ranges)
+        is_empty = low is not None and ranges[0] == ranges[1] == (low, low)
+        if is_empty and (failure := lacks_integrand(self._definition, stretch)):
+            return failure
         is_reversed = low is not None and high is not None and low > high
         with precision(working(bits)):
             total = self._between(*((high, low) if is_reversed else (low, high)), bits)
@@ -127,18 +131,18 @@ def _holds(outer: Limits, inner: Limits) -> bool:
     return is_below and (outer[1] is None or inner[1] is not None and inner[1] <= outer[1])
 
 
-def _range_of(limit: Expr, stretch: Stretch, clip: str) -> Limits | None:
+def _range_of(limit: Expr, stretch: Stretch, clip: Clip) -> Limits | None:
     """It may run to infinity beside an end of the stretch, as 1/x does."""
-    if limit.op == "num":
+    if limit.op is MathOp.NUMBER:
         return limit.data, limit.data
-    if limit.op == "poly" and limit.degree == 1:
+    if limit.op is MathOp.POLYNOMIAL and limit.degree == 1:
         return min(map(limit.data, stretch)), max(map(limit.data, stretch))
     found = bounds_of(limit, stretch, clip)
     if not isinstance(found, Fault):
         return rational_ends(found)
-    if found.kind != "unbounded" or stretch[0] == stretch[1] or any(n.op in ex.TIES for n in ex.walk([limit])):
+    if found.kind != "unbounded" or stretch[0] == stretch[1] or any(n.op in TIES for n in ex.walk([limit])):
         return None
-    orders = leading_orders([limit], stretch, simpler_end(stretch))
+    orders = orders_on([limit], stretch, simpler_end(stretch))
     if isinstance(value := orders.values[limit], Fault):
         return None
     low, high = (rational_ends((end, end)) for end in orders.plain(value))

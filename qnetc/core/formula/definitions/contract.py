@@ -1,13 +1,15 @@
 """What `Expansion` and `LeadingOrders` ask of a defined function."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from flint import arb, arb_poly, fmpq
 
 from qnetc.core.numerics.intervals import ZERO, Interval, within
 
 Stretch = tuple[fmpq, fmpq]  # closed, and perhaps a single point
+Clip = Literal["never", "partly", "always"]  # see `LeadingOrders`
+FaultKind = Literal["undefined", "doubtful", "unbounded", "tied", "unsettled"]  # see `Fault`
 LONG = 8  # a series of more terms is for a cell's polynomial, and is worth more work than plain bounds are
 CANCELLING = 512  # a caller that asks for such a series with this many bits has seen its terms cancel
 
@@ -20,7 +22,7 @@ class Series(NamedTuple):
 class Failure(NamedTuple):
     """`kind` is that of a `Fault`. `reason` completes "solve(...) ... at x = 1"."""
 
-    kind: str
+    kind: FaultKind
     reason: str
     hint: str = ""
 
@@ -47,7 +49,7 @@ class Approximation(NamedTuple):
 
 class Defined(ABC):
     @abstractmethod
-    def bounds(self, stretch: Stretch, clip: str) -> Interval | Failure:
+    def bounds(self, stretch: Stretch, clip: Clip) -> Interval | Failure:
         """Of the values on the stretch. `clip` is as for `LeadingOrders`."""
 
     @abstractmethod

@@ -9,10 +9,11 @@ from qnetc.core.formula import expr as ex
 from qnetc.core.formula.defined import BOUND
 from qnetc.core.formula.definitions.contract import Stretch
 from qnetc.core.formula.definitions.rewriting import factors_of, is_exp
-from qnetc.core.formula.definitions.slices import bounds_of, leading_orders, slope_of
+from qnetc.core.formula.definitions.slices import bounds_of, orders_on, slope_of
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.functions import FUNCTIONS
 from qnetc.core.formula.leading_order import Fault, LeadingOrders, LeadingTerm
+from qnetc.core.formula.math_ops import DEFINED, MathOp
 from qnetc.core.numerics.intervals import (
     EVERYTHING,
     INF,
@@ -38,7 +39,7 @@ _HALF = ex.number(fmpq(1, 2))
 def plain_integral(formula: Expr, piece: Stretch, anchor: fmpq) -> Interval | Fault:
     """Of a formula in variable 0, which may hold `held` nodes. The anchor is an end of the piece."""
     (formula,) = ex.fold([formula], _with_powers)
-    value = leading_orders([formula], piece, anchor).values[formula]
+    value = orders_on([formula], piece, anchor).values[formula]
     if isinstance(value, Fault):
         return _of_decay(formula, piece, anchor) or value
     if value.order > -1 and is_bounded(value.interval):
@@ -53,7 +54,7 @@ def _with_powers(node: Expr, args: list[Expr]) -> Expr:
     node = ex.rebuild(node, args)
     factors = factors_of(node.args[0]) if is_exp(node) else []
     moving = [factor for factor in factors if factor.variables]
-    if len(moving) != 1 or moving[0].op != "call" or moving[0].data[0] != "log":
+    if len(moving) != 1 or moving[0].function != "log":
         return node
     c = ex.multiply(factor for factor in factors if not factor.variables)
     found = bounds_of(c, (fmpq(0), fmpq(0)))
@@ -75,12 +76,12 @@ def _of_decay(formula: Expr, piece: Stretch, anchor: fmpq) -> Interval | None:
     """Where exponentials vanish faster than any power. As dd = dτ/τ² ≤ w²dτ, the integral is in size·[0, w²/|ρ|]."""
     (formula,) = ex.fold([formula], _in_exponentials)
     exponents = [node.args[0] for node in ex.walk([formula]) if is_exp(node) and node.variables]
-    if not exponents or any(ex.may_jump(node) or node.op in ex.DEFINED for node in ex.walk(exponents)):
+    if not exponents or any(ex.may_jump(node) or node.op in DEFINED for node in ex.walk(exponents)):
         return None
     far, width = sum(piece) - anchor, arb(piece[1] - piece[0])
     stretch = ex.number(-1 if far > anchor else 1) * ex.power(BOUND - ex.number(anchor), 2)  # dt/dτ
     slopes = {u: stretch * slope_of(u, 0) for u in exponents}
-    orders = leading_orders([formula, *slopes.values()], piece, anchor)
+    orders = orders_on([formula, *slopes.values()], piece, anchor)
 
     def rule(node: Expr, args: list[_Growth | None]) -> _Growth | None:
         if is_exp(node) and node.variables:
@@ -101,19 +102,19 @@ def _of_decay(formula: Expr, piece: Stretch, anchor: fmpq) -> Interval | None:
 
 
 def _in_exponentials(node: Expr, args: list[Expr]) -> Expr:
-    if node.op == "call" and node.variables:
+    if node.op is MathOp.CALL and node.variables:
         up, down = ex.call("exp", args[0]), ex.call("exp", -args[0])
-        match node.data[0]:
+        match node.function:
             case "expm1":
                 return up - ex.ONE
             case "sigmoid":
                 return ex.ONE / (ex.ONE + down)
             case "besselk":
-                return ex.call("besselk_scaled", args[0], *node.data[1:]) * down
+                return ex.call("besselk_scaled", args[0], *node.data.parameters) * down
             case "erfc":
                 return ex.call("erfcx", args[0]) * ex.call("exp", -ex.power(args[0], 2))
             case "cosh" | "sinh":
-                return _HALF * (up + down if node.data[0] == "cosh" else up - down)
+                return _HALF * (up + down if node.function == "cosh" else up - down)
     return ex.rebuild(node, args)
 
 
@@ -129,20 +130,21 @@ def _of_power(orders: LeadingOrders, node: Expr) -> _Growth | None:
 def _combined(node: Expr, args: list[_Growth]) -> _Growth | None:
     size, rate = args[0]
     match node.op:
-        case "mul":
+        case MathOp.PRODUCT:
             return _Growth(reduce(times, (a.size for a in args)), reduce(plus, (a.rate for a in args)))
-        case "inv" if size[0] > 0 or size[1] < 0:
+        case MathOp.RECIPROCAL if size[0] > 0 or size[1] < 0:
             return _Growth(reciprocal(size), mirrored(rate))
-        case "abs":
+        case MathOp.ABS:
             return _Growth(magnitudes(*size), rate)
-        case "pow":
-            low, high = size if node.data % 2 else magnitudes(*size)
-            return _Growth((raised(low, node.data)[0], raised(high, node.data)[1]), _scaled(rate, node.data))
-        case "call" if node.data[0] == "power" and size[0] >= 0:
-            return _Growth(FUNCTIONS["power"].bounds(*size, node.data[1]), _scaled(rate, node.data[1]))
-        case "call" if node.data[0] == "log1p" and size[0] >= 0:  # 0 ≤ log(1 + v) ≤ v
+        case MathOp.POWER:
+            return _Growth(raised(size, node.data), _scaled(rate, node.data))
+        case MathOp.CALL if node.function == "power" and size[0] >= 0:
+            return _Growth(
+                FUNCTIONS["power"].bounds(*size, node.data.parameters[0]), _scaled(rate, node.data.parameters[0])
+            )
+        case MathOp.CALL if node.function == "log1p" and size[0] >= 0:  # 0 ≤ log(1 + v) ≤ v
             return _Growth(times(size, _SHARE), rate)
-        case "add":
+        case MathOp.SUM:
             # Taking out a rate that is not below a term's own leaves a factor in [0, 1] on that term.
             first, *others = sorted(args, key=lambda arg: arg.rate[0], reverse=True)
             rest = reduce(plus, (times(arg.size, _SHARE) for arg in others))

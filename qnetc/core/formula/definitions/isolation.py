@@ -4,8 +4,8 @@ The bracket is cut into pieces on which the body keeps a sign, or is continuous 
 that join make a run. A run holds one solution if the body's signs at its ends differ, and none otherwise.
 
 Published branches, such as a thermocouple's, miss each other by the rounding of their coefficients. So pieces also
-join across a jump that is worth less than a millionth of the unknown. A solution is then any point at which the body
-changes sign.
+join across a jump, if on each side the body moves by more than the jump within a millionth of the unknown. A solution
+is a point at which the body changes sign. Should there be two, both lie within that millionth of the jump.
 """
 
 from itertools import pairwise
@@ -14,7 +14,7 @@ from typing import NamedTuple
 from flint import fmpq
 
 from qnetc.core.formula import expr as ex
-from qnetc.core.formula.definitions.contract import Failure, Stretch
+from qnetc.core.formula.definitions.contract import Clip, Failure, Stretch
 from qnetc.core.formula.definitions.rewriting import at
 from qnetc.core.formula.definitions.slices import (
     Body,
@@ -23,22 +23,31 @@ from qnetc.core.formula.definitions.slices import (
     in_one_variable,
     knots_of,
     knots_within,
-    leading_orders,
-    nodes_of,
+    orders_on,
     simpler_end,
 )
 from qnetc.core.formula.expr import Expr
-from qnetc.core.formula.leading_order import Fault, LeadingOrders, LeadingTerm
+from qnetc.core.formula.leading_order import LIMIT_WIDTH, Fault, LeadingOrders, LeadingTerm
+from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.formula.series import Expansion, Local
 from qnetc.core.notes import note
 from qnetc.core.numerics.intervals import EVERYTHING, ZERO, Interval, ball, exact_ends, meet, mirrored, plus
 from qnetc.core.progress import require_time_left
 from qnetc.errors import InputError
 
-_HAIR = fmpq(1, 2**4096)
 _SEAM = fmpq(1, 10**6)
 _MOST_PIECES, _DEEPEST = 2000, 150
-_CONTINUOUS = ("add", "mul", "pow", "inv", "poly", "call", "abs", "max", "given")
+_CONTINUOUS = (
+    MathOp.SUM,
+    MathOp.PRODUCT,
+    MathOp.POWER,
+    MathOp.RECIPROCAL,
+    MathOp.POLYNOMIAL,
+    MathOp.CALL,
+    MathOp.ABS,
+    MathOp.MAX,
+    MathOp.GIVEN,
+)
 
 
 class Run(NamedTuple):
@@ -56,7 +65,7 @@ class Equation:
     """body = moving + still, where only the first holds the unknown. What is found of it often serves any argument."""
 
     def __init__(self, body: Body, slope: Expr, bracket: Stretch, name: str) -> None:
-        terms = body.formula.args if body.formula.op == "add" else (body.formula,)
+        terms = body.formula.args if body.formula.op is MathOp.SUM else (body.formula,)
         self.body, self.bracket, self._name = body, bracket, name
         self._moving = Body(ex.add(term for term in terms if 0 in term.variables))
         self._still = in_one_variable(ex.add(term for term in terms if 0 not in term.variables))
@@ -68,7 +77,7 @@ class Equation:
         self._proved: list[tuple[Stretch, Run]] = []
         self._needed = 0  # the most pieces that a single point took
 
-    def isolate(self, stretch: Stretch, clip: str) -> Run | Failure:
+    def isolate(self, stretch: Stretch, clip: Clip) -> Run | Failure:
         """The run that holds the solution. With `clip`, a bracket that is one run may also miss it."""
         for known, run in self._proved:
             if known[0] <= stretch[0] and stretch[1] <= known[1]:
@@ -117,7 +126,7 @@ class Equation:
             (piece, depth), count = pending.pop(), count + 1
             found = self._monotone(moving, slope, piece)
             if not found.run.way:
-                orders = leading_orders([moving], piece, simpler_end(piece))
+                orders = orders_on([moving], piece, simpler_end(piece))
                 value = orders.values[moving]
                 low, high = EVERYTHING if isinstance(value, Fault) else plus(orders.plain(value), still)
                 if isinstance(value, Fault) and value.kind == "undefined":
@@ -149,11 +158,11 @@ class Equation:
         if isinstance(slope, Fault):
             return _Piece(Run(*piece, 0))
         if (key := (moving * slope, piece)) not in self._pieces:
-            orders = leading_orders([moving, slope], piece, simpler_end(piece))
+            orders = orders_on([moving, slope], piece, simpler_end(piece))
             value, way = orders.values[slope], 0
             if isinstance(value, LeadingTerm) and _is_continuous(orders, moving):
                 way = 1 if value.interval[0] > 0 else -1 if value.interval[1] < 0 else 0
-            is_analytic = orders.expansion.regular(orders.expansion.values[moving]) is not None
+            is_analytic = orders.expansion.of(moving) is not None
             self._pieces[key] = _Piece(Run(*piece, way), is_analytic)
         return self._pieces[key]
 
@@ -162,8 +171,10 @@ class Equation:
         if left.is_analytic and right.is_analytic and _is_analytic_at(moving, y):
             return True
         before, after = (ball(self._limit(moving, y, side)) for side in (-1, 1))
-        beyond = ball(self._limit(moving, min(y + _SEAM * max(abs(y), min(1, high - low)), right.run.high), -1))
-        if not abs(after - before) < abs(beyond - after):
+        seam = _SEAM * max(abs(y), min(1, high - low))
+        behind = ball(self._limit(moving, max(y - seam, left.run.low), 1))
+        beyond = ball(self._limit(moving, min(y + seam, right.run.high), -1))
+        if not abs(after - before) < abs(beyond - after).min(abs(before - behind)):
             return False
         if not after.overlaps(before):
             size = abs(after - before).str(2, radius=False)
@@ -172,8 +183,8 @@ class Equation:
 
     def _limit(self, moving: Expr, y: fmpq, side: int) -> Interval:
         if (key := (moving, y, side)) not in self._limits:
-            orders = leading_orders([moving], (y, y + _HAIR) if side > 0 else (y - _HAIR, y), y)
-            value, local = orders.values[moving], orders.expansion.regular(orders.expansion.values[moving])
+            orders = orders_on([moving], (y, y + LIMIT_WIDTH) if side > 0 else (y - LIMIT_WIDTH, y), y)
+            value, local = orders.values[moving], orders.expansion.of(moving)
             if local:
                 self._limits[key] = exact_ends(local.point[0])
             elif isinstance(value, Fault):
@@ -202,8 +213,8 @@ class Equation:
 
 
 def _is_analytic_at(formula: Expr, y: fmpq) -> bool:
-    expansion = Expansion(nodes_of(formula), y - _HAIR, y + _HAIR, y, 8)
-    return expansion.regular(expansion.values[formula]) is not None
+    expansion = Expansion([formula], y - LIMIT_WIDTH, y + LIMIT_WIDTH, y, 8)
+    return expansion.of(formula) is not None
 
 
 def _is_continuous(orders: LeadingOrders, root: Expr) -> bool:
@@ -216,11 +227,11 @@ def _is_continuous(orders: LeadingOrders, root: Expr) -> bool:
         seen.add(node)
         if isinstance(orders.values[node], Fault):
             return False
-        if node.op == "if" and isinstance(holds := orders.truths[node.args[0]], bool):
+        if node.op is MathOp.IF and (holds := orders.truths[node.args[0]].decided) is not None:
             pending.append(node.args[1 if holds else 2])
-        elif node.op == "if" and not node.args[0].variables:
+        elif node.op is MathOp.IF and not node.args[0].variables:
             pending += node.args[1:]
-        elif node.op in _CONTINUOUS or (node.op == "lookup" and not ex.may_jump(node)):
+        elif node.op in _CONTINUOUS or (node.op is MathOp.TABLE and not ex.may_jump(node)):
             pending += node.args
         elif node.variables:
             return False

@@ -5,9 +5,10 @@ from qnetc.core.formula.definitions.antiderivative import Antiderivative
 from qnetc.core.formula.definitions.contract import Defined
 from qnetc.core.formula.definitions.parametric import Parametric
 from qnetc.core.formula.definitions.solution import Solution
+from qnetc.core.formula.math_ops import MathOp
 
 
-def function_of(op: str, definition: Definition) -> Defined:
-    if op == "solve":
+def enclosure_of(op: MathOp, definition: Definition) -> Defined:
+    if op is MathOp.SOLVE:
         return Solution(definition)
     return Parametric(definition) if definition.has_parameter or definition.is_constant else Antiderivative(definition)

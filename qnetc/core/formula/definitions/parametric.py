@@ -9,16 +9,17 @@ from flint import fmpq
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.defined import Definition
 from qnetc.core.formula.definitions import rewriting
-from qnetc.core.formula.definitions.contract import LONG, Approximation, Defined, Failure, Series, Stretch
+from qnetc.core.formula.definitions.contract import LONG, Approximation, Clip, Defined, Failure, Series, Stretch
 from qnetc.core.formula.definitions.quadrature import Cover, Quadrature
-from qnetc.core.formula.definitions.ranges import Range, bits_for, working
+from qnetc.core.formula.definitions.ranges import Range, bits_for, lacks_integrand, working
 from qnetc.core.formula.definitions.slices import bounds_of, in_one_variable
+from qnetc.core.formula.math_ops import TESTS, MathOp
 from qnetc.core.formula.series import Expansion
+from qnetc.core.formula.ties import Truth
 from qnetc.core.numerics.intervals import ZERO, Interval, ends
 from qnetc.core.numerics.precision import precision
 from qnetc.errors import InputError
 
-_SWITCHES = ("abs", "max", "lookup", *ex.TIES)
 _HALVINGS = 12
 
 
@@ -36,7 +37,7 @@ class Parametric(Defined):
         is_reversed = low is not None and high is not None and low > high
         is_moved, self._scale = (offset, scale) != (ex.ZERO, ex.ONE), in_one_variable(scale)
         body = (rewriting.separated(body, low, high) if is_moved else body) * (-scale if is_reversed else scale)
-        switches = [node for node in ex.walk([body]) if node.op in _SWITCHES and 1 in node.variables]
+        switches = [node for node in ex.walk([body]) if node.op in TESTS and 1 in node.variables]
         if any(0 in node.variables for node in switches):
             cause = "this integrand has kinks or jumps that move between the limits, and cannot be followed"
             raise InputError(cause, hint="split the integral there, as in integrate(f, (t, 0, x)) + ...")
@@ -49,9 +50,9 @@ class Parametric(Defined):
         self._tiles: list[_Tile] = []
         self._refused: set[tuple[Stretch, int]] = set()
 
-    def bounds(self, stretch: Stretch, clip: str) -> Interval | Failure:
+    def bounds(self, stretch: Stretch, clip: Clip) -> Interval | Failure:
         if self._is_empty(stretch):
-            return ZERO, ZERO
+            return lacks_integrand(self._definition, stretch) or (ZERO, ZERO)
         if stretch not in self._values:
             bits, width = self._definition.bits, stretch[1] - stretch[0]
             if width:  # more bits than the stretch leaves would be wasted
@@ -66,16 +67,16 @@ class Parametric(Defined):
 
     def _is_empty(self, stretch: Stretch) -> bool:
         """Whether the limits meet: by their values, or since their branches lead to one formula."""
-        if bounds_of(self._scale, stretch) == (ZERO, ZERO):
+        if not self._whole or bounds_of(self._scale, stretch) == (ZERO, ZERO):
             return True
-        if len(self._limits) < 2 or not any(limit.op == "if" for limit in self._limits):
+        if len(self._limits) < 2 or not any(limit.op is MathOp.IF for limit in self._limits):
             return False
-        expansion, found = Expansion(list(ex.walk(self._limits)), *stretch, sum(stretch) / 2, 3), []
+        expansion, found = Expansion(self._limits, *stretch, sum(stretch) / 2, 3), []
         for limit in self._limits:
             while limit in expansion.taken:
                 limit = expansion.taken[limit]
             found.append(limit)
-        return found[0] == found[1] and expansion.regular(expansion.values[self._limits[0]]) is not None
+        return found[0] == found[1] and expansion.of(self._limits[0]) is not None
 
     def _cover(self, quadrature: Quadrature) -> Cover | Failure:
         """From the panels of the latest point. They only ever split, so now and then it starts afresh."""
@@ -88,7 +89,7 @@ class Parametric(Defined):
 
     def expand(self, at: Stretch, around: Stretch, terms: int) -> tuple[Series, Series] | None:
         if around[0] < around[1] and self._is_empty(around):
-            return Series([ZERO] * terms), Series([ZERO] * terms)
+            return None if lacks_integrand(self._definition, around) else (Series([ZERO] * terms),) * 2
         tile = self._tile(around, bits_for(self._definition, terms), terms > LONG or self._definition.is_inner)
         return tile and tile.result.expand(tile.stretch, at, around, terms)
 
@@ -122,8 +123,9 @@ class Parametric(Defined):
             yield around
 
     def _keeps_branches(self, stretch: Stretch) -> bool:
-        expansion = Expansion(list(ex.walk(self._switches)), *stretch, sum(stretch) / 2, 3)
-        return all(expansion.values[node] is not None for node in self._switches)
+        expansion = Expansion(self._switches, *stretch, sum(stretch) / 2, 3)
+        values = map(expansion.values.get, self._switches)
+        return all(found.decided is not None if isinstance(found, Truth) else found for found in values)
 
     def _polynomial(self, stretch: Stretch, bits: int) -> Approximation | None:
         """The body must keep to its branches on the stretch, or the slope of a plain panel would miss a jump."""

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from flint import arb, arb_series, ctx, fmpq
 
-from qnetc.core.formula.definitions.contract import Approximation, Failure, Stretch
+from qnetc.core.formula.definitions.contract import Approximation, Failure, FaultKind, Stretch
 from qnetc.core.formula.definitions.ends import plain_integral
 from qnetc.core.formula.definitions.rewriting import damped
 from qnetc.core.formula.definitions.slices import (
@@ -23,7 +23,6 @@ from qnetc.core.formula.definitions.slices import (
     halves,
     in_one_variable,
     is_vast,
-    nodes_of,
     series_of,
     simpler_end,
     slope_of,
@@ -63,10 +62,10 @@ class Integrand:
         total = arb_series([], prec=terms)
         for weight, values in _nodes(self.written, piece, n, ctx.prec):
             own = {part: arb_series([value], prec=terms) for part, value in (values or {}).items()}
-            found = None if values is None else self.written.circuit.run(own | argument, terms, True, [])
+            found = None if values is None else self.written.circuit.along(own | argument, terms, True)
             if found is None:
                 return None
-            total += found * weight
+            total += arb_series(found.terms, prec=terms) * weight
         return total if all(map(arb.is_finite, total.coeffs())) else None
 
 
@@ -192,7 +191,7 @@ class Quadrature:
 
     def _failure(self, panel: _Panel) -> Failure:
         integrand, piece = panel.place
-        lost = "unsettled" if self._stretch[0] == self._stretch[1] else "doubtful"
+        lost: FaultKind = "unsettled" if self._stretch[0] == self._stretch[1] else "doubtful"
         is_undefined = isinstance(panel.plain, Fault) and panel.plain.kind == "undefined"
         t = sum(piece) / 2 if is_undefined else simpler_end(piece)
         if integrand.is_tail and t == 0:
@@ -226,8 +225,8 @@ class Quadrature:
             centre = body.rough_series(0, (middle, middle), (sum(self._stretch) / 2,) * 2, 1)
             return self._smooth(place, rough, centre[0] if centre else ZERO, rough[0])
         for anchor, spare in ((middle, 0), (simpler_end(piece), _SPARE_TERMS))[body.is_plain :]:
-            expansion = Expansion(nodes_of(formula), *piece, anchor, terms + spare, punctured=bool(spare))
-            local = expansion.regular(expansion.values[formula])
+            expansion = Expansion([formula], *piece, anchor, terms + spare, punctured=bool(spare))
+            local = expansion.of(formula)
             if local and local.point[0].is_finite() and (whole := expansion.range(local)).is_finite():
                 return self._smooth(place, coefficients(local.ball)[:terms], local.point[0], whole)
         return None

@@ -4,12 +4,14 @@ from itertools import pairwise
 
 from flint import ctx, fmpq
 
-from qnetc.core.formula.defined import Definition
+from qnetc.core.formula.bounds import SIDES
+from qnetc.core.formula.defined import BOUND, Definition
 from qnetc.core.formula.definitions import rewriting
-from qnetc.core.formula.definitions.contract import CANCELLING, LONG
+from qnetc.core.formula.definitions.contract import CANCELLING, LONG, Failure, Stretch
 from qnetc.core.formula.definitions.quadrature import Integrand, Place
-from qnetc.core.formula.definitions.slices import knots_within
+from qnetc.core.formula.definitions.slices import Body, knots_within
 from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.leading_order import Fault, beside
 
 Limits = tuple[fmpq | None, fmpq | None]  # None is infinite
 _FAR = fmpq(64)  # beyond this, an infinite range is in the reciprocal of the variable
@@ -21,6 +23,25 @@ def bits_for(definition: Definition, terms: int) -> int:
 
 def working(bits: int) -> int:
     return bits + 80
+
+
+def lacks_integrand(definition: Definition, stretch: Stretch) -> Failure | None:
+    """For an integral whose limits meet on the stretch. It is 0 only if the integrand is defined beside that limit."""
+    limit = definition.low or definition.high
+    if definition.is_split or not limit:
+        return None
+    body, faults = Body(rewriting.at(definition.body, limit + BOUND)).along(0, stretch), []
+    for side in SIDES:
+        found = body if isinstance(body, Fault) else beside([body], fmpq(0), side).values[body]
+        if not isinstance(found, Fault) or found.kind == "unbounded":
+            return None
+        faults.append(found.kind)
+    if faults == ["undefined", "undefined"]:
+        return Failure(
+            "undefined", "has an integrand that is undefined at its limits,", "change the limits or the domain"
+        )
+    is_limit = stretch[0] == stretch[1] and not definition.is_constant  # of the integrals beside this one point
+    return None if is_limit else Failure("doubtful", "may have no integrand at its limits,", "narrow the domain")
 
 
 class Range:

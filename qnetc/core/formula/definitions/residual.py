@@ -9,7 +9,7 @@ from flint import arb, arb_poly, fmpq, fmpq_poly
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.defined import BOUND
 from qnetc.core.formula.definitions.contract import Approximation, Stretch
-from qnetc.core.formula.definitions.slices import ARGUMENT, Held, slope_of
+from qnetc.core.formula.definitions.slices import ARGUMENT, slope_of
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.series import Expansion
 from qnetc.core.numerics.intervals import NAN, ends, within
@@ -28,7 +28,7 @@ class Residual:
 
         def near(radius: arb) -> list[Expr]:
             """The parts, in the distance from the middle, at any one distance from p up to the radius."""
-            y = ex.polynomial(p, BOUND) + Expr("held", data=Held(BOUND, ends(within(radius))))
+            y = ex.polynomial(p, BOUND) + ex.held(BOUND, ends(within(radius)))
             return ex.substitute(self._parts, {BOUND: y, ARGUMENT: x})
 
         radius = (abs(values) * arb(2) ** -bits).upper()
@@ -48,9 +48,9 @@ class Residual:
 
 def _ranges(formulas: list[Expr], reach: fmpq, terms: int) -> list[arb]:
     """On [-reach, reach], by Taylor's formula; NaN for a formula that is not shown to be smooth."""
-    expansion, found = Expansion(list(ex.walk(formulas)), -reach, reach, fmpq(0), terms), []
+    expansion, found = Expansion(formulas, -reach, reach, fmpq(0), terms), []
     for formula in formulas:
-        local = expansion.regular(expansion.values[formula])
+        local = expansion.of(formula)
         if local is None or terms <= 3:
             found.append(expansion.range(local) if local else NAN)
         else:

@@ -9,6 +9,7 @@ from flint import fmpq
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.defined import BOUND
 from qnetc.core.formula.expr import ONE, ZERO, Expr
+from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.formula.polynomials import expand, irrational_constants, ring
 
 _MOST_ROOT, _MOST_DEGREE = 6, 12
@@ -25,7 +26,7 @@ class Rescaled(NamedTuple):
 
 
 def rescaled(body: Expr, low: Expr | None, high: Expr | None) -> Rescaled:
-    if all(end is None or end.op == "num" for end in (low, high)):
+    if all(end is None or end.op is MathOp.NUMBER for end in (low, high)):
         return Rescaled(body, low and low.data, high and high.data)
     if low is None or high is None:
         offset = low or high or ZERO
@@ -38,23 +39,23 @@ def rescaled(body: Expr, low: Expr | None, high: Expr | None) -> Rescaled:
 
 
 def _multiple(end: Expr) -> tuple[fmpq, Expr]:
-    if end.op == "mul" and end.args[0].op == "num":
+    if end.op is MathOp.PRODUCT and end.args[0].op is MathOp.NUMBER:
         return end.args[0].data, ex.multiply(end.args[1:])
-    return (end.data, ONE) if end.op == "num" else (fmpq(1), end)
+    return (end.data, ONE) if end.op is MathOp.NUMBER else (fmpq(1), end)
 
 
 def factors_of(node: Expr) -> list[Expr]:
-    return [factor for arg in node.args for factor in factors_of(arg)] if node.op == "mul" else [node]
+    return ex.operands(node, MathOp.PRODUCT)
 
 
 def at(body: Expr, value: Expr) -> Expr:
     """The body at that value of its bound variable. sin(πu) keeps its exact zeros."""
 
     def rule(node: Expr, args: list[Expr]) -> Expr:
-        if node.op == "call" and node.data[0] in ("sin", "cos", "tan") and ex.PI in (factors := factors_of(args[0])):
+        if node.function in ("sin", "cos", "tan") and ex.PI in (factors := factors_of(args[0])):
             factors.remove(ex.PI)
             sine, cosine = (ex.call(name, ex.multiply(factors)) for name in ("sinpi", "cospi"))
-            return {"sin": sine, "cos": cosine, "tan": sine / cosine}[node.data[0]]
+            return {"sin": sine, "cos": cosine, "tan": sine / cosine}[node.function]
         return ex.rebuild(node, args)
 
     return ex.fold([body], rule, {BOUND: value})[0]
@@ -68,21 +69,21 @@ def separated(body: Expr, low: fmpq | None, high: fmpq | None) -> Expr:
         if factor.variables != {0} or factor.degree != 1 or low is None or high is None:
             return 0
         ends = [ex.substitute([factor], {BOUND: ex.number(end)})[0] for end in (low, high)]
-        if any(end.op != "num" for end in ends) or ends[0].data * ends[1].data < 0:
+        if any(end.op is not MathOp.NUMBER for end in ends) or ends[0].data * ends[1].data < 0:
             return 0
         total = ends[0].data + ends[1].data
         return (total > 0) - (total < 0)
 
     def rule(node: Expr, args: list[Expr]) -> Expr:
         node = ex.rebuild(node, args)
-        if node.op == "abs" and len(node.variables) > 1:
-            return ex.multiply(Expr("abs", (factor,)) for factor in factors_of(args[0]))
-        if node.op == "call" and node.data[0] == "power" and len(node.variables) > 1:
+        if node.op is MathOp.ABS and len(node.variables) > 1:
+            return ex.multiply(Expr(MathOp.ABS, (factor,)) for factor in factors_of(args[0]))
+        if node.function == "power" and len(node.variables) > 1:
             factors = factors_of(args[0])
             rest = ex.multiply(ex.number(sign(factor)) if sign(factor) else factor for factor in factors)
             bases = [rest, *(ex.number(sign(factor)) * factor for factor in factors if sign(factor))]
-            return ex.multiply(ex.call("power", base, node.data[1]) for base in bases)
-        is_short = node.op == "add" and len(node.variables) > 1 and 0 < (node.degree or 0) <= _MOST_DEGREE
+            return ex.multiply(ex.call("power", base, node.data.parameters[0]) for base in bases)
+        is_short = node.op is MathOp.SUM and len(node.variables) > 1 and 0 < (node.degree or 0) <= _MOST_DEGREE
         if not is_short or irrational_constants([node]):
             return node
         both = ring(2)
@@ -112,15 +113,15 @@ def without_roots(body: Expr, high: fmpq) -> Expr | None:
     roots = {
         node: [factor for factor in factors if factor != BOUND]
         for node in ex.walk([body])
-        if node.op == "call" and node.data[0] == "power" and BOUND in (factors := factors_of(node.args[0]))
+        if node.function == "power" and BOUND in (factors := factors_of(node.args[0]))
         if sum(0 in factor.variables for factor in factors) == 1
     }
-    q = math.lcm(*(int(node.data[1].q) for node in roots))
+    q = math.lcm(*(int(node.data.parameters[0].q) for node in roots))
     if not 1 < q <= _MOST_ROOT:
         return None
     known = {BOUND: ex.number(high) * ex.power(BOUND, q)}
     for node, others in roots.items():
-        n = node.data[1]
+        n = node.data.parameters[0]
         known[node] = ex.call("power", ex.multiply([ex.number(high), *others]), n) * ex.power(BOUND, int((n * q).p))
     return ex.multiply([ex.substitute([body], known)[0], ex.number(q * high), ex.power(BOUND, q - 1)])
 
@@ -129,21 +130,21 @@ def damped(body: Expr) -> Expr:
     """Fermi's and Bose's factors without a division by a large series, whose bounds grow whatever the poles."""
 
     def rule(node: Expr, args: list[Expr]) -> Expr:
-        node = _one_over(args[0]) if node.op == "inv" else ex.rebuild(node, args)
-        return _gathered(node) if node.op == "mul" else node
+        node = _one_over(args[0]) if node.op is MathOp.RECIPROCAL else ex.rebuild(node, args)
+        return _gathered(node) if node.op is MathOp.PRODUCT else node
 
     return ex.fold([body], rule)[0]
 
 
 def is_exp(node: Expr) -> bool:
-    return node.op == "call" and node.data[0] == "exp"
+    return node.function == "exp"
 
 
 def _gathered(product: Expr) -> Expr:
     """With one exponential for all of those that depend on the same variables."""
     exponents, others = defaultdict(list), []
     for factor in factors_of(product):
-        base, n = (factor.args[0], factor.data) if factor.op == "pow" else (factor, 1)
+        base, n = (factor.args[0], factor.data) if factor.op is MathOp.POWER else (factor, 1)
         for part in factors_of(base):
             if is_exp(part):
                 exponents[part.variables].append(ex.number(n) * part.args[0])
@@ -155,13 +156,13 @@ def _gathered(product: Expr) -> Expr:
 
 
 def _one_over(below: Expr) -> Expr:
-    if below.op == "mul":
+    if below.op is MathOp.PRODUCT:
         return ex.multiply(map(_one_over, below.args))
-    if below.op == "pow":
+    if below.op is MathOp.POWER:
         return ex.power(_one_over(below.args[0]), below.data)
-    if below.op == "call" and below.data[0] in ("exp", "expm1"):
-        return ex.call("exp", -below.args[0]) if below.data[0] == "exp" else _bose(below.args[0])
-    if below.op == "add" and len(below.args) == 2:
+    if below.function in ("exp", "expm1"):
+        return ex.call("exp", -below.args[0]) if below.function == "exp" else _bose(below.args[0])
+    if below.op is MathOp.SUM and len(below.args) == 2:
         grown, constant = below.args
         if is_exp(grown) and constant in (ONE, -ONE):
             return ex.call("sigmoid", -grown.args[0]) if constant == ONE else _bose(grown.args[0])
@@ -170,7 +171,7 @@ def _one_over(below: Expr) -> Expr:
                 rest, fallen = factors_of(grown), ex.call("exp", -factor.args[0])
                 rest.remove(factor)
                 return fallen / (ex.multiply(rest) + constant * fallen)
-    return Expr("inv", (below,))
+    return Expr(MathOp.RECIPROCAL, (below,))
 
 
 def _bose(u: Expr) -> Expr:

@@ -3,21 +3,21 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
 from flint import arb, arb_series, ctx, fmpq
 
 from qnetc.core.formula import expr as ex
+from qnetc.core.formula.bounds import bound
 from qnetc.core.formula.defined import BOUND
 from qnetc.core.formula.definedness import values_only
-from qnetc.core.formula.definitions.contract import Series, Stretch
+from qnetc.core.formula.definitions.contract import Clip, Series, Stretch
 from qnetc.core.formula.definitions.direct import Circuit, circuit_of, direct_series
 from qnetc.core.formula.derivative import differentiate
 from qnetc.core.formula.expr import Expr
-from qnetc.core.formula.leading_order import Fault, LeadingOrders, bound
+from qnetc.core.formula.leading_order import Fault, LeadingOrders
+from qnetc.core.formula.math_ops import CONDITIONS, MathOp
 from qnetc.core.formula.polynomials import collapse
-from qnetc.core.formula.resolve import outer_derivative
 from qnetc.core.formula.series import Expansion
 from qnetc.core.numerics.intervals import Interval, exact_ends, join, narrower
 from qnetc.core.numerics.power_series import coefficients
@@ -27,23 +27,6 @@ ARGUMENT = ex.variable(1)
 _SPARE_TERMS = 8  # for a limit to use up
 _THIN_BITS = 32
 _VAST = 2**12
-
-
-@dataclass(frozen=True)
-class Held:
-    """The `data` of a `held` node: one real number in the interval, which is the value of `source` somewhere."""
-
-    source: Expr
-    interval: Interval
-
-    def __str__(self) -> str:
-        ends = (end.man_exp() if end.is_finite() else end for end in self.interval)
-        return f"{self.source.key.hex()} {' '.join(map(str, ends))}"
-
-
-@lru_cache(maxsize=256)
-def nodes_of(root: Expr) -> list[Expr]:
-    return list(ex.walk([root]))
 
 
 def spanned(stretch: Stretch) -> arb:
@@ -56,7 +39,7 @@ def in_one_variable(part: Expr) -> Expr:
 
 
 def slope_of(body: Expr, index: int) -> Expr:
-    return values_only([differentiate(body, index, outer_derivative)])[0]
+    return values_only([differentiate(body, index)])[0]
 
 
 def series_of(formula: Expr, stretch: Stretch, terms: int) -> Series | None:
@@ -66,8 +49,8 @@ def series_of(formula: Expr, stretch: Stretch, terms: int) -> Series | None:
     low, high = stretch
     for spare in (0, _SPARE_TERMS):
         anchor = simplest_between(low, high) if spare else (low + high) / 2
-        expansion = Expansion(nodes_of(formula), low, high, anchor, max(terms, 3 * (low < high)) + spare)
-        local = expansion.regular(expansion.values[formula])
+        expansion = Expansion([formula], low, high, anchor, max(terms, 3 * (low < high)) + spare)
+        local = expansion.of(formula)
         if local and local.ball.prec >= terms:
             found = [narrower(expansion.range(local), local.ball[0]), *coefficients(local.ball)[1:terms]]
             if all(map(arb.is_finite, found)):
@@ -82,24 +65,23 @@ def quick_series(formula: Expr, stretch: Stretch, terms: int) -> Series | None:
     return found if found and all(c.is_zero() or not c.contains(0) for c in found.terms) else None
 
 
-def bounds_of(formula: Expr, stretch: Stretch, clip: str = "never") -> Interval | Fault:
+def bounds_of(formula: Expr, stretch: Stretch, clip: Clip = "never") -> Interval | Fault:
     return _bounds_of(formula, stretch, clip, ctx.prec)
 
 
 @lru_cache(maxsize=1024)
-def _bounds_of(formula: Expr, stretch: Stretch, clip: str, bits: int) -> Interval | Fault:
+def _bounds_of(formula: Expr, stretch: Stretch, clip: Clip, bits: int) -> Interval | Fault:
     if stretch[0] == stretch[1] and (quick := quick_series(formula, stretch, 1)):
         return exact_ends(quick.terms[0])
-    if formula.op == "poly" and formula.degree == 1:
+    if formula.op is MathOp.POLYNOMIAL and formula.degree == 1:
         return join(*(exact_ends(arb(formula.data(end))) for end in stretch))
-    found = bound(nodes_of(formula), [formula], *stretch, simplest_between(*stretch), clip)
+    found = bound([formula], *stretch, simplest_between(*stretch), clip)
     return found if isinstance(found, Fault) else found[0]
 
 
-def leading_orders(roots: Sequence[Expr], piece: Stretch, anchor: fmpq, terms: int = 8) -> LeadingOrders:
+def orders_on(roots: Sequence[Expr], piece: Stretch, anchor: fmpq) -> LeadingOrders:
     """On the piece without its end `anchor`."""
-    expansion = Expansion(list(ex.walk(roots)), *piece, anchor, terms, punctured=True)
-    return LeadingOrders(expansion, piece[1] - piece[0], "never")
+    return LeadingOrders(Expansion(roots, *piece, anchor, 8, punctured=True), "never")
 
 
 def simpler_end(piece: Stretch) -> fmpq:
@@ -111,9 +93,9 @@ def knots_of(formula: Expr) -> list[fmpq]:
     """Where a table of a line in variable 0 has an edge, in ascending order. They only choose cuts."""
     found = set[fmpq]()
     for node in ex.walk([formula]):
-        if node.op == "lookup" and node.variables == {0} and node.args[0].degree == 1:
+        if node.op is MathOp.TABLE and node.variables == {0} and node.args[0].degree == 1:
             line = in_one_variable(node.args[0])
-            if line.op == "poly" and line.args[0].op == "var":
+            if line.is_polynomial_of_variable:
                 found.update((rational(edge) - line.data[0]) / line.data[1] for edge in node.data.pieces.edges)
     return sorted(found)
 
@@ -156,14 +138,14 @@ class Body:
         circuits = (circuit_of(formula) for parts in self.parts for formula in parts.values())
         self.is_plain = self.circuit.is_complete and all(circuit.is_complete for circuit in circuits)
 
-    def along(self, index: int, other: Stretch, clip: str = "never") -> Expr | Fault:
+    def along(self, index: int, other: Stretch, clip: Clip = "never") -> Expr | Fault:
         """As a formula in variable 0, which stands for variable `index`. The other is some point of the stretch."""
         known = dict(self.parts[index])
         for part, formula in self.parts[1 - index].items():
             found = bounds_of(formula, other, clip) if part.variables else formula
             if isinstance(found, Fault):
                 return found
-            known[part] = found if isinstance(found, Expr) else Expr("held", data=Held(part, found))
+            known[part] = found if isinstance(found, Expr) else ex.held(part, found)
         return ex.substitute([self.formula], known)[0]
 
     def rough_series(self, index: int, stretch: Stretch, other: Stretch, terms: int) -> list[arb] | None:
@@ -199,12 +181,12 @@ def _rough_part(formula: Expr, stretch: Stretch, terms: int, bits: int) -> Serie
 
 
 def _is_part(node: Expr) -> bool:
-    return len(node.variables) < 2 and node.op not in ex.CONDITIONS
+    return len(node.variables) < 2 and node.op not in CONDITIONS
 
 
 def _bracketed(node: Expr, args: list[Expr]) -> Expr:
     """Terms or factors in the same variables together, since they may cancel or have a limit."""
-    if node.op not in ("add", "mul") or len(node.variables) < 2:
+    if node.op not in (MathOp.SUM, MathOp.PRODUCT) or len(node.variables) < 2:
         return ex.rebuild(node, args)
     groups = defaultdict(list)
     for arg in args:

@@ -6,7 +6,7 @@ from flint import arb, arb_series, ctx, fmpq
 
 from qnetc.core.formula.coupling import lacks_series
 from qnetc.core.formula.defined import Definition
-from qnetc.core.formula.definitions.contract import CANCELLING, LONG, Analytic, Failure, Series, Stretch
+from qnetc.core.formula.definitions.contract import CANCELLING, LONG, Analytic, Clip, Failure, Series, Stretch
 from qnetc.core.formula.definitions.isolation import Equation, Run
 from qnetc.core.formula.definitions.residual import Residual
 from qnetc.core.formula.definitions.rewriting import rescaled
@@ -39,7 +39,7 @@ class Solution(Analytic):
         with suppress(InputError):  # the body may have no slope in the argument
             self._residual = None if definition.is_inner else Residual(body)
 
-    def bounds(self, stretch: Stretch, clip: str) -> Interval | Failure:
+    def bounds(self, stretch: Stretch, clip: Clip) -> Interval | Failure:
         offset, scale = bounds_of(self._offset, stretch, clip), bounds_of(self._scale, stretch, clip)
         if isinstance(offset, Fault) or isinstance(scale, Fault):
             return Failure("doubtful", "has an end with no finite value", "narrow the domain to leave that out")
@@ -117,7 +117,7 @@ class Solution(Analytic):
             if len(known) >= terms:
                 return Series(known, branches) if all(map(arb.is_finite, known)) else None
 
-    def _enclosed(self, stretch: Stretch, run: Run, clip: str = "never") -> Stretch:
+    def _enclosed(self, stretch: Stretch, run: Run, clip: Clip = "never") -> Stretch:
         """Each end is one of the run's, or a point at which the body has the right sign for all of the stretch."""
         roots = [self._root(x, run, clip) for x in dict.fromkeys(stretch)]
         low, high = min(root[0] for root in roots), max(root[1] for root in roots)
@@ -131,12 +131,12 @@ class Solution(Analytic):
             found.append(next((y for y in inside if self._is_beyond(y, side * run.way, stretch, clip)), last))
         return found[0], found[1]
 
-    def _is_beyond(self, y: fmpq, sign: int, stretch: Stretch, clip: str) -> bool:
+    def _is_beyond(self, y: fmpq, sign: int, stretch: Stretch, clip: Clip) -> bool:
         formula = self._body.along(1, (y, y))
         value = formula if isinstance(formula, Fault) else bounds_of(formula, stretch, clip)
         return not isinstance(value, Fault) and bool((value if sign > 0 else mirrored(value))[0] >= 0)
 
-    def _root(self, x: fmpq, run: Run, clip: str) -> Stretch:
+    def _root(self, x: fmpq, run: Run, clip: Clip) -> Stretch:
         if (key := (x, run, ctx.prec)) not in self._roots:
             formula = self._body.along(0, (x, x), clip)
             if isinstance(formula, Fault):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from flint import arb, ctx, fmpq
 
@@ -16,6 +16,10 @@ MAX_ORDER = 256
 
 
 class Irrational(Protocol):
+    @property
+    def formula(self) -> Any:
+        """The constant formula whose value it is."""
+
     def ball(self) -> arb:
         """An enclosure, as accurate as `flint.ctx.prec` asks."""
 

@@ -5,13 +5,13 @@ widened to a window on a lattice, which many share.
 """
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 from flint import arb, fmpq
 
-from qnetc.core.formula.functions import FUNCTIONS
+from qnetc.core.formula.math_ops import Call
 from qnetc.core.numerics import taylor
+from qnetc.core.numerics import taylor_models as tm
 from qnetc.core.numerics.ball_arrays import Balls
 from qnetc.core.numerics.formats import UP, Format
 from qnetc.core.numerics.intervals import EVERYTHING, exact_ends, reciprocal
@@ -19,7 +19,7 @@ from qnetc.core.numerics.power_series import stretched, unknown
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.numerics.smooth import Exp, Log, Power, Sine, SmoothFunction
 from qnetc.core.numerics.taylor_models import TaylorArithmetic, TaylorModel
-from qnetc.core.targets.coupled import batches
+from qnetc.core.targets.coupled import windows
 from qnetc.core.targets.coupled.effort import Effort
 
 _LATTICES = (6, 10, 14, 20, 30, 44)  # bits of an argument, from the coarsest lattice to the finest
@@ -27,34 +27,31 @@ _TAME = 2.0**50
 _SERIES_WORK, _BOUNDS_WORK = 200, 40
 
 
-def _for_arrays(data: Any) -> SmoothFunction | None:
+def _for_arrays(call: Call | None) -> SmoothFunction | None:
     """The remainders of these hold at every degree."""
-    name, *parameters = data or ("power", fmpq(-1))
+    name, parameters = call or Call("power", (fmpq(-1),))
     if name == "power":
-        return Power(float(parameters[0])) if rational(float(parameters[0])) == parameters[0] else None
+        return Power(float(n)) if rational(float(n := fmpq(parameters[0]))) == n else None
     return {"exp": Exp(), "log": Log(), "sin": Sine(0), "cos": Sine(1)}.get(name)
 
 
-class Call:
-    """`data` is that of a `call` node, or None for the reciprocal."""
+class FunctionOfModels:
+    """Of a function of the table, or of the reciprocal for None."""
 
-    def __init__(self, data: Any, degree: int, format: Format, effort: Effort) -> None:
-        self._degree, self._format, self._effort, self._for_arrays = degree, format, effort, _for_arrays(data)
-        self._is_reciprocal = not data
+    def __init__(self, call: Call | None, degree: int, format: Format, effort: Effort) -> None:
+        self._degree, self._format, self._effort, self._for_arrays = degree, format, effort, _for_arrays(call)
+        self._is_reciprocal = not call
         self._bounds, domain = lambda low, high: reciprocal((low, high)), EVERYTHING
-        if data:
-            function, parameters = FUNCTIONS[data[0]], data[1:]
-            self._series = lambda x, terms: function.series(x, terms, *parameters)
-            self._bounds = lambda low, high: function.bounds(low, high, *parameters)
-            domain = function.domain(*parameters)
-        self.end, self.start = batches.from_ends(exact_ends(domain[1])[0], exact_ends(domain[0])[1])  # both go inward
+        if call:
+            self._series, self._bounds, domain = call.series, call.bounds, call.domain()
+        self.end, self.start = windows.from_ends(exact_ends(domain[1])[0], exact_ends(domain[0])[1])  # both go inward
         self._on_window, self._between = cache(self._on_window), cache(self._between)  # type: ignore[method-assign]
 
     def at(self, u: TaylorModel, arithmetic: TaylorArithmetic) -> TaylorModel:
         """Only the values of u within its interval count."""
         is_inside = (u.low >= self.start) & (u.high <= self.end)
         if self._is_reciprocal:
-            model = batches.reciprocal(batches.truncated(u, arithmetic.order), arithmetic.order, self._format)
+            model = tm.reciprocal(tm.truncated(u, arithmetic.order), arithmetic.order, self._format)
         else:
             model = self._expanded(u, is_inside, arithmetic.order)
         bent = taylor.norm({key: c for key, c in model.polynomial.items() if key & 255 > 1}) + model.error
@@ -67,32 +64,32 @@ class Call:
             which = which[~np.isfinite(ends[:, which]).all(axis=0)]
         if len(which):
             ends[:, which] = self._ranges(u.low[which], u.high[which])
-        return batches.better(model, arithmetic.interval(*ends))
+        return tm.better(model, arithmetic.interval(*ends))
 
     def _ranges(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        width = np.where(np.isfinite(high - low), batches.binade(high - low) / 16, np.inf)
-        steps = (np.clip(width, batches.binade(end) / 2**50, batches.binade(end) / 32) for end in (low, high))
-        start, end = batches.outward(low, high, *steps)
-        intervals, back = batches.distinct(np.maximum(start, self.start), np.minimum(end, self.end))
+        width = np.where(np.isfinite(high - low), windows.binade(high - low) / 16, np.inf)
+        steps = (np.clip(width, windows.binade(end) / 2**50, windows.binade(end) / 32) for end in (low, high))
+        start, end = windows.outward(low, high, *steps)
+        intervals, back = windows.distinct(np.maximum(start, self.start), np.minimum(end, self.end))
         return np.array([self._between(*interval) for interval in intervals])[back].T
 
     def _between(self, low: float, high: float) -> tuple[float, float]:
         self._effort.spend(_BOUNDS_WORK)
-        return batches.from_ends(*self._bounds(arb(low), arb(high)))
+        return windows.from_ends(*self._bounds(arb(low), arb(high)))
 
     def _expanded(self, u: TaylorModel, is_inside: np.ndarray, order: int) -> TaylorModel:
         """f(u) = Σ cₙ·sⁿ + c(ξ)·sᴺ⁺¹, for s = (u - centre)/step, by Lagrange."""
         format, count = self._format, len(u.low)
         rows = np.full((self._degree + 1, count), np.nan, format.work)
         centres, steps, remainders = np.full((3, count), np.nan, format.work)
-        size, own_step = batches.binade(np.maximum(-u.low, u.high)), batches.binade(u.high - u.low) / 16
+        size, own_step = windows.binade(np.maximum(-u.low, u.high)), windows.binade(u.high - u.low) / 16
         is_left = is_inside & np.isfinite(u.error) & (size < 1e300) & np.isfinite(u.high - u.low)
         if self._for_arrays:
             centres, steps = u.low / 2 + u.high / 2, np.ones(count, format.work)
             reach = np.maximum(u.high - centres, centres - u.low) * UP
             series = Balls.join(self._for_arrays.series(centres, self._degree), np.stack)
             last = self._for_arrays.largest_term(u.low, u.high, self._degree + 1)
-            rows, remainders = series.middle, batches.majorant(np.vstack([series.radius, last]), reach) * UP
+            rows, remainders = series.middle, tm.majorant(np.vstack([series.radius, last]), reach) * UP
             remainders[~is_left] = np.nan
             is_left &= (size < 1 / _TAME) | (size > _TAME)  # where a coefficient may leave the range
         left = np.flatnonzero(is_left & ~(remainders < format.unit / 2**16 * np.abs(rows[0])))
@@ -100,9 +97,9 @@ class Call:
             if not len(left):
                 break
             low, high, step = u.low[left], u.high[left], np.maximum(own_step[left], size[left] / 2**bits)
-            start, end = batches.outward(low, high, step, step)
-            windows, back = batches.distinct(start, end, step.astype(float))
-            found = np.array([self._on_window(*window) for window in windows])[back].T
+            start, end = windows.outward(low, high, step, step)
+            shared, back = windows.distinct(start, end, step.astype(float))
+            found = np.array([self._on_window(*window) for window in shared])[back].T
             centre = (start + end) / 2
             reach = np.maximum(high - centre, centre - low) / step * UP
             rows[:, left], centres[left], steps[left] = found[:-2], centre, step
@@ -110,9 +107,9 @@ class Call:
             is_fine = remainders[left] <= max(format.unit / 2**16, 16 * format.work_eps) * np.abs(found[0])
             left = left[~is_fine & (step > own_step[left])]
         offset, lost = taylor.add(u.polynomial, {0: -centres}, format.work_eps)
-        s = batches.around(taylor.scale(offset, 1 / steps), (u.error + lost) / steps, format)
-        total = batches.polynomial_at(rows, s, order, format)
-        return batches.around(total.polynomial, total.error + remainders, format)
+        s = tm.around(taylor.scale(offset, 1 / steps), (u.error + lost) / steps, format)
+        total = tm.polynomial_at(rows, s, order, format)
+        return tm.around(total.polynomial, total.error + remainders, format)
 
     def _on_window(self, start: float, end: float, step: float) -> np.ndarray:
         """The cₙ, the most that their own errors cost on the window, and a bound on c(ξ)."""
@@ -120,6 +117,6 @@ class Call:
         centre, terms = arb((start + end) / 2), self._degree + 1
         last = self._series(arb(start).union(arb(end)), terms + 1)[terms] * arb(step) ** terms
         series = stretched(self._series(centre, terms), arb(step)) if last.is_finite() else unknown(terms)
-        values, doubts = batches.from_balls([*series, last], self._format)
+        values, doubts = windows.from_balls([*series, last], self._format)
         blur = (doubts[:-1] * ((end - start) / 2 / step) ** np.arange(terms)).sum()
         return np.array([*values[:-1], blur * UP, (abs(values[-1]) + doubts[-1]) * UP])

@@ -14,7 +14,7 @@ class Effort:
         self.left = units
 
     def spend(self, units: float) -> None:
-        require_time_left()
+        require_time_left(units)
         self.left -= units
         if self.left < 0:
             raise OutOfEffortError

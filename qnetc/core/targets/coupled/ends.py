@@ -9,21 +9,26 @@ from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
+from flint import fmpq
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.constants import enclose_constant
 from qnetc.core.formula.defined import BOUND
+from qnetc.core.formula.evaluation import Algebra
 from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.math_ops import POLYNOMIAL_OPS, Call, MathOp
+from qnetc.core.formula.ties import Signs
+from qnetc.core.numerics import taylor_models as tm
 from qnetc.core.numerics.formats import UP
 from qnetc.core.numerics.taylor_models import TaylorModel
-from qnetc.core.targets.coupled import batches
-from qnetc.core.targets.coupled.evaluation import Evaluator, slope_of
+from qnetc.core.targets.coupled.evaluation import Evaluator, Models, slope_of
 from qnetc.errors import InputError
 
 _ONE = 5040  # k is a whole number of these parts, so that sums of orders are exact
 _MOST_ORDER, _MOST_SLOPES = 1000 * _ONE, 3
 _LOG_ORDER, _LOG_PEAK = _ONE // 16, 5.89  # -log z ≤ z^(-1/16)·16/e
-_CONTINUOUS = ("num", "pi", "var", "add", "mul", "pow", "poly", "inv", "call", "abs", "max")
+_CONTINUOUS = POLYNOMIAL_OPS | {MathOp.RECIPROCAL, MathOp.CALL, MathOp.ABS, MathOp.MAX}
+_MAY_CANCEL = {MathOp.SUM, MathOp.POLYNOMIAL, MathOp.CALL}
 
 
 @dataclass
@@ -49,10 +54,10 @@ def _vanishes(root: Expr) -> bool:
     """Whether it is continuous at d = 0, and zero there, wherever its parts without d have a value."""
 
     def rule(node: Expr, args: list[Expr]) -> Expr:
-        if node.op == "mul" and ex.ZERO in args:
+        if node.op is MathOp.PRODUCT and ex.ZERO in args:
             return ex.ZERO
-        value = ex.power(args[0], -1) if node.op == "inv" else ex.rebuild(node, args)
-        if value.op == "call" and not value.variables:
+        value = ex.power(args[0], -1) if node.op is MathOp.RECIPROCAL else ex.rebuild(node, args)
+        if value.op is MathOp.CALL and not value.variables:
             low, high = enclose_constant(value)
             return ex.number(low) if low == high else value
         return value
@@ -63,77 +68,95 @@ def _vanishes(root: Expr) -> bool:
     return False
 
 
-class _Bounds:
+class _Bounds(Algebra[Any]):
+    """The twin of `LeadingOrders` for arrays: it bounds thousands of pieces at once, and needs no exact zeros."""
+
     def __init__(self, evaluator: Evaluator, variables: list[TaylorModel]) -> None:
         self._evaluator, self._arithmetic, self._count = evaluator, evaluator.arithmetic, len(variables[0].low)
         self._variables = [self._arithmetic.interval(own.low, own.high) for own in variables]
-        self._level = np.zeros(self._count)
+        self._level, self._models = np.zeros(self._count), Models(evaluator, self._count)
+        self._known: dict[Expr, Any] = {}
 
     def mean(self, term: _Term) -> TaylorModel:
         share = np.where(term.order > -_ONE, _ONE / (term.order + _ONE), np.nan).astype(self._evaluator.format.work)
         return self._arithmetic.multiply(term.factor, self._arithmetic.interval(share / UP, share * UP))
 
     def term(self, root: Expr, slopes: int) -> _Term:
-        known: dict[Expr, Any] = {}
-        for node in ex.walk([root]):
-            args = [known[arg] for arg in node.args]
-            found = known[node] = self._rule(node, args, known)
-            if slopes and 0 in node.variables and node.op in ("add", "poly", "call") and _vanishes(node):
+        def rule(node: Expr, args: list[Any]) -> Any:
+            found = self.apply(node, args)
+            if slopes and 0 in node.variables and node.op in _MAY_CANCEL and _vanishes(node):
                 # g(d) is d times the mean of its slope between 0 and d, if g is bounded.
                 is_level = (found.order == 0) & np.isfinite(found.factor.error)
                 if is_level.any():
                     slope = self.term(slope_of(node), slopes - 1)
                     factor = self._arithmetic.multiply(self._variables[0], self.mean(slope))
-                    known[node] = _chosen(
-                        is_level & np.isfinite(factor.error), _Term(slope.order + _ONE, factor), found
-                    )
-        return known[root]
+                    found = _chosen(is_level & np.isfinite(factor.error), _Term(slope.order + _ONE, factor), found)
+            self._known[node] = found
+            return found
 
-    def _rule(self, node: Expr, args: list[Any], known: dict[Expr, Any]) -> Any:
-        arithmetic, name = self._arithmetic, node.data[0] if node.op == "call" else node.op
-        if node.op == "var":
-            return _Term(self._level + _ONE * (node == BOUND), self._variables[node.data])
-        if name == "add":
-            return self._sum(args)
-        if name == "mul":
-            return _Term(sum(arg.order for arg in args), reduce(arithmetic.multiply, (arg.factor for arg in args)))
-        if name in ("pow", "inv", "power", "abs"):
-            n = {"pow": node.data, "inv": -1, "abs": 1}.get(name) or node.data[1]
-            order = args[0].order * int(n.numerator) / int(n.denominator)
-            exact = _Term(order, self._apply(node, [args[0].factor]))
-            return _chosen(
-                (order % 1 == 0) & (int(n.denominator) <= _ONE), exact, self._lowered(exact, np.floor(order) - 1)
-            )
-        plain = self._apply(node, [self.plain(arg) if isinstance(arg, _Term) else arg for arg in args])
-        if node.op in ex.CONDITIONS:
-            return plain
-        found = _Term(self._level, plain)
+        return ex.fold([root], rule)[0]
+
+    def unknown(self, node: Expr, args: list[Any]) -> _Term:
+        """From the plain ranges of the arguments."""
+        return _Term(self._level, self._apply(node, [self.plain(a) if isinstance(a, _Term) else a for a in args]))
+
+    number = polynomial = unknown
+
+    def signs(self, comparison: Expr, value: _Term) -> Signs:
+        return self._models.signs(comparison, self.plain(value))
+
+    def variable(self, node: Expr, args: list[_Term]) -> _Term:
+        return _Term(self._level + _ONE * (node == BOUND), self._variables[node.data])
+
+    def sum(self, node: Expr, args: list[_Term]) -> _Term:
+        return self._sum(args)
+
+    def times(self, a: _Term, b: _Term) -> _Term:
+        return _Term(a.order + b.order, self._arithmetic.multiply(a.factor, b.factor))
+
+    def power(self, node: Expr, args: list[_Term]) -> _Term:
+        return self._homogeneous(node, args[0], fmpq(node.data))
+
+    def reciprocal(self, node: Expr, args: list[_Term]) -> _Term:
+        return self._homogeneous(node, args[0], fmpq(-1))
+
+    def absolute(self, node: Expr, args: list[_Term]) -> _Term:
+        return self._homogeneous(node, args[0], fmpq(1))
+
+    def _homogeneous(self, node: Expr, u: _Term, n: fmpq) -> _Term:
+        """For g(z·v) = zⁿ·g(v)."""
+        order = u.order * int(n.p) / int(n.q)
+        exact = _Term(order, self._apply(node, [u.factor]))
+        return _chosen((order % 1 == 0) & (int(n.q) <= _ONE), exact, self._lowered(exact, np.floor(order) - 1))
+
+    def call(self, node: Expr, args: list[_Term]) -> _Term:
+        name, (inner,) = node.function, node.args
+        if name == "power":
+            return self._homogeneous(node, args[0], node.data.parameters[0])
+        found = self.unknown(node, args)
         if name == "log":
             return _chosen(args[0].order == 0, found, self._logarithm(node, args[0]))
         if name in ("exp", "expm1"):
             found = self._exponential(node, args[0], found)
-        if name == "exp" and node.args[0].op == "mul":
-            logs = [
-                arg for arg in node.args[0].args if arg.op == "call" and arg.data[0] == "log" and 0 in arg.variables
-            ]
-            if len(logs) == 1 and node.args[0].args.count(logs[0]) == 1:
-                others = [self.plain(known[arg]) for arg in node.args[0].args if arg != logs[0]]
-                power = self._power(known[logs[0].args[0]], reduce(arithmetic.multiply, others))
-                found = _chosen((known[logs[0].args[0]].order != 0) & np.isfinite(power.factor.error), power, found)
+        logs = [arg for arg in inner.args if arg.function == "log" and 0 in arg.variables]
+        if name == "exp" and inner.op is MathOp.PRODUCT and len(logs) == 1:
+            base, others = self._known[logs[0].args[0]], [self._known[arg] for arg in inner.args if arg != logs[0]]
+            power = self._power(base, reduce(self._arithmetic.multiply, map(self.plain, others)))
+            found = _chosen((base.order != 0) & np.isfinite(power.factor.error), power, found)
         return found
 
     def _apply(self, node: Expr, args: list[Any]) -> Any:
-        return self._evaluator.apply(node, args, self._count)
+        return self._models.apply(node, args)
 
     def plain(self, term: _Term) -> TaylorModel:
         low, high, is_unbounded = term.factor.low, term.factor.high, term.order < 0
         whole = self._arithmetic.interval(np.where(low < 0, -np.inf, low), np.where(high > 0, np.inf, high))
-        return batches.chosen(is_unbounded, whole, self._lowered(term, self._level).factor)
+        return tm.chosen(is_unbounded, whole, self._lowered(term, self._level).factor)
 
     def _lowered(self, term: _Term, order: Any) -> _Term:
         """A positive power of z lies in (0, 1]."""
         hull = self._arithmetic.interval(np.minimum(term.factor.low, 0), np.maximum(term.factor.high, 0))
-        return _Term(order, batches.chosen(term.order == order, term.factor, hull))
+        return _Term(order, tm.chosen(term.order == order, term.factor, hull))
 
     def _sum(self, terms: list[_Term]) -> _Term:
         order = reduce(np.minimum, (term.order for term in terms))
@@ -148,21 +171,21 @@ class _Bounds:
         """For m > 0, z⁻ᵐ ≥ 1 - m·log z. So exp(-c·z⁻ᵐ) ≤ exp(-c)·z^(cm) for c > 0, and the reciprocal is above."""
         c = np.maximum(u.factor.low, -u.factor.high)
         order = np.nan_to_num(np.floor(np.clip(-u.order * c.astype(float) / UP, 0, _MOST_ORDER)))
-        edge, rises = self._evaluator.call(("exp",), u.factor), u.factor.low > 0
+        edge, rises = self._evaluator.call(Call("exp"), u.factor), u.factor.low > 0
         factor = self._arithmetic.interval(np.where(rises, edge.low, 0), np.where(rises, np.inf, edge.high))
         found = _Term(np.where(rises, -order, order), factor)
-        if node.data[0] == "expm1":
+        if node.function == "expm1":
             found = self._sum([found, _Term(self._level, self._apply(ex.number(-1), []))])
         return _chosen((u.order < 0) & (c > 0), found, plain)
 
     def _power(self, base: _Term, exponent: TaylorModel) -> _Term:
         """(zᵏ·c)ʷ = zᵏʷ·cʷ."""
         least = np.minimum(base.order * exponent.low, base.order * exponent.high).astype(float)
-        logarithm = self._evaluator.call(("log",), base.factor)
-        factor = self._evaluator.call(("exp",), self._arithmetic.multiply(exponent, logarithm))
-        factor = batches.chosen(np.abs(least) < _MOST_ORDER, factor, batches.UNDEFINED)
+        logarithm = self._evaluator.call(Call("log"), base.factor)
+        factor = self._evaluator.call(Call("exp"), self._arithmetic.multiply(exponent, logarithm))
+        factor = tm.chosen(np.abs(least) < _MOST_ORDER, factor, tm.UNDEFINED)
         return self._lowered(_Term(np.nan, factor), np.floor(np.nan_to_num(least).clip(-_MOST_ORDER, _MOST_ORDER)) - 1)
 
 
 def _chosen(condition: np.ndarray, first: _Term, second: _Term) -> _Term:
-    return _Term(np.where(condition, first.order, second.order), batches.chosen(condition, first.factor, second.factor))
+    return _Term(np.where(condition, first.order, second.order), tm.chosen(condition, first.factor, second.factor))

@@ -13,11 +13,12 @@ from flint import arb, arb_mat, ctx, fmpq
 
 from qnetc.core.formula.functions.bivariate import Bivariate, Rectangle
 from qnetc.core.numerics import taylor
+from qnetc.core.numerics import taylor_models as tm
 from qnetc.core.numerics.formats import UP, Format
 from qnetc.core.numerics.intervals import NAN, ZERO
 from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.taylor_models import TaylorArithmetic, TaylorModel
-from qnetc.core.targets.coupled import batches
+from qnetc.core.targets.coupled import windows
 from qnetc.core.targets.coupled.effort import Effort
 
 _LEBESGUE = 3
@@ -42,28 +43,28 @@ class Interpolated:
         format, count, least = self._format, len(a.low), self._function.least
         which = np.flatnonzero((a.low >= least[0]) & (x.low >= least[1]))
         if not len(which):
-            return batches.filled(batches.UNDEFINED, count, format)
-        a, x = batches.taken([a, x], which)
+            return tm.filled(tm.UNDEFINED, count, format)
+        a, x = tm.taken([a, x], which)
         degree = min(self._degree, arithmetic.order + 2)
         ends = np.array([*_window(a), *_window(x)])
-        windows, back = batches.distinct(*ends)
-        found = [self._on_window(degree, *window) for window in windows]
+        shared, back = windows.distinct(*ends)
+        found = [self._on_window(degree, *window) for window in shared]
         table = np.moveaxis(np.array([coefficients for coefficients, _ in found])[back], 0, -1)
         s, t = _local(a, ends[0], ends[1], format), _local(x, ends[2], ends[3], format)
-        total, *rows = (batches.polynomial_at(row, t, arithmetic.order, format) for row in table[::-1])
+        total, *rows = (tm.polynomial_at(row, t, arithmetic.order, format) for row in table[::-1])
         for row in rows:
             total = arithmetic.add(arithmetic.multiply(total, s), row)
-        model = batches.around(total.polynomial, total.error + np.array([error for _, error in found])[back], format)
+        model = tm.around(total.polynomial, total.error + np.array([error for _, error in found])[back], format)
         limits = np.full((2, len(which)), np.nan, format.work)
         for k in np.flatnonzero(~(model.error < taylor.norm(model.polynomial) / 1024)):
-            window = [end.item() for own in batches.taken([a, x], [k]) for end in _window(own, 50)]
+            window = [end.item() for own in tm.taken([a, x], [k]) for end in _window(own, 50)]
             limits[:, k] = self._between(*window)
-        return batches.placed(batches.better(model, arithmetic.interval(*limits)), which, count)
+        return tm.placed(tm.better(model, arithmetic.interval(*limits)), which, count)
 
     def _between(self, *ends: float) -> tuple[float, float]:
         self._effort.spend(4 * _VALUE_WORK)
         a_low, a_high, x_low, x_high = map(arb, ends)
-        return batches.from_ends(*self._function.bounds((a_low, a_high), (x_low, x_high)))
+        return windows.from_ends(*self._function.bounds((a_low, a_high), (x_low, x_high)))
 
     def _on_window(self, most: int, a0: float, a1: float, x0: float, x1: float) -> tuple[np.ndarray, float]:
         """Coefficients [powers of s, powers of t], and their distance from f for |s|, |t| ≤ 1."""
@@ -78,7 +79,7 @@ class Interpolated:
         fine = max(8 * self._format.work_eps, self._format.unit / 2**12)
         for bits in (64 if self._format.name == "float32" else ctx.prec, 2 * ctx.prec, 12 * ctx.prec):
             with precision(bits):
-                values, doubts = batches.from_balls(self._interpolant(a, x, m, n), self._format)
+                values, doubts = windows.from_balls(self._interpolant(a, x, m, n), self._format)
             if doubts.sum() <= fine * np.abs(values).sum() + float(apart) / 16 + 1e-290:
                 break
         table[: m + 1, : n + 1] = values.reshape(m + 1, n + 1)
@@ -116,10 +117,10 @@ class Interpolated:
 def _window(u: TaylorModel, finest: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """A point that is a double stays one. The ends of a window are multiples of one step, unless `finest` is given."""
     if finest:
-        return batches.outward(u.low, u.high, batches.binade(u.low) / 2**finest, batches.binade(u.high) / 2**finest)
-    step = np.maximum(batches.binade(u.high - u.low) / 32, batches.binade(np.maximum(-u.low, u.high)) / 2**48)
+        return windows.outward(u.low, u.high, windows.binade(u.low) / 2**finest, windows.binade(u.high) / 2**finest)
+    step = np.maximum(windows.binade(u.high - u.low) / 32, windows.binade(np.maximum(-u.low, u.high)) / 2**48)
     is_point = (u.low == u.high) & (u.low.astype(float) == u.low)
-    start, end = batches.outward(u.low, u.high, step, step)
+    start, end = windows.outward(u.low, u.high, step, step)
     return np.where(is_point, u.low.astype(float), start), np.where(is_point, u.low.astype(float), end)
 
 
@@ -128,4 +129,4 @@ def _local(u: TaylorModel, start: np.ndarray, end: np.ndarray, format: Format) -
     radius = np.where(start < end, end / 2 - start / 2, 1)
     offset, lost = taylor.add(u.polynomial, {0: -(start / 2 + end / 2)}, format.work_eps)
     error = u.error + lost + format.work_eps * taylor.norm(offset)
-    return batches.around({key: c / radius for key, c in offset.items()}, error / radius, format)
+    return tm.around({key: c / radius for key, c in offset.items()}, error / radius, format)

@@ -9,6 +9,7 @@ from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.spec import Spec
 from qnetc.core.targets.domain import RealInterval
 from qnetc.core.targets.enclosure import Enclosure
+from qnetc.core.targets.guide import Guide
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Statement:
     format: Format
     intervals: list[RealInterval]  # one for each variable
     formulas: tuple[Expr, ...]  # one for each output, or none
-    as_written: bool = False  # a long formula in many variables is not regrouped
+    guide: Guide
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Meaning:
     enclosure: Enclosure
     reference: str = "the exact formula"  # what the error is measured from, in words
     assumptions: tuple[str, ...] = ()  # what `enclosure` takes on the user's word
+    guesses: tuple[str, ...] = ()  # what it takes from samples or from a search, so that no bound on it is a proof
 
 
 @dataclass(frozen=True)

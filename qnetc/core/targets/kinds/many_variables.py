@@ -1,7 +1,11 @@
 """Formulas in several variables, as a superposition of functions of one."""
 
-from qnetc.core.formula.decomposition import decompose
+from collections.abc import Sequence
+
+from qnetc.core.formula.decomposition import Decomposition, decompose
 from qnetc.core.formula.definedness import values_only, with_domains
+from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets.domain import defined_box, float_box
 from qnetc.core.targets.kinds.kind import Meaning, Statement
@@ -25,21 +29,31 @@ def meaning(statement: Statement) -> Meaning:
 
 
 def _on(domain: Boxes, statement: Statement) -> Meaning:
-    spec = statement.spec
+    spec, guide = statement.spec, statement.guide
     relative = bool(spec.tolerance and spec.tolerance.relative)
-    quadrants = Quadrants(spec.inputs, domain)
+    quadrants = Quadrants(spec.inputs, domain, guide)
     formulas = quadrants.separated(statement.formulas)
-    superposition = Superposition(formulas, spec.inputs, domain, relative, statement.as_written)
-    assumptions = quadrants.assumptions + superposition.assumptions
-    if (whole := with_domains(formulas)) != values_only(formulas):
-        # a part that `diff` dropped must be defined too
-        assumptions = assumptions + Superposition(whole, spec.inputs, domain, False).assumptions
-    return Meaning(domain, superposition, assumptions=tuple(dict.fromkeys(assumptions)))
+    superposition = Superposition(_decomposed(formulas, statement), spec.inputs, domain, relative, guide)
+    guesses = superposition.guesses
+    if (whole := with_domains(formulas)) != values_only(formulas):  # a part that `diff` dropped must be defined too
+        guesses = guesses + Superposition(_decomposed(whole, statement), spec.inputs, domain, False, guide).guesses
+    assumptions = tuple(dict.fromkeys(quadrants.assumptions))
+    return Meaning(domain, superposition, assumptions=assumptions, guesses=tuple(dict.fromkeys(guesses)))
+
+
+def _decomposed(formulas: Sequence[Expr], statement: Statement) -> Decomposition:
+    return decompose(formulas, statement.spec.inputs, "long formulas" in statement.guide.rewrites)
+
+
+def decomposition_of(statement: Statement, domain: Boxes) -> Decomposition:
+    """The stages alone, which take far less time than their enclosures."""
+    quadrants = Quadrants(statement.spec.inputs, domain, statement.guide)
+    return _decomposed(quadrants.separated(statement.formulas), statement)
 
 
 def _require_bounded_to_the_real_ends(statement: Statement, inward: Boxes) -> None:
     """Rounding inward may spare a square root at an end of the domain, but it must not hide a pole there."""
     names = statement.spec.inputs
-    for stage in decompose(Quadrants(names, inward).separated(statement.formulas), names).stages:
-        if stage.argument.op == "var" and (k := stage.argument.data) < len(names):
+    for stage in decomposition_of(statement, inward).stages:
+        if stage.argument.op is MathOp.VARIABLE and (k := stage.argument.data) < len(names):
             defined_box(statement.intervals[k], UnivariateFormulas(stage.functions, names[k], statement.format))

@@ -7,17 +7,16 @@ from functools import partial
 import numpy as np
 
 from qnetc.core.numerics.precision import precision
+from qnetc.core.numerics.rationals import rational
 from qnetc.core.numerics.taylor import Boxes
-from qnetc.core.targets.allowance import Allowance
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.domain import RealInterval, defined_box
 from qnetc.core.targets.kinds.kind import Meaning, Statement
 from qnetc.core.targets.periodic import MOST_TURNS, Period, Periodic
+from qnetc.core.targets.univariate.assembly import assembled
 from qnetc.core.targets.univariate.formulas import UnivariateFormulas
-from qnetc.core.targets.univariate.gaps import require_defined_in_gaps
+from qnetc.core.targets.univariate.gaps import is_defined_between_floats
 from qnetc.errors import InputError
-
-_LEANEST = {"float32": 1e-6, "float64": 1e-13}  # a long atlas serves a relative tolerance, or this if it is less
 
 
 def meaning(statement: Statement) -> Meaning:
@@ -29,8 +28,9 @@ def meaning(statement: Statement) -> Meaning:
         period = Period.of(statement.formulas, domain) if statement.spec.norm == "max" else None
         if period and period.turns <= MOST_TURNS[statement.format.name]:
             one = period.around_zero(statement.format)
-            cycle = _defined_atlas(one, (Fraction(one.low.item()), Fraction(one.high.item())), formulas, statement)
-            return Meaning(domain, Periodic(period, cycle, domain, whole))
+            cycle = atlas_on(one, formulas, statement)
+            if is_defined_between_floats(formulas, cycle, rational(one.low.item()), rational(one.high.item())):
+                return Meaning(domain, Periodic(period, cycle, domain, whole))  # x - k·T is any real number
     try:
         return Meaning(domain, whole())
     except InputError as error:
@@ -41,18 +41,16 @@ def meaning(statement: Statement) -> Meaning:
 
 
 def _defined_atlas(domain: Boxes, interval: RealInterval, formulas: UnivariateFormulas, statement: Statement) -> Atlas:
+    """The input is a float, so the bound needs nothing of the gaps. A part that is found undefined there is refused."""
     with np.errstate(all="ignore"), precision(53):
-        atlas = atlas_on(domain, formulas, statement, singular_share=1 / 8)
-        require_defined_in_gaps(formulas, atlas, *interval)
+        atlas = atlas_on(domain, formulas, statement)
+        low, high = max(interval[0], Fraction(domain.low.item())), min(interval[1], Fraction(domain.high.item()))
+        is_defined_between_floats(formulas, atlas, rational(low), rational(high))
     return atlas
 
 
-def atlas_on(domain: Boxes, formulas: UnivariateFormulas, statement: Statement, singular_share: float) -> Atlas:
-    """Finer than the tolerance and than a rounding error. Beside a singular point, that share of the tolerance does."""
-    format, tolerance = statement.format, statement.spec.tolerance
-    low, high = float(domain.low[0, 0]), float(domain.high[0, 0])
-    asked = float(min(tolerance.absolute, Fraction(format.largest))) if tolerance else np.inf
-    fine = min(asked, format.unit * formulas.sampled_scale(low, high))
-    relative = float(min(tolerance.relative, Fraction(_LEANEST[format.name]))) if tolerance else 0.0
-    lean = Allowance(max(fine, min(asked, relative)), relative) if relative and not formulas.radial else None
-    return formulas.atlas(low, high, fine, asked * singular_share if tolerance else 0, lean)
+def atlas_on(domain: Boxes, formulas: UnivariateFormulas, statement: Statement) -> Atlas:
+    low, high = domain.low.item(), domain.high.item()
+    return assembled(
+        formulas, low, high, statement.guide.cells_of_target(formulas, low, high, statement.spec.tolerance)
+    )

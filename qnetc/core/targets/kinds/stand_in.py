@@ -18,11 +18,13 @@ def meaning(statement: Statement) -> Meaning:
     domain, least = Boxes(ends[:, :1], ends[:, 1:], format), float_box(statement.intervals, format, inward=True)
     if (domain.low > least.low).any() or (domain.high < least.high).any():
         raise InputError("the stored stand-in does not cover the domain", hint="build the model again")
-    assumption = (
+    guess = (
         "the callable is everywhere as close to its stored stand-in as it was at "
         f"{stand_in.calls:,} points: that is measured, and a feature between the points would be missed"
     )
-    return Meaning(domain, atlas_of(stand_in, format), "a Python callable, as far as its samples show", (assumption,))
+    return Meaning(
+        domain, atlas_of(stand_in, format), "a Python callable, as far as its samples show", guesses=(guess,)
+    )
 
 
 def cell_ends(edges: np.ndarray, format: Format) -> np.ndarray:

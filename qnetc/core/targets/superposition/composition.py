@@ -1,37 +1,25 @@
 """Taylor models of the two steps of a superposition: polynomials of the leaves, and functions of one quantity."""
 
 from collections.abc import Mapping, Sequence
-from functools import reduce
+from dataclasses import replace
 
 import numpy as np
 
 from qnetc.core.formula.constants import enclose_constant
-from qnetc.core.formula.expr import Expr, fold
+from qnetc.core.formula.evaluation import evaluate
+from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.models import PolynomialModels
 from qnetc.core.formula.polynomials import irrational_constants
 from qnetc.core.numerics.formats import UP
-from qnetc.core.numerics.taylor_models import TaylorArithmetic, TaylorModel
+from qnetc.core.numerics.taylor_models import TaylorArithmetic, TaylorModel, better
 from qnetc.core.targets.envelope import Envelope
 
 
 def of_polynomials(
     arithmetic: TaylorArithmetic, roots: Sequence[Expr], leaves: Mapping[int, TaylorModel]
 ) -> list[TaylorModel]:
-    def rule(node: Expr, args: list[TaylorModel]) -> TaylorModel:
-        match node.op:
-            case "num":
-                return arithmetic.constant(node.data, node.data)
-            case "var":
-                return leaves[node.data]
-            case "add":
-                return reduce(arithmetic.add, args)
-            case "mul":
-                return reduce(arithmetic.multiply, args)
-            case "pow":
-                return arithmetic.power(args[0], node.data)
-        terms = [arithmetic.constant(c, c) for c in reversed(node.data.coeffs())]
-        return reduce(lambda total, term: arithmetic.add(arithmetic.multiply(total, args[0]), term), terms)
-
-    return fold(roots, rule, {c: arithmetic.constant(*enclose_constant(c)) for c in irrational_constants(roots)})
+    constants = {c: arithmetic.constant(*enclose_constant(c)) for c in irrational_constants(roots)}
+    return evaluate(roots, PolynomialModels(arithmetic, leaves), constants)
 
 
 def of_functions(arithmetic: TaylorArithmetic, envelope: Envelope, argument: TaylorModel) -> list[TaylorModel]:
@@ -51,8 +39,5 @@ def of_functions(arithmetic: TaylorArithmetic, envelope: Envelope, argument: Tay
         doubt = np.maximum(steepest - slope, slope - flattest) * reach + swing + errors[k]
         linear = arithmetic.multiply(offset, TaylorModel({0: slope}, 0, slope, slope))
         line = arithmetic.add(linear, TaylorModel({0: values[k]}, doubt * UP, -np.inf, np.inf))
-        plain = arithmetic.interval(least[k], most[k])
-        better = line.error < plain.error
-        kept = {key: np.where(better, c, plain.polynomial.get(key, 0)) for key, c in line.polynomial.items()}
-        results.append(TaylorModel(kept, np.where(better, line.error, plain.error), least[k], most[k]))
+        results.append(replace(better(line, arithmetic.interval(least[k], most[k])), low=least[k], high=most[k]))
     return results

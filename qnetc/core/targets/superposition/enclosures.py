@@ -2,31 +2,44 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from itertools import product
+from itertools import pairwise, product
+from typing import Any, Protocol
 
 import numpy as np
+from flint import arb, fmpq
 
 from qnetc.core.formula import expr as ex
-from qnetc.core.formula.decomposition import Decomposition, Stage, decompose
+from qnetc.core.formula.decomposition import Decomposition, Stage
+from qnetc.core.formula.evaluation import evaluate
 from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.math_ops import MathOp
+from qnetc.core.formula.nonnegative import is_nonnegative
+from qnetc.core.formula.plain_intervals import Intervals
 from qnetc.core.formula.printing import show
 from qnetc.core.numerics.formats import float_above
+from qnetc.core.numerics.intervals import is_bounded
+from qnetc.core.numerics.precision import precision
+from qnetc.core.numerics.rationals import fraction, in_work_format, rational, simplest_between
 from qnetc.core.numerics.taylor import Boxes, Polynomial
 from qnetc.core.numerics.taylor_models import TaylorArithmetic, TaylorModel
 from qnetc.core.progress import announce
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.envelope import Envelope
 from qnetc.core.targets.superposition.composition import of_functions, of_polynomials
-from qnetc.core.targets.superposition.extremes import refusal_at_extremes
-from qnetc.core.targets.superposition.plateaus import undefined_plateau
+from qnetc.core.targets.univariate.assembly import assembled
+from qnetc.core.targets.univariate.cells import Cell
 from qnetc.core.targets.univariate.formulas import UnivariateFormulas
-from qnetc.core.targets.univariate.gaps import require_defined_in_gaps
+from qnetc.core.targets.univariate.gaps import is_defined_between_floats
 from qnetc.errors import InputError
 
 _RANGE_BOXES = 20_000
+_MOST_OPEN_BOXES, _MOST_BOUNDING_BOXES = 30_000, 200_000
+_BOXES_A_ROUND = 150  # what a round of bounding costs beside its boxes
+_POLE_PARTS = 16
 _DIG_BOXES, _DIG_ROUNDS = 128, 100
 
 
@@ -62,32 +75,47 @@ class StageEnclosure:
         return float(self.atlas.axes[0].starts[0]), float(self.atlas.axes[0].ends[-1])
 
 
+class StageGuide(Protocol):
+    """The part of a `Guide` that serves a superposition."""
+
+    def cells_of_stage(self, formulas: UnivariateFormulas, low: float, high: float, is_relative: bool) -> list[Cell]:
+        """From low to high, to a rounding error of their largest value or, if `is_relative`, of each value."""
+
+    def require_defined(self, superposition: "Superposition", stage: Stage, span: Span) -> None:
+        """Refuses a stage whose quantity it finds outside the domain of the functions."""
+
+    def require_no_plateau(self, superposition: "Superposition", stage: Stage) -> None:
+        """Refuses a stage whose quantity it finds to stand still where the functions have only a limit."""
+
+    def located(self, error: InputError, superposition: "Superposition", stage: Stage, span: Span) -> InputError:
+        """With a point of the domain at which the quantity comes near the troublesome value."""
+
+
 class Superposition:
     """An `Enclosure` by Taylor models of second order, carried through the stages."""
 
     order, terms = 2, 1
 
     def __init__(
-        self, roots: Sequence[Expr], names: Sequence[str], domain: Boxes, relative: bool, as_written: bool = False
+        self, decomposition: Decomposition, names: Sequence[str], domain: Boxes, relative: bool, guide: StageGuide
     ) -> None:
         self.names, self.domain, self.format, self._relative = names, domain, domain.format, relative
-        self.decomposition: Decomposition = decompose(roots, names, as_written)
-        self.is_regrouped = self.decomposition.is_regrouped
+        self.decomposition, self._guide = decomposition, guide
         self.enclosures: list[StageEnclosure] = []
-        self.assumptions: list[str] = []
+        self.guesses: list[str] = []  # that the formula is defined, where that could not be proved
         self._stage_of = {
-            stage.first_leaf + j: k
-            for k, stage in enumerate(self.decomposition.stages)
-            for j in range(len(stage.functions))
+            stage.first_leaf + j: k for k, stage in enumerate(decomposition.stages) for j in range(len(stage.functions))
         }
-        repeated = {k: own for group in self.decomposition.repeats() for k, own in self._together(group).items()}
-        for k, stage in enumerate(self.decomposition.stages):
+        repeated = {k: own for group in decomposition.repeats() for k, own in self._together(group).items()}
+        for k, stage in enumerate(decomposition.stages):
             if not (enclosed := repeated.get(k)):
                 span = self.span_of(stage.argument)
                 atlas = None if stage.is_identity else self._atlas(stage, span)
                 enclosed = StageEnclosure(span, atlas, not self._is_input(stage.argument))
             self.enclosures.append(enclosed)
-            self._require_defined(stage, enclosed)
+            if enclosed.atlas and enclosed.is_computed and self._may_rest_at_a_limit(stage, enclosed.span):
+                guide.require_no_plateau(self, stage)
+                self.guesses.append(f"{self._name(stage)} was only seen never to stand still at a singular point")
 
     def _together(self, group: list[int]) -> dict[int, StageEnclosure]:
         """One atlas over all the spans, or nothing if the functions give any trouble there."""
@@ -95,12 +123,10 @@ class Superposition:
         spans = [self.span_of(stage.argument) for stage in stages]
         hull = replace(spans[0], low=min(span.low for span in spans), high=max(span.high for span in spans))
         try:
-            shared = StageEnclosure(hull, atlas := self._atlas(stages[0], hull, may_dig=False), True)
-            formulas = UnivariateFormulas(stages[0].functions, "z", self.format)
-            require_defined_in_gaps(formulas, atlas, *(Fraction(*x.as_integer_ratio()) for x in (hull.low, hull.high)))
+            shared = StageEnclosure(hull, self._padded_atlas(stages[0], hull), True)
         except InputError:
             return {}
-        return {k: StageEnclosure(span, atlas, True, shared) for k, span in zip(group, spans, strict=True)}
+        return {k: StageEnclosure(span, shared.atlas, True, shared) for k, span in zip(group, spans, strict=True)}
 
     def meaning(self, polynomial: Expr) -> Expr:
         """A polynomial in the leaves, as a formula in the variables."""
@@ -108,17 +134,23 @@ class Superposition:
             [polynomial], {ex.variable(k): self.decomposition.meanings[k] for k in polynomial.variables}
         )[0]
 
-    def models(self, roots: Sequence[Expr], boxes: Boxes, order: int) -> list[TaylorModel]:
-        needed = set().union(*(root.variables for root in roots))
-        stages = []
+    def _stages_for(self, roots: Sequence[Expr]) -> list[int]:
+        """Those whose results the polynomials need, in order."""
+        stages = {self._stage_of[leaf] for root in roots for leaf in root.variables if leaf in self._stage_of}
         for k in reversed(range(len(self.enclosures))):
-            if any(self._stage_of.get(leaf) == k for leaf in needed):
-                needed |= self.decomposition.stages[k].argument.variables
-                stages.append(k)
+            if k in stages:
+                variables = self.decomposition.stages[k].argument.variables
+                stages.update(self._stage_of[leaf] for leaf in variables if leaf in self._stage_of)
+        return sorted(stages)
+
+    def models(self, roots: Sequence[Expr], boxes: Boxes, order: int) -> list[TaylorModel]:
+        stages = self._stages_for(roots)
+        read = [*roots, *(self.decomposition.stages[k].argument for k in stages)]
+        needed = set().union(*(root.variables for root in read))
         arithmetic = TaylorArithmetic(self.format, order)
         leaves = arithmetic.variables(boxes, [k for k in needed if k < len(self.names)])
         with np.errstate(all="ignore"):
-            for k in reversed(stages):
+            for k in stages:
                 stage = self.decomposition.stages[k]
                 results = of_polynomials(arithmetic, [stage.argument], leaves)
                 if not stage.is_identity:
@@ -143,14 +175,14 @@ class Superposition:
         return np.array([m.polynomial[0] + zero for m in models]), np.array([m.error + zero for m in models])
 
     def _is_input(self, quantity: Expr) -> bool:
-        return quantity.op == "var" and quantity.data < len(self.names)
+        return quantity.op is MathOp.VARIABLE and quantity.data < len(self.names)
 
     def span_of(self, quantity: Expr) -> Span:
         """Branch and bound, until each end is within 2% of the width, and a quantity of one sign is seen to be."""
         meaning = self.meaning(quantity)
         used = sorted(meaning.variables)
         uses = Counter(arg for node in ex.walk([meaning]) for arg in node.args if arg.variables)
-        exact_by_intervals = max(uses.values(), default=1) == 1 and quantity.op != "poly"
+        exact_by_intervals = max(uses.values(), default=1) == 1 and quantity.op is not MathOp.POLYNOMIAL
         order = 2 if len(used) <= 4 and not exact_by_intervals else 0
         boxes = self.domain
         span = Span(np.inf, -np.inf, np.inf, -np.inf, boxes.low[:, 0], boxes.low[:, 0])
@@ -158,13 +190,13 @@ class Superposition:
         while len(boxes):
             announce(f"enclosing the target: part {len(self.enclosures) + 1:,} of {len(self.decomposition.stages):,}")
             corner = np.where(corners.random(boxes.low.shape) < 0.5, boxes.low, boxes.high)
-            self._attain(span, quantity, np.hstack([boxes.middle().low, boxes.low, boxes.high, corner]))
+            self.attain(span, quantity, np.hstack([boxes.middle().low, boxes.low, boxes.high, corner]))
             (model,) = self.models([quantity], boxes, order)
             low, high = (np.broadcast_to(end, len(boxes)) for end in (model.low, model.high))
             slack = 0.02 * max(span.most - span.least, 0)
             floor = span.least - (min(slack, span.least / 4) if span.least > 0 else slack)
             ceiling = span.most + (min(slack, -span.most / 4) if span.most < 0 else slack)
-            spent += len(boxes) + 150
+            spent += len(boxes) + _BOXES_A_ROUND
             done = (low >= floor) & (high <= ceiling) | (spent > _RANGE_BOXES) | exact_by_intervals
             span.low = np.minimum(span.low, low[done].min(initial=np.inf))
             span.high = np.maximum(span.high, high[done].max(initial=-np.inf))
@@ -184,7 +216,7 @@ class Superposition:
         used, boxes, least, most = sorted(self.meaning(quantity).variables), self.domain, np.inf, -np.inf
         for left in reversed(range(_DIG_ROUNDS)):
             announce("enclosing the target: narrowing a range")
-            self._attain(span, quantity, boxes.middle().low)
+            self.attain(span, quantity, boxes.middle().low)
             (model,) = self.models([quantity], boxes, 2 if len(used) <= 4 else 0)
             low, high = (np.broadcast_to(end, len(boxes)) for end in (model.low, model.high))
             kept = np.zeros(len(boxes), bool)
@@ -198,7 +230,7 @@ class Superposition:
             boxes = self._halved(boxes[kept], used)
         return np.fmax(least, span.low), np.fmin(most, span.high)
 
-    def _attain(self, span: Span, quantity: Expr, points: np.ndarray) -> None:
+    def attain(self, span: Span, quantity: Expr, points: np.ndarray) -> None:
         (value,), (error,) = self.values(points, [quantity])
         i, j = (value + error).argmin(), (value - error).argmax()
         if value[i] + error[i] < span.least:
@@ -206,112 +238,116 @@ class Superposition:
         if value[j] - error[j] > span.most:
             span.most, span.at_most = value[j] - error[j], points[:, j]
 
-    def _climb(self, span: Span, quantity: Expr) -> None:
-        """Look harder for the extremes, one variable at a time, on ever shorter lines."""
-        used, line = sorted(self.meaning(quantity).variables), np.linspace(0, 1, 17)
-        for share, k in product((1, 1, 2**-4, 2**-7, 2**-10, 2**-13), used):
-            announce("enclosing the target: narrowing a range")
-            points = np.repeat(np.array([span.at_least, span.at_most]).T, len(line), axis=1)
-            low, high = self.domain.low[k], self.domain.high[k]
-            across = np.tile(low * (1 - line) + high * line, 2)
-            points[k] = np.clip(points[k] * (1 - share) + across * share, low, high)
-            self._attain(span, quantity, points)
+    def _name(self, stage: Stage) -> str:
+        quantity = show(self.meaning(stage.argument), self.names)
+        return quantity if quantity.isidentifier() else f"({quantity})"
 
-    def _atlas(self, stage: Stage, span: Span, may_dig: bool = True) -> Atlas:
-        format, quantity = self.format, show(self.meaning(stage.argument), self.names)
-        name = quantity if quantity.isidentifier() else f"({quantity})"
-        is_input = self._is_input(stage.argument)
-        own = range(stage.first_leaf, stage.first_leaf + len(stage.functions))
-        is_inner = any(
-            later.argument.variables.intersection(own) for later in self.decomposition.stages
-        )  # small values may count
+    def formulas_of(self, stage: Stage, continued: bool = False) -> UnivariateFormulas:
+        return UnivariateFormulas(stage.functions, self._name(stage), self.format, continued=continued)
 
-        def atlas(low: float, high: float, continued: bool) -> Atlas:
-            formulas = UnivariateFormulas(
-                stage.functions, name, format, continued=continued, subject="a part of the formula"
-            )
-            low, high = format.down(Fraction(*low.as_integer_ratio())), format.up(Fraction(*high.as_integer_ratio()))
-            high = high if high > low else float(format.after(low))
-            scale = 0 if self._relative or is_inner else formulas.sampled_scale(low, high)
-            return formulas.atlas(low, high, max(format.unit * scale, format.tiny))
+    def atlas_between(self, stage: Stage, low: Any, high: Any, continued: bool = False) -> Atlas:
+        """From the float at or below `low` to that at or above `high`."""
+        format, formulas = self.format, self.formulas_of(stage, continued)
+        low, high = format.down(Fraction(*low.as_integer_ratio())), format.up(Fraction(*high.as_integer_ratio()))
+        high = high if high > low else float(format.after(low))
+        leaves = range(stage.first_leaf, stage.first_leaf + len(stage.functions))
+        is_inner = any(later.argument.variables.intersection(leaves) for later in self.decomposition.stages)
+        cells = self._guide.cells_of_stage(formulas, low, high, self._relative or is_inner)  # small values may count
+        return assembled(formulas, low, high, cells)
 
-        # Most poles and domain ends are at zero, so the margin crosses it only from an end that is there already.
-        margin = 0 if is_input else (span.high - span.low) / 1024
-        padded = span.low - min(margin, abs(span.low) / 16), span.high + min(margin, abs(span.high) / 16)
-        across = (
-            padded[0] - margin * (abs(span.low) < margin * 1e-9),
-            padded[1] + margin * (abs(span.high) < margin * 1e-9),
-        )
-        for ends in dict.fromkeys((across, padded)):
-            try:
-                found = atlas(*ends, continued=False)
-            except InputError as error:
-                trouble = error
-            else:  # a jump at the end of the span, as atan(1/u) has, is no part of the formula
-                if ends == padded or not Envelope(found).jumps_at_zero():
-                    return found
-        if is_input or not may_dig:
-            raise trouble
-        self._climb(span, stage.argument)
-        proved = self._dig(span, stage.argument)
-        attained = [
-            format.up(Fraction(*span.least.as_integer_ratio())),
-            format.down(Fraction(*span.most.as_integer_ratio())),
-        ]
+    def _margins(self, stage: Stage, span: Span) -> tuple[tuple[Any, Any], tuple[Any, Any]]:
+        """Most poles and ends of domains are at zero. The first pair crosses it from an end that is there already."""
+        margin = 0 if self._is_input(stage.argument) else (span.high - span.low) / 1024
+        low, high = span.low - min(margin, abs(span.low) / 16), span.high + min(margin, abs(span.high) / 16)
+        at_zero = [abs(end) < margin * 1e-9 for end in (span.low, span.high)]
+        return (low - margin * at_zero[0], high + margin * at_zero[1]), (low, high)
+
+    def _padded_atlas(self, stage: Stage, span: Span) -> Atlas:
+        """With a margin for the rounding of the quantity. Raises InputError unless the functions are defined on it."""
+        across, padded = self._margins(stage, span)
+        atlas = None
+        with suppress(InputError):
+            atlas = self.atlas_between(stage, *across) if across != padded else None
+        if not atlas or Envelope(atlas).jumps_at_zero():  # a jump at the end, as of atan(1/u), is not the formula's
+            atlas = self.atlas_between(stage, *padded)
+        ends = rational(span.low), rational(span.high)
+        if not (self._is_input(stage.argument) or is_defined_between_floats(self.formulas_of(stage), atlas, *ends)):
+            raise InputError(f"a function of {self._name(stage)} may be undefined between two floats")
+        return atlas
+
+    def _atlas(self, stage: Stage, span: Span) -> Atlas:
+        """If the quantity comes near the end of the functions' domain, they are continued past that as constants."""
         try:
-            atlas(*proved, continued=False)
+            return self._padded_atlas(stage, span)
         except InputError:
-            try:
-                if attained[0] < attained[1]:
-                    atlas(attained[0], attained[1], continued=False)
-            except InputError as error:
-                raise self._located(error, stage.argument, span) from None
-            if max(stage.argument.variables) < len(self.names):
-                formulas = UnivariateFormulas(stage.functions, name, format)
-                if refusal := refusal_at_extremes(formulas, stage.argument, self.domain, span.at_least, span.at_most):
-                    refusal[0].cause += self._as_at(refusal[1], stage.argument)
-                    raise refusal[0] from None
-            low, high = 0 - float_above(-proved[0]), float_above(proved[1])
-            self.assumptions.append(
-                f"the formula is defined on the whole domain: {quantity} is proved only to lie in [{low}, {high}], "
-                "and a function of it is taken as constant past the end of its own domain"
+            if self._is_input(stage.argument):
+                raise
+        low, high = self._dig(span, stage.argument)
+        if not self._is_defined(stage, span, rational(low), rational(high)):
+            self._guide.require_defined(self, stage, span)
+            reach = f"[{0 - float_above(-low)}, {float_above(high)}]"
+            self.guesses.append(
+                f"{self._name(stage)} is proved only to lie in {reach}, and was only seen to stay where its functions "
+                "are defined"
             )
-        for ends in (padded, (span.low, span.high)):
-            try:
-                return atlas(*ends, continued=True)
-            except InputError as error:
-                trouble = error
-        trouble.cause += f", and {quantity} could not be shown to stay away from there"
-        raise self._located(trouble, stage.argument, span)
-
-    def _require_defined(self, stage: Stage, enclosed: StageEnclosure) -> None:
-        """What an atlas cannot see: an inner quantity is real, and it may stand still."""
-        if enclosed.atlas is None or not enclosed.is_computed:
-            return
-        quantity, span = self.meaning(stage.argument), enclosed.span
-        formulas = UnivariateFormulas(stage.functions, f"({show(quantity, self.names)})", self.format)
+        with suppress(InputError):
+            return self.atlas_between(stage, *self._margins(stage, span)[1], continued=True)
         try:
-            attained = (Fraction(*end.as_integer_ratio()) for end in (span.least, span.most))
-            if not enclosed.shared:
-                require_defined_in_gaps(formulas, enclosed.atlas, *attained)
+            return self.atlas_between(stage, span.low, span.high, continued=True)
         except InputError as error:
-            raise self._located(error, stage.argument, span) from None
-        parts = self.decomposition.meanings[stage.first_leaf : stage.first_leaf + len(stage.functions)]
-        point = undefined_plateau(parts, self.domain, lambda points: self.values(points, [stage.argument]))
-        if point is not None:
-            cause = f"a function of {show(quantity, self.names)} is undefined on a region where that is constant"
-            raise InputError(cause + self._as_at(point, quantity), hint="narrow the domain to leave that out")
+            error.cause += f", and {self._name(stage)} could not be shown to stay away from there"
+            raise self._guide.located(error, self, stage, span) from None
 
-    def _as_at(self, point: np.ndarray, quantity: Expr) -> str:
-        return ", as at " + ", ".join(f"{self.names[k]} = {point[k]:.6g}" for k in sorted(quantity.variables))
+    def _is_defined(self, stage: Stage, span: Span, low: fmpq, high: fmpq) -> bool:
+        """Whether the quantity, which lies in [low, high], is proved to stay where the functions are defined.
 
-    def _located(self, error: InputError, quantity: Expr, span: Span) -> InputError:
-        """Add a point at which the quantity takes the troublesome value, or comes nearest to it."""
-        if "at" in error.figures:
-            below, above = span.at_least.astype(float), span.at_most.astype(float)
-            for _ in range(40):
-                middle = (below + above) / 2
-                reached = self.values(middle[:, None], [quantity])[0][0, 0] > error.figures["at"]
-                below, above = (below, middle) if reached else (middle, above)
-            error.cause += self._as_at(below, self.meaning(quantity))
-        return error
+        Enclosures overshoot an end that it touches. That end is then the simplest number between theirs and a value.
+        """
+        least, most = rational(span.least), rational(span.most)
+        starts, ends = (simplest_between(*sorted(pair)) for pair in ((low, least), (most, high)))
+        for start, end in dict.fromkeys(product((low, starts), (high, ends))):
+            if self.is_defined_on(stage, start, end):
+                return all(self._is_bounded(stage.argument, *own) for own in ((-1, start, low), (1, end, high)))
+        return False
+
+    def _is_bounded(self, quantity: Expr, side: int, limit: fmpq, known: fmpq) -> bool:
+        """Whether the quantity is shown to stay at or below (1), or at or above (-1), the limit, as it does `known`."""
+        ends = zip(self.domain.low[:, 0], self.domain.high[:, 0], strict=True)
+        box = {k: (rational(low), rational(high)) for k, (low, high) in enumerate(ends)}
+        room = ex.number(side) * (ex.number(limit) - self.meaning(quantity))
+        if side * known <= side * limit or is_nonnegative(room, box):
+            return True
+        used, boxes, spent = sorted(room.variables), self.domain, 0
+        inside = side * in_work_format(limit, self.format)[0] - in_work_format(limit, self.format)[1]
+        while 0 < len(boxes) < _MOST_OPEN_BOXES and spent < _MOST_BOUNDING_BOXES:
+            announce("enclosing the target: narrowing a range")
+            (model,) = self.models([quantity], boxes, 2 if len(used) <= 4 else 0)
+            is_open = ~np.broadcast_to((model.high if side > 0 else -model.low) < inside, len(boxes))
+            boxes, spent = self._halved(boxes[is_open], used), spent + len(boxes) + _BOXES_A_ROUND
+        return not len(boxes)
+
+    def is_defined_on(self, stage: Stage, low: fmpq, high: fmpq) -> bool:
+        """At every real number from low to high."""
+        first, last = self.format.up(fraction(low)), self.format.down(fraction(high))
+        with suppress(InputError):
+            atlas = self.atlas_between(stage, first, last)
+            return is_defined_between_floats(self.formulas_of(stage), atlas, low, high)
+        return False
+
+    def _may_rest_at_a_limit(self, stage: Stage, span: Span) -> bool:
+        """The atlas fills a removable singularity, but sin(u)/u has no value on a region where u stays at 0.
+
+        That takes a part of the functions with no bound, and a quantity that is constant or not analytic.
+        """
+        earlier = (self.enclosures[k].atlas for k in self._stages_for([stage.argument]))
+        is_analytic = all(
+            not atlas or atlas.smooth is not None and atlas.smooth.all() and not len(atlas.breaks) for atlas in earlier
+        )
+        if is_analytic and span.least < span.most:
+            return False
+        parts = [node for node in ex.walk(stage.functions) if node.op in (MathOp.RECIPROCAL, MathOp.CALL)]
+        edges = np.linspace(float(span.low), float(span.high), _POLE_PARTS + 1)
+        edges[[0, -1]] = np.nextafter(edges[[0, -1]], (-np.inf, np.inf))
+        with precision(64):
+            found = (evaluate(parts, Intervals({0: (arb(a), arb(b))})) for a, b in pairwise(edges))
+            return not all(is_bounded(interval) for intervals in found for interval in intervals)

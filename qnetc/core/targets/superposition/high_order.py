@@ -7,7 +7,7 @@ import numpy as np
 from qnetc.core.numerics import taylor
 from qnetc.core.numerics.formats import UP
 from qnetc.core.numerics.taylor import Boxes, Polynomial
-from qnetc.core.numerics.taylor_models import TaylorArithmetic, TaylorModel
+from qnetc.core.numerics.taylor_models import TaylorArithmetic, TaylorModel, better, exactly, polynomial_at
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.superposition.composition import of_functions, of_polynomials
 from qnetc.core.targets.superposition.enclosures import Superposition
@@ -32,15 +32,9 @@ class HighOrder:
             results = of_polynomials(arithmetic, [stage.argument], leaves)
             if enclosed.atlas:
                 fitted = _fitted(arithmetic, enclosed.atlas, results[0])
-                results = list(map(_better, fitted, of_functions(arithmetic, enclosed.envelope, results[0])))
+                results = list(map(better, fitted, of_functions(arithmetic, enclosed.envelope, results[0])))
             leaves.update(enumerate(results, stage.first_leaf))
         return [(m.polynomial, m.error) for m in of_polynomials(arithmetic, whole.decomposition.outputs, leaves)]
-
-
-def _better(fitted: TaylorModel, linear: TaylorModel) -> TaylorModel:
-    use, keys = fitted.error < linear.error, sorted(fitted.polynomial.keys() | linear.polynomial.keys())
-    p = {key: np.where(use, fitted.polynomial.get(key, 0), linear.polynomial.get(key, 0)) for key in keys}
-    return TaylorModel(p, np.where(use, fitted.error, linear.error), linear.low, linear.high)
 
 
 def _fitted(arithmetic: TaylorArithmetic, atlas: Atlas, argument: TaylorModel) -> list[TaylorModel]:
@@ -54,15 +48,10 @@ def _fitted(arithmetic: TaylorArithmetic, atlas: Atlas, argument: TaylorModel) -
     q = np.linalg.inv(np.vander(nodes, increasing=True)) @ values.reshape(len(values), len(nodes), -1)
     q /= np.maximum(reach * scale, 0.5) ** np.arange(len(nodes))[:, None]
 
-    def exact(value: np.ndarray) -> TaylorModel:
-        return TaylorModel({0: value}, 0, value, value)
-
     within = TaylorModel(argument.polynomial, argument.error, low, high)
-    s, results = arithmetic.multiply(arithmetic.add(within, exact(-centre)), exact(scale)), []
+    s, results = arithmetic.multiply(arithmetic.add(within, exactly(-centre)), exactly(scale)), []
     for coefficients, distance in zip(q, _distance(atlas, q, low, high, centre, scale), strict=True):
-        total = exact(coefficients[-1])
-        for c in coefficients[-2::-1]:
-            total = arithmetic.add(arithmetic.multiply(total, s), exact(c))
+        total = polynomial_at(coefficients, s, arithmetic.order, atlas.format)
         results.append(TaylorModel(total.polynomial, (total.error + distance) * UP, -np.inf, np.inf))
     return results
 
@@ -70,10 +59,7 @@ def _fitted(arithmetic: TaylorArithmetic, atlas: Atlas, argument: TaylorModel) -
 def _distance(
     atlas: Atlas, q: np.ndarray, low: np.ndarray, high: np.ndarray, centre: np.ndarray, scale: np.ndarray
 ) -> np.ndarray:
-    """The largest |g - q|, [outputs, intervals]: in each cell that an interval meets, both are polynomials in one t.
-
-    There s = offset + stretch·t, and a term of q of degree n meets at most 12n + 2 roundings, as in the atlas.
-    """
+    """The largest |g - q|, [outputs, intervals]: in each cell that an interval meets, both are polynomials in one t."""
     axis, eps = atlas.axes[0], atlas.format.work_eps
     first = np.minimum(np.searchsorted(axis.ends, low, "left"), len(axis.ends) - 1)
     last = np.maximum(np.searchsorted(axis.starts, high, "right") - 1, first)
@@ -87,8 +73,8 @@ def _distance(
     pieces = Boxes(ends[0][None], ends[1][None], atlas.format)
     dense, remainder = atlas.dense(pieces)
     offset, stretch = (pieces.centre[0] - centre[owner]) * scale[owner], pieces.radius[0] * scale[owner]
-    own, degrees = q[..., owner], np.arange(q.shape[1])[:, None]
-    lost = eps * (np.abs(own) * (6 * degrees + 1) * (np.abs(offset) + stretch) ** degrees).sum(axis=1)
+    own = q[..., owner]
+    lost = taylor.shift_rounding(own, eps, np.abs(offset) + stretch)
     taylor.shift(own, 1, offset, stretch)
     g, negated = ({taylor.monomial([n]): c for n, c in enumerate(p.swapaxes(0, 1))} for p in (dense, -own))
     difference, rounding = taylor.add(g, negated, eps)

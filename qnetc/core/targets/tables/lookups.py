@@ -14,7 +14,8 @@ from flint import arb
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.expr import Expr
-from qnetc.core.formula.lookups import Lookup, Pieces
+from qnetc.core.formula.lookups import Pieces, TableCall
+from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.formula.resolve import Scope
 from qnetc.core.numerics.formats import FORMATS, Format
 from qnetc.core.numerics.intervals import EVERYTHING
@@ -53,7 +54,7 @@ class _Table:
             raise InputError(f"the table {spec.name} takes {count} ({listed(spec.inputs)}), not {len(args)}")
         args = list(map(self._argument, range(len(args)), args))
         lines, *weights = (
-            [Expr("lookup", (args[k],), Lookup(pieces)) for pieces in own] for k, own in self._pieces.items()
+            [Expr(MathOp.TABLE, (args[k],), TableCall(pieces)) for pieces in own] for k, own in self._pieces.items()
         )
         for own in reversed(weights):
             rows = (lines[k : k + len(own)] for k in range(0, len(lines), len(own)))
@@ -64,12 +65,12 @@ class _Table:
 
     def _argument(self, k: int, u: Expr) -> Expr:
         """A decimal that reads as a knot is that knot, as it is in the samples."""
-        if u.op == "num" and abs(u.data) < 2**1023 and float(u.data) in self._grid.axes[k]:
+        if u.op is MathOp.NUMBER and abs(u.data) < 2**1023 and float(u.data) in self._grid.axes[k]:
             u = ex.number(float(u.data))
         if self._spec.outside != "clamp":
             return u
         low, high = map(ex.number, self._spans[k])
-        return -Expr("max", (-Expr("max", (u, low)), -high))
+        return -Expr(MathOp.MAX, (-Expr(MathOp.MAX, (u, low)), -high))
 
     @cached_property
     def _pieces(self) -> dict[int, list[Pieces]]:

@@ -1,1 +1,1 @@
-"""The atlas of a formula in one variable. `formulas.py` makes it, and the other files serve its bisection."""
+"""The atlas of formulas in one variable. `cells.py` encloses what a guide proposes, `assembly.py` joins it."""

@@ -5,6 +5,7 @@ from flint import fmpq
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.leading_order import Fault
+from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.formula.printing import show
 from qnetc.errors import InputError
 
@@ -17,7 +18,7 @@ def refusal(fault: Fault, at: float, where: str, name: str, radial: bool) -> Inp
         return InputError(f"no branch of Piecewise applies at {where}", hint="end it with (value, True)")
     if fault.failure:
         return InputError(f"{text} {fault.failure.reason} at {where}", hint=fault.failure.hint, at=at)
-    if fault.node.op == "lookup" and fault.kind != "unbounded":
+    if fault.node.op is MathOp.TABLE and fault.kind != "unbounded":
         pieces = fault.node.data.pieces
         span = "the table {} spans only {:.7g} to {:.7g}".format(pieces.name, *map(float, pieces.reach))
         cause = f"{span} in {pieces.line[0]}, so it" if pieces.line else f"{span}, so {text}"
@@ -32,7 +33,7 @@ def _written_out(node: Expr) -> Expr:
     """Short `poly` nodes as sums, to be shown."""
 
     def rule(part: Expr, args: list[Expr]) -> Expr:
-        if part.op != "poly" or part.data.degree() > 6:
+        if part.op is not MathOp.POLYNOMIAL or part.data.degree() > 6:
             return ex.rebuild(part, args)
         return ex.add(ex.number(c) * ex.power(args[0], n) for n, c in enumerate(part.data.coeffs()) if c)
 

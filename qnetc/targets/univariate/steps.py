@@ -6,6 +6,7 @@ from itertools import pairwise
 from flint import fmpq
 
 from qnetc.core.formula.expr import Expr, walk
+from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.formula.series import Expansion
 from qnetc.core.numerics.formats import Format
 from qnetc.core.numerics.rationals import rational
@@ -26,9 +27,11 @@ class Steps:
     ) -> None:
         self._roots, self._format, self._at, self._ties = roots, format, at, ties
         self._found: list[float] = []
-        self._floors = {node for node in walk(roots) if node.op == "floor" and node.variables}
+        self._floors = {node for node in walk(roots) if node.op is MathOp.FLOOR and node.variables}
         self._gradual = {  # these pass through every level on their way
-            floor for floor in self._floors if not any(node.op in ("floor", "if") for node in walk(floor.args))
+            floor
+            for floor in self._floors
+            if not any(node.op in (MathOp.FLOOR, MathOp.IF) for node in walk(floor.args))
         }
 
     def first(self, low: float, high: float) -> list[tuple[float, float]]:
@@ -72,11 +75,11 @@ class Steps:
         while pending:
             node = pending.pop()
             below: Sequence[Expr] = node.args
-            if node in taken and node.op == "floor":
+            if node in taken and node.op is MathOp.FLOOR:
                 levels[node] = int(taken[node].data)
-            elif node in taken and node.op == "if":
+            elif node in taken and node.op is MathOp.IF:
                 below = node.args[0], taken[node]
-            if node in taken and node.op != "floor" and self._ties is not None:
+            if node in taken and node.op is not MathOp.FLOOR and self._ties is not None:
                 levels[node] = (*node.args, taken[node]).index(taken[node])
             pending += set(below) - seen
             seen.update(below)

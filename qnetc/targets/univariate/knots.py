@@ -9,26 +9,26 @@ from itertools import pairwise
 from flint import arb, fmpq_poly
 
 from qnetc.core.formula.defined import opened
-from qnetc.core.formula.expr import DEFINED, ZERO, Expr, walk
+from qnetc.core.formula.expr import ZERO, Expr, walk
+from qnetc.core.formula.math_ops import DEFINED, MathOp
 from qnetc.core.formula.polynomials import collapse
 from qnetc.core.formula.series import Expansion
 from qnetc.core.numerics.formats import Format
 from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import fraction, rational
-from qnetc.core.targets.univariate.mesh import BITS
+from qnetc.core.targets.univariate.formulas import BITS
 
 _NEWTON_STEPS = 10
 
 
 class Knots:
-    def __init__(self, nodes: Sequence[Expr], format: Format) -> None:
-        lookups = [own for node in nodes for own in _lookups_at(node) if own.variables]
+    def __init__(self, roots: Sequence[Expr], format: Format) -> None:
+        lookups = [own for node in walk(roots) for own in _lookups_at(node) if own.variables]
         lookups.sort(key=lambda node: _line(node.args[0]) is None)
         alike = {
             (n.args, n.data.pieces.edges.tobytes(), n.data.pieces.jumps.tobytes(), not n.data.order): n for n in lookups
         }
         self._lookups, self._format = list(alike.values()), format
-        self._nodes = {node.args[0]: list(walk(node.args)) for node in self._lookups}
         self._at = lru_cache(maxsize=1024)(self._at)  # type: ignore[method-assign]
         self.count = sum(len(node.data.pieces) for node in self._lookups)
         self.found: list[float] = []  # where a cell ends at a knot, or just past it
@@ -97,25 +97,31 @@ class Knots:
 
     def _at(self, argument: Expr, x: float) -> tuple[arb, arb] | None:
         """The value and the slope."""
-        if argument.op == "var":
+        if argument.op is MathOp.VARIABLE:
             return arb(x), arb(1)
-        expansion = Expansion(self._nodes[argument], rational(x), rational(x), rational(x), 2)
-        local = expansion.regular(expansion.values[argument])
+        expansion = Expansion([argument], rational(x), rational(x), rational(x), 2)
+        local = expansion.of(argument)
         return (local.point[0], local.point[1]) if local and math.isfinite(float(local.point[0])) else None
 
 
 def _lookups_at(node: Expr) -> list[Expr]:
     """The node itself; or the tables of a definition, at its solution or at the limits of its integral."""
     if node.op not in DEFINED:
-        return [node] * (node.op == "lookup")
-    inner = [part for part in walk([node.data.body]) if part.op == "lookup"]
+        return [node] * (node.op is MathOp.TABLE)
+    inner = [part for part in walk([node.data.body]) if part.op is MathOp.TABLE]
     ends = [opened(end, ZERO, node.args) for end in (node.data.low, node.data.high) if end and inner]
     return [
-        collapse([opened(part, at, node.args)])[0] for part in inner for at in ([node] if node.op == "solve" else ends)
+        collapse([opened(part, at, node.args)])[0]
+        for part in inner
+        for at in ([node] if node.op is MathOp.SOLVE else ends)
     ]
 
 
 def _line(argument: Expr) -> fmpq_poly | None:
-    if argument.op == "var":
+    if argument.op is MathOp.VARIABLE:
         return fmpq_poly([0, 1])
-    return argument.data if argument.op == "poly" and argument.degree == 1 and argument.args[0].op == "var" else None
+    return (
+        argument.data
+        if argument.op is MathOp.POLYNOMIAL and argument.degree == 1 and argument.args[0].op is MathOp.VARIABLE
+        else None
+    )

@@ -6,12 +6,14 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from qnetc.core.progress import announce
-from qnetc.core.targets.univariate.mesh import Mesh
+from qnetc.targets.univariate.accuracy import Accuracy
 
 _PROBES, _FEW = 24, 128
 
 
-def cells_ahead(mesh: Mesh, fits: Callable[[float, float], bool], low: float, here: float, high: float) -> float:
+def cells_ahead(
+    accuracy: Accuracy, fits: Callable[[float, float], bool], low: float, here: float, high: float
+) -> float:
     """The cells from `here` on, in the bisection of [low, high], where `fits` says that an interval is one cell.
 
     Between two probes, all cells are taken to be as wide as the wider of theirs. So the count errs low, and a probe
@@ -28,7 +30,7 @@ def cells_ahead(mesh: Mesh, fits: Callable[[float, float], bool], low: float, he
         if x not in widths:
             announce("enclosing the target: counting pieces")
             nest = [(low, high)]
-            while (middle := mesh.split(*nest[-1])) is not None:
+            while (middle := accuracy.split(*nest[-1])) is not None:
                 nest.append((nest[-1][0], middle) if x < middle else (middle, nest[-1][1]))
             nest = [(a, b) for a, b in nest if b - a <= widest]
             if not nest or fits(*nest[0]):

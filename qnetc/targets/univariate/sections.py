@@ -3,19 +3,19 @@
 Each halving about halves the formula, so n branches cost n·log n where one bisection of the whole would cost n².
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from flint import arb
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.expr import Expr
-from qnetc.core.formula.shortening import shortened, tests_in, tie_of
-from qnetc.core.numerics.precision import precision
+from qnetc.core.formula.math_ops import MathOp
+from qnetc.core.formula.shortening import tests_in, tie_of, with_plain_distances
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.progress import announce
-from qnetc.core.targets.univariate.mesh import BITS, Cell, Mesh
+from qnetc.core.targets.univariate.formulas import UnivariateFormulas
+from qnetc.targets.univariate.accuracy import Accuracy
 
 MANY_TESTS = 8  # with no more than these, a formula is left whole
 _FEW_TESTS, _MOST_STALLS = 3, 6
@@ -25,20 +25,20 @@ _MORE_ORDER = 8
 
 @dataclass(frozen=True)
 class Section:
-    """`roots` hold on [low, high], and one float beyond where that is in the domain."""
+    """`formulas` hold on [low, high], and one float beyond where that is in the domain."""
 
     low: float
     high: float
-    roots: list[Expr]
+    formulas: UnivariateFormulas
 
     @property
     def is_exact(self) -> bool:
-        return not any(node.op == "summary" for node in ex.walk(self.roots))
+        return not any(node.op is MathOp.SUMMARY for node in ex.walk(self.formulas.roots))
 
 
 class Sections:
-    def __init__(self, roots: Sequence[Expr], low: float, high: float, mesh: Mesh) -> None:
-        self._whole, self._mesh = Section(low, high, list(roots)), mesh
+    def __init__(self, formulas: UnivariateFormulas, low: float, high: float, accuracy: Accuracy) -> None:
+        self._whole, self._accuracy = Section(low, high, formulas), accuracy
 
     def __iter__(self) -> Iterator[Section]:
         """In ascending order. A part is left as it is once halving has long failed to shorten it."""
@@ -46,30 +46,30 @@ class Sections:
         while pending:
             section, stalls = pending.pop()
             announce("enclosing the target: dividing its branches")
-            tests = tests_in(section.roots)
+            tests = tests_in(with_plain_distances(section.formulas.roots))
             is_long = len(tests) > (_FEW_TESTS if section.is_exact else 1)  # the terms of a sum add up, branches do not
             cut = self._cut(section, tests) if is_long and stalls < _MOST_STALLS else None
             if cut is None:
                 yield section
                 continue
             for ends in ((cut, section.high), (section.low, cut)):
-                part = self._part(section, *ends, self._mesh.order + _MORE_ORDER)
-                pending.append((part, stalls + 1 if len(tests_in(part.roots)) >= len(tests) else 0))
+                part = self._part(section, *ends, self._accuracy.order + _MORE_ORDER)
+                pending.append((part, stalls + 1 if len(tests_in(part.formulas.roots)) >= len(tests) else 0))
 
     def exactly(self, section: Section) -> Section:
         """With no summary."""
         return self._part(self._whole, section.low, section.high, 0)
 
     def _part(self, section: Section, low: float, high: float, degree: int) -> Section:
-        format = self._mesh.format
+        format = self._accuracy.format
         ends = max(float(format.before(low)), self._whole.low), min(float(format.after(high)), self._whole.high)
-        with precision(BITS):
-            roots = shortened(section.roots, rational(ends[0]), rational(ends[1]), degree, self._negligible)
-        return Section(low, high, roots)
+        return Section(
+            low, high, section.formulas.section(rational(ends[0]), rational(ends[1]), degree, self._negligible)
+        )
 
     def _negligible(self, beside: arb) -> float:
         """Even if thousands of such terms add up, or cancel."""
-        return max(self._mesh.absolute / 2**14, self._mesh.relative * float(beside.abs_lower()) / 2**30)
+        return max(self._accuracy.absolute / 2**14, self._accuracy.relative * float(beside.abs_lower()) / 2**30)
 
     def _cut(self, section: Section, tests: list[Expr]) -> float | None:
         """Between the two middle ties, if most are known."""
@@ -79,14 +79,7 @@ class Sections:
             return None
         if 2 * len(known) > len(tests) and len(ties) > 1:
             low, high = ties[len(ties) // 2 - 1 :][:2]
-        elif (middle := self._mesh.split(low, high)) and abs(middle - (low / 2 + high / 2)) > high / 4 - low / 4:
+        elif (middle := self._accuracy.split(low, high)) and abs(middle - (low / 2 + high / 2)) > high / 4 - low / 4:
             low, high = sorted((middle, 1.1 * middle))  # the section spans decades
-        cut = float(self._mesh.format.dtype(low * (1 - _OFF_CENTRE) + high * _OFF_CENTRE))
+        cut = float(self._accuracy.format.dtype(low * (1 - _OFF_CENTRE) + high * _OFF_CENTRE))
         return cut if section.low < cut < section.high else None
-
-
-def mark_breaks(cells: list[Cell]) -> list[Cell]:
-    """Of one section. Its branches cannot be compared with another's, so each change is marked on the cell before."""
-    for left, right in pairwise(cells):
-        left.is_break |= None not in (left.branches, right.branches) and left.branches != right.branches
-    return [replace(cell, branches=None) for cell in cells]

@@ -1,36 +1,53 @@
-"""Cells on which the Taylor models of a formula are fine enough, and the atlas that they make."""
+"""Chooses boxes on which the Taylor models of a coupled formula are fine enough."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
+from fractions import Fraction
+from itertools import product
 
 import numpy as np
 
-from qnetc.core.numerics import taylor
-from qnetc.core.numerics.formats import UP
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.numerics.taylor_models import TaylorModel
 from qnetc.core.progress import announce
+from qnetc.core.spec import Tolerance
 from qnetc.core.targets.allowance import Allowance
-from qnetc.core.targets.atlas import Atlas, Axis
-from qnetc.core.targets.coupled import batches
+from qnetc.core.targets.coupled.assembly import Leaves
 from qnetc.core.targets.coupled.effort import OutOfEffortError
 from qnetc.core.targets.coupled.formulas import CoupledFormulas
+from qnetc.targets.coupled.refusals import require_values, too_hard
 
 _AT_ONCE, _MOST_PROBES = 2048, 16
 _NEARLY = 8  # times the aim: halving one side should do
-_MOST_BYTES = 150e6
+_SHARE = 1 / 16  # of the tolerance
+_PROBES = 9  # along each axis
 
 
-@dataclass
-class _Leaves:
-    boxes: Boxes
-    coefficients: np.ndarray  # as in an atlas
-    remainder: np.ndarray
+def probe(formulas: CoupledFormulas) -> np.ndarray:
+    """The size of the formulas on a coarse grid, all of whose points must have a value."""
+    domain, share = formulas.domain, np.linspace(0, 1, _PROBES)
+    lines = (domain.low * (1 - share) + domain.high * share).astype(domain.format.dtype)
+    try:
+        models = require_values(formulas, np.array(list(product(*np.clip(lines, domain.low, domain.high)))).T)
+    except OutOfEffortError:
+        raise too_hard(formulas, domain) from None
+    return np.array([np.maximum(np.maximum(own.low, -own.high), 0) for own in models], float)
 
 
-def coupled_atlas(formulas: CoupledFormulas, aim: Allowance) -> Atlas:
-    """Boxes are halved, each on its own, and every cut then runs across the whole domain."""
-    boxes, leaves = formulas.first_boxes(), list[_Leaves]()
+def _aim(formulas: CoupledFormulas, tolerance: Tolerance | None) -> Allowance:
+    format, parts = formulas.domain.format, (tolerance.absolute, tolerance.relative) if tolerance else (0, 0)
+    absolute, relative = (float(min(own, Fraction(1e300))) for own in parts)
+    if not absolute:  # a relative tolerance alone is refused later, if the target vanishes
+        sizes = probe(formulas)
+        is_relative = relative and sizes.min() > format.tiny
+        absolute = format.tiny if is_relative else 16 * format.unit * float(sizes.max()) + format.tiny
+    return Allowance(absolute, relative).scaled(_SHARE)
+
+
+def leaves_of(formulas: CoupledFormulas, tolerance: Tolerance | None) -> list[Leaves]:
+    """Boxes are halved, each on its own."""
+    aim = _aim(formulas, tolerance)
+    boxes, leaves = formulas.first_boxes(), list[Leaves]()
     worst = boxes[:1]
     try:
         while len(boxes):
@@ -40,14 +57,14 @@ def coupled_atlas(formulas: CoupledFormulas, aim: Allowance) -> Atlas:
             if len(failed):
                 worst = failed[[int(np.argmax(_depth(failed, formulas.domain) + 1e3 * np.isinf(ratios)))]]
                 _probe(formulas, failed[np.isinf(ratios)])
-                boxes = _joined([boxes, _halved(failed, along, formulas)])
-        return _atlas(formulas, leaves)
+                boxes = Boxes.joined([boxes, _halved(failed, along, formulas)])
+        return leaves
     except OutOfEffortError:
-        raise formulas.too_hard(worst) from None
+        raise too_hard(formulas, worst) from None
 
 
 def _refine(
-    formulas: CoupledFormulas, boxes: Boxes, aim: Allowance, keep: Callable[[_Leaves], None]
+    formulas: CoupledFormulas, boxes: Boxes, aim: Allowance, keep: Callable[[Leaves], None]
 ) -> tuple[Boxes, np.ndarray, np.ndarray]:
     """Keep the boxes that are fine. For the others, give error over aim, and whether to halve each along each axis.
 
@@ -56,16 +73,11 @@ def _refine(
     lines = _lines(formulas, boxes, aim, is_estimate=True)
     ratios = lines.max(axis=0)
     if len(hopeful := np.flatnonzero(ratios <= 1)):
-        models, assumptions = formulas.models(boxes[hopeful])
-        ratios[hopeful] = _ratio(models, aim, boxes)
+        found = Leaves.of(formulas, boxes[hopeful])
+        ratios[hopeful] = _ratio(found.models, aim, boxes)
         is_fine = ratios[hopeful] <= 1
-        if is_fine.any():
-            fine = boxes[hopeful[is_fine]]
-            models = batches.taken(models, is_fine)
-            if assumptions and not is_fine.all() and not assumptions <= formulas.assumptions:
-                models, assumptions = formulas.models(fine)  # only those of the cells that are kept count
-            formulas.assumptions |= assumptions
-            keep(_dense(fine, models, formulas.order))
+        if is_fine.any():  # only the guesses about the boxes that are kept count
+            keep(Leaves.of(formulas, found.boxes[is_fine]) if found.guesses and not is_fine.all() else found[is_fine])
     if len(unknown := hopeful[np.isinf(ratios[hopeful])]):
         lines[:, unknown] = _lines(formulas, boxes[unknown], aim, is_estimate=False)
     along = (lines >= lines.max(axis=0) / 16) | (lines > 64)
@@ -78,7 +90,9 @@ def _refine(
 def _lines(formulas: CoupledFormulas, boxes: Boxes, aim: Allowance, is_estimate: bool) -> np.ndarray:
     if len(boxes.low) == 1:
         return np.zeros(boxes.low.shape)
-    return np.array([_ratio(formulas.along(boxes, k, is_estimate), aim, boxes) for k in range(len(boxes.low))])
+    evaluator = replace(formulas.evaluator, is_estimate=is_estimate)
+    lines = (evaluator.models(formulas.formulas, *formulas.given(boxes, [k])) for k in range(len(boxes.low)))
+    return np.array([_ratio(models, aim, boxes) for models in lines])
 
 
 def _ratio(models: list[TaylorModel], aim: Allowance, boxes: Boxes) -> np.ndarray:
@@ -90,19 +104,6 @@ def _ratio(models: list[TaylorModel], aim: Allowance, boxes: Boxes) -> np.ndarra
     return np.nan_to_num(np.max(ratios, axis=0).astype(float), nan=np.inf, posinf=np.inf)
 
 
-def _dense(boxes: Boxes, models: list[TaylorModel], order: int) -> _Leaves:
-    d = len(boxes.low)
-    coefficients = np.zeros((len(models), *[order + 1] * d, len(boxes)), boxes.format.work)
-    for own, model in zip(coefficients, models, strict=True):
-        for key, c in model.polynomial.items():
-            own[(*taylor.exponents_of(key), *[0] * d)[:d]] = c
-    return _Leaves(boxes, coefficients, np.array([model.error for model in models]))
-
-
-def _joined(parts: list[Boxes]) -> Boxes:
-    return Boxes(np.hstack([own.low for own in parts]), np.hstack([own.high for own in parts]), parts[0].format)
-
-
 def _depth(boxes: Boxes, domain: Boxes) -> np.ndarray:
     return np.log2(domain.radius / boxes.radius).astype(float).clip(0, 400).sum(axis=0)
 
@@ -112,7 +113,7 @@ def _probe(formulas: CoupledFormulas, boxes: Boxes) -> None:
     if len(boxes):
         some = boxes[np.unique(np.linspace(0, len(boxes) - 1, _MOST_PROBES).astype(int))]
         crossed = [np.vstack([a[:1], b[1:]]) for a, b in ((some.low, some.high), (some.high, some.low))]
-        formulas.require_values(np.hstack([some.middle().low, some.low, some.high, *crossed]))
+        require_values(formulas, np.hstack([some.middle().low, some.low, some.high, *crossed]))
 
 
 def _halved(boxes: Boxes, along: np.ndarray, formulas: CoupledFormulas) -> Boxes:
@@ -120,7 +121,7 @@ def _halved(boxes: Boxes, along: np.ndarray, formulas: CoupledFormulas) -> Boxes
     format, domain = boxes.format, formulas.domain
     is_long = format.count_between(boxes.low, boxes.high) > 1
     if (is_stuck := ~(along & is_long).any(axis=0)).any():
-        raise formulas.too_hard(boxes[is_stuck][:1])
+        raise too_hard(formulas, boxes[is_stuck][:1])
     along = along & is_long
     for k in range(len(along)):
         cut, whole = boxes[along[k]], float(domain.radius[k, 0])
@@ -131,34 +132,6 @@ def _halved(boxes: Boxes, along: np.ndarray, formulas: CoupledFormulas) -> Boxes
         middle = np.where((low < 0) & (high > 0), 0, np.where(far > 4 * near, mean, low / 2 + high / 2))
         middle = middle.astype(format.dtype)
         middle = np.where((low < middle) & (middle < high), middle, format.median(cut.low[k], cut.high[k]))
-        boxes = _joined([boxes[~along[k]], cut.divided(np.full(len(cut), k), middle, middle)])
+        boxes = Boxes.joined([boxes[~along[k]], cut.divided(np.full(len(cut), k), middle, middle)])
         along = np.hstack([along[:, ~along[k]], along[:, along[k]], along[:, along[k]]])
     return boxes
-
-
-def _atlas(formulas: CoupledFormulas, leaves: list[_Leaves]) -> Atlas:
-    """Each cell of the grid lies in one leaf, whose polynomial is moved to the cell's own t's."""
-    boxes, format = _joined([own.boxes for own in leaves]), formulas.domain.format
-    coefficients = np.concatenate([own.coefficients for own in leaves], axis=-1)
-    axes, spans = [], []
-    for low, high in zip(boxes.low, boxes.high, strict=True):
-        starts, ends = np.unique(low), np.unique(high)
-        axes.append(Axis.of(starts, ends, format))
-        spans.append(map(slice, np.searchsorted(starts, low), np.searchsorted(ends, high) + 1))
-    owners = np.full([len(axis.starts) for axis in axes], len(boxes))
-    if owners.size * coefficients[..., 0].nbytes > _MOST_BYTES:
-        raise OutOfEffortError
-    for leaf, span in enumerate(zip(*spans, strict=True)):
-        owners[span] = leaf
-    owner, cells = owners.ravel(), np.indices(owners.shape).reshape(len(axes), -1)
-    # Moving a term of degree n costs it at most 12n + 2 roundings, as in `Atlas.dense`.
-    weights = 6 * np.indices(coefficients.shape[1:-1]).sum(axis=0)[..., None] + 1
-    lost = format.work_eps * (np.abs(coefficients) * weights).sum(axis=tuple(range(1, len(axes) + 1)))
-    remainder = (np.hstack([own.remainder for own in leaves]) + lost) * UP
-    moved = coefficients.take(owner, axis=-1)
-    for k, (axis, cell) in enumerate(zip(axes, cells, strict=True)):
-        assert ((boxes.low[k, owner] <= axis.starts[cell]) & (axis.ends[cell] <= boxes.high[k, owner])).all()
-        radius = np.where(boxes.low[k] < boxes.high[k], boxes.radius[k], 1)[owner]
-        taylor.shift(moved, k + 1, (axis.centres[cell] - boxes.centre[k, owner]) / radius, axis.radii[cell] / radius)
-    breaks = formulas.breaks[0].astype(float) if len(axes) == 1 else np.empty(0)
-    return Atlas(format, axes, moved, remainder[:, owner], breaks=breaks)

@@ -1,0 +1,34 @@
+"""What the core asks of whoever searches on its behalf. No bound rests on the answers.
+
+A guide proposes where cells lie, and the core encloses them and checks that they cover the domain. So a wrong guide
+gives a loose atlas, or an error. It may also refuse a spec, by raising `InputError`.
+"""
+
+from typing import Protocol
+
+from qnetc.core.spec import Tolerance
+from qnetc.core.targets.coupled.assembly import Leaves
+from qnetc.core.targets.coupled.evaluation import DefinitionGuide
+from qnetc.core.targets.coupled.formulas import CoupledFormulas
+from qnetc.core.targets.superposition.enclosures import StageGuide
+from qnetc.core.targets.univariate.cells import Cell
+from qnetc.core.targets.univariate.formulas import UnivariateFormulas
+
+# The exact rewritings that decide a formula's stages. A stored model lists those that it was built with, so one that
+# gives other stages than before must have a new name here.
+REWRITES = ("exponentials", "long formulas")
+
+
+class Guide(StageGuide, DefinitionGuide, Protocol):
+    rewrites: tuple[str, ...]
+
+    def cells_of_target(
+        self, formulas: UnivariateFormulas, low: float, high: float, tolerance: Tolerance | None
+    ) -> list[Cell]:
+        """From low to high, in order, and fine enough for the tolerance."""
+
+    def probe(self, formulas: CoupledFormulas) -> object:
+        """Quickly refuses formulas that plainly lack a value somewhere."""
+
+    def leaves(self, formulas: CoupledFormulas, tolerance: Tolerance | None) -> list[Leaves]:
+        """Boxes that cover the domain, and are fine enough for the tolerance."""
