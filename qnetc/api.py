@@ -109,10 +109,10 @@ def verify(
     `inputs`: an .npz file or a dict of arrays. The report's verdict is `proved`, `refuted` or `undecided`; or
     `measured`, for a callable. Raises `QnetcError` for bad input.
     """
-    from qnetc.commands.embed.inputs import read_feeds, with_inputs_checked
-    from qnetc.commands.embed.records import read_pieces
-    from qnetc.commands.embed.verification import verify_pieces
     from qnetc.commands.verify import Options, verify_model
+    from qnetc.embedding.inputs import read_feeds, with_inputs_checked
+    from qnetc.embedding.records import read_pieces
+    from qnetc.embedding.verification import verify_pieces
     from qnetc.runtime.others import require_runtime
 
     require_runtime(runtime, provider)
@@ -155,7 +155,7 @@ def embed(
     library is written there that runs them as machine code in onnxruntime. Raises `QnetcError` for bad input or a
     failed proof.
     """
-    from qnetc.commands.embed.pipeline import embed_pieces
+    from qnetc.embedding.pipeline import embed_pieces
 
     listed: list[Any] = list(pieces) if isinstance(pieces, list | tuple) else [pieces]
     graph, label = _opened(host)
@@ -174,7 +174,7 @@ def load(path: PathLike) -> Model:
 
     Raises `QnetcError` for bad input, or if the proof fails.
     """
-    from qnetc.commands.load import load_proved
+    from qnetc.embedding.loading import load_proved
 
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"load takes a path, not a value of type {type(path).__name__}")
@@ -184,8 +184,8 @@ def load(path: PathLike) -> Model:
 
 def piece_nodes(model: ModelSource) -> list[str]:
     """The names of the nodes of a host's pieces, for a converter's or a quantizer's list of exclusions."""
-    from qnetc.commands.embed.locating import Locator
-    from qnetc.commands.embed.records import read_pieces
+    from qnetc.embedding.edges import Locator
+    from qnetc.embedding.records import read_pieces
 
     host, label = _opened(model)
     return [node.name for node in Locator(host, read_pieces(host, label)).nodes() if node.name]

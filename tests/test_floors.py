@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import openpyxl
 import pytest
-from commands.embed.hosts import host, node
+from embedding.hosts import host, node
 
 import qnetc
 

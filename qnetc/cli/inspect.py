@@ -4,15 +4,15 @@ from collections import Counter
 from itertools import groupby
 from typing import Any
 
+from qnetc.artifact.coefficients import coefficients_of
 from qnetc.artifact.files import load_model
 from qnetc.artifact.record import Record, require_record
 from qnetc.artifact.report import Terms, judged_aim
 from qnetc.artifact.size import constant_bytes
 from qnetc.cli.output import assumption_rows, bound_rows, say, say_json, say_rows
-from qnetc.commands.coefficients import coefficients_of
-from qnetc.commands.embed.records import Piece, read_pieces
 from qnetc.core.spec import Spec
 from qnetc.core.targets.kinds.tabulated import logarithmic_columns
+from qnetc.embedding.records import Piece, read_pieces
 
 
 def inspect_model(path: str, as_json: bool) -> None:

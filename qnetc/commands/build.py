@@ -11,14 +11,14 @@ from qnetc.artifact.model import Model
 from qnetc.artifact.record import require_record
 from qnetc.artifact.report import Report, written_aim, written_bound
 from qnetc.backends.machines import machine_for
-from qnetc.commands import advice, obstacles
-from qnetc.commands.aims import local_aims
-from qnetc.commands.attempts import Attempt, Proved, attempted, certified, joined, misfit
-from qnetc.commands.callables.accuracy import can_serve, within_noise
-from qnetc.commands.callables.measuring import build_measured
-from qnetc.commands.known_values import require_known_values
-from qnetc.commands.limited import prove_within_limit, try_within_limit
-from qnetc.commands.table_notes import note_tables
+from qnetc.building.advice import hints, obstacles
+from qnetc.building.advice.table_notes import note_tables
+from qnetc.building.aims import local_aims
+from qnetc.building.attempts import Attempt, Proved, attempted, certified, joined, misfit
+from qnetc.building.known_values import require_known_values
+from qnetc.building.limited import prove_within_limit, try_within_limit
+from qnetc.callables.accuracy import can_serve, within_noise
+from qnetc.callables.measuring import build_measured
 from qnetc.core.notes import note, warn
 from qnetc.core.progress import Meter, announce, metered_by
 from qnetc.core.spec import Spec
@@ -38,7 +38,7 @@ def compile_spec(spec: Spec, lowering: str, runtime: str = "onnxruntime") -> Mod
         with metered_by(meter):
             return _compile(spec, lowering, runtime)
     except QnetcError as error:
-        error.hint = advice.tried_hint(error, spec, lowering, _target_met, meter.spent)
+        error.hint = hints.tried_hint(error, spec, lowering, _target_met, meter.spent)
         raise
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from qnetc.artifact.files import PathLike
 from qnetc.artifact.model import Model
 from qnetc.artifact.plotting import literal, new_figure, save_figure
+from qnetc.building.known_values import require_known_values
 from qnetc.commands.alarm import Alarm, alarm_after
 from qnetc.commands.build import compile_target
-from qnetc.commands.known_values import require_known_values
 from qnetc.core.progress import OutOfTimeError, on_behalf_of, within
 from qnetc.core.spec import Spec
 from qnetc.errors import QnetcError

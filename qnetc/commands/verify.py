@@ -10,7 +10,7 @@ import onnx
 from qnetc.artifact.files import PathLike, require_self_contained
 from qnetc.artifact.record import Record, read_record, require_record
 from qnetc.artifact.report import Report, Terms, exit_status, has_tolerance, judged_aim
-from qnetc.commands import advice
+from qnetc.building.advice import hints
 from qnetc.core.check import Graph, Hint, OutOfReachError, Proof
 from qnetc.core.notes import note
 from qnetc.core.progress import OutOfTimeError, announce
@@ -51,7 +51,7 @@ def verify_model(model: onnx.ModelProto, label: str, spec: object, options: Opti
     except InputError:
         own = None  # its hints could only have sped up the proof
     if given.callables:
-        from qnetc.commands.callables.measuring import judge_measured
+        from qnetc.callables.measuring import judge_measured
 
         run = open_runner(model, options.runtime, options.provider)
         return judge_measured(given, lambda sampled: judge(model, label, sampled, own, options), run)
@@ -148,7 +148,7 @@ def _report(
     if breach := RUNTIMES[options.runtime].breach:
         notes.append(f"the proof does not cover {options.runtime}, which {breach}; there the error is only measured")
     bound, ratio = (figure if math.isfinite(figure) else None for figure in (proof.bound, proof.ratio))
-    figures = (bound, ratio, advice.against(target), proof.assumes, seen.error, seen.worst_input, seen.witness)
+    figures = (bound, ratio, hints.against(target), proof.assumes, seen.error, seen.worst_input, seen.witness)
     report = Report(verdict, target.spec.name, *figures, **_stored_counts(record), message="; ".join(notes) or None)
     is_own = record is not None and record.spec.outside == target.spec.outside
     wanted = record.aim if record and _sets_the_allowance(record, target.spec) else target.allowance

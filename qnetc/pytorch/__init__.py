@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from qnetc.api import PieceSource
     from qnetc.artifact.files import PathLike
     from qnetc.artifact.model import Model
-    from qnetc.commands.embed.result import Embedded
+    from qnetc.embedding.result import Embedded
 
 __all__ = ["export", "translation_table"]
 
@@ -39,8 +39,8 @@ def export(
     PyTorch's own errors if it cannot trace the module.
     """
     from qnetc.artifact.writing import require_model_output, require_writable
-    from qnetc.commands.embed.result import require_library_output
     from qnetc.core.notes import collecting_notes
+    from qnetc.embedding.result import require_library_output
 
     require_model_output(path)
     if options.get("external_data"):
@@ -96,9 +96,9 @@ def _filled(
     from qnetc.api import embed
     from qnetc.artifact.files import load_model
     from qnetc.artifact.report import Report
-    from qnetc.commands.embed.kernels import library_of
-    from qnetc.commands.embed.result import Embedded
     from qnetc.core.program.scopes import DOMAIN, nested_nodes
+    from qnetc.embedding.kernels import library_of
+    from qnetc.embedding.result import Embedded
 
     host = load_model(path)
     nodes = nested_nodes(node for owner in (host.graph, *host.functions) for node in owner.node)

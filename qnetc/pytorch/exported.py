@@ -15,8 +15,8 @@ from torch.fx import Node
 from qnetc import library
 from qnetc.artifact.files import load_model
 from qnetc.artifact.report import Terms
-from qnetc.commands.embed.records import read_pieces
 from qnetc.core.program.scopes import DOMAIN
+from qnetc.embedding.records import read_pieces
 from qnetc.errors import InputError, RefutedError
 from qnetc.pytorch.replay import Replay, is_opaque, title
 from qnetc.pytorch.rounding import EXACT, Error

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import onnx
 import pytest
-from commands.embed.hosts import exp_piece, host, node
+from embedding.hosts import exp_piece, host, node
 
 import qnetc
 from qnetc.artifact.outputs import C_SOURCE, PICTURE_MARK, PLOT
@@ -17,8 +17,8 @@ from qnetc.artifact.plotting import new_figure
 from qnetc.artifact.writing import write_atomically, write_with_data
 from qnetc.backends.c.instruction_sets import preferring
 from qnetc.cli import commands
-from qnetc.commands.embed import result
 from qnetc.core.progress import heard_by
+from qnetc.embedding import result
 from qnetc.errors import InputError
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import pytest
 import sympy
-from commands.embed.hosts import embedded, host
+from embedding.hosts import embedded, host
 from scipy.interpolate import CubicSpline, PchipInterpolator, RegularGridInterpolator
 from scipy.special import gamma, ndtri
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from commands.embed.hosts import BALL, EXP, PAIR, branching, embedded, host, node, points, value
+from embedding.hosts import BALL, EXP, PAIR, branching, embedded, host, node, points, value
 from interop.examples import OPTIMIZERS, optimized
 from onnxruntime.quantization import CalibrationDataReader, QuantFormat, quantize_static
 from onnxruntime.transformers.float16 import convert_float_to_float16

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from commands.embed.hosts import exp_piece, host
+from embedding.hosts import exp_piece, host
 
 import qnetc
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from commands.embed.hosts import DOUBLE, FLOAT, embedded, host, node
+from embedding.hosts import DOUBLE, FLOAT, embedded, host, node
 from onnx import TensorProto
 from oracles.library import truth, wrong_answers
 

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 import qnetc
 from qnetc import library
-from qnetc.commands.embed import result
+from qnetc.embedding import result
 from qnetc.pytorch import export, translation_table
 from qnetc.pytorch.operators import OPERATORS
 

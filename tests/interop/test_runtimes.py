@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 import pytest
-from commands.embed.hosts import EXP, embedded, exp_piece, host, node, points, value
+from embedding.hosts import EXP, embedded, exp_piece, host, node, points, value
 from interop.browser import web_runner
 from interop.examples import NAMES, WAYS, example, runner
 from onnx import TensorProto

@@ -252,7 +252,7 @@ def test_a_hint_follows_a_tensor_that_is_fused_away():
 
 
 def test_a_build_proves_what_runs(monkeypatch):
-    monkeypatch.setattr("qnetc.commands.attempts.optimized_model", lambda _: sketched(lambda g: g.Add("x", 1), 1))
+    monkeypatch.setattr("qnetc.building.attempts.optimized_model", lambda _: sketched(lambda g: g.Add("x", 1), 1))
     with pytest.raises(qnetc.QnetcError, match="bound"):
         qnetc.build(IDENTITY)
 

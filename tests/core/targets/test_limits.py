@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import qnetc
-from qnetc.commands.rounding_floor import require_above_rounding
+from qnetc.building.advice.rounding_floor import require_above_rounding
 from qnetc.core.check.cover import Cover
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.constants import enclose_constant

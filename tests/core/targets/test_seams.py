@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import qnetc
-from qnetc.commands.obstacles import require_reachable
+from qnetc.building.advice.obstacles import require_reachable
 from qnetc.core.check.relative import Condition, Mixed
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.taylor import Boxes

@@ -1,6 +1,6 @@
 """Mutants of a callable's stand-in, and of its verdict."""
 
-STORED = "commands/callables/test_stored"
+STORED = "callables/test_stored"
 
 # fmt: off
 GROUPS = [

@@ -1,7 +1,7 @@
 """Mutants of the cut of an embedded piece."""
 
-ALTERED = "commands/embed/test_altered"
-EDITED = "commands/embed/test_verify_pieces pinned"
+ALTERED = "embedding/test_altered"
+EDITED = "embedding/test_verify_pieces pinned"
 
 # fmt: off
 GROUPS = [
@@ -15,7 +15,7 @@ GROUPS = [
         ("if len(found) > 1:", "if False:"),
         ("if any(function.domain in STANDARD for function in self._host.functions):", "if False:"),
     ]),
-    ("commands/embed/uses.py", ALTERED, [
+    ("embedding/uses.py", ALTERED, [
         ("or not any(cut.bare):", "or True:"),
     ]),
 ]

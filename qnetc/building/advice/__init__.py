@@ -1,0 +1,1 @@
+"""What to tell a user about a target, and what to change when it does not build."""

@@ -1,0 +1,59 @@
+"""Which piece fills a placeholder: the one that is given, or else the library's."""
+
+import os
+from collections.abc import Mapping
+
+import onnx
+
+from qnetc import library
+from qnetc.core.notes import note
+from qnetc.core.spec import Spec
+from qnetc.embedding.sources import Source
+from qnetc.readers import read_spec
+
+
+def order_of(node: onnx.NodeProto) -> int | None:
+    """Of a polygamma whose one attribute is the integer n."""
+    form = node.op_type, [(attribute.name, attribute.type) for attribute in node.attribute]
+    return node.attribute[0].i if form == (library.ORDERED, [("n", onnx.AttributeProto.INT)]) else None
+
+
+def piece_name(node: onnx.NodeProto) -> str:
+    return node.op_type if (n := order_of(node)) is None else library.name_of_order(n)
+
+
+class BuiltIn(Source):
+    def __init__(self, function: str, n: int) -> None:
+        self._function, self._n = function, n
+        super().__init__(spec := library.spec_of(function, n=n))
+        self.domain = "[{}, {}]".format(*spec["domain"]["x"])
+
+    def _read(self, dtype: str) -> Spec:
+        return read_spec(library.spec_of(self._function, dtype, self._n))
+
+
+def source_of(given: object) -> Source:
+    """The name of a built-in piece stands for its spec, unless a file has that name."""
+    if isinstance(given, str) and not os.path.isfile(given) and (function := library.function_named(given)):
+        return BuiltIn(*function)
+    return Source(given)
+
+
+class Offer:
+    def __init__(self, given: Mapping[str, Source]) -> None:
+        self.given, self._taken = given, dict[str, BuiltIn]()
+
+    def source(self, node: onnx.NodeProto) -> Source | None:
+        name, n = piece_name(node), order_of(node)
+        if name in self.given:
+            return self.given[name]
+        if node.op_type not in library.NAMES or node.op_type == library.ORDERED and n not in library.ORDERS:
+            return None
+        if name not in self._taken:
+            self._taken[name] = BuiltIn(node.op_type, n or 0)
+        return self._taken[name]
+
+    def note_taken(self) -> None:
+        if self._taken:
+            listed = (f"{name} on {source.domain}" for name, source in self._taken.items())
+            note(f"took the built-in {', '.join(listed)}; beyond its domain, each answers NaN")

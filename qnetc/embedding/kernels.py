@@ -1,0 +1,92 @@
+"""The kernels of a host's pieces: their graphs, their proofs, and the library that runs them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import onnx
+from google.protobuf.message import DecodeError
+from onnx import helper
+
+from qnetc.artifact.files import require_self_contained
+from qnetc.artifact.record import require_record
+from qnetc.artifact.report import FAITHFUL_COMPILER, Report
+from qnetc.backends.c.instruction_sets import INSTRUCTION_SETS
+from qnetc.backends.c.native import source_of
+from qnetc.backends.c.operator_library import Operator, compile_operators
+from qnetc.commands.verify import Options, judge
+from qnetc.core.check import OutOfReachError
+from qnetc.core.notes import note
+from qnetc.core.program.scopes import DOMAIN
+from qnetc.core.progress import announce
+from qnetc.embedding.records import Kernel, Piece
+from qnetc.errors import InputError, RefutedError
+from qnetc.runtime.sessions import Runner, by_columns, open_session
+from qnetc.runtime.whole_line import observe_all
+from qnetc.scratch import scratch_folder
+from qnetc.targets import Target
+
+_SAMPLES = 2**12
+
+
+def can_compile(graph: onnx.ModelProto, name: str) -> bool:
+    try:
+        source_of(graph, INSTRUCTION_SETS["plain"])
+    except InputError as error:
+        note(f"{name} runs as standard operators: {error.cause}")
+        return False
+    return True
+
+
+def judge_kernel(piece: Piece, kernel: Kernel, label: str, options: Options) -> Report:
+    """Against the piece's spec, whatever the graph's own record says. Raises OutOfReachError."""
+    try:
+        graph = onnx.load_model_from_string(kernel.graph)
+        require_self_contained(graph, label)
+        record = replace(require_record(graph, label), allowance=piece.record.allowance)
+        report = judge(graph, label, piece.record.spec, record, replace(options, plot=None))
+    except (DecodeError, InputError) as error:
+        raise OutOfReachError(f"the graph of its kernel cannot be used: {error}") from None
+    return replace(report, assumes=(*report.assumes, FAITHFUL_COMPILER))
+
+
+def library_of(pieces: Sequence[Piece], reports: Sequence[Report]) -> bytes:
+    """The pieces are proved. Each operator is also run from the library, in onnxruntime, against its bound."""
+    operators = {
+        kernel.operator: Operator(kernel.operator, onnx.load_model_from_string(kernel.graph), bool(spec.dimension))
+        for kernel, spec in ((piece.kernel, piece.record.spec) for piece in pieces)
+        if kernel
+    }
+    announce("compiling the kernels")
+    try:
+        with scratch_folder() as folder:
+            library = compile_operators(list(operators.values()), folder)
+            for piece, report in zip(pieces, reports, strict=True):
+                if piece.kernel:
+                    _require_within_bound(piece, report, piece.kernel.operator, library)
+            return library.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot compile the kernels: {error}", hint="set TMPDIR to a usable folder") from None
+
+
+def _require_within_bound(piece: Piece, report: Report, operator: str, library: Path) -> None:
+    spec = piece.record.spec
+    target = Target(spec, piece.record.allowance if spec.tolerance is None else None)
+    seen = observe_all(_runner(piece, operator, library), target, _SAMPLES)
+    if seen.witness or seen.certain > (np.inf if report.bound is None else report.bound):
+        cause = f"compiled, the kernel of {spec.name} exceeds its bound: the C compiler breaks the proof's assumptions"
+        raise RefutedError(cause, witness=seen.witness)
+
+
+def _runner(piece: Piece, operator: str, library: Path) -> Runner:
+    """A model with no function, which only the library can run."""
+    spec = piece.record.spec
+    kind, row = helper.np_dtype_to_tensor_dtype(np.dtype(spec.dtype)), [spec.dimension] if spec.dimension else []
+    inputs = [helper.make_tensor_value_info(f"x{k}", kind, ["n", *row]) for k in range(len(piece.inputs))]
+    outputs = [helper.make_tensor_value_info(f"y{k}", kind, ["n"]) for k in range(len(piece.outputs))]
+    call = helper.make_node(operator, [x.name for x in inputs], [y.name for y in outputs], domain=DOMAIN)
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid(DOMAIN, 1)]
+    model = helper.make_model(helper.make_graph([call], "call", inputs, outputs), opset_imports=opsets, ir_version=8)
+    session = open_session(model, threads=1, library=library)
+    return by_columns(model, lambda feeds: session.run(None, feeds))
