@@ -28,7 +28,7 @@ from qnetc.runtime.others import open_runner
 from qnetc.runtime.sessions import optimized_model
 from qnetc.runtime.whole_line import observe_all
 from qnetc.search import prove
-from qnetc.synthesis.methods import Candidate
+from qnetc.synthesis.methods.candidate import Candidate
 from qnetc.synthesis.network import Layered, Network, evaluate
 from qnetc.synthesis.network.layered import Counts
 from qnetc.targets import Target

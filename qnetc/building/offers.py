@@ -15,7 +15,8 @@ from qnetc.building.aims import PRECISE_METHODS
 from qnetc.building.attempts import emitted, misfit
 from qnetc.core.spec import Limit, Tolerance
 from qnetc.errors import InputError, UnmetError
-from qnetc.synthesis.methods import Candidate, candidates
+from qnetc.synthesis.choice import candidates
+from qnetc.synthesis.methods.candidate import Candidate
 from qnetc.synthesis.network import Bank, Network
 from qnetc.synthesis.network.degree import highest_degree
 from qnetc.targets import Target

@@ -7,7 +7,7 @@ from qnetc.cli.output import note_rows, say, say_json, say_rows, showing_progres
 from qnetc.commands.compare import Comparison, Contender, compare, plot_comparison
 from qnetc.core.notes import collecting_notes
 from qnetc.readers import read_spec
-from qnetc.synthesis.methods import CONVENTIONAL
+from qnetc.synthesis.choice import CONVENTIONAL
 
 _HEADINGS = ("method", "neurons", "depth", "width", "weights", "bytes", "bound", "ns/row")
 

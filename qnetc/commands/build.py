@@ -25,7 +25,8 @@ from qnetc.core.spec import Spec
 from qnetc.core.targets import Allowance
 from qnetc.core.targets.target import DEFAULT_AIM
 from qnetc.errors import InputError, QnetcError, UnmetError
-from qnetc.synthesis.methods import Candidate, candidates
+from qnetc.synthesis.choice import candidates
+from qnetc.synthesis.methods.candidate import Candidate
 from qnetc.targets import Target
 
 _LARGE_BYTES = 100_000

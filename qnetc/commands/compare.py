@@ -18,7 +18,7 @@ from qnetc.errors import QnetcError
 from qnetc.runtime.observe import inputs_at
 from qnetc.runtime.sessions import onnxruntime_runner
 from qnetc.scratch import NoRoomError
-from qnetc.synthesis.methods import CONVENTIONAL, METHODS, objection
+from qnetc.synthesis.choice import CONVENTIONAL, METHODS, objection
 from qnetc.targets import Target
 
 SECONDS_A_METHOD = 15.0

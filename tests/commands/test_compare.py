@@ -7,7 +7,7 @@ import pytest
 from qnetc.cli import main
 from qnetc.commands import compare as comparison
 from qnetc.readers import read_spec
-from qnetc.synthesis.methods import METHODS
+from qnetc.synthesis.choice import METHODS
 from qnetc.targets import Target
 
 PRODUCT = "polynomial: x y\ndomain: {x: [0, 1], y: [0, 1]}\n"

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 from qnetc.synthesis.algebra.exact import univariate
-from qnetc.synthesis.fitting.descent import Factors, train
-from qnetc.synthesis.fitting.survey import Survey, TooLargeError
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for, interval
-from qnetc.synthesis.methods.fitted import needs_one_variable, scaled_inputs, weighted_sum, with_margins
 from qnetc.synthesis.network import Linear, Machine, NetworkBuilder
+from qnetc.synthesis.theorems.fitted import needs_one_variable, scaled_inputs, weighted_sum, with_margins
+from qnetc.synthesis.theorems.fitting.descent import Factors, train
+from qnetc.synthesis.theorems.fitting.survey import Survey, TooLargeError
 from qnetc.targets import Target
 
 MOST_FACTORS = 8

@@ -6,9 +6,9 @@ import numpy as np
 
 from qnetc.core.targets import Allowance
 from qnetc.errors import InputError, UnmetError
-from qnetc.synthesis.fitting.survey import Survey, TooLargeError, jumps_of, survey_of
 from qnetc.synthesis.methods.candidate import Candidate, interval, sole_variable
 from qnetc.synthesis.network import Linear, NetworkBuilder
+from qnetc.synthesis.theorems.fitting.survey import Survey, TooLargeError, jumps_of, survey_of
 from qnetc.targets import Target
 
 MOST_VARIABLES = 5

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qnetc.core.progress import announce
-from qnetc.synthesis.fitting.survey import Survey, TooLargeError
+from qnetc.synthesis.theorems.fitting.survey import Survey, TooLargeError
 
 _STARTS = 9  # places on a piece from which the next one is tried
 _MOST_TIGHTENED = 200

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qnetc.synthesis.fitting.families import harmonics_and_directions
-from qnetc.synthesis.fitting.polyline import pieces_needed
-from qnetc.synthesis.fitting.pursuit import Combination
-from qnetc.synthesis.fitting.survey import Survey
+from qnetc.synthesis.theorems.fitting.families import harmonics_and_directions
+from qnetc.synthesis.theorems.fitting.polyline import pieces_needed
+from qnetc.synthesis.theorems.fitting.pursuit import Combination
+from qnetc.synthesis.theorems.fitting.survey import Survey
 
 _POINTS_A_PIECE, _MOST_POINTS = 30, 2**17
 

@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from qnetc.core.progress import announce
-from qnetc.synthesis.fitting.survey import Survey, TooLargeError
+from qnetc.synthesis.theorems.fitting.survey import Survey, TooLargeError
 
 _PROPOSALS, _FIRST_BUDGET, _GROWTH, _WORST_POINTS = 600, 8, 1.5, 48
 _NEW_KIND_DISCOUNT = 0.05

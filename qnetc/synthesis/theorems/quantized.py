@@ -10,12 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qnetc.synthesis.fitting.patches import Patches, fit_patches, supports
-from qnetc.synthesis.fitting.survey import Survey
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for, interval
-from qnetc.synthesis.methods.fitted import too_many_variables, with_margins
-from qnetc.synthesis.methods.halves import HALF, Halves
 from qnetc.synthesis.network import Linear, Machine
+from qnetc.synthesis.theorems.fitted import too_many_variables, with_margins
+from qnetc.synthesis.theorems.fitting.patches import Patches, fit_patches, supports
+from qnetc.synthesis.theorems.fitting.survey import Survey
+from qnetc.synthesis.theorems.halves import HALF, Halves
 from qnetc.targets import Target
 
 MOST_TERMS = 2000

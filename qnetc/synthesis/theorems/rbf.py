@@ -10,13 +10,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from qnetc.synthesis.fitting.families import Bumps
-from qnetc.synthesis.fitting.pursuit import Combination, pursue
-from qnetc.synthesis.fitting.survey import Survey
-from qnetc.synthesis.methods import narrow
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for
-from qnetc.synthesis.methods.fitted import scaled_inputs, too_many_variables, weighted_sum, with_margins
 from qnetc.synthesis.network import Linear, Machine, Network, Neuron
+from qnetc.synthesis.theorems import narrow
+from qnetc.synthesis.theorems.fitted import scaled_inputs, too_many_variables, weighted_sum, with_margins
+from qnetc.synthesis.theorems.fitting.families import Bumps
+from qnetc.synthesis.theorems.fitting.pursuit import Combination, pursue
+from qnetc.synthesis.theorems.fitting.survey import Survey
 from qnetc.targets import Target
 
 MOST_MODULES = 400

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qnetc.core.progress import announce
-from qnetc.synthesis.fitting.survey import Survey, TooLargeError, jumps_of, values_at
+from qnetc.synthesis.theorems.fitting.survey import Survey, TooLargeError, jumps_of, values_at
 from qnetc.targets import Target
 
 _LINES, _POINTS_A_LINE = 32, 513

@@ -5,13 +5,13 @@ Every unit falls with |x|, so far from the origin all are off and the network is
 
 from collections.abc import Iterator
 
-from qnetc.synthesis.fitting.families import Sigmoids
-from qnetc.synthesis.fitting.polyline import Polyline, fit_polyline
-from qnetc.synthesis.fitting.pursuit import pursue
-from qnetc.synthesis.fitting.survey import Survey, jumps_of
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for, interval
-from qnetc.synthesis.methods.fitted import weighted_sum, with_margins
 from qnetc.synthesis.network import Linear, Machine
+from qnetc.synthesis.theorems.fitted import weighted_sum, with_margins
+from qnetc.synthesis.theorems.fitting.families import Sigmoids
+from qnetc.synthesis.theorems.fitting.polyline import Polyline, fit_polyline
+from qnetc.synthesis.theorems.fitting.pursuit import pursue
+from qnetc.synthesis.theorems.fitting.survey import Survey, jumps_of
 from qnetc.targets import Target
 
 MOST_KNOTS, MOST_SIGMOIDS = 4000, 400

@@ -16,10 +16,10 @@ from qnetc.core.check import Graph, regions
 from qnetc.errors import InputError, UnmetError
 from qnetc.readers import read_spec
 from qnetc.search import prove
-from qnetc.synthesis.fitting.polyline import through_tube
-from qnetc.synthesis.methods import candidates
-from qnetc.synthesis.methods.halves import Halves
+from qnetc.synthesis.choice import candidates
 from qnetc.synthesis.network import NetworkBuilder, evaluate
+from qnetc.synthesis.theorems.fitting.polyline import through_tube
+from qnetc.synthesis.theorems.halves import Halves
 from qnetc.targets import Target
 
 UNIT = [0, 1]
@@ -192,7 +192,7 @@ def test_a_relative_tolerance_is_met_where_the_target_is_small():
 def test_a_fit_does_not_depend_on_the_number_of_threads():
     spec = WAVE | {"tolerance": 0.03, "method": "rbf"}
     script = (
-        "from qnetc.synthesis.methods import *; from qnetc.readers import read_spec;"
+        "from qnetc.synthesis.choice import *; from qnetc.readers import read_spec;"
         "from qnetc.core.targets import Target; from qnetc.backends.machines import GraphCosts;"
         f"print(next(candidates(Target(read_spec({spec})), 'rbf', GraphCosts())).network.nodes)"
     )

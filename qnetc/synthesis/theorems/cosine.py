@@ -9,20 +9,20 @@ from dataclasses import replace
 import numpy as np
 
 from qnetc.core.progress import announce
-from qnetc.synthesis.fitting.families import Cosines, Sigmoids
-from qnetc.synthesis.fitting.polyline import through_tube
-from qnetc.synthesis.fitting.pursuit import pursue
-from qnetc.synthesis.fitting.ridges import Ridge, divide_room, ridges_of
-from qnetc.synthesis.fitting.survey import Survey, TooLargeError
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for
-from qnetc.synthesis.methods.fitted import (
+from qnetc.synthesis.network import Linear, Machine, NetworkBuilder
+from qnetc.synthesis.theorems.fitted import (
     needs_coordinates,
     scaled_inputs,
     too_many_variables,
     weighted_sum,
     with_margins,
 )
-from qnetc.synthesis.network import Linear, Machine, NetworkBuilder
+from qnetc.synthesis.theorems.fitting.families import Cosines, Sigmoids
+from qnetc.synthesis.theorems.fitting.polyline import through_tube
+from qnetc.synthesis.theorems.fitting.pursuit import pursue
+from qnetc.synthesis.theorems.fitting.ridges import Ridge, divide_room, ridges_of
+from qnetc.synthesis.theorems.fitting.survey import Survey, TooLargeError
 from qnetc.targets import Target
 
 MOST_COSINES, MOST_NEURONS, MOST_SIGMOIDS = 400, 4000, 400

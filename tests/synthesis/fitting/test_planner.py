@@ -6,8 +6,9 @@ import qnetc
 from qnetc.backends.c import instruction_sets
 from qnetc.backends.machines import VectorLoop, machine_for
 from qnetc.readers import read_spec
+from qnetc.synthesis.choice import candidates
 from qnetc.synthesis.fitting.planner import fit_cells
-from qnetc.synthesis.methods import candidates, cells
+from qnetc.synthesis.methods import cells
 from qnetc.synthesis.network import Locator, Ramp, evaluate
 from qnetc.targets import Target
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from qnetc.synthesis.fitting.bernstein import bernstein_polynomials, least_order
-from qnetc.synthesis.fitting.survey import Survey
 from qnetc.synthesis.methods.candidate import Candidate, Method
 from qnetc.synthesis.methods.factor import factor_trees
-from qnetc.synthesis.methods.fitted import needs_one_variable, with_margins
 from qnetc.synthesis.network import Machine
+from qnetc.synthesis.theorems.fitted import needs_one_variable, with_margins
+from qnetc.synthesis.theorems.fitting.bernstein import bernstein_polynomials, least_order
+from qnetc.synthesis.theorems.fitting.survey import Survey
 from qnetc.targets import Target
 
 MOST_ORDER = 2048

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from qnetc.synthesis.fitting.steps import fit_steps
-from qnetc.synthesis.fitting.survey import Survey
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for
-from qnetc.synthesis.methods.fitted import needs_coordinates, too_many_variables, weighted_sum, with_margins
 from qnetc.synthesis.network import Linear, Machine, NetworkBuilder
+from qnetc.synthesis.theorems.fitted import needs_coordinates, too_many_variables, weighted_sum, with_margins
+from qnetc.synthesis.theorems.fitting.steps import fit_steps
+from qnetc.synthesis.theorems.fitting.survey import Survey
 from qnetc.targets import Target
 
 MOST_BOXES = 4096

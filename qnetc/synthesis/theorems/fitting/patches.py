@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qnetc.core.progress import announce
-from qnetc.synthesis.fitting.survey import Survey, TooLargeError, values_at
+from qnetc.synthesis.theorems.fitting.survey import Survey, TooLargeError, values_at
 from qnetc.targets import Target
 
 _FEW_POINTS = 3000  # enough to steer by

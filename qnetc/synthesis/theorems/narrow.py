@@ -8,12 +8,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from qnetc.synthesis.fitting.polyline import Polyline
-from qnetc.synthesis.fitting.survey import Survey
-from qnetc.synthesis.methods import shallow
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for, sole_variable
-from qnetc.synthesis.methods.fitted import weighted_sum, with_margins
 from qnetc.synthesis.network import Linear, Machine
+from qnetc.synthesis.theorems import shallow
+from qnetc.synthesis.theorems.fitted import weighted_sum, with_margins
+from qnetc.synthesis.theorems.fitting.polyline import Polyline
+from qnetc.synthesis.theorems.fitting.survey import Survey
 from qnetc.targets import Target
 
 MOST_KNOTS = 1000

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qnetc.core.progress import announce
-from qnetc.synthesis.fitting.survey import Survey
+from qnetc.synthesis.theorems.fitting.survey import Survey
 
 _STARTS, _SAMPLES, _STEPS, _RATE, _REFINING_STEPS = 24, 100, 2000, 0.03, 120
 

@@ -8,7 +8,7 @@ from flint import fmpq, fmpq_poly
 from qnetc.core.formula.polynomials import from_chebyshev
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.progress import announce
-from qnetc.synthesis.fitting.survey import Survey, TooLargeError, values_at
+from qnetc.synthesis.theorems.fitting.survey import Survey, TooLargeError, values_at
 from qnetc.targets import Target
 
 _MOST_EXACT_DEGREE = 128  # beyond it, finding all n roots is slow, and nearly all of them only reproduce rounding

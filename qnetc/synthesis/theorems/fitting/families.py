@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qnetc.synthesis.fitting.pursuit import Family
+from qnetc.synthesis.theorems.fitting.pursuit import Family
 
 BASE_FREQUENCY = np.pi / 2  # a period is twice the box, so the target need not be periodic
 

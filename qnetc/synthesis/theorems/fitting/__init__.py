@@ -1,0 +1,1 @@
+"""The numerical fits that only the theorems' constructions use."""
