@@ -184,11 +184,11 @@ def load(path: PathLike) -> Model:
 
 def piece_nodes(model: ModelSource) -> list[str]:
     """The names of the nodes of a host's pieces, for a converter's or a quantizer's list of exclusions."""
-    from qnetc.embedding.edges import Locator
+    from qnetc.embedding.edges import EdgeFinder
     from qnetc.embedding.records import read_pieces
 
     host, label = _opened(model)
-    return [node.name for node in Locator(host, read_pieces(host, label)).nodes() if node.name]
+    return [node.name for node in EdgeFinder(host, read_pieces(host, label)).nodes() if node.name]
 
 
 @_with_notes

@@ -17,7 +17,7 @@ from qnetc.core.program.importer import import_graph
 from qnetc.core.program.operators import Op
 from qnetc.core.program.scalar import Instruction
 from qnetc.core.targets.domain import real_intervals
-from qnetc.core.targets.tables.lookups import scope_of
+from qnetc.core.targets.tables.named import scope_of
 
 _MOST_DEGREE, _MOST_INSTRUCTIONS = 64, 5000
 _INSIDE = fmpq(3819661, 10000019)  # of the way across the domain: no float, so no branch is tied there

@@ -19,7 +19,7 @@ _OWN_ROUNDING = 2.0**-51  # of the callable's values and the stored coefficients
 
 
 @dataclass(frozen=True)
-class Accuracy:
+class StandInAccuracy:
     """In one variable a network is fitted to the stand-in, which must be far closer. In several it is the stand-in."""
 
     allowance: Allowance  # of the model
@@ -29,7 +29,7 @@ class Accuracy:
     degree: int
 
 
-def accuracy_for(spec: Spec, points: np.ndarray, values: np.ndarray) -> Accuracy:
+def accuracy_for(spec: Spec, points: np.ndarray, values: np.ndarray) -> StandInAccuracy:
     format, largest, is_line = FORMATS[spec.dtype], float(np.abs(values).max()), len(points) == 1
     if tolerance := linear_spec(spec, largest).tolerance:
         absolute, relative = map(FORMATS["float64"].down, (tolerance.absolute, tolerance.relative))
@@ -47,7 +47,7 @@ def accuracy_for(spec: Spec, points: np.ndarray, values: np.ndarray) -> Accuracy
     )
     digits = math.log10(max(largest / allowance.at(largest), 1))
     degree = {"float32": 10, "float64": 16}[spec.dtype] if is_line else min(max(round(0.8 * digits), 3), 11)
-    return Accuracy(allowance, wanted, enough, noise, degree)
+    return StandInAccuracy(allowance, wanted, enough, noise, degree)
 
 
 def can_serve(target: Target) -> bool:

@@ -19,7 +19,7 @@ _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_O
 _SAME = 1e-9  # of the largest value: an iteration on arrays may stop a little later than on one point
 
 
-class Calls:
+class UserFunction:
     """The spec's callables as one function from points [variables, n] to finite values [outputs, n].
 
     `trials` are a few points of the domain, which show how each callable wants to be called.

@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from qnetc.callables.calls import Calls
+from qnetc.callables.calls import UserFunction
 from qnetc.core.formula.resolve import Scope
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.taylor import Boxes
@@ -18,12 +18,12 @@ _SIDES = (8192, 160, 32)  # of the grid that is strewn over the domain, by the n
 _TRIALS = np.array([[41, 7, 93, 26, 68, 55, 82], [58, 88, 19, 35, 74, 4, 47], [33, 62, 77, 9, 21, 96, 51]]) / 101
 
 
-def calls_and_domain(spec: Spec) -> tuple[Calls, Boxes]:
+def calls_and_domain(spec: Spec) -> tuple[UserFunction, Boxes]:
     """Each end of the domain goes to its nearest float, or inward if the callable has no value there."""
     format, scope = FORMATS[spec.dtype], Scope.of(spec.inputs, spec.let)
     intervals = half_intervals(spec, scope, ()) if spec.half else real_intervals(spec, scope, format)
     domain, nearest = float_box(intervals, format, inward=True), float_box(intervals, format)
-    calls = Calls(spec, between(domain, _TRIALS[: len(intervals)]))
+    calls = UserFunction(spec, between(domain, _TRIALS[: len(intervals)]))
     for ends, outer in ((domain.low, nearest.low), (domain.high, nearest.high)):
         for k in np.flatnonzero(ends != outer):
             face = corners(domain)

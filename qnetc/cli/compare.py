@@ -4,7 +4,7 @@ from qnetc.artifact.plotting import require_picture
 from qnetc.artifact.report import Report, exit_status, upward
 from qnetc.artifact.writing import require_writable
 from qnetc.cli.output import note_rows, say, say_json, say_rows, showing_progress
-from qnetc.commands.compare import Comparison, Contender, compare, plot_comparison
+from qnetc.commands.compare import Contender, MethodTable, compare, plot_comparison
 from qnetc.core.notes import collecting_notes
 from qnetc.readers import read_spec
 from qnetc.synthesis.choice import CONVENTIONAL
@@ -33,7 +33,7 @@ def compare_spec(spec: str, lowering: str, plot: str | None, as_json: bool) -> i
     return exit_status(Report(comparison.verdict))
 
 
-def _say_comparison(comparison: Comparison) -> None:
+def _say_comparison(comparison: MethodTable) -> None:
     say(f"{comparison.verdict}: {comparison.name}, by {len(comparison.proved)} of {len(comparison.entries)} methods")
     rows = [_HEADINGS, *map(_cells, comparison.proved)] if comparison.proved else []
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -52,7 +52,7 @@ def _cells(entry: Contender) -> tuple[str, ...]:
     return entry.method, *counts, upward(entry.bound or 0), f"{entry.nanoseconds:,.1f}"
 
 
-def _what_products_save(comparison: Comparison) -> str | None:
+def _what_products_save(comparison: MethodTable) -> str | None:
     quadratic, conventional = comparison.smallest(conventional=False), comparison.smallest(conventional=True)
     if not quadratic or not any(entry.method in CONVENTIONAL for entry in comparison.entries):
         return None

@@ -14,7 +14,7 @@ from qnetc.core.notes import collecting_notes
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.spec import Spec
 from qnetc.core.targets.domain import real_intervals
-from qnetc.core.targets.tables.lookups import scope_of
+from qnetc.core.targets.tables.named import scope_of
 from qnetc.errors import InputError, Place
 from qnetc.readers import read_points
 from qnetc.runtime.observe import run_in_chunks

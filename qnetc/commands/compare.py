@@ -44,7 +44,7 @@ class Contender:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class MethodTable:
     name: str
     lowering: str
     entries: tuple[Contender, ...]
@@ -74,13 +74,13 @@ class Comparison:
         }
 
 
-def compare(spec: Spec, lowering: str, seconds: float = SECONDS_A_METHOD) -> Comparison:
+def compare(spec: Spec, lowering: str, seconds: float = SECONDS_A_METHOD) -> MethodTable:
     """The spec's own `method` is ignored."""
     target = Target(spec)
     require_known_values(target)
     objections = {method: objection(method, target) for method in METHODS}
     entries = tuple(attempt(target, method, lowering, seconds) for method, why in objections.items() if why is None)
-    return Comparison(spec.name, lowering, entries, {method: why for method, why in objections.items() if why})
+    return MethodTable(spec.name, lowering, entries, {method: why for method, why in objections.items() if why})
 
 
 def attempt(target: Target, method: str, lowering: str, seconds: float) -> Contender:
@@ -117,7 +117,7 @@ def _speed(model: Model, target: Target) -> float:
     return min(times) / max(len(x), 1) * 1e9
 
 
-def plot_comparison(path: PathLike, comparison: Comparison) -> None:
+def plot_comparison(path: PathLike, comparison: MethodTable) -> None:
     """One row for each proved method, and one panel for each figure."""
     entries = comparison.proved
     figure = new_figure(12, 1.9 + 0.34 * len(entries))

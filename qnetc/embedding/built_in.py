@@ -39,7 +39,7 @@ def source_of(given: object) -> Source:
     return Source(given)
 
 
-class Offer:
+class Catalogue:
     def __init__(self, given: Mapping[str, Source]) -> None:
         self.given, self._taken = given, dict[str, BuiltIn]()
 

@@ -15,9 +15,9 @@ from onnx import helper
 from qnetc.core.check import OutOfReachError
 from qnetc.core.program.renaming import renamed, renamed_tensor
 from qnetc.core.program.scopes import DOMAIN, STANDARD, nested_nodes, scopes, splice, standard_opset
-from qnetc.embedding.flatten import Body
+from qnetc.embedding.flatten import FlatPiece
 from qnetc.embedding.naming import Prefixes
-from qnetc.embedding.records import Kernel, Piece, Use
+from qnetc.embedding.records import KernelRecord, Piece, Use
 from qnetc.embedding.sites import Site
 from qnetc.embedding.wiring import Wiring
 
@@ -28,7 +28,7 @@ _IR_OF_FUNCTIONS = 8
 class Calls:
     """All uses of one piece, as calls of one function. The function broadcasts, and so does the operator."""
 
-    def __init__(self, body: Body, graph: onnx.ModelProto, prefix: str) -> None:
+    def __init__(self, body: FlatPiece, graph: onnx.ModelProto, prefix: str) -> None:
         self._body, self._prefix, self._uses = body, prefix, list[Use]()
         inputs, outputs = [f"x{k}" for k in range(len(body.inputs))], [f"y{k}" for k in range(len(body.outputs))]
         wiring = Wiring(body, "")
@@ -37,7 +37,7 @@ class Calls:
         self._function = helper.make_function(DOMAIN, "", inputs, outputs, [*constants, *nodes], [])
         stem, content = re.sub(r"\W", "_", body.record.spec.name, flags=re.ASCII)[:40], graph.SerializeToString()
         self._function.name = f"{stem}_{_digest(self._function, content)}"
-        self._kernel = Kernel(self._function.name, content)
+        self._kernel = KernelRecord(self._function.name, content)
 
     def nodes_for(self, site: Site) -> list[onnx.NodeProto]:
         node, nodes = site.node, list[onnx.NodeProto]()
@@ -77,7 +77,7 @@ def _digest(function: onnx.FunctionProto, kernel: bytes) -> str:
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()[:32]
 
 
-def function_of(host: onnx.ModelProto, kernel: Kernel) -> onnx.FunctionProto:
+def function_of(host: onnx.ModelProto, kernel: KernelRecord) -> onnx.FunctionProto:
     """One that can be inlined by renaming alone. Raises OutOfReachError."""
     found = [own for own in host.functions if (own.domain, own.name) == (DOMAIN, kernel.operator)]
     if len(found) != 1:
@@ -90,7 +90,7 @@ def function_of(host: onnx.ModelProto, kernel: Kernel) -> onnx.FunctionProto:
     return function
 
 
-def require_named_truly(host: onnx.ModelProto, kernel: Kernel) -> None:
+def require_named_truly(host: onnx.ModelProto, kernel: KernelRecord) -> None:
     """Raises OutOfReachError."""
     if not kernel.operator.endswith("_" + _digest(function_of(host, kernel), kernel.graph)):
         cause = f"the body or the kernel of {kernel.operator} has changed, so its library would run other code"

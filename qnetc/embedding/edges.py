@@ -34,7 +34,7 @@ class Location:
     tensors: dict[str, list[str]]  # for a recorded name, the host's tensors that may be it, the likeliest first
 
 
-class Locator:
+class EdgeFinder:
     def __init__(self, host: onnx.ModelProto, pieces: Sequence[Piece]) -> None:
         self._nodes = list(nested_nodes(host.graph.node))
         self._makers = {name: node for node in self._nodes for name in node.output}

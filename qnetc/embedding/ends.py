@@ -11,7 +11,7 @@ from qnetc.core.numerics.formats import EDGE_FORMATS
 from qnetc.core.program.scopes import DOMAIN
 from qnetc.core.spec import Spec
 from qnetc.core.targets.domain import real_intervals
-from qnetc.core.targets.tables.lookups import scope_of
+from qnetc.core.targets.tables.named import scope_of
 from qnetc.embedding.sites import Site
 
 _WHOLE_LINE = (-np.inf, np.inf)

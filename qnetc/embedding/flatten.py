@@ -20,7 +20,7 @@ _INT64 = onnx.TensorProto.INT64
 
 
 @dataclass(frozen=True)
-class Body:
+class FlatPiece:
     """The record's hints name the tensors of `nodes`."""
 
     record: Record
@@ -30,7 +30,7 @@ class Body:
     outputs: tuple[str, ...]
 
 
-def flatten(model: onnx.ModelProto, record: Record) -> Body:
+def flatten(model: onnx.ModelProto, record: Record) -> FlatPiece:
     return _Flattener(model, record).body()
 
 
@@ -44,7 +44,7 @@ class _Flattener:
         while any(str(name).startswith(self.stem) for name in (self.x, *self.tables, *self.makers)):
             self.stem += "_"
 
-    def body(self) -> Body:
+    def body(self) -> FlatPiece:
         spec = self.record.spec
         inputs = (self.x,) if spec.dimension else tuple(f"{self.stem}.in{k}" for k in range(len(spec.inputs)))
         alias = {} if spec.dimension else self._feed(inputs)
@@ -58,7 +58,7 @@ class _Flattener:
         read = {name for node in nodes for name in node.input}
         tables = {name: tensor for name, tensor in self.tables.items() if name in read}
         hints = tuple(renamed_hint(hint, lambda name: alias.get(name, name)) for hint in self.record.hints)
-        return Body(replace(self.record, hints=hints), nodes, tables, inputs, outputs)
+        return FlatPiece(replace(self.record, hints=hints), nodes, tables, inputs, outputs)
 
     def _feed(self, inputs: tuple[str, ...]) -> dict[str, str]:
         """Build x from the flat inputs for what needs it whole, and find the tensors that are just one column."""

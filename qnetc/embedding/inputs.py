@@ -18,7 +18,7 @@ from qnetc.core.notes import note
 from qnetc.core.progress import announce
 from qnetc.core.spec import Spec
 from qnetc.embedding.calls import with_calls_inlined
-from qnetc.embedding.edges import Locator
+from qnetc.embedding.edges import EdgeFinder
 from qnetc.embedding.ends import domain_of
 from qnetc.embedding.probes import Probes
 from qnetc.embedding.records import Piece
@@ -86,7 +86,7 @@ def with_inputs_checked(
     host, pieces = with_calls_inlined(host, pieces)
     probed = onnx.ModelProto()
     probed.CopyFrom(host)
-    locator, probes, reports = Locator(host, pieces), Probes(probed), list(report.pieces or ())
+    locator, probes, reports = EdgeFinder(host, pieces), Probes(probed), list(report.pieces or ())
     watched: dict[int, list[list[list[str]]]] = {}  # by piece, use and variable
     for k, piece in enumerate(pieces):
         if reports[k].verdict in PASSING:

@@ -14,13 +14,13 @@ from qnetc.artifact.record import require_record
 from qnetc.artifact.report import FAITHFUL_COMPILER, Report
 from qnetc.backends.c.instruction_sets import INSTRUCTION_SETS
 from qnetc.backends.c.native import source_of
-from qnetc.backends.c.operator_library import Operator, compile_operators
+from qnetc.backends.c.operator_library import CustomOperator, compile_operators
 from qnetc.commands.verify import Options, judge
 from qnetc.core.check import OutOfReachError
 from qnetc.core.notes import note
 from qnetc.core.program.scopes import DOMAIN
 from qnetc.core.progress import announce
-from qnetc.embedding.records import Kernel, Piece
+from qnetc.embedding.records import KernelRecord, Piece
 from qnetc.errors import InputError, RefutedError
 from qnetc.runtime.sessions import Runner, by_columns, open_session
 from qnetc.runtime.whole_line import observe_all
@@ -39,7 +39,7 @@ def can_compile(graph: onnx.ModelProto, name: str) -> bool:
     return True
 
 
-def judge_kernel(piece: Piece, kernel: Kernel, label: str, options: Options) -> Report:
+def judge_kernel(piece: Piece, kernel: KernelRecord, label: str, options: Options) -> Report:
     """Against the piece's spec, whatever the graph's own record says. Raises OutOfReachError."""
     try:
         graph = onnx.load_model_from_string(kernel.graph)
@@ -54,7 +54,9 @@ def judge_kernel(piece: Piece, kernel: Kernel, label: str, options: Options) -> 
 def library_of(pieces: Sequence[Piece], reports: Sequence[Report]) -> bytes:
     """The pieces are proved. Each operator is also run from the library, in onnxruntime, against its bound."""
     operators = {
-        kernel.operator: Operator(kernel.operator, onnx.load_model_from_string(kernel.graph), bool(spec.dimension))
+        kernel.operator: CustomOperator(
+            kernel.operator, onnx.load_model_from_string(kernel.graph), bool(spec.dimension)
+        )
         for kernel, spec in ((piece.kernel, piece.record.spec) for piece in pieces)
         if kernel
     }

@@ -13,7 +13,7 @@ from qnetc.backends.c.compiler import find_compiler
 from qnetc.commands.verify import Options
 from qnetc.core.notes import note
 from qnetc.core.program.scopes import DOMAIN, STANDARD, splice
-from qnetc.embedding.built_in import Offer, piece_name, source_of
+from qnetc.embedding.built_in import Catalogue, piece_name, source_of
 from qnetc.embedding.calls import Calls
 from qnetc.embedding.ends import warn_of_early_ends
 from qnetc.embedding.flatten import flatten
@@ -60,7 +60,7 @@ def embed_pieces(
         is_placeholder = node.domain == DOMAIN and node.op_type not in called
         return is_placeholder or node.domain in STANDARD and node.op_type in replacing and is_hosts
 
-    host, offer = with_workable_opset(inline_holders(host, label, is_wanted, called), label), Offer(named)
+    host, offer = with_workable_opset(inline_holders(host, label, is_wanted, called), label), Catalogue(named)
     sites = find_sites(host, label, is_wanted, offer, replacing)
     _require_used(named, replacing, sites, earlier, label)
     warn_of_early_ends(sites)

@@ -19,7 +19,7 @@ class Use:
 
 
 @dataclass(frozen=True)
-class Kernel:
+class KernelRecord:
     """Of a piece that is kept as a local function."""
 
     operator: str  # the name of that function, and of the library's operator
@@ -37,7 +37,7 @@ class Piece:
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
     uses: tuple[Use, ...]
-    kernel: Kernel | None = None
+    kernel: KernelRecord | None = None
 
     def write(self, model: onnx.ModelProto) -> None:
         uses = [{"node": use.node, "prefix": use.prefix} for use in self.uses]
@@ -67,10 +67,10 @@ def _piece(stored: Any, label: str) -> Piece:
     return Piece(record, inputs, outputs, uses, kernel)
 
 
-def _kernel(stored: Any) -> Kernel:
+def _kernel(stored: Any) -> KernelRecord:
     if not OPERATOR_NAME.fullmatch(typed(stored["operator"], str)):
         raise ValueError("an operator's name is not a word")
-    return Kernel(stored["operator"], base64.b64decode(typed(stored["graph"], str), validate=True))
+    return KernelRecord(stored["operator"], base64.b64decode(typed(stored["graph"], str), validate=True))
 
 
 def _name(value: Any) -> str:

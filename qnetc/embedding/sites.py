@@ -9,7 +9,7 @@ import onnx
 from qnetc import library
 from qnetc.commands.verify import DTYPES
 from qnetc.core.program.scopes import DOMAIN, Types, nested_nodes, scopes, tensor_types
-from qnetc.embedding.built_in import Offer, order_of, piece_name
+from qnetc.embedding.built_in import Catalogue, order_of, piece_name
 from qnetc.embedding.last_rounding import HALVES
 from qnetc.embedding.sources import Source
 from qnetc.errors import InputError, Place
@@ -39,7 +39,7 @@ def find_sites(
     host: onnx.ModelProto,
     label: str,
     is_wanted: Callable[[onnx.NodeProto], bool],
-    offer: Offer,
+    offer: Catalogue,
     replacing: Mapping[str, Source],
 ) -> list[Site]:
     _require_filled(list(filter(is_wanted, nested_nodes(host.graph.node))), offer, label)
@@ -62,7 +62,7 @@ def find_sites(
     return sites
 
 
-def _require_filled(nodes: list[onnx.NodeProto], offer: Offer, label: str) -> None:
+def _require_filled(nodes: list[onnx.NodeProto], offer: Catalogue, label: str) -> None:
     """Names all that are missing at once."""
     missing = {piece_name(node): node for node in nodes if node.domain == DOMAIN and offer.source(node) is None}
     if missing:

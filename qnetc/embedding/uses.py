@@ -11,7 +11,7 @@ from qnetc.artifact.report import PASSING, Report
 from qnetc.commands.verify import Options, judge
 from qnetc.core.check import Hint, OutOfReachError
 from qnetc.core.program.cut import Cut, Cutter
-from qnetc.embedding.edges import Locator
+from qnetc.embedding.edges import EdgeFinder
 from qnetc.embedding.naming import renamed_hint
 from qnetc.embedding.records import Piece, Use
 from qnetc.embedding.retyping import retyped
@@ -23,7 +23,7 @@ Found = tuple[Cut, tuple[Hint, ...]]
 
 class _Host:
     def __init__(self, model: onnx.ModelProto, pieces: Sequence[Piece]) -> None:
-        self.locator, self._cutter = Locator(model, pieces), Cutter(model)
+        self.locator, self._cutter = EdgeFinder(model, pieces), Cutter(model)
 
     def cut_out(self, piece: Piece, use: Use) -> Found:
         """With the hints in the cut's names."""

@@ -13,7 +13,7 @@ from onnx import helper, numpy_helper
 
 from qnetc.core.program.renaming import renamed, renamed_tensor
 from qnetc.embedding.edges import exit_name, wiring_name
-from qnetc.embedding.flatten import Body
+from qnetc.embedding.flatten import FlatPiece
 from qnetc.embedding.records import Piece, Use
 from qnetc.embedding.sites import Site
 
@@ -21,7 +21,7 @@ from qnetc.embedding.sites import Site
 class Wiring:
     """All uses of one piece. They share `tables`, which go into the main graph, where every scope sees them."""
 
-    def __init__(self, body: Body, prefix: str) -> None:
+    def __init__(self, body: FlatPiece, prefix: str) -> None:
         self._body, self._prefix, self._uses = body, prefix, list[Use]()
         self.tables = [renamed_tensor(tensor, f"{prefix}table/{name}") for name, tensor in body.tables.items()]
         dimension = body.record.spec.dimension

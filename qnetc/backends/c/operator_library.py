@@ -22,13 +22,13 @@ _BYTES_OF_A_LINE = 4096
 
 
 @dataclass(frozen=True)
-class Operator:
+class CustomOperator:
     name: str
     model: onnx.ModelProto  # from [batch, inputs] to [batch, outputs]
     is_radial: bool  # it takes one tensor of rows, and else a tensor for each input
 
 
-def compile_operators(operators: Sequence[Operator], folder: Path) -> Path:
+def compile_operators(operators: Sequence[CustomOperator], folder: Path) -> Path:
     """The files go into `folder`."""
     sets, units = _instruction_sets(), list[Unit]()
     declarations, rows, choices = list[str](), list[str](), list[str]()
@@ -42,7 +42,7 @@ def compile_operators(operators: Sequence[Operator], folder: Path) -> Path:
             chosen = f'operators[{k}].evaluate = {prefix}_prepared(), operators[{k}].instruction_set = "{own.name}"'
             choices.append(f"    if (!operators[{k}].evaluate && runs_{own.name}()) {chosen};")
     parts = [*map(included, ("ort_api.h", "ort_compute.h", "processor.h")), *declarations]
-    parts += ["static Operator operators[] = {", *rows, "    {.name = NULL},", "};"]
+    parts += ["static CustomOperator operators[] = {", *rows, "    {.name = NULL},", "};"]
     parts += ["static void choose_kernels(void) {", *choices, "}", included("ort_register.h")]
     return link_library([*units, Unit("\n".join(parts), ())], folder)
 
@@ -52,7 +52,7 @@ def _instruction_sets() -> list[InstructionSet]:
     return [INSTRUCTION_SETS[name] for name in names[names.index(preferred.get() or names[0]) :]]
 
 
-def _row(operator: Operator, source: Printed) -> str:
+def _row(operator: CustomOperator, source: Printed) -> str:
     if not OPERATOR_NAME.fullmatch(operator.name):
         raise ValueError(f"{operator.name!r} cannot stand in C text")
     inputs, row = (1, source.inputs) if operator.is_radial else (source.inputs, 0)

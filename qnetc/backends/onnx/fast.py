@@ -8,7 +8,7 @@ from functools import cached_property, partial, reduce
 import numpy as np
 from onnx import TensorProto
 
-from qnetc.backends.onnx import lookup
+from qnetc.backends.onnx import banks
 from qnetc.backends.onnx.writer import Guard, Lowered, Writer
 from qnetc.synthesis.network import Bank, Linear, Network, Neuron, Node, Residue
 
@@ -179,11 +179,11 @@ class _Fast:
                 self.marked[signal], self.ends[x] = (x, 0), ends
             beyond = "clamp" if is_inner else self.guard.outside
             argument = self.w.op("Abs", x) if bank.mirror else x
-            cell, t = lookup.locate(self.w, partition, argument, beyond, self.is_fused, self._mask(bank, x))
+            cell, t = banks.locate(self.w, partition, argument, beyond, self.is_fused, self._mask(bank, x))
             self.carries[t] = carried - {_STRAY}
             cells.append(cell)
             variables.append(t)
-        index = lookup.flat_index(self.w, cells, [len(partition) for partition in bank.partitions])
+        index = banks.flat_index(self.w, cells, [len(partition) for partition in bank.partitions])
         tables = bank.coefficients.reshape(*bank.coefficients.shape[: 1 + len(cells)], -1)
         results = [self._polynomial(table, variables, index) for table in tables]
         for k in np.flatnonzero(np.array(bank.mirror.signs if bank.mirror else ()) < 0):
@@ -191,14 +191,14 @@ class _Fast:
             results[k] = self._op("Where", is_left, self._op("Neg", results[k]), results[k])
         return results
 
-    def _mask(self, bank: Bank, x: str) -> lookup.Mask | None:
+    def _mask(self, bank: Bank, x: str) -> banks.Mask | None:
         """In a kernel, a selection costs next to nothing, and a row of NaN might push a table out of the registers."""
         if self.guard.outside != "nan" or self.is_fused or len(bank.arguments) > 1 or x not in self.ends:
             return None
         low, high = self.ends[x]
-        return lookup.Mask(self._inside, *((0, max(-low, high)) if bank.mirror else (low, high)))
+        return banks.Mask(self._inside, *((0, max(-low, high)) if bank.mirror else (low, high)))
 
-    def _polynomial(self, tables: np.ndarray, variables: list[str], index: lookup.Cell | None) -> str:
+    def _polynomial(self, tables: np.ndarray, variables: list[str], index: banks.CellIndex | None) -> str:
         """One that is constant still reads a variable, for its shape."""
         flat = tables.ravel()
         is_constant = index is None and not flat[1:].any()
@@ -206,12 +206,12 @@ class _Fast:
             return result
         return self._plus(self._times(variables[0], 0), float(flat[0]))
 
-    def _horner(self, tables: np.ndarray, variables: list[str], index: lookup.Cell | None) -> str | None:
+    def _horner(self, tables: np.ndarray, variables: list[str], index: banks.CellIndex | None) -> str | None:
         """None for a polynomial that is zero in every cell."""
         if not variables:
             if not tables.any():
                 return None
-            coefficient = lookup.fetch(self.w, tables, index)
+            coefficient = banks.fetch(self.w, tables, index)
             self.carries[coefficient] = frozenset([_STRAY] if index and index.rows is not None else [])
             return coefficient
         total = None

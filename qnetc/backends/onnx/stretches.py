@@ -11,7 +11,7 @@ from itertools import groupby
 import numpy as np
 from onnx import TensorProto
 
-from qnetc.backends.onnx import lookup
+from qnetc.backends.onnx import banks
 from qnetc.backends.onnx.fast import write_fast
 from qnetc.backends.onnx.writer import Guard, Lowered, Writer
 from qnetc.synthesis.network import Network, evaluate
@@ -50,11 +50,11 @@ def _counted(w: Writer, x: str, y: str, answers: Sequence[Answer]) -> str:
     """y·scale + offset, from two tiny tables. In onnxruntime, that is several times faster than `Where`."""
     steps = [w.op("Cast", _reaches(w, x, start), to=w.element_type) for start, _ in answers[1:]]
     count = reduce(partial(w.op, "Add"), steps)  # truth is slow to cast to integers
-    index = lookup.Cell(w.op("Cast", count, to=TensorProto.INT32))
+    index = banks.CellIndex(w.op("Cast", count, to=TensorProto.INT32))
     scales = np.array([value is None or not math.isfinite(value) for _, value in answers], w.dtype)
     offsets = np.array([value or 0.0 for _, value in answers], w.dtype)
-    scaled = y if scales.all() else w.op("Mul", y, lookup.fetch(w, scales, index))
-    return w.op("Add", scaled, lookup.fetch(w, offsets, index))
+    scaled = y if scales.all() else w.op("Mul", y, banks.fetch(w, scales, index))
+    return w.op("Add", scaled, banks.fetch(w, offsets, index))
 
 
 def _reaches(w: Writer, x: str, start: float) -> str:

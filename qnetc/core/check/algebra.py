@@ -12,14 +12,14 @@ from qnetc.core.formula.constants import enclose_constant
 from qnetc.core.formula.polynomials import expand, irrational_constants, ring
 from qnetc.core.numerics.formats import UP, Format, summed
 from qnetc.core.numerics.rationals import in_work_format, rational
-from qnetc.core.program.operators import Algebra, Op
+from qnetc.core.program.operators import Meaning, Op
 from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.specialised import Program, sign
 
 _MOST_PRODUCTS = 20_000_000
 _MOST_FACTORS = 50_000
 _MOST_RECENTRED_TERMS = 300_000
-_POLYNOMIAL = (Algebra.VARIABLE, Algebra.NUMBER, Algebra.IDENTITY, Algebra.SUM, Algebra.PRODUCT)
+_POLYNOMIAL = (Meaning.VARIABLE, Meaning.NUMBER, Meaning.IDENTITY, Meaning.SUM, Meaning.PRODUCT)
 Range = tuple[np.ndarray, np.ndarray]
 
 
@@ -39,13 +39,13 @@ def ideal_polynomials(program: Program, roots: Sequence[int], leaves: Mapping[in
         node, form = program[n], program[n].row.form
         args = [sign(a) * meaning[abs(a)] for a in node.args]
         below = [factors[abs(a)] for a in node.args]
-        factors[n] = sum(below) if form is Algebra.PRODUCT else max(below, default=1)
-        if form is Algebra.PRODUCT and (len(args[0]) * len(args[1]) > _MOST_PRODUCTS or factors[n] > _MOST_FACTORS):
+        factors[n] = sum(below) if form is Meaning.PRODUCT else max(below, default=1)
+        if form is Meaning.PRODUCT and (len(args[0]) * len(args[1]) > _MOST_PRODUCTS or factors[n] > _MOST_FACTORS):
             raise OutOfReachError("a product in the graph expands past the limit")
-        if form is Algebra.SUM:
+        if form is Meaning.SUM:
             meaning[n] = sum((rational(w) * a for w, a in zip(node.data or (1, 1), args, strict=True)), 0 * one)
-        elif form in (Algebra.VARIABLE, Algebra.NUMBER):
-            meaning[n] = leaves[node.data] if form is Algebra.VARIABLE else one * rational(node.data)
+        elif form in (Meaning.VARIABLE, Meaning.NUMBER):
+            meaning[n] = leaves[node.data] if form is Meaning.VARIABLE else one * rational(node.data)
         else:
             meaning[n] = math.prod(args, start=one)
     return [sign(root) * meaning[abs(root)] for root in roots]

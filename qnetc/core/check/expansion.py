@@ -26,7 +26,7 @@ from qnetc.core.numerics.taylor import Polynomial
 
 
 @dataclass
-class Expansion:
+class SmoothExpansion:
     """f(x) lies in [low, high], and is polynomial + slope·e ± fresh."""
 
     low: np.ndarray
@@ -40,11 +40,11 @@ class Expansion:
         return np.maximum(-self.low, self.high)
 
 
-def expand(f: SmoothFunction, x: Value, order: int, format: Format) -> Expansion:
+def expand(f: SmoothFunction, x: Value, order: int, format: Format) -> SmoothExpansion:
     low, high = x.low.astype(format.work), x.high.astype(format.work)
     least, most = f.range(low, high)
     if not order:
-        return Expansion(least, most, {}, 0, _moved(f, low, high, x.error))
+        return SmoothExpansion(least, most, {}, 0, _moved(f, low, high, x.error))
     eps, tiny, degree = format.work_eps, np.finfo(format.work).tiny, min(order, MOST_DEGREE)
     c = np.clip(x.polynomial[0], low, high)
     u, shift = {key: own for key, own in x.polynomial.items() if key}, x.polynomial[0] - c
@@ -68,7 +68,7 @@ def expand(f: SmoothFunction, x: Value, order: int, format: Format) -> Expansion
     if (flat := ~(fresh <= spread + eps * 64 * np.abs(middle))).any():
         p = {key: np.where(flat, 0 if key else middle, own) for key, own in p.items()}
         slope, fresh = np.where(flat, 0, slope), np.where(flat, spread, fresh)
-    return Expansion(least, most, p, slope, fresh)
+    return SmoothExpansion(least, most, p, slope, fresh)
 
 
 def _moved(f: SmoothFunction, low: np.ndarray, high: np.ndarray, error: np.ndarray) -> np.ndarray:

@@ -24,7 +24,7 @@ from qnetc.core.program.edge_casts import between_casts
 from qnetc.core.program.graph import Graph
 from qnetc.core.program.importer import import_graph
 from qnetc.core.program.matching import Matching
-from qnetc.core.program.operators import Algebra, Op
+from qnetc.core.program.operators import Meaning, Op
 from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.runtime_rewrites import MATRIX_PRODUCTS
 from qnetc.core.program.specialised import Program
@@ -186,7 +186,7 @@ def _only_sum_of_squares(program: Program, roots: Sequence[int]) -> int | None:
     """If the graph sums the squares just once, that one float is the variable of all the rest."""
     readers = [n for n in program.ancestors(roots) if any(program[a].op == Op.SQUARES for a in program[n].args)]
     squares = [n for n in program.ancestors(roots) if program[n].op == Op.SQUARES and program[n].data == 1]
-    if squares and not any(program[n].row.form is Algebra.SUM for n in readers):  # a lone square that no sum can fuse
+    if squares and not any(program[n].row.form is Meaning.SUM for n in readers):  # a lone square that no sum can fuse
         return squares[0]
     alone = len(readers) == 1 and not any(program[root].op == Op.SQUARES for root in roots)
     return readers[0] if alone and program[readers[0]].op == Op.DOT and program[readers[0]].data == (1.0,) else None

@@ -13,7 +13,7 @@ import numpy as np
 
 from qnetc.core.check.values import Value
 from qnetc.core.numerics.formats import UP, WORK_EPS, Format, summed
-from qnetc.core.program.operators import Algebra, Op
+from qnetc.core.program.operators import Meaning, Op
 from qnetc.core.program.specialised import Program
 from qnetc.core.targets import Allowance
 from qnetc.core.targets.envelope import EdgeSum, Envelope, RangeMaximum
@@ -78,12 +78,12 @@ def through_program(program: Program, values: Mapping[int, Value], leaves: Mappi
             continue
         if node.op is Op.MUL:
             found = _product(args, [values[abs(a)] for a in node.args], format)
-        elif node.row.form is Algebra.SUM and not program.moved_scale:
+        elif node.row.form is Meaning.SUM and not program.moved_scale:
             weights = [w * np.sign(a) for w, a in zip(node.data or (1, 1), node.args, strict=True)]
             found = _sum(
                 weights, args, [values[abs(a)] for a in node.args], format, 1 if node.op is Op.ADD else 2 * len(args)
             )
-        elif node.row.form is Algebra.IDENTITY:
+        elif node.row.form is Meaning.IDENTITY:
             found = Mixed(args[0].absolute + format.tiny, args[0].relative)
         else:
             found = Mixed(np.inf, np.inf)

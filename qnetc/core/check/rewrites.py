@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from qnetc.core.program.operators import Algebra, Op
+from qnetc.core.program.operators import Meaning, Op
 from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.specialised import Node, Program, Term, sign
 
@@ -49,7 +49,7 @@ def merge_pairs(program: Program, roots: Sequence[int]) -> tuple[Program, list[i
 
     def register(result: Program, ref: int) -> int:
         node, flip, key = result[ref], 1, object()
-        if node.row.form is Algebra.SUM:
+        if node.row.form is Meaning.SUM:
             terms = sorted((abs(form(a)), w * sign(form(a))) for w, a in _terms(node))
             flip = 1 if terms[0][1] > 0 else -1
             key = node.op, tuple((a, flip * w) for a, w in terms)
@@ -67,7 +67,7 @@ def merge_pairs(program: Program, roots: Sequence[int]) -> tuple[Program, list[i
         return others[0] if node.op is Op.MAX and len(others) == 1 else None
 
     def rule(result: Program, node: Node) -> int:
-        if node.row.form is not Algebra.SUM:
+        if node.row.form is not Meaning.SUM:
             return register(result, result.put(node))
         terms: list[Term] = []
         waiting: dict[tuple[float, int], list[tuple[int, int]]] = defaultdict(list)
@@ -106,7 +106,7 @@ def to_squared_norm(program: Program, roots: Sequence[int], dimension: int) -> t
             return node.args[0]
         if node.op is Op.MUL and kinds[0] == Op.COORDINATE and node.args[0] == node.args[1]:
             return result.append(Op.SQUARE, data=result[node.args[0]].data) if dimension > 1 else 2
-        if node.row.form is Algebra.SUM and Op.SQUARE in kinds:
+        if node.row.form is Meaning.SUM and Op.SQUARE in kinds:
             squares = sorted((result[a].data, w * sign(a)) for w, a in _terms(node) if result[a].op is Op.SQUARE)
             if squares == [(k, squares[0][1]) for k in range(dimension)]:
                 return _dot(
@@ -138,7 +138,7 @@ def with_long_sums_as_dots(program: Program, roots: Sequence[int]) -> Program:
                     pending += [sign(ref) * a for a in program[ref].args]
                 else:
                     terms.append(_weighted(program, ref))
-            if sum(program[a].row.form is Algebra.ACTIVATION for _, a in terms) >= _LONG_SUM:
+            if sum(program[a].row.form is Meaning.ACTIVATION for _, a in terms) >= _LONG_SUM:
                 nodes[n] = program.node(Op.DOT, [abs(a) for _, a in terms], tuple(w * sign(a) for w, a in terms))
     return replace(program, nodes=nodes)
 

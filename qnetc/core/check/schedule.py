@@ -10,7 +10,7 @@ import numpy as np
 
 from qnetc.core.check.values import Value, interleave
 from qnetc.core.numerics.formats import UP_ROUNDINGS, summed
-from qnetc.core.program.operators import Algebra, Op, Operator
+from qnetc.core.program.operators import Meaning, Op, Operator
 from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.specialised import Node, Program, is_power_of_two
 
@@ -103,7 +103,7 @@ class Schedule:
             node = program.nodes[n]
             below = [degree[abs(a)] for a in node.args]
             level[n] = 1 + max((level[abs(a)] for a in node.args), default=0)
-            flat = program.is_whole(n) or node.row.form in (Algebra.NUMBER, Algebra.STEP)
+            flat = program.is_whole(n) or node.row.form in (Meaning.NUMBER, Meaning.STEP)
             degree[n] = 0 if flat else min(sum(below) if node.op is Op.MUL else max(below, default=1), 16)
             types = "".join(program[a].dtype.char for a in (n, *node.args[:1]))
             kind = types, node.data.__name__ if node.op is Op.TO_INTEGER else ""
@@ -154,7 +154,7 @@ class Schedule:
     @cached_property
     def size(self) -> int:
         """The work of one box, in nodes."""
-        busy = (g for g in self.groups if g.row.form is not Algebra.NUMBER)
+        busy = (g for g in self.groups if g.row.form is not Meaning.NUMBER)
         return max(sum(len(g.nodes) + (g.weights.terms // 16 if g.weights else 0) for g in busy), 1)
 
     @cached_property

@@ -1,6 +1,6 @@
 """The proof of a special run: the graph as it was written, on intervals that know of NaN and the infinities.
 
-Invariant: in every run that keeps the proof's assumptions, each instruction's value is in its `Span`. Wherever that
+Invariant: in every run that keeps the proof's assumptions, each instruction's value is in its span. Wherever that
 is not plain to see, the span is everything. So nothing is assumed of a `Cast` of NaN, of an integer that overflows,
 or of a matrix product; a guard must make them harmless.
 """
@@ -27,7 +27,7 @@ from qnetc.core.targets.special import SpecialRun
 ASSUMPTION = "Max, Min, Clip and Relu give NaN for NaN"
 
 
-class Span(NamedTuple):
+class FloatSpan(NamedTuple):
     """The numbers from `low` to `high`, none if these are reversed, and perhaps NaN. A truth value is 0 or 1."""
 
     low: float | Fraction
@@ -47,7 +47,7 @@ class Span(NamedTuple):
         return not self.nan and self.low == self.high and math.isinf(self.low)
 
 
-ONLY_NAN, ANY_REAL = Span(math.inf, -math.inf, True), Span(-math.inf, math.inf, True)
+ONLY_NAN, ANY_REAL = FloatSpan(math.inf, -math.inf, True), FloatSpan(-math.inf, math.inf, True)
 _OPERATIONS: dict[Op, Callable[..., Any]] = {
     Op.ADD: operator.add, Op.SUB: operator.sub, Op.MUL: operator.mul, Op.DIV: operator.truediv,
     Op.NOT: lambda a: 1 - a, Op.AND: min, Op.OR: max, Op.XOR: operator.xor,
@@ -61,7 +61,7 @@ def error_on(run: SpecialRun, program: ScalarProgram, format: Format) -> float:
     """A bound on the error, which is 0 for the right NaN or infinity. Raises OutOfReachError."""
     where = f"at {run.low:.9g}" if not run.low < run.high else f"from {run.low:.9g} to {run.high:.9g}"
     try:
-        y = output_on(ONLY_NAN if math.isnan(run.low) else Span(run.low, run.high), program, format)
+        y = output_on(ONLY_NAN if math.isnan(run.low) else FloatSpan(run.low, run.high), program, format)
     except OutOfReachError as error:
         raise OutOfReachError(f"{where}, {error}") from None
     if math.isfinite(run.value) and y.is_finite:
@@ -72,7 +72,7 @@ def error_on(run: SpecialRun, program: ScalarProgram, format: Format) -> float:
     raise OutOfReachError(f"{where}, the output could not be shown to be {run.value:.9g}")
 
 
-def output_on(x: Span, program: ScalarProgram, format: Format) -> Span:
+def output_on(x: FloatSpan, program: ScalarProgram, format: Format) -> FloatSpan:
     spans = _Spans(program, format, x)
     for instruction in program.instructions:
         spans.append(instruction)
@@ -84,29 +84,29 @@ def output_on(x: Span, program: ScalarProgram, format: Format) -> Span:
     return spans.values[output]
 
 
-def _hull(*spans: Span) -> Span:
-    return Span(min(s.low for s in spans), max(s.high for s in spans), any(s.nan for s in spans))
+def _hull(*spans: FloatSpan) -> FloatSpan:
+    return FloatSpan(min(s.low for s in spans), max(s.high for s in spans), any(s.nan for s in spans))
 
 
-def _negated(a: Span) -> Span:
-    return Span(-a.high, -a.low, a.nan)
+def _negated(a: FloatSpan) -> FloatSpan:
+    return FloatSpan(-a.high, -a.low, a.nan)
 
 
-def _any_of(integer: np.dtype) -> Span:
-    return Span(np.iinfo(integer).min, np.iinfo(integer).max)
+def _any_of(integer: np.dtype) -> FloatSpan:
+    return FloatSpan(np.iinfo(integer).min, np.iinfo(integer).max)
 
 
-def _truth(may_hold: bool, may_fail: bool) -> Span:
-    return Span(int(not may_fail), int(may_hold))
+def _truth(may_hold: bool, may_fail: bool) -> FloatSpan:
+    return FloatSpan(int(not may_fail), int(may_hold))
 
 
 class _Spans:
     """Rounding is monotone, so it is applied to the ends. A product may be fused into a sum, and so its span holds
     it unrounded too."""
 
-    def __init__(self, program: ScalarProgram, format: Format, x: Span) -> None:
+    def __init__(self, program: ScalarProgram, format: Format, x: FloatSpan) -> None:
         self._program, self._format, self._x = program, format, x
-        self.values: list[Span] = []
+        self.values: list[FloatSpan] = []
 
     def append(self, instruction: Instruction) -> None:
         if instruction.dtype.kind == "f" and instruction.dtype.type is not self._format.dtype:
@@ -120,7 +120,7 @@ class _Spans:
             span = _any_of(instruction.dtype)
         self.values.append(span)
 
-    def _exact(self, instruction: Instruction, args: list[Span]) -> Span | None:
+    def _exact(self, instruction: Instruction, args: list[FloatSpan]) -> FloatSpan | None:
         """The operators that work alike on every kind."""
         a, b = (*args, ANY_REAL, ANY_REAL)[:2]
         may_be_nan, may_be_numbers = a.nan or b.nan, not (a.is_empty or b.is_empty)
@@ -139,10 +139,10 @@ class _Spans:
             case Op.NEG:
                 return _negated(a)
             case Op.ABS:
-                return a if a.is_empty else Span(max(a.low, -a.high, 0), max(a.high, -a.low), a.nan)
+                return a if a.is_empty else FloatSpan(max(a.low, -a.high, 0), max(a.high, -a.low), a.nan)
             case Op.MAX | Op.MIN:
                 pick = max if instruction.op is Op.MAX else min
-                return Span(pick(a.low, b.low), pick(a.high, b.high), may_be_nan) if may_be_numbers else ONLY_NAN
+                return FloatSpan(pick(a.low, b.low), pick(a.high, b.high), may_be_nan) if may_be_numbers else ONLY_NAN
             case Op.LESS:
                 return _truth(may_be_numbers and a.low < b.high, may_be_nan or a.high >= b.low)
             case Op.LESS_EQUAL:
@@ -152,25 +152,25 @@ class _Spans:
                 return _truth(may_meet, may_be_nan or not a.low == a.high == b.low == b.high)
         return None
 
-    def _stored(self, entries: np.ndarray) -> Span:
+    def _stored(self, entries: np.ndarray) -> FloatSpan:
         numbers = entries[entries == entries]
         if not len(numbers):
             return ONLY_NAN
-        span = Span(numbers.min().item(), numbers.max().item(), len(numbers) < len(entries))
+        span = FloatSpan(numbers.min().item(), numbers.max().item(), len(numbers) < len(entries))
         return self._flushed(span) if entries.dtype.kind == "f" else span
 
-    def _flushed(self, a: Span) -> Span:
+    def _flushed(self, a: FloatSpan) -> FloatSpan:
         tiny = self._format.tiny
-        return Span(0.0 if 0 < a.low < tiny else a.low, 0.0 if -tiny < a.high < 0 else a.high, a.nan)
+        return FloatSpan(0.0 if 0 < a.low < tiny else a.low, 0.0 if -tiny < a.high < 0 else a.high, a.nan)
 
-    def _rounded(self, low: Fraction, high: Fraction) -> Span:
+    def _rounded(self, low: Fraction, high: Fraction) -> FloatSpan:
         """Flushing comes first, since a result just below `tiny` may be flushed though it would round up to it."""
         if max(-low, high) > self._format.largest:
             return ANY_REAL
-        flushed = self._flushed(Span(low, high))
-        return Span(self._format.nearest(Fraction(flushed.low)), self._format.nearest(Fraction(flushed.high)))
+        flushed = self._flushed(FloatSpan(low, high))
+        return FloatSpan(self._format.nearest(Fraction(flushed.low)), self._format.nearest(Fraction(flushed.high)))
 
-    def _of_integers(self, instruction: Instruction, args: list[Span]) -> Span:
+    def _of_integers(self, instruction: Instruction, args: list[FloatSpan]) -> FloatSpan:
         """Each of these takes its extremes at the ends of its operands."""
         if instruction.op is Op.CAST:
             (a,) = args
@@ -179,27 +179,27 @@ class _Spans:
             raise OutOfReachError(f"the operator {instruction.op} has no rule for special values")
         corners = product(*((int(a.low), int(a.high)) for a in args))
         results = [_OPERATIONS[instruction.op](*corner) for corner in corners]
-        return Span(min(results), max(results))
+        return FloatSpan(min(results), max(results))
 
-    def _of_reals(self, instruction: Instruction, args: list[Span]) -> Span:
+    def _of_reals(self, instruction: Instruction, args: list[FloatSpan]) -> FloatSpan:
         op, args = instruction.op, [self._flushed(a) for a in args]
         if op is Op.CAST and instruction.dtype.kind != "f":
             (a,) = args
-            return Span(math.trunc(a.low), math.trunc(a.high)) if a.is_finite else _any_of(instruction.dtype)
+            return FloatSpan(math.trunc(a.low), math.trunc(a.high)) if a.is_finite else _any_of(instruction.dtype)
         if op in _PASSING_NAN and ONLY_NAN in args:
             return ONLY_NAN
         if op is Op.SUB:
             op, args = Op.ADD, [args[0], _negated(args[1])]
         if op is Op.ADD and all(a.is_finite or a.is_infinity for a in args) and any(a.is_infinity for a in args):
             total = sum(a.low for a in args if a.is_infinity)
-            return ONLY_NAN if math.isnan(total) else Span(total, total)
+            return ONLY_NAN if math.isnan(total) else FloatSpan(total, total)
         if not all(a.is_finite for a in args):
             return ANY_REAL
         ends = [(Fraction(a.low), Fraction(a.high)) for a in args]
         if op in (Op.ADD, Op.MUL) or op is Op.DIV and not args[1].low <= 0 <= args[1].high:
             results = [_OPERATIONS[op](*corner) for corner in product(*ends)]
             rounded = self._rounded(min(results), max(results))
-            return _hull(rounded, Span(min(results), max(results))) if op is Op.MUL else rounded
+            return _hull(rounded, FloatSpan(min(results), max(results))) if op is Op.MUL else rounded
         if op in _STEPS:
             return self._rounded(*(Fraction(_STEPS[op](end)) for end in ends[0]))
         if op is Op.SQRT and args[0].low >= 0:

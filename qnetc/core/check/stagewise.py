@@ -18,7 +18,7 @@ from qnetc.core.formula.decomposition import Stage
 from qnetc.core.formula.expr import Expr
 from qnetc.core.numerics.formats import UP
 from qnetc.core.numerics.taylor import Boxes
-from qnetc.core.program.operators import Algebra, Op
+from qnetc.core.program.operators import Meaning, Op
 from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.specialised import Program
 from qnetc.core.program.trace import Trace
@@ -94,7 +94,7 @@ class StagewiseProblem:
             subgraph, functions, ends = comparison, None, np.array(enclosed.envelope.range(*ends))
         else:
             clips, (inner, roots) = Clips(program, argument, enclosed.span), self._extract(results, {argument: 0})
-            summed = (inner[a].op for node in inner.nodes if node.row.form is Algebra.SUM for a in node.args)
+            summed = (inner[a].op for node in inner.nodes if node.row.form is Meaning.SUM for a in node.args)
             if program[argument].op == Op.MUL and Op.INPUT in summed:
                 raise OutOfReachError("a hinted argument is a product that its readers may see unrounded")
             subgraph = self._polynomials([clips.unclipped], [stage.argument])

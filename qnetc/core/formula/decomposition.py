@@ -11,8 +11,8 @@ from functools import cached_property
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.comparisons import difference_of_inputs, in_steps
-from qnetc.core.formula.definedness import values_only
 from qnetc.core.formula.digests import digest, digests_of
+from qnetc.core.formula.existence import values_only
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.long_formulas import MANY, flattened, weighted
 from qnetc.core.formula.math_ops import CONDITIONS, POLYNOMIAL_OPS, MathOp

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from qnetc.core.formula.angles import folded, unfolded
-from qnetc.core.formula.defined import opened
-from qnetc.core.formula.definedness import opened_at_ties, restricted, values_only
+from qnetc.core.formula.definition_nodes import opened
+from qnetc.core.formula.existence import opened_at_ties, restricted, values_only
 from qnetc.core.formula.expr import (
     ONE,
     UNDEFINED,

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from flint import fmpq
 
 from qnetc.core.formula import ties
-from qnetc.core.formula.expr import Expr, Schedule, fold
+from qnetc.core.formula.expr import Expr, Walk, fold
 from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.formula.ties import Signs, Truth
 from qnetc.errors import InputError
@@ -79,9 +79,9 @@ def evaluate(roots: Sequence[Expr], algebra: Algebra[Any], known: Mapping[Expr, 
 
 
 @lru_cache(maxsize=512)
-def schedule_of(roots: tuple[Expr, ...]) -> Schedule:
+def schedule_of(roots: tuple[Expr, ...]) -> Walk:
     """The same formulas are evaluated on thousands of cells."""
-    return Schedule(roots)
+    return Walk(roots)
 
 
 def is_strict(node: Expr) -> bool:

@@ -13,7 +13,7 @@ from typing import Any
 from flint import arb, fmpq
 
 from qnetc.core.formula.evaluation import Algebra, V
-from qnetc.core.formula.expr import Expr, Schedule
+from qnetc.core.formula.expr import Expr, Walk
 from qnetc.core.formula.functions import FUNCTIONS
 from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.formula.polynomials import ring
@@ -47,7 +47,7 @@ def vanishes(node: Expr, x: fmpq, branch_of: Callable[[Expr], Expr | None]) -> b
         return False
 
 
-def on_branches(root: Expr, branch_of: Callable[[Expr], Expr | None]) -> Schedule:
+def on_branches(root: Expr, branch_of: Callable[[Expr], Expr | None]) -> Walk:
     """The walk along the branches that are taken. Each node that chooses one has it for its only argument."""
 
     def arguments(node: Expr) -> Sequence[Expr]:
@@ -57,7 +57,7 @@ def on_branches(root: Expr, branch_of: Callable[[Expr], Expr | None]) -> Schedul
             raise UnknownError
         return [branch]
 
-    return Schedule([root], arguments=arguments)
+    return Walk([root], arguments=arguments)
 
 
 class OnBranches(Algebra[V]):

@@ -213,7 +213,7 @@ def walk(
                 stack.extend((arg, False) for arg in reversed(arguments(node)))
 
 
-class Schedule:
+class Walk:
     """A walk that can be run many times. It stops at the `leaves`, whose values each run is given."""
 
     def __init__(
@@ -244,7 +244,7 @@ class Schedule:
 
 def fold(roots: Iterable[Expr], rule: Callable[[Expr, list[T]], T], known: Mapping[Expr, T] | None = None) -> list[T]:
     """Apply `rule(node, results for its arguments)` from the leaves, or from the `known` nodes, up to the roots."""
-    return Schedule(list(roots), (known or {}).__contains__).run(rule, known)
+    return Walk(list(roots), (known or {}).__contains__).run(rule, known)
 
 
 def rebuild(node: Expr, args: list[Expr]) -> Expr:

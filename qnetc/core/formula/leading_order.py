@@ -11,7 +11,7 @@ from typing import Any
 
 from flint import arb, fmpq
 
-from qnetc.core.formula.defined import function_of
+from qnetc.core.formula.definition_nodes import function_of
 from qnetc.core.formula.definitions.contract import Clip, Failure, FaultKind
 from qnetc.core.formula.evaluation import Algebra, evaluate, is_strict
 from qnetc.core.formula.expr import Expr, number

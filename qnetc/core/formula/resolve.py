@@ -8,7 +8,7 @@ from qnetc.core.formula import expr as ex
 from qnetc.core.formula.calls.everyday import CONDITION_PARAMETERS, EVERYDAY, is_everyday, matched, where
 from qnetc.core.formula.calls.operations import FAMILIES, function_call, maximum, whole_number
 from qnetc.core.formula.calls.special_calls import SPECIAL_CALLS
-from qnetc.core.formula.defined import Definition, define
+from qnetc.core.formula.definition_nodes import Definition, define
 from qnetc.core.formula.definitions.kinds import enclosure_of
 from qnetc.core.formula.definitions.kinks import Part, between_kinks
 from qnetc.core.formula.derivative import differentiate, has_moving_jump

@@ -8,7 +8,7 @@ from typing import Any
 
 from flint import arb, arb_poly, arb_series, ctx, fmpq, fmpq_poly
 
-from qnetc.core.formula.defined import function_of
+from qnetc.core.formula.definition_nodes import function_of
 from qnetc.core.formula.definitions.contract import Failure, Stretch
 from qnetc.core.formula.evaluation import Algebra, evaluate, is_strict
 from qnetc.core.formula.exact import vanishes

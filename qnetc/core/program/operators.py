@@ -99,7 +99,7 @@ class Overflow(Enum):
     STORED = auto()  # nothing: what reads it is checked
 
 
-class Algebra(Enum):
+class Meaning(Enum):
     """What it is in real arithmetic."""
 
     VARIABLE = auto()
@@ -127,7 +127,7 @@ class Operator:
     exactness: Exactness
     sharing: Sharing
     overflow: Overflow
-    form: Algebra
+    form: Meaning
     copy: str | None  # the method of `Specialiser` that expresses it, or None if no graph imports as it
     rule: str | None  # the method of `Rules` or `Run` that bounds it, or None if no copy that is run holds it
 
@@ -147,130 +147,130 @@ DIRECT, SWAPPED, CHAINED, NAMED, SPECIAL = Reading
 OPERATORS: dict[Op, Operator] = {
     Op.INPUT: Operator(
         {}, {(R,): None},
-        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Algebra.VARIABLE, copy="input", rule="input"),
+        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Meaning.VARIABLE, copy="input", rule="input"),
     Op.CONSTANT: Operator(
         {"Constant": SPECIAL}, {(R,): None, (I,): None, (T,): None},
-        Exactness.EXACT, Sharing.ALWAYS, Overflow.STORED, Algebra.NUMBER, copy="constant", rule="constant"),
+        Exactness.EXACT, Sharing.ALWAYS, Overflow.STORED, Meaning.NUMBER, copy="constant", rule="constant"),
     Op.LOOKUP: Operator(
         {"Gather": SPECIAL, "GatherElements": SPECIAL}, {(I, R): None, (I, I): None, (I, T): None},
-        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Algebra.STEP, copy="lookup", rule="lookup"),
+        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Meaning.STEP, copy="lookup", rule="lookup"),
     Op.DOT: Operator(
         dict.fromkeys(["MatMul", "Gemm", "com.microsoft.FusedMatMul", "com.microsoft.FusedGemm", "Sum", "ReduceSum",
                        "ReduceSumSquare"], SPECIAL), {(R, R): None},
-        Exactness.ROUNDED, Sharing.NEVER, Overflow.POSSIBLE, Algebra.SUM, copy="dot", rule="dot"),
+        Exactness.ROUNDED, Sharing.NEVER, Overflow.POSSIBLE, Meaning.SUM, copy="dot", rule="dot"),
     Op.ADD: Operator(
         {"Add": DIRECT}, {(R, R, R): "@add({0}, {1})", (I, I, I): "@int_add({0}, {1})"},
-        Exactness.ROUNDED, Sharing.UNLESS_FUSED, Overflow.POSSIBLE, Algebra.SUM, copy="add", rule="add"),
+        Exactness.ROUNDED, Sharing.UNLESS_FUSED, Overflow.POSSIBLE, Meaning.SUM, copy="add", rule="add"),
     Op.SUB: Operator(
         {"Sub": DIRECT}, {(R, R, R): "@sub({0}, {1})", (I, I, I): "@int_sub({0}, {1})"},
-        Exactness.ROUNDED, Sharing.UNLESS_FUSED, Overflow.POSSIBLE, Algebra.OTHER, copy="subtract", rule=None),
+        Exactness.ROUNDED, Sharing.UNLESS_FUSED, Overflow.POSSIBLE, Meaning.OTHER, copy="subtract", rule=None),
     Op.MUL: Operator(
         {"Mul": DIRECT, "ai.onnx.ml.Scaler": SPECIAL},
         {(R, R, R): "@mul({0}, {1})", (I, I, I): "@int_mul({0}, {1})"},
-        Exactness.ROUNDED, Sharing.NEVER, Overflow.POSSIBLE, Algebra.PRODUCT, copy="multiply", rule="mul"),
+        Exactness.ROUNDED, Sharing.NEVER, Overflow.POSSIBLE, Meaning.PRODUCT, copy="multiply", rule="mul"),
     Op.DIV: Operator(
         {"Div": DIRECT, "Reciprocal": SPECIAL}, {(R, R, R): "@div({0}, {1})"},
-        Exactness.ROUNDED, Sharing.NEVER, Overflow.POSSIBLE, Algebra.OTHER, copy="unchanged", rule="div"),
+        Exactness.ROUNDED, Sharing.NEVER, Overflow.POSSIBLE, Meaning.OTHER, copy="unchanged", rule="div"),
     Op.SQRT: Operator(
         {"Sqrt": DIRECT}, {(R, R): "@sqrt({0})"},
-        Exactness.ROUNDED, Sharing.ALWAYS, Overflow.POSSIBLE, Algebra.OTHER, copy="unchanged", rule="sqrt"),
+        Exactness.ROUNDED, Sharing.ALWAYS, Overflow.POSSIBLE, Meaning.OTHER, copy="unchanged", rule="sqrt"),
     Op.NEG: Operator(
         {"Neg": DIRECT}, {(R, R): "@neg({0})", (I, I): "@int_sub(@int_splat(0), {0})"},
-        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Algebra.OTHER, copy="negative", rule=None),
+        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Meaning.OTHER, copy="negative", rule=None),
     Op.ABS: Operator(
         {"Abs": DIRECT}, {(R, R): "@abs({0})", (I, I): "@int_abs({0})"},
-        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Algebra.ACTIVATION, copy="absolute", rule=None),
+        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Meaning.ACTIVATION, copy="absolute", rule=None),
     Op.MAX: Operator(
         {"Max": CHAINED, "Relu": SPECIAL, "LeakyRelu": SPECIAL, "Clip": SPECIAL},
         {(R, R, R): "@max({0}, {1})", (I, I, I): "@int_max({0}, {1})"},
-        Exactness.SELECTED, Sharing.ALWAYS, Overflow.NEVER, Algebra.ACTIVATION, copy="maximum", rule="max"),
+        Exactness.SELECTED, Sharing.ALWAYS, Overflow.NEVER, Meaning.ACTIVATION, copy="maximum", rule="max"),
     Op.MIN: Operator(
         {"Min": CHAINED, "Clip": SPECIAL}, {(R, R, R): "@min({0}, {1})", (I, I, I): "@int_min({0}, {1})"},
-        Exactness.SELECTED, Sharing.ALWAYS, Overflow.NEVER, Algebra.ACTIVATION, copy="minimum", rule=None),
+        Exactness.SELECTED, Sharing.ALWAYS, Overflow.NEVER, Meaning.ACTIVATION, copy="minimum", rule=None),
     Op.LESS: Operator(
         {"Less": DIRECT, "Greater": SWAPPED}, {(R, R, T): "@less({0}, {1})", (I, I, T): "@int_less({0}, {1})"},
-        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Algebra.STEP, copy="less", rule="less"),
+        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Meaning.STEP, copy="less", rule="less"),
     Op.LESS_EQUAL: Operator(  # false on NaN, so for reals it is not the negation of LESS
         {"LessOrEqual": DIRECT, "GreaterOrEqual": SWAPPED},
         {(R, R, T): "@less_equal({0}, {1})", (I, I, T): "@not(@int_less({1}, {0}))"},
-        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Algebra.STEP, copy="less_equal", rule=None),
+        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Meaning.STEP, copy="less_equal", rule=None),
     Op.EQUAL: Operator(
         {"Equal": DIRECT},
         {(R, R, T): "@equal({0}, {1})", (I, I, T): "@int_equal({0}, {1})", (T, T, T): "@not(@xor({0}, {1}))"},
-        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Algebra.STEP, copy="equal", rule=None),
+        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Meaning.STEP, copy="equal", rule=None),
     Op.NOT: Operator(
         {"Not": DIRECT}, {(T, T): "@not({0})"},
-        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Algebra.STEP, copy="negation", rule=None),
+        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Meaning.STEP, copy="negation", rule=None),
     Op.AND: Operator(
         {"And": DIRECT}, {(T, T, T): "@and({0}, {1})"},
-        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Algebra.STEP, copy="multiply", rule=None),
+        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Meaning.STEP, copy="multiply", rule=None),
     Op.OR: Operator(
         {"Or": DIRECT}, {(T, T, T): "@or({0}, {1})"},
-        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Algebra.STEP, copy="maximum", rule=None),
+        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Meaning.STEP, copy="maximum", rule=None),
     Op.XOR: Operator(
         {"Xor": DIRECT}, {(T, T, T): "@xor({0}, {1})"},
-        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Algebra.STEP, copy="unequal", rule=None),
+        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Meaning.STEP, copy="unequal", rule=None),
     Op.WHERE: Operator(
         {"Where": DIRECT},
         {(T, R, R, R): "@select({0}, {1}, {2})", (T, I, I, I): "@int_select({0}, {1}, {2})",
          (T, T, T, T): "@or(@and({0}, {1}), @and(@not({0}), {2}))"},
-        Exactness.SELECTED, Sharing.ALWAYS, Overflow.NEVER, Algebra.OTHER, copy="where", rule="where"),
+        Exactness.SELECTED, Sharing.ALWAYS, Overflow.NEVER, Meaning.OTHER, copy="where", rule="where"),
     Op.CAST: Operator(
         {"Cast": SPECIAL},
         {(R, I): "@truncate({0})", (I, R): "@convert({0})", (T, I): "@int_of({0})", (T, R): "@convert(@int_of({0}))",
          (R, R): "{0}", (I, I): "{0}", (T, T): "{0}"},
-        Exactness.ROUNDED, Sharing.ALWAYS, Overflow.POSSIBLE, Algebra.OTHER, copy="cast", rule=None),
+        Exactness.ROUNDED, Sharing.ALWAYS, Overflow.POSSIBLE, Meaning.OTHER, copy="cast", rule=None),
     Op.FLOOR: Operator(
         {"Floor": DIRECT}, {(R, R): "@floor({0})"},
-        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Algebra.STEP, copy="floor", rule=None),
+        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Meaning.STEP, copy="floor", rule=None),
     Op.CEIL: Operator(
         {"Ceil": DIRECT}, {(R, R): "@ceil({0})"},
-        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Algebra.STEP, copy="ceil", rule=None),
+        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Meaning.STEP, copy="ceil", rule=None),
     Op.ROUND: Operator(
         {"Round": DIRECT}, {(R, R): "@round({0})"},
-        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Algebra.STEP, copy="round", rule=None),
+        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Meaning.STEP, copy="round", rule=None),
     Op.SMOOTH: Operator(
         dict.fromkeys(["Tanh", "Exp", "Log", "Erf", "Softplus", "Sin", "Cos"], NAMED)
         | dict.fromkeys(["Pow", "Gelu", "com.microsoft.Gelu", "com.microsoft.BiasGelu", "com.microsoft.FastGelu"],
                         SPECIAL), {(R, R): None},
-        Exactness.ASSUMED, Sharing.NEVER, Overflow.POSSIBLE, Algebra.ACTIVATION, copy="unchanged", rule="smooth"),
+        Exactness.ASSUMED, Sharing.NEVER, Overflow.POSSIBLE, Meaning.ACTIVATION, copy="unchanged", rule="smooth"),
     Op.SIGMOID: Operator(
         {"Sigmoid": NAMED, "com.microsoft.QuickGelu": SPECIAL}, {(R, R): "@sigmoid({0})"},
-        Exactness.ASSUMED, Sharing.NEVER, Overflow.POSSIBLE, Algebra.ACTIVATION, copy="unchanged", rule="smooth"),
+        Exactness.ASSUMED, Sharing.NEVER, Overflow.POSSIBLE, Meaning.ACTIVATION, copy="unchanged", rule="smooth"),
 
     Op.WHOLE: Operator(
         {}, {(I,): None},
-        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Algebra.NUMBER, copy=None, rule="whole"),
+        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Meaning.NUMBER, copy=None, rule="whole"),
     Op.INT_ADD: Operator(
         {}, {(I, I, I): None},
-        Exactness.EXACT, Sharing.ALWAYS, Overflow.POSSIBLE, Algebra.STEP, copy=None, rule="int_add"),
+        Exactness.EXACT, Sharing.ALWAYS, Overflow.POSSIBLE, Meaning.STEP, copy=None, rule="int_add"),
     Op.INT_MUL: Operator(
         {}, {(I, I, I): None},
-        Exactness.EXACT, Sharing.ALWAYS, Overflow.POSSIBLE, Algebra.STEP, copy=None, rule="int_mul"),
+        Exactness.EXACT, Sharing.ALWAYS, Overflow.POSSIBLE, Meaning.STEP, copy=None, rule="int_mul"),
     Op.INT_MAX: Operator(
         {}, {(I, I, I): None},
-        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Algebra.STEP, copy=None, rule="int_max"),
+        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Meaning.STEP, copy=None, rule="int_max"),
     Op.TO_INTEGER: Operator(
         {}, {(R, I): None},
-        Exactness.EXACT, Sharing.ALWAYS, Overflow.POSSIBLE, Algebra.STEP, copy=None, rule="to_integer"),
+        Exactness.EXACT, Sharing.ALWAYS, Overflow.POSSIBLE, Meaning.STEP, copy=None, rule="to_integer"),
     Op.TO_REAL: Operator(
         {}, {(I, R): None},
-        Exactness.ROUNDED, Sharing.ALWAYS, Overflow.POSSIBLE, Algebra.STEP, copy=None, rule="to_real"),
+        Exactness.ROUNDED, Sharing.ALWAYS, Overflow.POSSIBLE, Meaning.STEP, copy=None, rule="to_real"),
     Op.FLUSH: Operator(
         {}, {(R, R): None},
-        Exactness.ROUNDED, Sharing.ALWAYS, Overflow.NEVER, Algebra.IDENTITY, copy=None, rule="flush"),
+        Exactness.ROUNDED, Sharing.ALWAYS, Overflow.NEVER, Meaning.IDENTITY, copy=None, rule="flush"),
     Op.PAIR: Operator(
         {}, {(R, R): None},
-        Exactness.EXACT, Sharing.NEVER, Overflow.NEVER, Algebra.IDENTITY, copy=None, rule="pair"),
+        Exactness.EXACT, Sharing.NEVER, Overflow.NEVER, Meaning.IDENTITY, copy=None, rule="pair"),
     Op.SQUARES: Operator(  # the dot that reads it checks for overflow
         {}, {(R, R): None},
-        Exactness.ROUNDED, Sharing.NEVER, Overflow.NEVER, Algebra.OTHER, copy=None, rule="squares"),
+        Exactness.ROUNDED, Sharing.NEVER, Overflow.NEVER, Meaning.OTHER, copy=None, rule="squares"),
     Op.COORDINATE: Operator(
         {}, {(R,): None},
-        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Algebra.OTHER, copy=None, rule=None),
+        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Meaning.OTHER, copy=None, rule=None),
     Op.SQUARE: Operator(
         {}, {(R,): None},
-        Exactness.ROUNDED, Sharing.NEVER, Overflow.POSSIBLE, Algebra.OTHER, copy=None, rule=None),
+        Exactness.ROUNDED, Sharing.NEVER, Overflow.POSSIBLE, Meaning.OTHER, copy=None, rule=None),
 }
 # fmt: on
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qnetc.core.numerics.formats import Format
-from qnetc.core.program.operators import OPERATORS, Algebra, Op, Operator, row_of
+from qnetc.core.program.operators import OPERATORS, Meaning, Op, Operator, row_of
 from qnetc.core.program.refusal import OutOfReachError
 
 
@@ -29,7 +29,7 @@ class Node(NamedTuple):
 
 
 _WHOLE = np.dtype(np.int64)
-_NUMBERS = frozenset(op for op, row in OPERATORS.items() if row.form is Algebra.NUMBER)
+_NUMBERS = frozenset(op for op, row in OPERATORS.items() if row.form is Meaning.NUMBER)
 _UNUSED = Node(Op.WHOLE, (), 0, _WHOLE)  # no reference is 0, which has no sign
 Term = tuple[float, int]  # a weight and a reference
 

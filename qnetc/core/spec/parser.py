@@ -15,8 +15,8 @@ from qnetc.core.spec.dialects import note_meaning
 from qnetc.core.spec.precedence import (
     CONSTANTS,
     DECIMAL_COMMA,
+    Bracketed,
     FlatParser,
-    Group,
     Item,
     check_nesting,
     comparison,
@@ -150,7 +150,7 @@ def _end_argument(bracket: _Bracket, end: Token, variables: Collection[str]) -> 
         raise InputError(f"a value is missing before {end.text!r}", end.place)
     first = bracket.items[0]
     is_lone = bracket.function and len(bracket.items) == 1
-    if is_lone and isinstance(first, Group):
+    if is_lone and isinstance(first, Bracketed):
         syntax, depth = first.syntax, first.depth  # the one place where a pair may stand
     elif is_lone and first.kind == "text":
         syntax, depth = Syntax("text", first.place, name=first.text[1:-1]), 0
@@ -171,7 +171,7 @@ def _end_argument(bracket: _Bracket, end: Token, variables: Collection[str]) -> 
     bracket.items = []
 
 
-def _close(bracket: _Bracket, closer: Token, variables: Collection[str], longest: int) -> Group:
+def _close(bracket: _Bracket, closer: Token, variables: Collection[str], longest: int) -> Bracketed:
     if bracket.items or bracket.keyword or not bracket.function:
         _end_argument(bracket, closer, variables)
     arguments, place = tuple(bracket.arguments), (bracket.function or bracket.opener).place
@@ -188,7 +188,7 @@ def _close(bracket: _Bracket, closer: Token, variables: Collection[str], longest
     else:
         syntax = joined("tuple", list(arguments), place)
     check_nesting(bracket.depth + 1, place)
-    return Group(syntax, place, bracket.depth + 1, bracket.function is not None)
+    return Bracketed(syntax, place, bracket.depth + 1, bracket.function is not None)
 
 
 def _base_last(opening: str, arguments: tuple[Syntax, ...]) -> tuple[Syntax, ...]:

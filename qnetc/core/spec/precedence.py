@@ -18,7 +18,7 @@ CONSTANTS = ("pi", "Pi", "PI", "E", "e")
 DECIMAL_COMMA = "decimals take a point, as in 1.5, and no thousands separator"
 
 
-class Group(NamedTuple):
+class Bracketed(NamedTuple):
     """Brackets, or a call, that are parsed already."""
 
     syntax: Syntax
@@ -29,7 +29,7 @@ class Group(NamedTuple):
     text: str = "(...)"
 
 
-Item = Token | Group
+Item = Token | Bracketed
 
 
 def check_nesting(depth: int, place: Place) -> None:
@@ -176,7 +176,7 @@ class FlatParser:
             )
         is_constant = before.kind == "qualified" or (before.kind == "name" and before.text not in self.variables)
         in_exponent = (left.args[0] if left.op == "neg" else left).op == "^"
-        is_bracket = isinstance(after, Group) and not after.is_call
+        is_bracket = isinstance(after, Bracketed) and not after.is_call
         if in_exponent and is_bracket and is_constant and before.text != "pi":
             cause = "a product without * in an exponent is ambiguous: 2^E(x) could be 2^(E*x) or (2^E)*x"
             raise InputError(cause, after.place, "add brackets, or write the *")
@@ -215,9 +215,9 @@ class FlatParser:
             where = f"after {self.items[-2].text!r}" if item.kind == "end" else f"before {item.text!r}"
             raise InputError(f"a value is missing {where}", item.place, "write abs(x) for |x|" * ("|" in where))
         self._take()
-        self.depth = max(self.depth, height + (item.depth if isinstance(item, Group) else 0))
+        self.depth = max(self.depth, height + (item.depth if isinstance(item, Bracketed) else 0))
         check_nesting(self.depth, item.place)
-        if isinstance(item, Group):
+        if isinstance(item, Bracketed):
             if item.syntax.op == "tuple":
                 raise misplaced_commas(item.place)
             return item.syntax

@@ -114,7 +114,7 @@ class Periodic:
 
 
 @dataclass(frozen=True)
-class Residue:
+class ResidueRange:
     """What a graph's r = x - k·T may be: |r| ≤ `reach`, and it is within `absolute` of the true one.
 
     Its last rounding adds unit·|r|, but only from |r| = `exact_below` on. Near zero, flushing may add `tiny`.
@@ -128,7 +128,7 @@ class Residue:
 class RoundedCycle:
     """A `BoxEnclosure` of f(x), for every x of the domain whose computed residue may lie in a given box."""
 
-    def __init__(self, periodic: Periodic, residue: Residue, is_signed: bool) -> None:
+    def __init__(self, periodic: Periodic, residue: ResidueRange, is_signed: bool) -> None:
         """`is_signed` if x may be negative."""
         format, self._cycle, self._envelope = periodic.format, periodic.cycle, periodic.envelope
         self.order, self.terms, self._is_signed = self._cycle.order, self._cycle.terms, is_signed

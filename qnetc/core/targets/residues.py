@@ -14,7 +14,7 @@ from fractions import Fraction
 
 from qnetc.core.numerics.formats import Format
 from qnetc.core.numerics.rationals import binade
-from qnetc.core.targets.periodic import Period, Residue
+from qnetc.core.targets.periodic import Period, ResidueRange
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Reduction:
     offset: Fraction
     parts: tuple[Fraction, ...]
 
-    def residue(self, period: Period, low: Fraction, high: Fraction, format: Format) -> Residue | None:
+    def residue(self, period: Period, low: Fraction, high: Fraction, format: Format) -> ResidueRange | None:
         """For the floats x of [low, high]. None if k may be wrong, or an operation may overflow or underflow."""
         unit, tiny, size = Fraction(format.unit), Fraction(format.tiny), max(-low, high)
         if self.scale <= 0 or self.offset.denominator != 1 or not self.parts:
@@ -47,9 +47,9 @@ class Reduction:
             for e in range(max(most_k, 1).bit_length())
         ]
         absolute = max(own.absolute for own in found)
-        return Residue((spread + absolute) * (1 + unit), absolute, min(own.exact_below for own in found))
+        return ResidueRange((spread + absolute) * (1 + unit), absolute, min(own.exact_below for own in found))
 
-    def _in_binade(self, least_k: int, most_k: int, spread: Fraction, period: Period, format: Format) -> Residue:
+    def _in_binade(self, least_k: int, most_k: int, spread: Fraction, period: Period, format: Format) -> ResidueRange:
         """With `spread` ≥ |x - k·T|. `error` bounds |rⱼ - (x - k·(c₁ + … + cⱼ))|, and `quantum` divides rⱼ."""
         unit, room = Fraction(format.unit), 2**format.digits
         quantum = 2 * unit * binade(least_k * period.length - spread)
@@ -63,4 +63,4 @@ class Reduction:
             quantum = min(quantum, own)
             size = spread + most_k * (abs(rest) + period.doubt) + error
             rounding = unit * binade(size) if size > quantum * room else Fraction(0)
-        return Residue(spread, error + most_k * (abs(rest) + period.doubt), quantum * room)
+        return ResidueRange(spread, error + most_k * (abs(rest) + period.doubt), quantum * room)

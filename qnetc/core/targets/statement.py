@@ -18,7 +18,7 @@ from qnetc.core.targets.guide import Guide
 from qnetc.core.targets.half_domain import half_intervals
 from qnetc.core.targets.kinds import Statement
 from qnetc.core.targets.kinds.coupled import require_supported
-from qnetc.core.targets.tables.lookups import scope_of
+from qnetc.core.targets.tables.named import scope_of
 from qnetc.errors import InputError
 
 

@@ -25,7 +25,7 @@ class Fitter(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Leaves:
+class HalvedCells:
     """Cells that are just narrow enough for a degree, and the width that would do around each."""
 
     degree: int
@@ -33,7 +33,7 @@ class Leaves:
     widths: np.ndarray
 
 
-def bisect(fitter: Fitter, degree: int, most: int) -> Leaves | None:
+def bisect(fitter: Fitter, degree: int, most: int) -> HalvedCells | None:
     format = fitter.format
     starts = np.concatenate([[format.dtype(fitter.low)], fitter.breaks])
     ends, settled, count = ends_of(starts, fitter), list[tuple[np.ndarray, np.ndarray]](), 0
@@ -52,7 +52,7 @@ def bisect(fitter: Fitter, degree: int, most: int) -> Leaves | None:
         starts, ends = np.column_stack([starts, middle]).ravel(), np.column_stack([format.before(middle), ends]).ravel()
     starts, widths = map(np.concatenate, zip(*settled, strict=True))
     order = np.argsort(starts)
-    return _joined_tails(fitter, Leaves(degree, starts[order], widths[order]))
+    return _joined_tails(fitter, HalvedCells(degree, starts[order], widths[order]))
 
 
 def _middles(starts: np.ndarray, ends: np.ndarray, format: Format) -> np.ndarray:
@@ -65,7 +65,7 @@ def _middles(starts: np.ndarray, ends: np.ndarray, format: Format) -> np.ndarray
     return np.clip(np.where((starts < 0) & (ends > 0), 0, middle), format.after(starts), ends).astype(format.dtype)
 
 
-def _joined_tails(fitter: Fitter, leaves: Leaves) -> Leaves:
+def _joined_tails(fitter: Fitter, leaves: HalvedCells) -> HalvedCells:
     """Halving leaves a flat or straight tail in many cells, where one would do."""
     starts, widths, ends = leaves.starts, leaves.widths, ends_of(leaves.starts, fitter)
     count = len(starts)
@@ -84,7 +84,7 @@ def _joined_tails(fitter: Fitter, leaves: Leaves) -> Leaves:
     right = max(min(longest(is_left=False), count - left), 1)
     kept = np.r_[0, left : count - right + 1] if count > 1 else np.array([0])
     spans = np.diff(np.append(starts[kept].astype(float), fitter.high))
-    return Leaves(leaves.degree, starts[kept], np.maximum(widths[kept], spans))
+    return HalvedCells(leaves.degree, starts[kept], np.maximum(widths[kept], spans))
 
 
 def ends_of(starts: np.ndarray, fitter: Fitter) -> np.ndarray:

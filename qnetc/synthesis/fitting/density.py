@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qnetc.synthesis.fitting.bisection import Fitter, Leaves, ends_of
+from qnetc.synthesis.fitting.bisection import Fitter, HalvedCells, ends_of
 
 _MOST_LEVELLED_CELLS, _LEVELLINGS = 200, 5
 _MOST_REFINED_CELLS, _ROUNDS, _WINDOWS = 160, 4, 4
@@ -57,7 +57,7 @@ class Density:
         return np.unique(np.where(is_kept, points, 0).astype(fitter.format.dtype))
 
 
-def density_of(fitter: Fitter, leaves: Leaves) -> Density:
+def density_of(fitter: Fitter, leaves: HalvedCells) -> Density:
     """Halving gives the density within a factor of two. Where cells are few, each matters, so it is refined."""
     edges = np.append(leaves.starts.astype(float), fitter.high)
     branch = np.searchsorted(fitter.breaks, leaves.starts, "right")
@@ -82,7 +82,7 @@ def _refined(fitter: Fitter, density: Density) -> Density:
     return density.scaled(points, factors)
 
 
-def fewest_starts(fitter: Fitter, leaves: Leaves, density: Density) -> np.ndarray:
+def fewest_starts(fitter: Fitter, leaves: HalvedCells, density: Density) -> np.ndarray:
     """Cells that are known to fit, and whose errors are nearly equal. Error grows as width^(degree + 1)."""
     fewest, is_short = leaves.starts, len(leaves.starts) <= _MOST_LEVELLED_CELLS
     for attempt in range(_LEVELLINGS if is_short else 1):

@@ -34,7 +34,7 @@ def objection(target: Target) -> str | None:
 
 def summary(cells: Cells) -> str:
     count = " x ".join(f"{len(partition):,}" for partition in cells.partitions)
-    found = ", ".join(dict.fromkeys(_lookup(partition.locator) for partition in cells.partitions))
+    found = ", ".join(dict.fromkeys(_locator_name(partition.locator) for partition in cells.partitions))
     return f"{count} cells of degree {_degree(cells)}{', mirrored about 0' * bool(cells.mirror)}, found by {found}"
 
 
@@ -42,7 +42,7 @@ def _degree(cells: Cells) -> int:
     return max(cells.coefficients.shape[1 : 1 + len(cells.partitions)]) - 1
 
 
-def _lookup(locator: Locator) -> str:
+def _locator_name(locator: Locator) -> str:
     comparisons = locator.depth + len(locator.steps)
     logs = sum(ramp.logarithmic for ramp in locator.ramps)
     counts = {"logarithm": logs, "scaling": len(locator.ramps) - logs}

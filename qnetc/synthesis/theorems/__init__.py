@@ -1,1 +1,1 @@
-"""The constructions of the paper's theorems, which show what networks can express. `auto` never needs them for speed."""
+"""The constructions of the paper's theorems, which show what networks can express."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qnetc.core.formula.defined import Definition
+from qnetc.core.formula.definition_nodes import Definition
 from qnetc.core.numerics.taylor_models import TaylorModel
 from qnetc.core.targets.coupled.evaluation import Evaluator, Pieces
 from qnetc.core.targets.coupled.integrals import WIDEST_END, integrand

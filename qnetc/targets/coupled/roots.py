@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from qnetc.core.formula.defined import Definition
+from qnetc.core.formula.definition_nodes import Definition
 from qnetc.core.formula.expr import Expr
 from qnetc.core.numerics import taylor
 from qnetc.core.numerics import taylor_models as tm

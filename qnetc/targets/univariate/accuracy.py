@@ -10,7 +10,7 @@ from qnetc.core.targets.univariate.cells import Cell
 _ORDER = {"float32": 12, "float64": 20}
 
 
-class Accuracy:
+class AtlasAccuracy:
     """Remainders aim at `absolute`/64, or where that is more, at 1/64 of `relative` or of a rounding error.
 
     With `has_tables`, no narrower cell would mend the doubt in a value, so a few times that doubt will do too.

@@ -30,7 +30,7 @@ from qnetc.core.targets.univariate.cells import (
 )
 from qnetc.core.targets.univariate.formulas import BITS, UnivariateFormulas
 from qnetc.errors import InputError
-from qnetc.targets.univariate.accuracy import Accuracy
+from qnetc.targets.univariate.accuracy import AtlasAccuracy
 from qnetc.targets.univariate.forecast import cells_ahead
 from qnetc.targets.univariate.knots import Knots
 from qnetc.targets.univariate.sections import MANY_TESTS, Section, Sections
@@ -61,7 +61,7 @@ class Bisection:
     ) -> None:
         self._formulas, self.format, self._subject = formulas, formulas.format, subject
         self._knots = Knots(formulas.roots, self.format)
-        self._accuracy = Accuracy(self.format, absolute, has_tables=calls_table(formulas.roots))
+        self._accuracy = AtlasAccuracy(self.format, absolute, has_tables=calls_table(formulas.roots))
         self._coarse, self._lean = coarse, None if self._knots.count else lean
         self._ends = fmpq(0), fmpq(0)
         self._ties: set[fmpq] | None = None  # in a section, the points at which a branch is known to change
@@ -187,7 +187,7 @@ class Bisection:
         """The next Taylor cells towards `high`, each as wide as the last two suggest. Halving would try several."""
         if not self._lean or len(cells) < _FIRST_MARCH or not cells[-1].smooth:
             return []
-        accuracy = self._accuracy = Accuracy(self.format, self._lean.absolute, self._lean.relative)
+        accuracy = self._accuracy = AtlasAccuracy(self.format, self._lean.absolute, self._lean.relative)
         found, here, trend = list[Cell](), cells[-1].high, 1.0
         ideal, misses = (here - cells[-1].low) * accuracy.growth(cells[-1]), 0
         while len(found) < _MARCH and here < high and misses < 3:

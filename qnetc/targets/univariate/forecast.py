@@ -6,13 +6,13 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from qnetc.core.progress import announce
-from qnetc.targets.univariate.accuracy import Accuracy
+from qnetc.targets.univariate.accuracy import AtlasAccuracy
 
 _PROBES, _FEW = 24, 128
 
 
 def cells_ahead(
-    accuracy: Accuracy, fits: Callable[[float, float], bool], low: float, here: float, high: float
+    accuracy: AtlasAccuracy, fits: Callable[[float, float], bool], low: float, here: float, high: float
 ) -> float:
     """The cells from `here` on, in the bisection of [low, high], where `fits` says that an interval is one cell.
 

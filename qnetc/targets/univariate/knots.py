@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from flint import arb, fmpq_poly
 
-from qnetc.core.formula.defined import opened
+from qnetc.core.formula.definition_nodes import opened
 from qnetc.core.formula.expr import ZERO, Expr, walk
 from qnetc.core.formula.math_ops import DEFINED, MathOp
 from qnetc.core.formula.polynomials import collapse

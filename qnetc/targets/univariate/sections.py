@@ -15,7 +15,7 @@ from qnetc.core.formula.shortening import tests_in, tie_of, with_plain_distances
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.progress import announce
 from qnetc.core.targets.univariate.formulas import UnivariateFormulas
-from qnetc.targets.univariate.accuracy import Accuracy
+from qnetc.targets.univariate.accuracy import AtlasAccuracy
 
 MANY_TESTS = 8  # with no more than these, a formula is left whole
 _FEW_TESTS, _MOST_STALLS = 3, 6
@@ -37,7 +37,7 @@ class Section:
 
 
 class Sections:
-    def __init__(self, formulas: UnivariateFormulas, low: float, high: float, accuracy: Accuracy) -> None:
+    def __init__(self, formulas: UnivariateFormulas, low: float, high: float, accuracy: AtlasAccuracy) -> None:
         self._whole, self._accuracy = Section(low, high, formulas), accuracy
 
     def __iter__(self) -> Iterator[Section]:

@@ -9,14 +9,14 @@ from qnetc.core.numerics.precision import precision
 from qnetc.core.progress import announce
 from qnetc.core.targets.univariate.cells import Cell, between_neighbours, narrowed, polynomial_cell, truncated
 from qnetc.core.targets.univariate.formulas import BITS, UnivariateFormulas
-from qnetc.targets.univariate.accuracy import Accuracy
+from qnetc.targets.univariate.accuracy import AtlasAccuracy
 
 
 def subdivide(
     formulas: UnivariateFormulas,
     low: float,
     high: float,
-    accuracy: Accuracy,
+    accuracy: AtlasAccuracy,
     require_in_range: Callable[[arb, float], None],
 ) -> list[Cell]:
     """Each half is re-expanded from its parent and sheds negligible terms, so the degree keeps falling."""

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from onnx import helper, numpy_helper
 
-from qnetc.core.check.special import ONLY_NAN, Span, error_on, output_on
+from qnetc.core.check.special import ONLY_NAN, FloatSpan, error_on, output_on
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.program.accuracy import Smooth
 from qnetc.core.program.graph import Graph
@@ -43,7 +43,7 @@ def spans():
     yield ONLY_NAN, [np.float32(NAN)]
     for i, j in itertools.combinations_with_replacement(range(len(POINTS)), 2):
         if j - i in (0, 1, 4):
-            yield Span(float(POINTS[i]), float(POINTS[j])), POINTS[i : j + 1]
+            yield FloatSpan(float(POINTS[i]), float(POINTS[j])), POINTS[i : j + 1]
 
 
 @pytest.mark.parametrize(
@@ -78,30 +78,32 @@ def test_one_operand(op, f):
 
 def test_a_logarithm_has_its_assumed_error_and_range():
     log = program(X, (Op.SMOOTH, (0,), REAL, Smooth("Log")))
-    y = output_on(Span(2.0, 2.0), log, FORMAT)
+    y = output_on(FloatSpan(2.0, 2.0), log, FORMAT)
     assert y.low < np.log(2) * (1 - 7e-7) and np.log(2) * (1 + 7e-7) < y.high < 0.7
-    assert output_on(Span(FORMAT.tiny, 1.0), log, FORMAT).nan
+    assert output_on(FloatSpan(FORMAT.tiny, 1.0), log, FORMAT).nan
 
 
 def test_a_product_may_be_fused():
     x = 1 + 2.0**-13
     rows = X, (Op.MUL, (0, 0), REAL, None), constant(-1.0), (Op.ADD, (1, 2), REAL, None)
-    y = output_on(Span(x, x), program(*rows), FORMAT)
+    y = output_on(FloatSpan(x, x), program(*rows), FORMAT)
     assert (y.low, y.high) == (2**-12, Fraction(x) ** 2 - 1)
 
 
 def test_a_selection_takes_either_side_that_its_condition_allows():
     rows = X, constant(0.0), (Op.LESS, (0, 1), TRUTH, None), constant(NAN), (Op.WHERE, (2, 3, 1), REAL, None)
-    found = [output_on(Span(*ends), program(*rows), FORMAT) for ends in ((-2, -1), (-1, 1), (0, 1))]
-    assert found == [ONLY_NAN, Span(0, 0, True), Span(0, 0)]
+    found = [output_on(FloatSpan(*ends), program(*rows), FORMAT) for ends in ((-2, -1), (-1, 1), (0, 1))]
+    assert found == [ONLY_NAN, FloatSpan(0, 0, True), FloatSpan(0, 0)]
 
 
-@pytest.mark.parametrize("x", [ONLY_NAN, Span(INF, INF), Span(-1.0, 0.0), Span(0.0, 2.0)])
+@pytest.mark.parametrize("x", [ONLY_NAN, FloatSpan(INF, INF), FloatSpan(-1.0, 0.0), FloatSpan(0.0, 2.0)])
 def test_an_index_must_stay_in_its_table(x):
     rows = X, (Op.CAST, (0,), WHOLE, None), (Op.LOOKUP, (1,), REAL, 0)
     with pytest.raises(OutOfReachError, match="leave its table"):
         output_on(x, program(*rows, tables=[np.float32([1, NAN])]), FORMAT)
-    assert output_on(Span(0.0, 1.5), program(*rows, tables=[np.float32([1, NAN])]), FORMAT) == Span(1, 1, True)
+    assert output_on(FloatSpan(0.0, 1.5), program(*rows, tables=[np.float32([1, NAN])]), FORMAT) == FloatSpan(
+        1, 1, True
+    )
 
 
 def test_an_integer_that_overflows_may_be_anything():
@@ -111,7 +113,7 @@ def test_an_integer_that_overflows_may_be_anything():
 
 def test_a_zero_weight_does_not_hide_an_infinity():
     with pytest.raises(OutOfReachError, match="matrix product"):
-        output_on(Span(INF, INF), program(X, constant(0.0), matrix_operands={0: "MatMul"}), FORMAT)
+        output_on(FloatSpan(INF, INF), program(X, constant(0.0), matrix_operands={0: "MatMul"}), FORMAT)
 
 
 def test_only_the_runs_own_value_will_do():
@@ -127,7 +129,7 @@ def test_only_the_runs_own_value_will_do():
 
 def test_a_result_that_would_round_up_to_the_least_normal_number_may_be_flushed():
     rows = X, constant(1 - 2.0**-24), (Op.MUL, (0, 1), REAL, None)
-    assert output_on(Span(FORMAT.tiny, FORMAT.tiny), program(*rows), FORMAT) == Span(0, FORMAT.tiny)
+    assert output_on(FloatSpan(FORMAT.tiny, FORMAT.tiny), program(*rows), FORMAT) == FloatSpan(0, FORMAT.tiny)
 
 
 @pytest.mark.parametrize(("ends", "x"), [(["zero"], INF), (["", "zero"], -INF), ([], INF), ([], -INF)])

@@ -20,7 +20,7 @@ GROUPS = [
         ('between_ties(Expr("<", (args[0] - args[1],)))', 'Expr("<", (args[0] - args[1],))'),
         ("between_ties(args[0]) if index", "args[0] if index"),
     ]),
-    ("core/formula/definedness.py", f"{POINTS} stretch and diff", [
+    ("core/formula/existence.py", f"{POINTS} stretch and diff", [
         ("below[0] | {node.args[1]}", "below[0]"),
         ("zip((1, -1), ends", "zip((1, 1), ends"),
     ]),

@@ -4,7 +4,7 @@ TESTS = "core/targets/test_lookups"
 
 # fmt: off
 GROUPS = [
-    ("core/formula/lookups.py", f"{TESTS} not random", [
+    ("core/formula/table_calls.py", f"{TESTS} not random", [
         ("_exactly(c) + arb(0, _exactly(radius))", "_exactly(c)"),
         ("side < 0 or self.order > 0 or not self.may_jump(k + 1)", "True"),
         ("k if self.order > self.pieces.smoothness else int(self.pieces.jumps_before[k])", "0"),
@@ -19,8 +19,8 @@ GROUPS = [
     ("core/formula/leading_order.py", f"{TESTS} past", [
         ("start, end = node.data.pieces.reach", "start, end = NEG_INF, INF"),
     ]),
-    ("core/formula/definedness.py", f"{TESTS} past", [('"bivariate", "lookup", ', '"bivariate", ')]),
-    ("core/targets/tables/lookups.py", f"{TESTS} not random", [
+    ("core/formula/existence.py", f"{TESTS} past", [('"bivariate", "lookup", ', '"bivariate", ')]),
+    ("core/targets/tables/named.py", f"{TESTS} not random", [
         ('"monotone": 1', '"monotone": 2'),
         ("_HAIR = 2.0**-50", "_HAIR = 2.0**-9"),
     ]),

@@ -14,7 +14,7 @@ from qnetc.core.spec.wording import quoted
 from qnetc.errors import InputError
 
 
-class Definition(NamedTuple):
+class Abbreviation(NamedTuple):
     """`parameters` may have defaults, as in `x loc=0`. Where the condition `needs` fails, there is no value."""
 
     names: str
@@ -36,53 +36,53 @@ _STUDENT, _LOG_PEAK = "x df loc=0 scale=1", "lgamma((df + 1)/2) - lgamma(df/2) -
 # The first row of a name gives the order of its arguments. Later ones apply where some are left out.
 # A prefix spares a formula the note on its meaning.
 _ROWS = (
-    Definition("where", "condition x other", where),
-    Definition("logical_and", "condition second", "condition and second"),
-    Definition("logical_or", "condition second", "condition or second"),
-    Definition("logical_xor", "condition second", "(condition or second) and not (condition and second)"),
-    Definition("logical_not", "condition", "not condition"),
-    Definition("less lt", "x other", "x < other"),
-    Definition("less_equal le", "x other", "x <= other"),
-    Definition("greater gt", "x other", "x > other"),
-    Definition("greater_equal ge", "x other", "x >= other"),
-    Definition("equal eq", "x other", "x == other"),
-    Definition("not_equal ne", "x other", "x != other"),
-    Definition("clip clamp", "x min max", "Min(Max(x, min), max)"),
-    Definition("clip clamp clamp_min", "x min", "Max(x, min)"),
-    Definition("clip clamp clamp_max", "x max", "Min(x, max)"),
-    Definition("sign sgn", "x", "where(x < 0, -1, where(x > 0, 1, 0))"),
-    Definition("heaviside", "x values", "where(x < 0, 0, where(x > 0, 1, values))"),
-    Definition("heaviside", "x", "heaviside(x, 1/2)"),
-    Definition("floor", "x", ex.floor),
-    Definition("ceil ceiling", "x", "-floor(-x)"),
-    Definition("trunc fix", "x", "floor(Max(x, 0)) + ceil(Min(x, 0))"),
+    Abbreviation("where", "condition x other", where),
+    Abbreviation("logical_and", "condition second", "condition and second"),
+    Abbreviation("logical_or", "condition second", "condition or second"),
+    Abbreviation("logical_xor", "condition second", "(condition or second) and not (condition and second)"),
+    Abbreviation("logical_not", "condition", "not condition"),
+    Abbreviation("less lt", "x other", "x < other"),
+    Abbreviation("less_equal le", "x other", "x <= other"),
+    Abbreviation("greater gt", "x other", "x > other"),
+    Abbreviation("greater_equal ge", "x other", "x >= other"),
+    Abbreviation("equal eq", "x other", "x == other"),
+    Abbreviation("not_equal ne", "x other", "x != other"),
+    Abbreviation("clip clamp", "x min max", "Min(Max(x, min), max)"),
+    Abbreviation("clip clamp clamp_min", "x min", "Max(x, min)"),
+    Abbreviation("clip clamp clamp_max", "x max", "Min(x, max)"),
+    Abbreviation("sign sgn", "x", "where(x < 0, -1, where(x > 0, 1, 0))"),
+    Abbreviation("heaviside", "x values", "where(x < 0, 0, where(x > 0, 1, values))"),
+    Abbreviation("heaviside", "x", "heaviside(x, 1/2)"),
+    Abbreviation("floor", "x", ex.floor),
+    Abbreviation("ceil ceiling", "x", "-floor(-x)"),
+    Abbreviation("trunc fix", "x", "floor(Max(x, 0)) + ceil(Min(x, 0))"),
     # The first term steps up just after 1/2 + 2n, and the second at 3/2 + 2n: so a tie goes to the even side.
-    Definition("rint", "x", "ceil(x/2 - 1/4) + floor(x/2 + 1/4)"),
-    Definition("round around", "x decimals=0", "rint(x*10^decimals)/10^decimals", "decimals == floor(decimals)"),
-    Definition("frac", "x", "x - floor(x)"),
-    Definition("signed_frac", "x", "x - trunc(x)"),
-    Definition("floor_divide", "x other", "floor(x/other)"),
-    Definition("mod remainder", "x other", "x - other*floor(x/other)"),
-    Definition("fmod", "x other", "x - other*trunc(x/other)"),
-    Definition("ieee_remainder", "x other", "x - other*rint(x/other)"),
-    Definition("hypot", "x other third", "sqrt(x^2 + other^2 + third^2)"),
-    Definition("hypot", "x other", "sqrt(x^2 + other^2)"),
-    Definition("atan2 arctan2", "y x", angle),
-    Definition("logaddexp", "x other", lambda a, b: _log_of_sum(*sorted((a, b), key=lambda u: bool(u.variables)))),
-    Definition("gelu", "x approximate", "x*sigmoid(sqrt(8/pi)*(x + 0.044715*x^3))"),  # 1 + tanh u = 2σ(2u)
-    Definition("gelu", "x", "x*ndtr(x)"),
-    Definition("silu swish", "x", "x*sigmoid(x)"),
-    Definition("mish", "x", "x*tanh(softplus(x))"),
-    Definition("norm.pdf", _NORMAL, f"exp(-{_Z}^2/2)/(scale*sqrt(2*pi))", _SPREAD),
-    Definition("norm.logpdf", _NORMAL, f"-{_Z}^2/2 - log(scale*sqrt(2*pi))", _SPREAD),
-    Definition("norm.cdf", _NORMAL, f"ndtr({_Z})", _SPREAD),
-    Definition("norm.logcdf", _NORMAL, f"log_ndtr({_Z})", _SPREAD),
-    Definition("norm.sf", _NORMAL, f"ndtr(-{_Z})", _SPREAD),
-    Definition("norm.ppf", _NORMAL, "loc + scale*ndtri(x)", _SPREAD),
-    Definition("norm.isf", _NORMAL, "loc - scale*ndtri(x)", _SPREAD),
-    Definition("t.cdf", _STUDENT, f"stdtr(df, {_Z})", _SPREAD),
-    Definition("t.sf", _STUDENT, f"stdtr(df, -{_Z})", _SPREAD),
-    Definition("t.pdf", _STUDENT, f"exp({_LOG_PEAK} - (df + 1)/2*log1p({_Z}^2/df))/scale", f"{_SPREAD} and df > 0"),
+    Abbreviation("rint", "x", "ceil(x/2 - 1/4) + floor(x/2 + 1/4)"),
+    Abbreviation("round around", "x decimals=0", "rint(x*10^decimals)/10^decimals", "decimals == floor(decimals)"),
+    Abbreviation("frac", "x", "x - floor(x)"),
+    Abbreviation("signed_frac", "x", "x - trunc(x)"),
+    Abbreviation("floor_divide", "x other", "floor(x/other)"),
+    Abbreviation("mod remainder", "x other", "x - other*floor(x/other)"),
+    Abbreviation("fmod", "x other", "x - other*trunc(x/other)"),
+    Abbreviation("ieee_remainder", "x other", "x - other*rint(x/other)"),
+    Abbreviation("hypot", "x other third", "sqrt(x^2 + other^2 + third^2)"),
+    Abbreviation("hypot", "x other", "sqrt(x^2 + other^2)"),
+    Abbreviation("atan2 arctan2", "y x", angle),
+    Abbreviation("logaddexp", "x other", lambda a, b: _log_of_sum(*sorted((a, b), key=lambda u: bool(u.variables)))),
+    Abbreviation("gelu", "x approximate", "x*sigmoid(sqrt(8/pi)*(x + 0.044715*x^3))"),  # 1 + tanh u = 2σ(2u)
+    Abbreviation("gelu", "x", "x*ndtr(x)"),
+    Abbreviation("silu swish", "x", "x*sigmoid(x)"),
+    Abbreviation("mish", "x", "x*tanh(softplus(x))"),
+    Abbreviation("norm.pdf", _NORMAL, f"exp(-{_Z}^2/2)/(scale*sqrt(2*pi))", _SPREAD),
+    Abbreviation("norm.logpdf", _NORMAL, f"-{_Z}^2/2 - log(scale*sqrt(2*pi))", _SPREAD),
+    Abbreviation("norm.cdf", _NORMAL, f"ndtr({_Z})", _SPREAD),
+    Abbreviation("norm.logcdf", _NORMAL, f"log_ndtr({_Z})", _SPREAD),
+    Abbreviation("norm.sf", _NORMAL, f"ndtr(-{_Z})", _SPREAD),
+    Abbreviation("norm.ppf", _NORMAL, "loc + scale*ndtri(x)", _SPREAD),
+    Abbreviation("norm.isf", _NORMAL, "loc - scale*ndtri(x)", _SPREAD),
+    Abbreviation("t.cdf", _STUDENT, f"stdtr(df, {_Z})", _SPREAD),
+    Abbreviation("t.sf", _STUDENT, f"stdtr(df, -{_Z})", _SPREAD),
+    Abbreviation("t.pdf", _STUDENT, f"exp({_LOG_PEAK} - (df + 1)/2*log1p({_Z}^2/df))/scale", f"{_SPREAD} and df > 0"),
 )
 EVERYDAY = {name: [row for row in _ROWS if name in row.names.split()] for row in _ROWS for name in row.names.split()}
 CONDITION_PARAMETERS = ("condition", "second", "approximate")
@@ -99,7 +99,7 @@ def is_everyday(syntax: Syntax) -> bool:
     return syntax.op == "call" and syntax.name.lower() in EVERYDAY
 
 
-def matched(call: Syntax, infinity: Callable[[Syntax], int]) -> tuple[Definition, dict[str, Syntax]]:
+def matched(call: Syntax, infinity: Callable[[Syntax], int]) -> tuple[Abbreviation, dict[str, Syntax]]:
     """The row that applies, and the argument for each of its parameters. `infinity` gives the sign of one, or 0."""
     rows = EVERYDAY[call.name.lower()]
     order = list(_defaults(rows[0], call))
@@ -121,7 +121,7 @@ def matched(call: Syntax, infinity: Callable[[Syntax], int]) -> tuple[Definition
     raise InputError(f"{call.name} lacks an argument", call.place, usage)
 
 
-def _defaults(row: Definition, call: Syntax) -> dict[str, Syntax | None]:
+def _defaults(row: Abbreviation, call: Syntax) -> dict[str, Syntax | None]:
     parts = (parameter.partition("=") for parameter in row.parameters.split())
     return {name: Syntax("number", call.place, value=Fraction(text)) if text else None for name, _, text in parts}
 

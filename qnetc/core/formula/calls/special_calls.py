@@ -6,7 +6,7 @@ from flint import fmpq
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.constants import enclose_constant
-from qnetc.core.formula.definedness import restricted
+from qnetc.core.formula.existence import restricted
 from qnetc.core.formula.expr import ONE, Expr
 from qnetc.core.formula.math_ops import MathOp
 from qnetc.errors import InputError

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from flint import arb, arb_series, fmpq
 
 from qnetc.core.formula import expr as ex
-from qnetc.core.formula.defined import function_of
+from qnetc.core.formula.definition_nodes import function_of
 from qnetc.core.formula.definitions.contract import Series
 from qnetc.core.formula.evaluation import Algebra, is_strict
 from qnetc.core.formula.expr import Expr
@@ -37,7 +37,7 @@ class Circuit:
     """A formula as steps from its `leaves`. It `is_complete` if each step has a rule here."""
 
     def __init__(self, formula: Expr, is_leaf: Callable[[Expr], bool]) -> None:
-        self._schedule = ex.Schedule([formula], is_leaf)
+        self._schedule = ex.Walk([formula], is_leaf)
         self.leaves = self._schedule.leaves
         steps = self._schedule.nodes[len(self.leaves) :]
         self.is_complete = all(hasattr(_BallSeries, node.op.rule) and node.op not in DEFINED for node in steps)

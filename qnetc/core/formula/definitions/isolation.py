@@ -50,14 +50,14 @@ _CONTINUOUS = (
 )
 
 
-class Run(NamedTuple):
+class MonotoneRun(NamedTuple):
     low: fmpq
     high: fmpq
     way: int  # 1 where the body rises, -1 where it falls
 
 
 class _Piece(NamedTuple):
-    run: Run  # `way` is 0 where only a sign is known
+    run: MonotoneRun  # `way` is 0 where only a sign is known
     is_analytic: bool = False  # on the closed piece
 
 
@@ -74,10 +74,10 @@ class Equation:
         self._pieces: dict[tuple[Expr, Stretch], _Piece] = {}
         self._limits: dict[tuple[Expr, fmpq, int], Interval] = {}
         self._across: dict[fmpq, Expr] = {}
-        self._proved: list[tuple[Stretch, Run]] = []
+        self._proved: list[tuple[Stretch, MonotoneRun]] = []
         self._needed = 0  # the most pieces that a single point took
 
-    def isolate(self, stretch: Stretch, clip: Clip) -> Run | Failure:
+    def isolate(self, stretch: Stretch, clip: Clip) -> MonotoneRun | Failure:
         """The run that holds the solution. With `clip`, a bracket that is one run may also miss it."""
         for known, run in self._proved:
             if known[0] <= stretch[0] and stretch[1] <= known[1]:
@@ -93,7 +93,7 @@ class Equation:
         runs = self._runs(moving, slope, still, _MOST_PIECES if is_point else 2 * self._needed + 16)
         if isinstance(runs, Failure):
             return runs if is_point else runs._replace(kind="doubtful")
-        sure, doubtful = list[Run](), list[Run]()
+        sure, doubtful = list[MonotoneRun](), list[MonotoneRun]()
         for run in runs:
             start, end = (self._edge(moving, still, stretch, y, side) for y, side in ((run.low, 1), (run.high, -1)))
             start, end = (start, end) if run.way > 0 else (mirrored(start), mirrored(end))
@@ -118,8 +118,8 @@ class Equation:
             return Failure("undefined", "has no solution", "widen the ends, or narrow the domain")
         return Failure("doubtful", "is not shown to have exactly one solution", "move the ends, or narrow the domain")
 
-    def _runs(self, moving: Expr, slope: Expr | Fault, still: Interval, most: int) -> list[Run] | Failure:
-        runs, last, count = list[Run](), None, 0
+    def _runs(self, moving: Expr, slope: Expr | Fault, still: Interval, most: int) -> list[MonotoneRun] | Failure:
+        runs, last, count = list[MonotoneRun](), None, 0
         pending = [(self.bracket, 0)]
         while pending:
             require_time_left()
@@ -156,14 +156,14 @@ class Equation:
     def _monotone(self, moving: Expr, slope: Expr | Fault, piece: Stretch) -> _Piece:
         """A slope of d^order·I, with I of one sign, has that sign but for the anchor itself."""
         if isinstance(slope, Fault):
-            return _Piece(Run(*piece, 0))
+            return _Piece(MonotoneRun(*piece, 0))
         if (key := (moving * slope, piece)) not in self._pieces:
             orders = orders_on([moving, slope], piece, simpler_end(piece))
             value, way = orders.values[slope], 0
             if isinstance(value, LeadingTerm) and _is_continuous(orders, moving):
                 way = 1 if value.interval[0] > 0 else -1 if value.interval[1] < 0 else 0
             is_analytic = orders.expansion.of(moving) is not None
-            self._pieces[key] = _Piece(Run(*piece, way), is_analytic)
+            self._pieces[key] = _Piece(MonotoneRun(*piece, way), is_analytic)
         return self._pieces[key]
 
     def _joins(self, moving: Expr, left: _Piece, right: _Piece) -> bool:

@@ -1,6 +1,6 @@
 """Which enclosure serves a definition."""
 
-from qnetc.core.formula.defined import Definition
+from qnetc.core.formula.definition_nodes import Definition
 from qnetc.core.formula.definitions.antiderivative import Antiderivative
 from qnetc.core.formula.definitions.contract import Defined
 from qnetc.core.formula.definitions.parametric import Parametric

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from flint import fmpq
 
 from qnetc.core.formula import expr as ex
-from qnetc.core.formula.defined import Definition
+from qnetc.core.formula.definition_nodes import Definition
 from qnetc.core.formula.definitions import rewriting
 from qnetc.core.formula.definitions.contract import LONG, Approximation, Clip, Defined, Failure, Series, Stretch
-from qnetc.core.formula.definitions.quadrature import Cover, Quadrature
+from qnetc.core.formula.definitions.quadrature import Panels, Quadrature
 from qnetc.core.formula.definitions.ranges import Range, bits_for, lacks_integrand, working
 from qnetc.core.formula.definitions.slices import bounds_of, in_one_variable
 from qnetc.core.formula.math_ops import TESTS, MathOp
@@ -78,11 +78,11 @@ class Parametric(Defined):
             found.append(limit)
         return found[0] == found[1] and expansion.of(self._limits[0]) is not None
 
-    def _cover(self, quadrature: Quadrature) -> Cover | Failure:
+    def _cover(self, quadrature: Quadrature) -> Panels | Failure:
         """From the panels of the latest point. They only ever split, so now and then it starts afresh."""
         is_fresh = len(self._latest) > self._most_reused
         cover = quadrature.cover(self._whole if is_fresh else self._latest)
-        if isinstance(cover, Cover):
+        if isinstance(cover, Panels):
             self._latest = cover.places
             self._most_reused = len(cover.panels) * 4 // 3 + 2 if is_fresh else self._most_reused
         return cover

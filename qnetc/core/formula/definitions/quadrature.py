@@ -104,7 +104,7 @@ class _Panel:
         self.error = min(self.plain_error, self.gauss_error)
 
 
-class Cover(NamedTuple):
+class Panels(NamedTuple):
     """Panels that fill the range, the largest integral first."""
 
     panels: list[_Panel]
@@ -127,7 +127,7 @@ class Quadrature:
         self._formulas: dict[Body, Expr | Fault] = {}
         self._arguments: dict[Integrand, dict[Expr, arb_series] | None] = {}
 
-    def cover(self, places: list[Place], beside: arb = ZERO, most: int = _MOST_PANELS) -> Cover | Failure:
+    def cover(self, places: list[Place], beside: arb = ZERO, most: int = _MOST_PANELS) -> Panels | Failure:
         """`beside` is the size of what the result will be added to. With several terms, it is the result's own."""
         panels: list[_Panel] = []
         doubts, is_curve, size = 0, self._terms > 1, beside
@@ -153,9 +153,9 @@ class Quadrature:
             cut = [p for p in panels if p.error > limit or not p.error.is_finite()]
             places = [(p.place[0], half) for p in cut for half in halves(p.place[1], is_rough=not p.errors)]
             panels = [p for p in panels if not (p.error > limit or not p.error.is_finite())]
-        return Cover(sorted(panels, key=lambda panel: panel.size, reverse=True), size)
+        return Panels(sorted(panels, key=lambda panel: panel.size, reverse=True), size)
 
-    def summed(self, cover: Cover) -> Approximation | Failure:
+    def summed(self, cover: Panels) -> Approximation | Failure:
         total, allowed = arb_series([], prec=self._terms), self._allowed(cover.size)
         smooth_slack, plain_slack, tilt = ZERO, ZERO, ZERO
         for panel in cover.panels:

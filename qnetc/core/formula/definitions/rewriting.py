@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from flint import fmpq
 
 from qnetc.core.formula import expr as ex
-from qnetc.core.formula.defined import BOUND
+from qnetc.core.formula.definition_nodes import BOUND
 from qnetc.core.formula.expr import ONE, ZERO, Expr
 from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.formula.polynomials import expand, irrational_constants, ring

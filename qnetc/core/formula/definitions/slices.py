@@ -9,11 +9,11 @@ from flint import arb, arb_series, ctx, fmpq
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.bounds import bound
-from qnetc.core.formula.defined import BOUND
-from qnetc.core.formula.definedness import values_only
+from qnetc.core.formula.definition_nodes import BOUND
 from qnetc.core.formula.definitions.contract import Clip, Series, Stretch
 from qnetc.core.formula.definitions.direct import Circuit, circuit_of, direct_series
 from qnetc.core.formula.derivative import differentiate
+from qnetc.core.formula.existence import values_only
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.leading_order import Fault, LeadingOrders
 from qnetc.core.formula.math_ops import CONDITIONS, MathOp

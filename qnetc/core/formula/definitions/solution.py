@@ -5,9 +5,9 @@ from contextlib import suppress
 from flint import arb, arb_series, ctx, fmpq
 
 from qnetc.core.formula.coupling import lacks_series
-from qnetc.core.formula.defined import Definition
+from qnetc.core.formula.definition_nodes import Definition
 from qnetc.core.formula.definitions.contract import CANCELLING, LONG, Analytic, Clip, Failure, Series, Stretch
-from qnetc.core.formula.definitions.isolation import Equation, Run
+from qnetc.core.formula.definitions.isolation import Equation, MonotoneRun
 from qnetc.core.formula.definitions.residual import Residual
 from qnetc.core.formula.definitions.rewriting import rescaled
 from qnetc.core.formula.definitions.slices import Body, bounds_of, in_one_variable, series_of, slope_of
@@ -33,7 +33,7 @@ class Solution(Analytic):
         self._offset, self._scale = in_one_variable(offset), in_one_variable(scale)
         name = definition.name * (offset == ZERO and scale == ONE)
         self._equation = Equation(self._body, self._slope.formula, (low, high), name)
-        self._roots: dict[tuple[fmpq, Run, int], Stretch] = {}
+        self._roots: dict[tuple[fmpq, MonotoneRun, int], Stretch] = {}
         self._latest, self._bits = fmpq(0), definition.bits - 10
         self._residual, self._lacks_series = None, lacks_series([body])
         with suppress(InputError):  # the body may have no slope in the argument
@@ -117,7 +117,7 @@ class Solution(Analytic):
             if len(known) >= terms:
                 return Series(known, branches) if all(map(arb.is_finite, known)) else None
 
-    def _enclosed(self, stretch: Stretch, run: Run, clip: Clip = "never") -> Stretch:
+    def _enclosed(self, stretch: Stretch, run: MonotoneRun, clip: Clip = "never") -> Stretch:
         """Each end is one of the run's, or a point at which the body has the right sign for all of the stretch."""
         roots = [self._root(x, run, clip) for x in dict.fromkeys(stretch)]
         low, high = min(root[0] for root in roots), max(root[1] for root in roots)
@@ -136,7 +136,7 @@ class Solution(Analytic):
         value = formula if isinstance(formula, Fault) else bounds_of(formula, stretch, clip)
         return not isinstance(value, Fault) and bool((value if sign > 0 else mirrored(value))[0] >= 0)
 
-    def _root(self, x: fmpq, run: Run, clip: Clip) -> Stretch:
+    def _root(self, x: fmpq, run: MonotoneRun, clip: Clip) -> Stretch:
         if (key := (x, run, ctx.prec)) not in self._roots:
             formula = self._body.along(0, (x, x), clip)
             if isinstance(formula, Fault):
@@ -145,7 +145,7 @@ class Solution(Analytic):
             self._latest = self._roots[key][0]
         return self._roots[key]
 
-    def _narrowed(self, formula: Expr, x: fmpq, run: Run) -> Stretch:
+    def _narrowed(self, formula: Expr, x: fmpq, run: MonotoneRun) -> Stretch:
         """An end moves only to a point of proved sign. Newton's steps and bisection merely choose the points."""
         low, high, share = run.low, run.high, fmpq(1, 2 ** (ctx.prec - 24))
         for y in (low, high, *[fmpq(0)] * (low < 0 < high)):

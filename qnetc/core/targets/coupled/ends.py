@@ -13,7 +13,7 @@ from flint import fmpq
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.constants import enclose_constant
-from qnetc.core.formula.defined import BOUND
+from qnetc.core.formula.definition_nodes import BOUND
 from qnetc.core.formula.evaluation import Algebra
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.math_ops import POLYNOMIAL_OPS, Call, MathOp

@@ -11,7 +11,7 @@ import numpy as np
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.constants import enclose_constant
 from qnetc.core.formula.coupling import coupled_part
-from qnetc.core.formula.defined import Definition
+from qnetc.core.formula.definition_nodes import Definition
 from qnetc.core.formula.definitions import slices
 from qnetc.core.formula.evaluation import evaluate
 from qnetc.core.formula.expr import Expr

@@ -9,7 +9,7 @@ from functools import lru_cache, reduce
 import numpy as np
 
 from qnetc.core.formula import expr as ex
-from qnetc.core.formula.defined import BOUND, Definition
+from qnetc.core.formula.definition_nodes import BOUND, Definition
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.math_ops import CONDITIONS
 from qnetc.core.numerics import taylor

@@ -13,7 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from qnetc.core.formula import expr as ex
-from qnetc.core.formula.defined import BOUND, Definition
+from qnetc.core.formula.definition_nodes import BOUND, Definition
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.numerics import taylor

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from qnetc.core.formula.decomposition import Decomposition, decompose
-from qnetc.core.formula.definedness import values_only, with_domains
+from qnetc.core.formula.existence import values_only, with_domains
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.numerics.taylor import Boxes

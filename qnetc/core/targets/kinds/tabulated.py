@@ -13,7 +13,7 @@ from qnetc.core.targets.domain import float_box
 from qnetc.core.targets.kinds.kind import Meaning, Statement
 from qnetc.core.targets.tables.cells import table_ends
 from qnetc.core.targets.tables.interpolants import noise_of, require_consistent, require_modest, table_atlas
-from qnetc.core.targets.tables.logarithmic import Aim, logarithmic_atlas
+from qnetc.core.targets.tables.logarithmic import RemainderAim, logarithmic_atlas
 from qnetc.errors import InputError
 
 _INTERPOLANTS = {
@@ -55,11 +55,11 @@ def is_curved(spec: Spec) -> bool:
     return bool(spec.grid and (spec.grid.log_inputs or spec.grid.log_outputs)) and spec.interpolation not in STEPPED
 
 
-def aim_of(spec: Spec, format: Format) -> Aim:
+def aim_of(spec: Spec, format: Format) -> RemainderAim:
     """In one input, an atlas finer than a rounding is cheap. In more, it is only as fine as the tolerance needs."""
     coarsest = format.unit / 4 if len(spec.inputs) == 1 else _COARSEST if spec.tolerance else 2 * format.unit
     parts = (spec.tolerance.absolute, spec.tolerance.relative) if spec.tolerance else (Fraction(1e300), Fraction(0))
-    return Aim(format, Allowance(*(float(min(part, Fraction(1e300))) * _SHARE for part in parts)), coarsest)
+    return RemainderAim(format, Allowance(*(float(min(part, Fraction(1e300))) * _SHARE for part in parts)), coarsest)
 
 
 def _domain(statement: Statement, grid: Grid) -> Boxes:

@@ -29,7 +29,7 @@ _MOST_RISE = 0.5  # of an exponent, from the middle of a cell: past it, the term
 
 
 @dataclass(frozen=True)
-class Aim:
+class RemainderAim:
     """For the remainders: the allowance, or `coarsest` times a cell's values if that is less."""
 
     format: Format
@@ -46,7 +46,7 @@ class _Cells:
     jumps: np.ndarray
 
 
-def logarithmic_atlas(grid: Grid, interpolation: str, box: Boxes, aim: Aim) -> Atlas:
+def logarithmic_atlas(grid: Grid, interpolation: str, box: Boxes, aim: RemainderAim) -> Atlas:
     """On the box, which may reach beyond the table. Remainders are within the aim, where the arithmetic allows."""
     format, d, logs = box.format, len(grid.axes), sorted(grid.log_outputs)
     degree = _DEGREES[format.name][d - 1]
@@ -138,7 +138,7 @@ def _expanded(
 
 
 def _growths(
-    c: np.ndarray, blames: list[np.ndarray], rises: np.ndarray, noise: np.ndarray, aim: Aim, degree: int
+    c: np.ndarray, blames: list[np.ndarray], rises: np.ndarray, noise: np.ndarray, aim: RemainderAim, degree: int
 ) -> list[np.ndarray]:
     """For each axis, how many times narrower each of its cells should be."""
     d, format = len(blames), aim.format

@@ -13,7 +13,7 @@ _LINES, _POINTS_A_LINE = 32, 513
 
 
 @dataclass(frozen=True, eq=False)
-class Steps:
+class StepFunction:
     edges: list[np.ndarray]  # along each axis, both ends included
     heights: np.ndarray  # [outputs, boxes along each axis…]
 
@@ -22,7 +22,7 @@ class Steps:
         return self.heights[(slice(None), *cells)]
 
 
-def fit_steps(target: Target, survey: Survey, most: int) -> Steps:
+def fit_steps(target: Target, survey: Survey, most: int) -> StepFunction:
     """Along an axis, boxes of width h cost ∫|∂f|·h/4, which is least if h goes as 1/√|∂f|.
 
     That makes the cost (∫√|∂f|)²/4n for n boxes, and the number of boxes least if all axes cost the same.
@@ -64,10 +64,10 @@ def _ruler(target: Target, survey: Survey, k: int) -> tuple[np.ndarray, np.ndarr
     return x, np.cumsum(np.append(0, lengths + widths * (lengths.sum() / 16 + 1e-9)))  # lines may miss a feature
 
 
-def _on_grid(target: Target, edges: list[np.ndarray]) -> Steps:
+def _on_grid(target: Target, edges: list[np.ndarray]) -> StepFunction:
     """The median has the least mean error of any constant."""
     d, inner = len(edges), np.array([1, 3, 5]) / 6 if len(edges) < 4 else np.array([0.5])
     axes = [(own[:-1, None] + np.diff(own)[:, None] * inner).ravel() for own in edges]
     values = values_at(target, np.array(np.meshgrid(*axes, indexing="ij")))
     by_box = values.reshape(len(values), *(n for own in edges for n in (len(own) - 1, len(inner))))
-    return Steps(edges, np.median(by_box, axis=tuple(range(2, 2 * d + 1, 2))))
+    return StepFunction(edges, np.median(by_box, axis=tuple(range(2, 2 * d + 1, 2))))

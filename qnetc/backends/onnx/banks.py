@@ -16,7 +16,7 @@ _MOST_ADDED_ROWS = 8
 _NO_CELL = -1
 
 
-class Cell(NamedTuple):
+class CellIndex(NamedTuple):
     """A tensor of indices. With `rows`, the index i stands for the cell rows[i], or for NaN if that is `_NO_CELL`."""
 
     tensor: str
@@ -33,7 +33,7 @@ class Mask(NamedTuple):
 
 def locate(
     w: Writer, partition: Partition, x: str, beyond: str, is_fused: bool, mask: Mask | None
-) -> tuple[Cell | None, str]:
+) -> tuple[CellIndex | None, str]:
     """The cell (None if there is only one) and the local variable. The index is in range for any x, NaN included.
 
     `beyond` says what an x beyond the cells is to give, as `outside` does. Under `clamp` there is no such x but NaN.
@@ -47,7 +47,7 @@ def locate(
         if is_fused:  # the clamped cell gives the variable, so the last cell may include its upper end
             whole = _clamped(w, whole, -locator.offset, locator.buckets - 1 - locator.offset)
         t = w.op("Sub", scaled, w.op("Cast", whole, to=w.element_type))
-        return Cell(_moved(w, whole, locator.offset)) if is_fused else _bucket(w, locator, whole, mask), t
+        return CellIndex(_moved(w, whole, locator.offset)) if is_fused else _bucket(w, locator, whole, mask), t
     # A start just above zero cannot stand in a table, so it is compared apart.
     is_apart = (partition.starts == np.finfo(w.dtype).smallest_subnormal) & (locator.first_cells is not None)
     apart = 1 + np.flatnonzero(is_apart[1:])
@@ -63,9 +63,9 @@ def locate(
         starts = np.delete(partition.starts, apart)
         first_cells = (locator.first_cells - np.searchsorted(apart, locator.first_cells, "right")).astype(np.int32)
         if cell and cell.rows is not None:  # the row of NaN comes last, and no x reaches a start that is NaN
-            cell = Cell(fetch(w, first_cells, cell, len(starts)), np.append(np.arange(len(starts)), _NO_CELL))
+            cell = CellIndex(fetch(w, first_cells, cell, len(starts)), np.append(np.arange(len(starts)), _NO_CELL))
         elif cell:
-            cell = Cell(fetch(w, first_cells, cell))
+            cell = CellIndex(fetch(w, first_cells, cell))
         is_bounded = beyond == "clamp" or cell and cell.rows is not None
         bounded = x if is_bounded else w.clip(x, partition.starts[0], partition.high)  # infinity would pass the padding
         for stride in 2 ** np.arange(locator.depth)[::-1]:
@@ -88,19 +88,19 @@ def _reached(w: Writer, x: str, step: float) -> str:
     return w.op("GreaterOrEqual", x, w.constant([step]))
 
 
-def fetch(w: Writer, table: np.ndarray, cell: Cell | None, for_no_cell: float = math.nan) -> str:
+def fetch(w: Writer, table: np.ndarray, cell: CellIndex | None, for_no_cell: float = math.nan) -> str:
     if cell is None:
         return w.constant(table[:1], table.dtype)
     entries = table if cell.rows is None else np.where(cell.rows == _NO_CELL, for_no_cell, table[cell.rows])
     return w.op("GatherElements", w.constant(entries, table.dtype), cell.tensor)
 
 
-def flat_index(w: Writer, cells: list[Cell | None], sizes: list[int]) -> Cell | None:
+def flat_index(w: Writer, cells: list[CellIndex | None], sizes: list[int]) -> CellIndex | None:
     """Only the cell of a lone axis may have `rows`."""
     flat = None
     for cell, size in zip(cells, sizes, strict=True):
         if flat and cell:
-            flat = Cell(w.op("Add", w.op("Mul", flat.tensor, w.constant([size], np.int32)), cell.tensor))
+            flat = CellIndex(w.op("Add", w.op("Mul", flat.tensor, w.constant([size], np.int32)), cell.tensor))
         flat = flat or cell
     return flat
 
@@ -122,12 +122,12 @@ def _ramps(w: Writer, locator: Locator, x: str) -> str:
     return reduce(lambda a, b: w.op("Add", a, b), terms[1:], w.plus(terms[0], locator.shift))
 
 
-def _bucket(w: Writer, locator: Locator, whole: str, mask: Mask | None) -> Cell:
+def _bucket(w: Writer, locator: Locator, whole: str, mask: Mask | None) -> CellIndex:
     masked = mask and _masked(w, locator, whole, mask)
-    return masked or Cell(_clamped(w, _moved(w, whole, locator.offset), 0, locator.buckets - 1))
+    return masked or CellIndex(_clamped(w, _moved(w, whole, locator.offset), 0, locator.buckets - 1))
 
 
-def _masked(w: Writer, locator: Locator, whole: str, mask: Mask) -> Cell | None:
+def _masked(w: Writer, locator: Locator, whole: str, mask: Mask) -> CellIndex | None:
     """The index times the mask, so that a stray input reads row 0, which is NaN. None where that does not pay.
 
     This takes the place of the index's clamp, since the tables get a row for each value that an accepted input gives.
@@ -144,7 +144,7 @@ def _masked(w: Writer, locator: Locator, whole: str, mask: Mask) -> Cell | None:
         first = 1
     rows = np.clip(np.arange(first, last + 1) + locator.offset, 0, locator.buckets - 1)
     keep = w.op("Cast", mask.inside, to=TensorProto.INT32)
-    return Cell(w.op("Mul", _moved(w, whole, 1 - first), keep), np.append(_NO_CELL, rows))
+    return CellIndex(w.op("Mul", _moved(w, whole, 1 - first), keep), np.append(_NO_CELL, rows))
 
 
 def _moved(w: Writer, whole: str, offset: int) -> str:
@@ -155,7 +155,7 @@ def _clamped(w: Writer, whole: str, low: int, high: int) -> str:
     return w.op("Min", w.op("Max", whole, w.constant([low], np.int32)), w.constant([high], np.int32))
 
 
-def _advanced(w: Writer, cell: Cell | None, condition: str, stride: int) -> Cell:
+def _advanced(w: Writer, cell: CellIndex | None, condition: str, stride: int) -> CellIndex:
     step = w.op("Cast", condition, to=TensorProto.INT32)
     step = w.op("Mul", step, w.constant([stride], np.int32)) if stride > 1 else step
-    return Cell(step) if cell is None else Cell(w.op("Add", cell.tensor, step), cell.rows)
+    return CellIndex(step) if cell is None else CellIndex(w.op("Add", cell.tensor, step), cell.rows)

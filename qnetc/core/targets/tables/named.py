@@ -14,9 +14,9 @@ from flint import arb
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.expr import Expr
-from qnetc.core.formula.lookups import Pieces, TableCall
 from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.formula.resolve import Scope
+from qnetc.core.formula.table_calls import Pieces, TableCall
 from qnetc.core.numerics.formats import FORMATS, Format
 from qnetc.core.numerics.intervals import EVERYTHING
 from qnetc.core.spec import Grid, Spec, limits
@@ -28,7 +28,7 @@ from qnetc.errors import InputError
 
 _SMOOTHNESS = {"cubic": 2, "smooth": 2, "monotone": 1, "akima": 1}
 _MONOTONE = ("linear", "monotone")
-_HAIR = 2.0**-50  # of an end: the decimal 0.3, or log(10), may lie just past the float64 that stands for it
+_END_SLACK = 2.0**-50  # of an end: the decimal 0.3, or log(10), may lie just past the float64 that stands for it
 _PRECISE = FORMATS["float64"]
 
 
@@ -92,7 +92,7 @@ class _Table:
     def _beyond(self, end: float, side: int) -> arb:
         """The end pieces go on by a hair, and to the float that an input written as that end becomes."""
         nearest = self._format.nearest(Fraction(end)) if abs(end) >= self._format.tiny else end
-        return arb(side * max(side * end + abs(end) * _HAIR, side * nearest))
+        return arb(side * max(side * end + abs(end) * _END_SLACK, side * nearest))
 
     def _along(self, k: int, lines: np.ndarray, in_logs: bool) -> list[Pieces]:
         spec, knots, (low, high) = self._spec, self._grid.axes[k], self._spans[k]
