@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeVar
 
@@ -189,3 +190,9 @@ def _fold(syntax: Syntax, constants: Mapping[str, Fraction], depth: int) -> Frac
 
 def _bits(number: Fraction) -> int:
     return max(number.numerator.bit_length(), number.denominator.bit_length())
+
+
+def integer_text(number: int, place: Place) -> str:
+    if number.bit_length() > 4 * limits.DIGITS:
+        raise InputError(f"a number passes the limit of {limits.DIGITS:,} digits", place)
+    return str(Decimal(number))  # unlike str(int), this takes any number of digits

@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from qnetc.core.spec import limits
 from qnetc.core.spec.tokens import as_table
 from qnetc.errors import InputError, Place
-from qnetc.readers.entries import Budget, Data, Entry, add_field
+from qnetc.readers.entries import Budget, Data, Entry, add_field, integer_text
 
 _LABEL_KEYS = ("name", "inputs", "outputs")
 
@@ -27,12 +26,6 @@ def entries_from_python(spec: Mapping[Any, Any], label: str) -> Entry:
     if isinstance(spec.get("tables"), Mapping):
         declared |= {as_table(str(name)) for name in spec["tables"]}
     return _Converter(label, declared).entry(spec, ())
-
-
-def integer_text(number: int, place: Place) -> str:
-    if number.bit_length() > 4 * limits.DIGITS:
-        raise InputError(f"a number passes the limit of {limits.DIGITS:,} digits", place)
-    return str(Decimal(number))  # unlike str(int), this takes any number of digits
 
 
 def _as_label(value: Any) -> Any:

@@ -12,7 +12,7 @@ from qnetc.core.spec import limits
 from qnetc.core.spec.tokens import NAME, NUMBER, as_table
 from qnetc.core.spec.wording import quoted
 from qnetc.errors import InputError, Place
-from qnetc.readers.from_python import integer_text
+from qnetc.readers.entries import integer_text
 
 _SYMBOL_MARK = "\0"
 _WORD = re.compile(rf"{NUMBER}|{_SYMBOL_MARK}?{NAME}")

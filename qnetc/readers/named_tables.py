@@ -41,8 +41,8 @@ def read_tables(tables: Mapping[str, Fields], interpret: Callable[[Fields, str],
         if len(spec.outputs) > 1:
             cause = f"the table {quoted(name)} has several outputs ({listed(spec.outputs)}), and a call gives one value"
             raise source.error(cause, "make a table of each, with `outputs: [column]`")
-        if (total := total + spec.grid.values.size) > limits.LOOKUP_SAMPLES:
-            cause = f"the tables of a formula pass the limit of {limits.LOOKUP_SAMPLES:,} samples"
+        if (total := total + spec.grid.values.size) > limits.CALLED_SAMPLES:
+            cause = f"the tables of a formula pass the limit of {limits.CALLED_SAMPLES:,} samples"
             raise source.error(cause, "use fewer samples, or build the table as a model of its own")
         document: dict[str, Any] = {key: value for key, value in spec.document.items() if key in fields}
         specs[name] = replace(spec, document=document)

@@ -77,7 +77,7 @@ def test_a_16_bit_host_stays_within_the_bound(kind):
 def test_a_host_takes_its_inputs_by_name_and_refuses_a_mask():
     model, x = embedded(host(), exp_piece()), points(3)
     np.testing.assert_array_equal(model(x=x), model(x))
-    with pytest.raises(qnetc.QnetcError, match="one array for each of: x"):
+    with pytest.raises(qnetc.QnetcError, match="the variable 'x' is given twice"):
         model(x, x=x)
     with pytest.raises(qnetc.QnetcError, match="cannot keep a mask"):
         model(np.ma.masked_array(x, [0, 1, 0]))

@@ -10,7 +10,7 @@ from dataclasses import replace
 from flint import fmpq
 
 from qnetc.core.formula import expr as ex
-from qnetc.core.formula.definitions.contract import Clip
+from qnetc.core.formula.definition_contract import Clip
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.leading_order import Fault, LeadingOrders, beside, leading_orders
 from qnetc.core.formula.math_ops import CONDITIONS, TIES, MathOp

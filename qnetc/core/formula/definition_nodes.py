@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from qnetc.core.formula import expr as ex
-from qnetc.core.formula.definitions.contract import Defined
+from qnetc.core.formula.definition_contract import Defined
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.math_ops import CONDITIONS, DEFINED, MathOp, Payload
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from flint import arb, fmpq
 
+from qnetc.core.formula.definition_contract import Clip, Failure, FaultKind
 from qnetc.core.formula.definition_nodes import function_of
-from qnetc.core.formula.definitions.contract import Clip, Failure, FaultKind
 from qnetc.core.formula.evaluation import Algebra, evaluate, is_strict
 from qnetc.core.formula.expr import Expr, number
 from qnetc.core.formula.functions import FUNCTIONS

@@ -8,8 +8,8 @@ from typing import Any
 
 from flint import arb, arb_poly, arb_series, ctx, fmpq, fmpq_poly
 
+from qnetc.core.formula.definition_contract import Failure, Stretch
 from qnetc.core.formula.definition_nodes import function_of
-from qnetc.core.formula.definitions.contract import Failure, Stretch
 from qnetc.core.formula.evaluation import Algebra, evaluate, is_strict
 from qnetc.core.formula.exact import vanishes
 from qnetc.core.formula.exact_series import MOST_ZEROS, leading_zeros
@@ -209,27 +209,27 @@ class Expansion(Algebra[Value]):
 
     def table(self, node: Expr, args: list[Local]) -> Value:
         """A table is the polynomial of any piece that its argument stays in."""
-        u, lookup, piece = self.regular(args[0]), node.data, None
+        u, table, piece = self.regular(args[0]), node.data, None
         if u and u.point[0].is_finite():
-            near = lookup.pieces.touched(u.point[0].mid(), u.point[0].mid())
+            near = table.pieces.touched(u.point[0].mid(), u.point[0].mid())
             piece = next(
                 (k for k in reversed(near) if self._stays(node, u, k, -1) and self._stays(node, u, k, 1)), None
             )
-        self.branches.append(None if piece is None else lookup.branch(piece))
+        self.branches.append(None if piece is None else table.branch(piece))
         if u is None or piece is None:
             return None
-        point = lookup.series(piece, u.point[0], u.point.prec)
-        whole = point if self.offset.is_zero() else lookup.series(piece, self.range(u), u.ball.prec)
+        point = table.series(piece, u.point[0], u.point.prec)
+        whole = point if self.offset.is_zero() else table.series(piece, self.range(u), u.ball.prec)
         if not all(c.is_finite() for c in (*point, *whole)):
             return None
         return self._chosen(Local(0, composed(point, u.point), composed(whole, u.ball)))
 
     def _stays(self, node: Expr, u: Local, k: int, side: int) -> bool:
         """Whether u stays short of the lower (-1) or upper (1) end of piece k, or only touches it where it may."""
-        lookup, end = node.data, node.data.pieces.end(k, side)
+        table, end = node.data, node.data.pieces.end(k, side)
         if not end.is_finite():
             return True
-        edge, may_touch = end.fmpq(), lookup.may_touch(k, side)
+        edge, may_touch = end.fmpq(), table.may_touch(k, side)
         if image := self.image(node.args[0], self.low, self.high):
             beyond = side * (image[side > 0] - edge)
             if beyond != 0 or (may_touch and image[0] < image[1]):
@@ -239,7 +239,7 @@ class Expansion(Algebra[Value]):
         gap = self._sharpened(is_below(node.args[0], edge).args[0], self._sum([u, self._constant(arb(-edge))]))
         sign, is_strict = self._sign(gap)
         if sign == 0:
-            return may_touch and not (self.offset.is_zero() and lookup.is_open_within(end, end))
+            return may_touch and not (self.offset.is_zero() and table.is_open_within(end, end))
         return sign == -side and (is_strict or may_touch or self.punctured)
 
     def signs(self, comparison: Expr, value: Value) -> Signs:

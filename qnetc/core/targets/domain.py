@@ -7,7 +7,7 @@ import numpy as np
 from flint import fmpq
 
 from qnetc.core.formula.constants import enclose_constant
-from qnetc.core.formula.definitions.contract import Clip
+from qnetc.core.formula.definition_contract import Clip
 from qnetc.core.formula.leading_order import Fault
 from qnetc.core.formula.resolve import Scope
 from qnetc.core.numerics.formats import Format

@@ -23,26 +23,26 @@ _NEWTON_STEPS = 10
 
 class Knots:
     def __init__(self, roots: Sequence[Expr], format: Format) -> None:
-        lookups = [own for node in walk(roots) for own in _lookups_at(node) if own.variables]
-        lookups.sort(key=lambda node: _line(node.args[0]) is None)
+        calls = [own for node in walk(roots) for own in _table_calls_at(node) if own.variables]
+        calls.sort(key=lambda node: _line(node.args[0]) is None)
         alike = {
-            (n.args, n.data.pieces.edges.tobytes(), n.data.pieces.jumps.tobytes(), not n.data.order): n for n in lookups
+            (n.args, n.data.pieces.edges.tobytes(), n.data.pieces.jumps.tobytes(), not n.data.order): n for n in calls
         }
-        self._lookups, self._format = list(alike.values()), format
+        self._calls, self._format = list(alike.values()), format
         self._at = lru_cache(maxsize=1024)(self._at)  # type: ignore[method-assign]
-        self.count = sum(len(node.data.pieces) for node in self._lookups)
+        self.count = sum(len(node.data.pieces) for node in self._calls)
         self.found: list[float] = []  # where a cell ends at a knot, or just past it
         self._gaps: set[tuple[float, float]] = set()  # adjacent floats with a knot between them
 
     def parts(self, low: float, high: float) -> list[tuple[float, float]]:
         """[low, high], cut at the middle one of the knots that lie between the arguments at its ends, if any do."""
-        if not self._lookups or (low, high) in self._gaps:
+        if not self._calls or (low, high) in self._gaps:
             return []
         with precision(BITS):
             return self._parts(low, high)
 
     def _parts(self, low: float, high: float) -> list[tuple[float, float]]:
-        for node in self._lookups:
+        for node in self._calls:
             start, end = self._at(node.args[0], low), self._at(node.args[0], high)
             if not (start and end):
                 continue
@@ -104,7 +104,7 @@ class Knots:
         return (local.point[0], local.point[1]) if local and math.isfinite(float(local.point[0])) else None
 
 
-def _lookups_at(node: Expr) -> list[Expr]:
+def _table_calls_at(node: Expr) -> list[Expr]:
     """The node itself; or the tables of a definition, at its solution or at the limits of its integral."""
     if node.op not in DEFINED:
         return [node] * (node.op is MathOp.TABLE)

@@ -11,8 +11,8 @@ from oracles import judge
 
 import qnetc
 from qnetc.core.formula import expr as ex
+from qnetc.core.formula.definition_contract import Failure
 from qnetc.core.formula.definition_nodes import function_of, to_accuracy
-from qnetc.core.formula.definitions.contract import Failure
 from qnetc.core.formula.definitions.residual import Residual
 from qnetc.core.formula.resolve import Scope
 from qnetc.core.notes import collecting_notes

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from flint import arb, fmpq
 
 from qnetc.core.formula import expr as ex
+from qnetc.core.formula.definition_contract import Analytic, Clip, Failure, Series, Stretch
 from qnetc.core.formula.definition_nodes import Definition
 from qnetc.core.formula.definitions import rewriting
-from qnetc.core.formula.definitions.contract import Analytic, Clip, Failure, Series, Stretch
 from qnetc.core.formula.definitions.ends import plain_integral
 from qnetc.core.formula.definitions.quadrature import Integrand, Quadrature
 from qnetc.core.formula.definitions.ranges import Limits, Range, bits_for, lacks_integrand, working

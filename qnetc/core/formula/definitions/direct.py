@@ -12,8 +12,8 @@ from typing import Any, TypeAlias
 from flint import arb, arb_series, fmpq
 
 from qnetc.core.formula import expr as ex
+from qnetc.core.formula.definition_contract import Series
 from qnetc.core.formula.definition_nodes import function_of
-from qnetc.core.formula.definitions.contract import Series
 from qnetc.core.formula.evaluation import Algebra, is_strict
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.functions.elementary import rough_sigmoid

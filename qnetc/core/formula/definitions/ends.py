@@ -6,8 +6,8 @@ from typing import NamedTuple
 from flint import arb, fmpq
 
 from qnetc.core.formula import expr as ex
+from qnetc.core.formula.definition_contract import Stretch
 from qnetc.core.formula.definition_nodes import BOUND
-from qnetc.core.formula.definitions.contract import Stretch
 from qnetc.core.formula.definitions.rewriting import factors_of, is_exp
 from qnetc.core.formula.definitions.slices import bounds_of, orders_on, slope_of
 from qnetc.core.formula.expr import Expr

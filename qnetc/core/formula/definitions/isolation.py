@@ -14,7 +14,7 @@ from typing import NamedTuple
 from flint import fmpq
 
 from qnetc.core.formula import expr as ex
-from qnetc.core.formula.definitions.contract import Clip, Failure, Stretch
+from qnetc.core.formula.definition_contract import Clip, Failure, Stretch
 from qnetc.core.formula.definitions.rewriting import at
 from qnetc.core.formula.definitions.slices import (
     Body,

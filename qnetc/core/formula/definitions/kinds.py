@@ -1,8 +1,8 @@
 """Which enclosure serves a definition."""
 
+from qnetc.core.formula.definition_contract import Defined
 from qnetc.core.formula.definition_nodes import Definition
 from qnetc.core.formula.definitions.antiderivative import Antiderivative
-from qnetc.core.formula.definitions.contract import Defined
 from qnetc.core.formula.definitions.parametric import Parametric
 from qnetc.core.formula.definitions.solution import Solution
 from qnetc.core.formula.math_ops import MathOp

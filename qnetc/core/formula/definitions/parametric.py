@@ -7,9 +7,9 @@ from typing import NamedTuple
 from flint import fmpq
 
 from qnetc.core.formula import expr as ex
+from qnetc.core.formula.definition_contract import LONG, Approximation, Clip, Defined, Failure, Series, Stretch
 from qnetc.core.formula.definition_nodes import Definition
 from qnetc.core.formula.definitions import rewriting
-from qnetc.core.formula.definitions.contract import LONG, Approximation, Clip, Defined, Failure, Series, Stretch
 from qnetc.core.formula.definitions.quadrature import Panels, Quadrature
 from qnetc.core.formula.definitions.ranges import Range, bits_for, lacks_integrand, working
 from qnetc.core.formula.definitions.slices import bounds_of, in_one_variable

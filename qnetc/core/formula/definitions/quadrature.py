@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from flint import arb, arb_series, ctx, fmpq
 
-from qnetc.core.formula.definitions.contract import Approximation, Failure, FaultKind, Stretch
+from qnetc.core.formula.definition_contract import Approximation, Failure, FaultKind, Stretch
 from qnetc.core.formula.definitions.ends import plain_integral
 from qnetc.core.formula.definitions.rewriting import damped
 from qnetc.core.formula.definitions.slices import (

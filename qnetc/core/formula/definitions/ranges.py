@@ -5,9 +5,9 @@ from itertools import pairwise
 from flint import ctx, fmpq
 
 from qnetc.core.formula.bounds import SIDES
+from qnetc.core.formula.definition_contract import CANCELLING, LONG, Failure, Stretch
 from qnetc.core.formula.definition_nodes import BOUND, Definition
 from qnetc.core.formula.definitions import rewriting
-from qnetc.core.formula.definitions.contract import CANCELLING, LONG, Failure, Stretch
 from qnetc.core.formula.definitions.quadrature import Integrand, Place
 from qnetc.core.formula.definitions.slices import Body, knots_within
 from qnetc.core.formula.expr import Expr

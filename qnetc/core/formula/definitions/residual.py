@@ -7,8 +7,8 @@ sign within R/m of p. There y' - p' = -(F_x + F_y·p')/F_y. Along p, x and y var
 from flint import arb, arb_poly, fmpq, fmpq_poly
 
 from qnetc.core.formula import expr as ex
+from qnetc.core.formula.definition_contract import Approximation, Stretch
 from qnetc.core.formula.definition_nodes import BOUND
-from qnetc.core.formula.definitions.contract import Approximation, Stretch
 from qnetc.core.formula.definitions.slices import ARGUMENT, slope_of
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.series import Expansion

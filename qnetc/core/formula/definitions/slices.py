@@ -9,8 +9,8 @@ from flint import arb, arb_series, ctx, fmpq
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.bounds import bound
+from qnetc.core.formula.definition_contract import Clip, Series, Stretch
 from qnetc.core.formula.definition_nodes import BOUND
-from qnetc.core.formula.definitions.contract import Clip, Series, Stretch
 from qnetc.core.formula.definitions.direct import Circuit, circuit_of, direct_series
 from qnetc.core.formula.derivative import differentiate
 from qnetc.core.formula.existence import values_only

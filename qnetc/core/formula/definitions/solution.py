@@ -5,8 +5,8 @@ from contextlib import suppress
 from flint import arb, arb_series, ctx, fmpq
 
 from qnetc.core.formula.coupling import lacks_series
+from qnetc.core.formula.definition_contract import CANCELLING, LONG, Analytic, Clip, Failure, Series, Stretch
 from qnetc.core.formula.definition_nodes import Definition
-from qnetc.core.formula.definitions.contract import CANCELLING, LONG, Analytic, Clip, Failure, Series, Stretch
 from qnetc.core.formula.definitions.isolation import Equation, MonotoneRun
 from qnetc.core.formula.definitions.residual import Residual
 from qnetc.core.formula.definitions.rewriting import rescaled

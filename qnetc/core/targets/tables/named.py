@@ -1,4 +1,4 @@
-"""The tables that a spec's formulas call, as formulas in `lookup` nodes.
+"""The tables that a spec's formulas call, as formulas in `TABLE` nodes.
 
 Every interpolant of several inputs is linear in its samples, axis by axis. So with Lⱼ the interpolant of the j-th unit
 vector along the y axis, and Tⱼ that of the j-th line of samples along x, it is exactly Σ Lⱼ(y)·Tⱼ(x).
@@ -76,10 +76,10 @@ class _Table:
     def _pieces(self) -> dict[int, list[Pieces]]:
         """For the longest axis its lines, in row-major order; then for each other axis its weights."""
         values = np.moveaxis(self._grid.values[..., 0], self._longest, 0)
-        if (count := math.prod(values.shape[1:])) > limits.LOOKUP_LINES:
+        if (count := math.prod(values.shape[1:])) > limits.CALLED_LINES:
             cause = (
                 f"the table {self._spec.name} has {count:,} lines of samples along its longest axis: in a formula, "
-                f"past the limit of {limits.LOOKUP_LINES}"
+                f"past the limit of {limits.CALLED_LINES}"
             )
             raise InputError(cause, hint="use fewer samples, or build the table as a model of its own")
         found = {

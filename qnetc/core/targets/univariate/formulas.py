@@ -8,8 +8,8 @@ from flint import arb, fmpq
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.bounds import bound, value_at
+from qnetc.core.formula.definition_contract import Clip, Stretch
 from qnetc.core.formula.definition_nodes import to_accuracy
-from qnetc.core.formula.definitions.contract import Clip, Stretch
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.leading_order import Fault
 from qnetc.core.formula.polynomials import collapse
