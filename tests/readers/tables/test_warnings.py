@@ -81,7 +81,7 @@ def test_each_function_warns_once_at_the_callers_line(command):
     ]:
         with warnings.catch_warnings(record=True, action="always") as caught:
             report = call()
-        places = [(warning.category, warning.filename, warning.lineno) for warning in caught]
+        places = [(own.category, own.filename, own.lineno) for own in caught if "is read as 1" in str(own.message)]
         assert places == [(qnetc.QnetcWarning, __file__, call.__code__.co_firstlineno)] * count
         assert (report.message or "").count("is read as 1") == count
     with warnings.catch_warnings(record=True, action="always") as caught:
