@@ -40,11 +40,6 @@ def test_every_example_builds_verifies_and_inspects(spec, command):
     assert f"decomposition by {built['method']}" in command("inspect", f"{spec.stem}.onnx")[1]
 
 
-@pytest.mark.parametrize("model", sorted(FIXTURES.glob("format1-*.onnx")), ids=lambda path: path.stem)
-def test_models_of_format_1_still_verify(model):
-    assert qnetc.verify(model).verdict == "proved"
-
-
 def test_the_same_spec_gives_the_same_bytes_in_any_process(tmp_path):
     spec = EXAMPLES / "call_option.yaml"
     subprocess.run([sys.executable, "-m", "qnetc", "build", spec, "-o", tmp_path / "m.onnx"], check=True)

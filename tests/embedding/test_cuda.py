@@ -13,7 +13,7 @@ import qnetc
 from qnetc.errors import InputError
 from qnetc.runtime.sessions import onnxruntime_runner, open_session
 
-EXAMPLES = sorted((Path(__file__).parents[3] / "examples").glob("*.yaml"))
+EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.yaml"))
 FLOATS = {"FLOAT", "DOUBLE"}
 NUMBERS = {*FLOATS, "INT32", "INT64"}
 # The types of the data operand at opset 17, among ours. From the CUDAExecutionProvider section of onnxruntime's

@@ -165,7 +165,7 @@ def test_a_later_format_asks_for_an_upgrade(model):
 
 
 def test_a_host_of_format_1_still_verifies():
-    path = Path(__file__).parents[2] / "fixtures/embedded-format-1.onnx"
+    path = Path(__file__).parents[1] / "fixtures/embedded-format-1.onnx"
     report = qnetc.verify(path)
     assert [(piece.name, piece.verdict) for piece in report.pieces] == [("f", "proved"), ("g", "proved")]
 
