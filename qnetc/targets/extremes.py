@@ -40,7 +40,7 @@ def _descended(polynomial: fmpq_mpoly, point: list[fmpq], box: Sequence[tuple[fm
     for _ in range(_MOST_STEPS):
         announce("enclosing the target: narrowing a range")
         slopes = [slope(*point) for slope in gradient]
-        free = [k for k, slope in enumerate(slopes) if point[k] != box[k][int(slope < 0)]]
+        free = [k for k, slope in enumerate(slopes) if slope and point[k] != box[k][int(slope < 0)]]
         matrix = fmpq_mat([[hessian[i][j](*point) * (1 + _DAMPING * int(i == j)) for j in free] for i in free])
         if not free or matrix.det() == 0:
             break

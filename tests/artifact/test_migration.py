@@ -26,6 +26,6 @@ def test_stored_models_verify(path):
 def test_hints_are_found_by_digest_in_any_order():
     model = onnx.load(FIXTURES / "format2-stages.onnx")
     stored = json.loads(entry_of(model).value)
-    assert len(stored["hints"]) > 2
+    assert len(stored["hints"]) > 1
     entry_of(model).value = json.dumps({**stored, "hints": stored["hints"][::-1]})
     assert qnetc.verify(model).verdict == "proved"

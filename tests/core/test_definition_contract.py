@@ -1,5 +1,6 @@
-"""`solve` and `integrate` have one contract, and two number types: FLINT's balls for one quantity, and arrays of Taylor
-models for two inputs. Each case here has a parameter `a`, which is a constant for the first and an input for the second.
+"""`solve` and `integrate` have one contract, and two number types: FLINT's balls, and arrays of Taylor models.
+
+Each case has a parameter `a`, which is a constant for the balls and a second input for the models.
 """
 
 import mpmath as mp

@@ -7,17 +7,18 @@ branch or a step beside sin(x)/x keeps its own value at 0.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from flint import fmpq
+from flint import arb, fmpq
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.definition_contract import Clip
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.leading_order import Fault, LeadingOrders, beside, leading_orders
 from qnetc.core.formula.math_ops import CONDITIONS, TIES, MathOp
-from qnetc.core.formula.trends import limit_of
-from qnetc.core.numerics.intervals import Interval, ball, is_bounded, join
+from qnetc.core.formula.trends import is_sharp, limit_of
+from qnetc.core.numerics.intervals import Interval, ball, is_bounded, join, magnitudes
 
 SIDES = (1, -1)
+_NEGLIGIBLE = arb(2) ** -1200  # far below every float
 
 
 def may_tie(roots: Sequence[Expr]) -> bool:
@@ -116,7 +117,9 @@ class Limits:
     def _limit(self, formula: Expr, side: int) -> Expr | None:
         source = self.as_written(formula)
         bounded = beside([source], self._x, side, self._clip).bounds(source)
-        found = limit_of(source, self._x, side) if isinstance(bounded, Fault) else bounded
+        found = None if isinstance(bounded, Fault) else bounded
+        if not (found and (is_sharp(found) or magnitudes(*found)[1] < _NEGLIGIBLE)):
+            found = limit_of(source, self._x, side) or found
         if not (found and is_bounded(found)):
             return None
         constant = ex.held(source, found)

@@ -24,7 +24,7 @@ from qnetc.errors import InputError
 Scale = tuple[fmpq, ...]
 _LOGARITHMS = [tuple(fmpq(int(j == k)) for j in range(4)) for k in (1, 2, 3)]  # of τ, of log τ and of log log τ
 _LEVEL: Scale = (fmpq(0),) * 4
-_FAR, _NEAR = arb(2) ** 2000, arb(2) ** -120
+_FAR, _NEAR, _SHARP = arb(2) ** 2000, arb(2) ** -120, arb(2) ** -64
 
 
 class Trend(NamedTuple):
@@ -71,6 +71,11 @@ def limit_of(formula: Expr, x: fmpq, side: int) -> Interval | None:
     except (_TooSlowError, InputError):
         return None
     return found and found.limit()
+
+
+def is_sharp(limits: Interval) -> bool:
+    """Plain bounds hold a whole neighbourhood of the point, so they are wide where a limit is reached slowly."""
+    return bool(limits[1] - limits[0] <= intervals.magnitudes(*limits)[1] * _SHARP)
 
 
 def _sign_of(interval: Interval) -> int:
@@ -128,8 +133,12 @@ class _Trends(Algebra[Any]):
             found = super().apply(node, args) if plain.decided is None else plain
         else:
             plain = _leading(plain.interval, (-plain.order, *_LEVEL[1:])) if isinstance(plain, LeadingTerm) else None
-            is_settled = plain and plain.sign or not args or is_strict(node) and None in args
-            found = plain if is_settled else super().apply(node, args) or plain
+            is_settled = plain and plain.sign and is_sharp(plain.factor)
+            if is_settled or not args or is_strict(node) and None in args:
+                found = plain
+            else:
+                found = super().apply(node, args)
+                found = found if found and (found.sign or not (plain and plain.sign)) else plain
         self._known[node] = found
         return found
 

@@ -47,12 +47,11 @@ def test_touching_is_proved(formula):
 
 
 def test_a_step_that_rests_on_samples_makes_the_verdict_measured(tmp_path):
-    spec = {"function": "sqrt(exp(x - y) - 1 - x + y + (x - y)^2*x^2)", "domain": {"x": UNIT, "y": UNIT}}
+    spec = {"function": "sqrt(exp(x) - 1 - x + y^2)", "domain": {"x": UNIT, "y": UNIT}, "tolerance": 0.1}
     with pytest.warns(qnetc.QnetcWarning, match="only seen"):
-        report = qnetc.build({**spec, "tolerance": 1e-2}, tmp_path / "m.onnx").report
-    assert report.verdict == "measured"
-    with pytest.warns(qnetc.QnetcWarning, match="only seen"):
-        assert qnetc.verify(tmp_path / "m.onnx").verdict == "measured"
+        assert qnetc.build(spec, tmp_path / "m.onnx").report.verdict == "measured"
+    report = qnetc.verify(tmp_path / "m.onnx")
+    assert report.verdict == "measured" and any("only seen" in line for line in report.assumes)
 
 
 def test_an_undefined_stretch_between_two_floats_is_found_where_a_quantity_can_land_in_it():

@@ -53,7 +53,7 @@ def test_a_derivative_at_a_tie_is_that_of_one_side(formula, domain, point, right
         ("where(x < 0, 1, 0) + sin(x)/x", 1),
         ("sign(x) + expm1(x)/x", 1),
         ("Heaviside(x)*sin(x)/x", 0.5),
-        ("ceil(x) + x*log(abs(x))", 0),
+        ("ceil(x) + (1 - cos(x))/x", 0),
         ("exp(where(x == 0, 3, 0) + sin(x)/x)", math.exp(4)),
         ("where(x > 0, 7, sin(x)/x)", 1),
     ],
@@ -73,7 +73,7 @@ def test_the_smooth_slope_of_mu_law_builds(holds):
     [
         ("x + solve(diff(C, t) == -C, C, 0, 50)", "t"),
         ("solve(diff(C, x) == -C, C, 0, 50)", "C"),
-        ("diff(integrate(where(t^3 + t < x, 1, 0), (t, 0, 1)), x)", "jump"),
+        ("diff(integrate(where(t^3 + t < x, 1, 0), (t, 0, 1)), x)", "branches move"),
     ],
 )
 def test_a_derivative_that_cannot_be_followed_is_refused(formula, words):
@@ -86,6 +86,7 @@ def test_a_derivative_follows_a_jump_that_moves_along_a_line():
     assert value("diff(integrate(where(t < x, exp(t), 0), (t, 0, 1)), x)", 0.5, x=[0.1, 0.9]) == right
 
 
-@pytest.mark.parametrize("end", [1e3, 1e20, 1e33])
-def test_atan2_keeps_its_value_at_one_on_a_vast_domain(end):
-    assert value("atan2(y, x)", (1, 1), x=[-end, end], y=[-end, end]) == math.pi / 4
+def test_atan2_keeps_its_value_near_the_origin_of_a_vast_domain_or_is_refused():
+    assert value("atan2(y, x)", (1e-20, 1e-20), x=[0, 1e12], y=[0, 1e12]) == math.pi / 4
+    with pytest.raises(qnetc.QnetcError, match="too wide a range"):
+        value("atan2(y, x)", (1, 1), x=[-1e33, 1e33], y=[-1e33, 1e33])

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from qnetc.core.targets import ExactTarget
 from qnetc.core.targets.atlas import BadProposalError
 from qnetc.readers import read_spec
+from qnetc.targets import Target
 from qnetc.targets.guide import Proposals
 
 CURVE = {"function": "sin(9*x)*exp(x)", "domain": {"x": [0, 3]}, "tolerance": 1e-5}
@@ -14,11 +14,11 @@ PLANE = {"function": "solve(y^3 + a*y == x, y, -3, 3)", "domain": {"x": [-4, 4],
 
 
 def enclose(spec, **jobs):
-    guide = Proposals()
-    for job, change in jobs.items():
-        setattr(guide, job, lambda *args, honest=getattr(guide, job), change=change: change(honest(*args)))
-    target = ExactTarget(read_spec(spec), guide)
-    return target.enclosure.enclose(target.domain.middle())
+    ((job, change),) = jobs.items()
+    honest = getattr(Proposals, job)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Proposals, job, lambda _, *args: change(honest(*args)))
+        return Target(read_spec(spec)).enclosure
 
 
 def cells_of(spec):
@@ -38,13 +38,18 @@ def cells_of(spec):
             lambda cells: [*cells[:2], replace(cells[1], low=cells[1].high, high=cells[1].low), *cells[1:]],
             id="one runs backwards",
         ),
-        pytest.param(lambda _: cells_of({**CURVE, "function": "cos(x)"}), id="of another formula"),
     ],
 )
 def test_cells_in_one_variable_must_cover_the_domain(change):
     assert len(cells_of(CURVE)) > 2
     with pytest.raises(BadProposalError):
         enclose(CURVE, cells_of_target=change)
+
+
+def test_cells_of_another_formula_are_refused():
+    others = cells_of({**CURVE, "function": "cos(x)"})
+    with pytest.raises(BadProposalError):
+        enclose(CURVE, cells_of_target=lambda _: others)
 
 
 @pytest.mark.parametrize("dropped", [0, 1, -1])

@@ -14,6 +14,7 @@ from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.formula.printing import show
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets.superposition.enclosures import StageGuide, Superposition
+from qnetc.errors import InputError
 
 _TWO, _HALF = ex.number(2), ex.number(fmpq(1, 2))
 _NEAREST = 1e-32  # to the origin, as a share of the farthest point
@@ -64,6 +65,10 @@ class Quadrants:
         if least > 10.0**exponent:
             return size
         sides = show(y, self._names), show(x, self._names)
+        if most > 10.0**exponent * format.largest / 16:
+            cause = f"atan2({sides[0]}, {sides[1]}) comes near the origin and reaches {most:.3g}, which is too wide a "
+            hint = "scale both of its arguments down, or keep the domain away from the origin"
+            raise InputError(cause + f"range for {format.name}", hint=hint)
         self.assumptions.append(
             f"atan2({sides[0]}, {sides[1]}) is 0 at the origin; where |{sides[1]}| + |{sides[0]}| is positive but "
             f"below 1e{exponent}, it stands for some angle of the same quadrant"
