@@ -107,7 +107,7 @@ def verify(
 
     Of a host with embedded pieces, each piece is judged, and refuted if it leaves its domain when the host runs on
     `inputs`: an .npz file or a dict of arrays. The report's verdict is `proved`, `refuted` or `undecided`; or
-    `measured`, for a callable. Raises `QnetcError` for bad input.
+    `measured`, if a step rests on samples. Raises `QnetcError` for bad input.
     """
     from qnetc.commands.verify import Options, verify_model
     from qnetc.embedding.inputs import read_feeds, with_inputs_checked

@@ -34,7 +34,7 @@ def commands() -> None:
       qnetc build --function "lgamma(x)" --domain x=0.5:100 -o lgamma.onnx
       qnetc run lgamma.onnx 0.5 10
 
-    Exit status: 0 proved, or measured for a callable; 1 refuted or unmet; 2 bad input; 3 undecided.
+    Exit status: 0 proved or measured; 1 refuted or unmet; 2 bad input; 3 undecided.
     """
 
 

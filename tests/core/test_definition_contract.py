@@ -79,7 +79,7 @@ def test_what_has_no_one_value_is_refused(formula, ends, is_coupled):
 
 
 def test_a_bridged_jump_hides_no_second_solution():
-    """Past the small jump at 1 the equation comes back to the same value at 1.6."""
-    equation = "where(y < 1, y, 1 + 1e-8 + (y - 1)*(y - 1.6)^2*1e-7 + relu(y - 1.6))"
-    with pytest.raises(qnetc.QnetcError):
-        qnetc.build({"function": f"solve({equation} == x, y, 0, 3)", "domain": {"x": [0.5, 1.5]}, "tolerance": 1e-3})
+    """Below the jump the equation is so flat that 5e-10 is met at 0.5, and again just past 0.7."""
+    formula = "solve(where(v < 0.7, 1e-9*v, (v - 0.7)/0.1) == i, v, 0, 1)"
+    with pytest.raises(qnetc.QnetcError, match="solution"):
+        qnetc.build({"function": formula, "domain": {"i": [1e-10, 1]}, "tolerance": 1e-5})
