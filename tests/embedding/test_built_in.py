@@ -79,5 +79,5 @@ def test_a_host_takes_its_inputs_by_name_and_refuses_a_mask():
     np.testing.assert_array_equal(model(x=x), model(x))
     with pytest.raises(qnetc.QnetcError, match="the variable 'x' is given twice"):
         model(x, x=x)
-    with pytest.raises(qnetc.QnetcError, match="cannot keep a mask"):
+    with pytest.raises(qnetc.QnetcError, match="x has masked values"):
         model(np.ma.masked_array(x, [0, 1, 0]))

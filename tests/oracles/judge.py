@@ -1,7 +1,9 @@
 """Set what was proved against real and emulated runs."""
 
 import math
+from dataclasses import replace
 from fractions import Fraction
+from itertools import cycle
 
 import numpy as np
 from oracles.emulator import Emulator, Machine, exact
@@ -156,11 +158,19 @@ def check_mean(model, case, target, bound, rng, count=400):
         require(mean - doubt <= bound, lambda mean=mean: f"a mean error of {mean!r}, against a bound of {bound!r}")
 
 
+def for_stages(hints, target):
+    """Hints that were written by hand go to the target's stages in order."""
+    if not hints or hints[0].stage:
+        return hints
+    digests = target.enclosure.decomposition.digests
+    return [replace(hint, stage=digest) for hint, digest in zip(hints, cycle(digests))]
+
+
 def attack(model, case, rng, hints=(), target=None, seconds=None, **options):
     """Prove, and hold any finite bound against real runs, whether or not it meets the tolerance."""
     target = target or target_of(case)
     with within(seconds):
-        proof = prove(Graph.of(model), target, hints)
+        proof = prove(Graph.of(model), target, for_stages(hints, target))
     if math.isfinite(proof.bound) and target.spec.norm == "l1":
         check_mean(model, case, target, proof.bound, rng)
     elif math.isfinite(proof.bound):

@@ -42,7 +42,7 @@ def compile_operators(operators: Sequence[CustomOperator], folder: Path) -> Path
             chosen = f'operators[{k}].evaluate = {prefix}_prepared(), operators[{k}].instruction_set = "{own.name}"'
             choices.append(f"    if (!operators[{k}].evaluate && runs_{own.name}()) {chosen};")
     parts = [*map(included, ("ort_api.h", "ort_compute.h", "processor.h")), *declarations]
-    parts += ["static CustomOperator operators[] = {", *rows, "    {.name = NULL},", "};"]
+    parts += ["static Operator operators[] = {", *rows, "    {.name = NULL},", "};"]
     parts += ["static void choose_kernels(void) {", *choices, "}", included("ort_register.h")]
     return link_library([*units, Unit("\n".join(parts), ())], folder)
 

@@ -14,7 +14,7 @@ from flint import arb, fmpq
 from qnetc.core.formula.definition_contract import Clip, Failure, FaultKind
 from qnetc.core.formula.definition_nodes import function_of
 from qnetc.core.formula.evaluation import Algebra, evaluate, is_strict
-from qnetc.core.formula.expr import Expr, number
+from qnetc.core.formula.expr import Expr, call, number
 from qnetc.core.formula.functions import FUNCTIONS
 from qnetc.core.formula.functions.at_zero import AT_ZERO, REACH, Start
 from qnetc.core.formula.math_ops import CONDITIONS, DEFINED, MathOp
@@ -209,6 +209,9 @@ class LeadingOrders(Algebra[Any]):
 
     def table(self, node: Expr, args: list[LeadingTerm]) -> LeadingTerm | Fault:
         (low, high), (start, end) = self.plain(args[0]), node.data.pieces.reach
+        is_near = name == "lambertw" and self.width.is_zero() and not (low >= start or high < start)
+        if is_near and self.expansion.is_zero_at_anchor(node.args[0] + call("exp", number(-1))):
+            return LeadingTerm(fmpq(0), (arb(-1), arb(-1)))  # the one end of a domain that is irrational
         if (high < start or low > end) and self.clip != "always":
             return Fault("undefined", node)
         if not (low >= start and high <= end) and self.clip == "never":

@@ -5,6 +5,7 @@ Let τ be one over the distance from the point. A *scale* is τ^a·(log τ)^b·(
 against a scale, or as that of its logarithm. Where leading terms cancel, only `LeadingOrders` can go on.
 """
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from flint import arb, fmpq
@@ -71,6 +72,17 @@ def limit_of(formula: Expr, x: fmpq, side: int) -> Interval | None:
     except (_TooSlowError, InputError):
         return None
     return found and found.limit()
+
+
+def is_undefined_beside(formula: Expr, x: fmpq, side: int) -> bool:
+    """Whether a call that the formula cannot do without is shown to have its argument past an end of its domain."""
+    for node in ex.walk([formula], lambda node: not is_strict(node)):
+        for way, end in zip((-1, 1), node.data.domain(), strict=True) if node.op is MathOp.CALL else ():
+            with suppress(_TooSlowError, InputError):
+                gap = end.is_finite() and end.is_exact() and _Trends(x, side).of(node.args[0] - ex.number(end.fmpq()))
+                if gap and gap.sign == way:
+                    return True
+    return False
 
 
 def is_sharp(limits: Interval) -> bool:

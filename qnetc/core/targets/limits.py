@@ -8,7 +8,7 @@ from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.leading_order import Fault, beside
 from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.formula.polynomials import collapse
-from qnetc.core.formula.trends import limit_of
+from qnetc.core.formula.trends import is_undefined_beside, limit_of
 from qnetc.core.numerics.formats import Format
 from qnetc.core.numerics.intervals import Interval, magnitudes
 from qnetc.core.numerics.precision import precision
@@ -50,8 +50,8 @@ def limit_beside(formulas: UnivariateFormulas, x: float, side: int) -> Interval 
 
 def _tendency(formula: Expr, x: fmpq, side: int) -> Interval | Fault:
     found = beside([formula], x, side).bounds(formula)
-    if isinstance(found, Fault) and found.kind == "undefined":
-        return found
+    if isinstance(found, Fault) and (found.kind == "undefined" or is_undefined_beside(formula, x, side)):
+        return Fault("undefined", found.node)
     return limit_of(formula, x, side) or (Fault("doubtful", found.node) if isinstance(found, Fault) else found)
 
 

@@ -186,14 +186,15 @@ def faulty(kind):
     if kind == "stage":
         inner = g.Add(g.Mul(g.column(0), g.column(1)), [2.0**-60])
         y, spec = g.Add(inner, [3.0]), cases.formula_case(["exp(u*v)"], [[0, 0.5], [0, 0.5]], "float32").spec
-        hints = [Hint((inner, 0), ((y, 0),), (Allowance(1e-3),))]
+        hints = [Hint("", (inner, 0), ((y, 0),), (Allowance(1e-3),))]
     elif kind.startswith("radial"):
         y = g.Add(g.ReduceSumSquare("x", axes=[1]), [2.0])
         spec = {"radial": "r**2", "dimension": 2, "domain": {"r": [0, 1]}, "norm": kind.split()[1]}
     else:
         y = g.Where(g.Equal("x", 0.7) if kind == "max" else g.Less(0.2, "x"), 5, "x")
         spec = cases.formula_case(["abs(u)"], [[-1, 1]], "float32", norm=kind).spec
-    return Graph.of(g.model(y)), judge.target_of(cases.Case(spec | {"tolerance": 1e-3}, None)), hints
+    target = judge.target_of(cases.Case(spec | {"tolerance": 1e-3}, None))
+    return Graph.of(g.model(y)), target, judge.for_stages(hints, target)
 
 
 @pytest.mark.parametrize("kind", ["max", "l1", "radial max", "radial l1", "stage"])

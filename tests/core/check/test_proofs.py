@@ -133,7 +133,7 @@ def two_parts(offset=0.0, shift=0.0):
     inner = g.Add(g.Mul(u, v), [shift or 2.0**-60])
     exp = horner(g, [1 + offset, 1, 1 / 2, 1 / 6, 1 / 24], inner)
     sin = horner(g, [1e-9, 1, 1e-9, -1 / 6], v)
-    hints = [Hint((v, 0), ((sin, 0),), AIM), Hint((inner, 0), ((exp, 0),), AIM)]
+    hints = [Hint("", (v, 0), ((sin, 0),), AIM), Hint("", (inner, 0), ((exp, 0),), AIM)]
     return g, g.Add(g.Mul(exp, v), sin), hints
 
 
@@ -156,7 +156,7 @@ def test_the_error_of_an_argument_is_carried_through_its_part(shift):
     g = Sketch("float32", 2)
     inner = g.Add(g.Mul(g.column(0), g.column(1)), [shift])
     y = g.Mul(g.Abs(g.Sub(inner, 0.125)), 1024)
-    proof = attack_parts(g, y, [Hint((inner, 0), ((y, 0),), AIM)], "1024*abs(u*v - 1/8)")
+    proof = attack_parts(g, y, [Hint("", (inner, 0), ((y, 0),), AIM)], "1024*abs(u*v - 1/8)")
     assert proof.bound >= 1024 * abs(shift)
 
 
@@ -164,7 +164,7 @@ def test_a_clip_that_moves_true_values_is_counted():
     g = Sketch("float32", 2)
     inner = g.Clip(g.Mul(g.column(0), g.column(1)), 0.1, 1)
     y = horner(g, [1, 1, 1 / 2, 1 / 6, 1 / 24], inner)
-    assert not attack_parts(g, y, [Hint((inner, 0), ((y, 0),), AIM)], "exp(u*v)").holds
+    assert not attack_parts(g, y, [Hint("", (inner, 0), ((y, 0),), AIM)], "exp(u*v)").holds
 
 
 @pytest.mark.parametrize("seed", range(12))

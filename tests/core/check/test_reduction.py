@@ -13,7 +13,7 @@ from oracles.sketch import Sketch
 import qnetc
 from qnetc.backends.c.instruction_sets import preferring
 from qnetc.core.check import Graph
-from qnetc.core.check.reduction import find_reduction
+from qnetc.core.check.reduction import reduction_at
 from qnetc.core.formula.constants import approximate
 from qnetc.core.formula.periods import period_of
 from qnetc.core.formula.resolve import Scope
@@ -23,7 +23,7 @@ from qnetc.core.program.trace import Trace
 from qnetc.core.targets.periodic import Period, RoundedCycle
 from qnetc.errors import InputError
 from qnetc.readers import read_spec
-from qnetc.search import prove
+from qnetc.search import BranchAndBound, prove
 from qnetc.targets import Target
 
 with mpmath.workprec(400):
@@ -49,6 +49,10 @@ def test_the_period(formula, expected):
     read = read_spec(spec(formula))
     period = period_of([Scope.of(read.inputs, read.let, read.formulas).value(read.formulas[0])])
     assert (period and abs(float(approximate(period)))) == (expected and pytest.approx(expected, rel=1e-14))
+
+
+def reduction_in(trace):
+    return reduction_at(trace.program, trace.outputs, BranchAndBound().residue(trace.program, trace.outputs))
 
 
 def reducing(g, parts, scale=1 / float(TURN), shift=0.5, offset=0):
@@ -78,7 +82,7 @@ def test_a_computed_residue_is_within_its_bounds(parts, low, high, keys):
     g, format, rng = Sketch(), FORMATS["float32"], random.Random(0)
     model = g.model(reducing(g, parts, **keys))
     trace = Trace(Graph.of(model), format, [(low, high)])
-    _, reduction = find_reduction(trace.program, trace.outputs)
+    reduction = reduction_in(trace)
     period = Period(TURN, Fraction(1, 2**300), Fraction(high) / TURN, 0)
     bound = reduction.residue(period, Fraction(low), Fraction(high), format)
     x = np.random.default_rng(0).uniform(low, high, (200_000, 1)).astype(np.float32)
@@ -98,7 +102,7 @@ def test_a_computed_residue_is_within_its_bounds(parts, low, high, keys):
 def test_truncation_below_zero_is_not_taken_for_rounding():
     g, format = Sketch(), FORMATS["float32"]
     trace = Trace(Graph.of(g.model(reducing(g, SPLIT))), format, [(-1e3, 1e3)])
-    _, reduction = find_reduction(trace.program, trace.outputs)
+    reduction = reduction_in(trace)
     assert (
         reduction.residue(Period(TURN, Fraction(0), Fraction(160), 0), Fraction(-1000), Fraction(1000), format) is None
     )
@@ -124,7 +128,7 @@ def test_the_last_rounding_of_the_residue_is_charged():
     worst = max(abs(y - max(abs(a - round(a / TURN) * TURN), Fraction(5, 2))) for a, y in runs)
     assert 1e-7 < worst <= prove(Graph.of(model), target).bound
     trace = Trace(Graph.of(model), target.format, [(0, 1e5)])
-    _, reduction = find_reduction(trace.program, trace.outputs)
+    reduction = reduction_in(trace)
     residue = reduction.residue(target.periodic.period, Fraction(0), Fraction(10**5), target.format)
     box = Boxes(*np.array([[[2.9]], [[2.9]]], np.float32), target.format)
     assert worst <= RoundedCycle(target.periodic, residue, False).enclose(box)[0][1][0]

@@ -129,5 +129,5 @@ def test_relative_errors_pass_through_a_part(inner, outer):
     g = Sketch("float32", 2)
     z = g.Add(g.Mul(g.Mul(g.column(0), g.column(1)), inner), 2.0**-60)
     y = g.Mul(g.Abs(g.Mul(z, 2)), outer / 2)
-    hints = [Hint((z, 0), ((y, 0),), (Allowance(0, 1e-3),))]
+    hints = [Hint("", (z, 0), ((y, 0),), (Allowance(0, 1e-3),))]
     assert 0.48 < ratio_of(g, y, "sqrt((u*v)**2)", hints, domain=(1, 2)) <= 1

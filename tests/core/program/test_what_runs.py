@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from onnx import TensorProto, helper, parser
+from oracles.judge import for_stages
 from oracles.sketch import Sketch
 
 import qnetc
@@ -246,8 +247,9 @@ def test_a_hint_follows_a_tensor_that_is_fused_away():
     optimized = optimized_model(model)
     assert argument not in {name for node in optimized.graph.node for name in node.output}
     spec = {"function": "a*sigmoid(a + b + 1/4) + 0.3", "domain": {"a": [0, 1], "b": [0, 1]}, "tolerance": 1e-4}
-    hints = [Hint((argument, 0), ((result, 0),), (Allowance(1e-5),))]
-    proof = prove(Graph.of(model, optimized), Target(read_spec(spec)), hints)
+    hints = [Hint("", (argument, 0), ((result, 0),), (Allowance(1e-5),))]
+    target = Target(read_spec(spec))
+    proof = prove(Graph.of(model, optimized), target, for_stages(hints, target))
     assert proof.holds, proof.obstacle
 
 

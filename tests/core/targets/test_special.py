@@ -30,6 +30,8 @@ def cut(function, low="-inf", high="inf"):
         ("erfinv(x)", (), {-1: -INF, 1: INF, 1 - 2**-24: None, 1 + 2**-23: NAN, INF: NAN}),
         ("log1p(x)", (), {-1: -INF, -1 - 2**-23: NAN, INF: INF, 3e38: None}),
         ("log(x)", (0, 5), {0: -INF, 1e-40: NAN, 2**-126: None, 5: None, 5.000001: NAN, INF: NAN}),
+        ("log(x)", (), {0: -INF, -1e-45: NAN, -INF: NAN}),
+        ("(x - 1)*zeta(x)", (1, 2), {1: None}),
         ("sqrt(x)", (), {0: 0, -1e-45: NAN, 1e-40: NAN}),
         ("x/(1 + x)", (), {-1: NAN, -INF: 1, INF: 1}),
         ("1/x^2", (), {0: INF, 1e-40: INF, -1e-20: INF, 1e-19: None}),
@@ -79,7 +81,11 @@ def test_the_tolerance_allows_for_flushing(function, tinies):
 
 @pytest.mark.parametrize(
     ("function", "domain", "said"),
-    [("(x - 1)*zeta(x)", (1, 2), "x = 1 gives NaN"), ("1/log(x)", (0, 0.5), "x = 0 gives"), ("1/(x - 1)", (0, 2), "")],
+    [
+        ("zeta(x) - 1/(x - 1)", (1, 2), "x = 1 gives NaN"),
+        ("1/log(x)", (0, 0.5), "subnormal"),
+        ("1/(x - 1)", (0, 2), ""),
+    ],
 )
 def test_a_nan_that_may_hide_a_limit_is_remarked_on(function, domain, said):
     remarks = cut(function, *domain)[1].remarks

@@ -53,7 +53,7 @@ def test_a_plain_graph_that_can_do_without_a_logarithm_has_none():
 
 def test_cells_overlap_by_at_least_the_assumed_error_of_the_logarithm():
     locator = Locator((Ramp(1e-30, 1e30, 0, 3, clipped=True, logarithmic=True),), 415, shift=207.5)
-    earliest, starts, latest = first_floats(locator, 1e-30, 1e30, FORMATS["float32"])[:, 1:].astype(float, 8e-7)
+    earliest, starts, latest = first_floats(locator, 1e-30, 1e30, FORMATS["float32"], 8e-7)[:, 1:].astype(float)
     steps = (np.arange(1, 415) - 207.5) / 3
     assert np.allclose(np.log(starts), steps, rtol=0, atol=2e-7)
     assert (np.log(earliest) < steps - 8e-7 * np.abs(steps)).all()

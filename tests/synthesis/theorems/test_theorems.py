@@ -11,7 +11,7 @@ from onnx import numpy_helper
 
 import qnetc
 from qnetc.artifact.record import require_record
-from qnetc.backends.machines import GraphCosts
+from qnetc.backends.machines import machine_for
 from qnetc.core.check import Graph, regions
 from qnetc.errors import InputError, UnmetError
 from qnetc.readers import read_spec
@@ -193,11 +193,13 @@ def test_a_fit_does_not_depend_on_the_number_of_threads():
     spec = WAVE | {"tolerance": 0.03, "method": "rbf"}
     script = (
         "from qnetc.synthesis.choice import *; from qnetc.readers import read_spec;"
-        "from qnetc.core.targets import Target; from qnetc.backends.machines import GraphCosts;"
-        f"print(next(candidates(Target(read_spec({spec})), 'rbf', GraphCosts())).network.nodes)"
+        "from qnetc.targets import Target; from qnetc.backends.machines import machine_for;"
+        f"print(next(candidates(Target(read_spec({spec})), 'rbf', machine_for('fast'))).network.nodes)"
     )
     alone = subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
-    assert alone.decode().strip() == str(next(candidates(Target(read_spec(spec)), "rbf", GraphCosts())).network.nodes)
+    assert alone.decode().strip() == str(
+        next(candidates(Target(read_spec(spec)), "rbf", machine_for("fast"))).network.nodes
+    )
 
 
 @pytest.mark.parametrize("lowering", ["fast", "layers"])
