@@ -72,7 +72,7 @@ def _wide(target: Target, machine: Machine) -> Iterator[Cells]:
     if not machine.has("Log") or target.is_radial or target.spec.outside == "extrapolate":
         return
     aim, tiny = target.allowance, target.format.tiny
-    negligible = 0.9 * aim.absolute * (aim.absolute < 64 * tiny)
+    negligible = 0.9 * min(aim.absolute, 2 * tiny) * (aim.absolute < 64 * tiny)
     aim = replace(aim, absolute=tiny) if aim.absolute < 64 * tiny else aim  # the rest is left for flushing
     allowances = [aim] * len(target.spec.outputs)
     # Under a cap, the plan with the fewest cells often misses the tolerance, and its repairs add cells. The fastest

@@ -31,7 +31,7 @@ def cut(function, low="-inf", high="inf"):
         ("log1p(x)", (), {-1: -INF, -1 - 2**-23: NAN, INF: INF, 3e38: None}),
         ("log(x)", (0, 5), {0: -INF, 1e-40: NAN, 2**-126: None, 5: None, 5.000001: NAN, INF: NAN}),
         ("log(x)", (), {0: -INF, -1e-45: NAN, -INF: NAN}),
-        ("(x - 1)*zeta(x)", (1, 2), {1: None}),
+        ("(x - 1)*zeta(x)", (1, 2), {1: 1}),
         ("sqrt(x)", (), {0: 0, -1e-45: NAN, 1e-40: NAN}),
         ("x/(1 + x)", (), {-1: NAN, -INF: 1, INF: 1}),
         ("1/x^2", (), {0: INF, 1e-40: INF, -1e-20: INF, 1e-19: None}),

@@ -1,1 +1,1 @@
-"""The function of one argument that a `solve` or an `integral` node stands for. `definition_contract.py` says what each gives."""
+"""Enclosures of `solve` and `integrate` in one quantity. `definition_contract.py` says what is asked of them."""
