@@ -8,7 +8,7 @@ GROUPS = [
         (" or (domain.high < least.high).any()", ""),
         ("coefficients, distances, breaks", "coefficients, 0 * distances, breaks"),
     ]),
-    ("artifact/report.py", STORED, [('"measured" if spec.kind == "callable" else "proved"', '"proved"')]),
+    ("targets/target.py", STORED, [('"measured" if self.guesses else "proved"', '"proved"')]),
 ]
 # fmt: on
 UNKILLABLE = []

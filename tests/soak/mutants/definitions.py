@@ -26,7 +26,7 @@ GROUPS = [
     ]),
     (f"{FOLDER}/isolation.py", f"{TESTS} refusal", [
         ("len(sure) == 1 and not doubtful", "len(sure) >= 1"),
-        ("if not abs(after - before) < abs(beyond - after):", "if False:"),
+        ("if not abs(after - before) < abs(beyond - after).min(abs(before - behind)):", "if False:"),
         ("isinstance(value, LeadingTerm) and _is_continuous(orders, moving)", "isinstance(value, LeadingTerm)"),
     ]),
 ]

@@ -13,9 +13,9 @@ GROUPS = [
         ("first < 0 and last < 0", "last < 0"),
     ]),
     ("core/formula/series.py", VALUES, [("int(n) - below", "int(n)")]),
+    ("core/formula/plain_intervals.py", SIGNS, [("args[0][0].floor())[0]", "args[0][1].floor())[0]")]),
     ("core/formula/leading_order.py", SIGNS, [
-        ("exact_ends(low.floor())[0]", "exact_ends(high.floor())[0]"),
-        ("may_tie and self.expansion.is_zero_at_anchor(argument - number(most.fmpq()))", "may_tie"),
+        ("may_vanish and self.expansion.is_zero_at_anchor(argument)", "may_vanish"),
     ]),
     ("core/check/comparisons.py", f"{COMPARISONS} wrong_way or touches", [
         ("(Op.LESS, (x, y)): 0, (Op.LESS, (y, x)): 1", "(Op.LESS, (x, y)): 1, (Op.LESS, (y, x)): 0"),

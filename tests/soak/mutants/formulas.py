@@ -5,20 +5,22 @@ TABLE = "core/formula/test_functions"
 
 # fmt: off
 GROUPS = [
-    ("core/formula/leading_order.py", f"{POINTS} takes_its_limit", [
-        ("needs_limit and self._limit_of_branch(node, condition) or value", "value"),
-        ("key=lambda side: not side[0]", "key=lambda side: 0"),
-        ('"<=": (True, True, False)', '"<=": (True, False, False)'),
+    ("core/formula/bounds.py", f"{POINTS} takes_its_limit", [
+        ("if node.op is MathOp.IF and (holds :=", "if False and (holds :="),
+        ("beside([condition], self._x, own).truths[condition].decided is not holds", "0"),
     ]),
+    ("core/formula/ties.py", f"{POINTS} takes_its_limit", [("(True, True, False)", "(True, False, False)")]),
     ("core/formula/leading_order.py", f"{POINTS} pass_over", [
         (' or self.width.is_zero()\n\n    def _source', '\n\n    def _source'),
         ("self._pole(node, argument, low == 0) or ", ""),
         ('Fault("doubtful", node) if self.clip == "never" else None', "None"),
     ]),
     ("core/formula/derivative.py", f"{POINTS} same_side", [
-        ('between_ties(Expr("<", args))', 'Expr("<", args)'),
-        ('between_ties(Expr("<", (args[0] - args[1],)))', 'Expr("<", (args[0] - args[1],))'),
-        ("between_ties(args[0]) if index", "args[0] if index"),
+        ("opened_at_ties(slope, lambda node: index in node.variables)", "slope"),
+    ]),
+    ("core/formula/existence.py", f"{POINTS} same_side", [
+        ("moves(node) and node.op in TIES", "moves(node) and node.op in TIES - {MathOp.LESS}"),
+        ("moves(node) and node.op in TIES", "moves(node) and node.op in TIES - {MathOp.AT_MOST}"),
     ]),
     ("core/formula/existence.py", f"{POINTS} stretch and diff", [
         ("below[0] | {node.args[1]}", "below[0]"),
@@ -30,7 +32,7 @@ GROUPS = [
         ("(name, order, str(argument))", "(order, str(argument))"),
         ("(name, order, str(argument))", "(name, order)"),
     ]),
-    ("core/targets/univariate/jumps.py", f"{POINTS} no_value", [
+    ("core/targets/univariate/assembly.py", f"{POINTS} no_value", [
         ("a[1] < b[0] or b[1] < a[0]", "a[1] < b[0]"),
         ("a[1] < b[0] or b[1] < a[0]", "b[1] < a[0]"),
     ]),

@@ -11,11 +11,11 @@ GROUPS = [
         ("else -new[node.args[0]]", "else new[node.args[0]]"),
     ]),
     ("core/formula/shortening.py", f"{SECTIONS} blur", [("[:degree], last]", "[:degree], arb(0)]")]),
-    ("core/targets/univariate/sections.py", f"{SECTIONS} two_cells_meet", [
-        ("left.is_break |= None not", "_ = None not"),
+    ("core/targets/univariate/assembly.py", f"{SECTIONS} two_cells_meet", [
+        ("found.add(right.low)", "pass"),
     ]),
     ("core/formula/long_formulas.py", f"{LONG} long_piecewise", [
-        ('branches.append((Expr("and", (so_far, condition)), value))', "branches.append((condition, value))"),
+        ('branches.append((Expr(MathOp.AND, (so_far, condition)), value))', "branches.append((condition, value))"),
     ]),
     ("core/program/specialised.py", f"{LONG} differs", [
         ("(table.dtype, table.tobytes()) for k", "table.dtype for k"),

@@ -113,8 +113,8 @@ GROUPS = [
         ("return sharing is Sharing.ALWAYS", "return True"),
     ]),
     ("core/program/operators.py", f"{TABLE} shared or overflow", [
-        ("Sharing.NEVER, Overflow.POSSIBLE, Algebra.PRODUCT", "Sharing.ALWAYS, Overflow.POSSIBLE, Algebra.PRODUCT"),
-        ("Sharing.NEVER, Overflow.POSSIBLE, Algebra.SUM", "Sharing.ALWAYS, Overflow.POSSIBLE, Algebra.SUM"),
+        ("Sharing.NEVER, Overflow.POSSIBLE, Meaning.PRODUCT", "Sharing.ALWAYS, Overflow.POSSIBLE, Meaning.PRODUCT"),
+        ("Sharing.NEVER, Overflow.POSSIBLE, Meaning.SUM", "Sharing.ALWAYS, Overflow.POSSIBLE, Meaning.SUM"),
         ('"com.microsoft.QuickGelu": SPECIAL}, {(R, R): "@sigmoid({0})"},\n        Exactness.ASSUMED, Sharing.NEVER, '
          "Overflow.POSSIBLE",
          '"com.microsoft.QuickGelu": SPECIAL}, {(R, R): "@sigmoid({0})"},\n        Exactness.ASSUMED, Sharing.NEVER, '

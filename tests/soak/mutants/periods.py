@@ -14,7 +14,7 @@ GROUPS = [
     ("core/targets/residues.py", f"{REDUCTION} computed_residue or truncation", [
         ("error += rounding", "pass"),
         ("error += unit * most_k * abs(part)", "pass"),
-        ("Residue(spread, error + most_k * (abs(rest) + period.doubt),", "Residue(spread, error,"),
+        ("Range(spread, error + most_k * (abs(rest) + period.doubt),", "Range(spread, error,"),
         ("low * self.scale + self.shift < blur or ", ""),
         ("lag + size * slip", "lag"),
         ("lag = max(", "lag = min("),

@@ -9,8 +9,8 @@ TABLES = "core/targets/test_interpolants"
 
 # fmt: off
 GROUPS = [
-    ("core/targets/univariate/subdivision.py", f"{ENCLOSURES} sheds", [("lost + dropped", "lost")]),
-    ("core/targets/univariate/taylor_cells.py", f"{ENCLOSURES} root_ends", [
+    ("core/targets/univariate/cells.py", f"{ENCLOSURES} sheds", [("sum(map(abs, terms[n:]), lost)", "lost")]),
+    ("core/targets/univariate/cells.py", f"{ENCLOSURES} root_ends", [
         ("abs(local.ball[n]) * expansion.offset.abs_upper() ** n", "arb(0)"),
     ]),
     ("core/numerics/formats.py", ARITHMETIC, [
@@ -60,8 +60,8 @@ GROUPS = [
         ("np.maximum(high - middle, middle - low) * UP", "np.maximum(high - middle, middle - low) / 2"),
     ]),
     ("core/targets/atlas.py", f"{ENCLOSURES} own_rounding or kinks", [
-        ("self.format.work_eps * summed(terms, self.terms)", "0 * terms"),
-        ("(self.remainder + self.format", "(self.format"),
+        ("taylor.shift_rounding(self.coefficients, self.format.work_eps)", "0"),
+        ("(self.remainder + taylor", "(taylor"),
         ("(boxes.high[k] > axis.ends[cell])", "False"),
     ]),
     ("core/targets/envelope.py", f"{ENCLOSURES} envelopes or slopes", [
@@ -115,8 +115,10 @@ GROUPS = [
         ("first * (1 - Fraction(self._relative))", "first"),
         ("straddles[0] | self._overflows", "self._overflows"),
     ]),
-    ("core/targets/kinds/radial.py", f"{DOMAINS} between_two_floats", [("low**2, high**2", "high**2, high**2")]),
-    ("core/targets/superposition/enclosures.py", f"{DOMAINS} not_shown", [("atlas(*proved, continued=False)", "pass")]),
+    ("core/targets/kinds/radial.py", f"{DOMAINS} between_two_floats", [("rational(low**2)", "rational(high**2)")]),
+    ("core/targets/superposition/enclosures.py", f"{DOMAINS} not_shown", [
+        ("if not self._is_defined(stage, span, rational(low), rational(high)):", "if False:"),
+    ]),
     ("core/targets/rounded_radial.py", f"{ENCLOSURES} rounded_radial", [
         ("return dimension * format.unit /", "return (dimension - 1) * format.unit /"),
         ("4 * dimension * format.tiny", "format.tiny / 2"),
@@ -144,18 +146,18 @@ GROUPS = [
         ("self.side if value.shift % 2 else 1", "1"),
         ("self._tied = self.offset.is_zero()", "pass"),
         ("arb_series([self.offset, 1], prec=self.terms)", "arb_series([0, 1], prec=self.terms)"),
-        ("holds if strict or holds == holds_at_zero else None", "holds"),
+        ("touching=not (is_strict or self.punctured)", "touching=False"),
     ]),
     ("core/formula/leading_order.py", LIMITS, [
         ("(ZERO, edge.upper()) if excess > 0", "(ZERO, edge.upper() / 2) if excess > 0"),
         ("(edge.lower(), INF)", "(edge.lower(), edge.upper())"),
-        ("first.interval if node.data % 2 else magnitudes(*first.interval)", "first.interval"),
-        ("(max(a[0], b[0]), max(a[1], b[1]))", "(max(a[0], b[0]), min(a[1], b[1]))"),
-        ("max(high for _, high in defined)", "min(high for _, high in defined)"),
-        ("min(low for low, _ in defined)", "max(low for low, _ in defined)"),
+        ("raised(args[0].interval, node.data)", "tuple(end**node.data for end in args[0].interval)"),
+        ("join(*defined)", "(join(*defined)[0], min(high for _, high in defined))"),
+        ("join(*defined)", "(max(low for low, _ in defined), join(*defined)[1])"),
         ("low.union(high).union(ZERO)", "ZERO"),
         ("arb(-1 / _LOG_ORDER)", "arb(-1)"),
     ]),
+    ("core/formula/plain_intervals.py", LIMITS, [("max(args[0][1], args[1][1])", "min(args[0][1], args[1][1])")]),
     ("core/numerics/intervals.py", "core/numerics/test_intervals", [
         ("max(high, negated(low))", "abs(high)"),
         ("max(ZERO, low, negated(high))", "min(abs(low), abs(high))"),

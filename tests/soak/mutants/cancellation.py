@@ -10,12 +10,14 @@ GROUPS = [
         ("~_may_be_cut(inner, body, at)", ":0"),
     ]),
     ("core/targets/coupled/evaluation.py", "core/targets/test_coupled_edges no_value", [
-        ("ex.OPEN, low <= high", "ex.OPEN, np.True_"),
-        ("is_defined | fails", "np.True_"),
+        ("undefined=~(low <= high)", "undefined=np.False_"),
+    ]),
+    ("core/formula/ties.py", "core/targets/test_coupled_edges no_value", [
+        ("for truth in truths), lacks)", "for truth in truths), False)"),
     ]),
     ("core/formula/exact_series.py", f"{LIMITS} closely or faint", [
         ("power >= found.start and not point.is_zero(found.terms[power - found.start])", "False"),
-        ("self.number(fmpq(1, k))", "self.number(1)"),
+        ("self._point.rational(fmpq(1, k))", "self._one"),
         ("-value.start - zeros", "-value.start"),
     ]),
     ("core/formula/functions/at_zero.py", f"{LIMITS} start or closely", [

@@ -20,14 +20,14 @@ GROUPS = [
         ("len(numbers) < len(entries)", "False"),
         ("if op is Op.MUL else rounded", "if op is Op.DIV else rounded"),
         (" and not args[1].low <= 0 <= args[1].high", " and 0 not in args[1][:2]"),
-        ("ONLY_NAN if math.isnan(total) else Span(total, total)", "Span(total, total)"),
+        ("ONLY_NAN if math.isnan(total) else FloatSpan(total, total)", "FloatSpan(total, total)"),
         ("first - error.absolute - error.relative * abs(first)", "first"),
         ("last + error.absolute + error.relative * abs(last)", "last"),
         ("accuracy.low <= args[0].low and", "0 < args[0].low and"),
         ("span = _any_of(instruction.dtype)", "pass"),
         ("for n in program.matrix_operands", "for n in ()"),
         ("for n in program.open_clips", "for n in ()"),
-        ("self._flushed(Span(low, high))", "Span(low, high)"),
+        ("self._flushed(FloatSpan(low, high))", "FloatSpan(low, high)"),
     ]),
     ("core/targets/special.py", CUT, [
         ("float(allowance.at(below)) * 0.999", "float(allowance.at(below)) * 3"),
@@ -37,9 +37,9 @@ GROUPS = [
         ("if x == 0 and not all(", "if not all("),
         ("(*runs, NAN_INPUT)", "(*runs,)"),
     ]),
-    ("core/targets/limits.py", CUT, [
-        ("    if grows or min(", "    if True or min("),
-        ("with precision(_MOST_BITS):", "with precision(_FEW_BITS):"),
+    ("core/formula/trends.py", CUT, [("if grows and self.sign else None", "if self.sign else None")]),
+    ("core/formula/leading_order.py", CUT, [
+        ("is_near and self.expansion.is_zero_at_anchor(node.args[0] - number(edge.fmpq()))", "is_near"),
     ]),
     ("core/check/prove.py", f"{WHOLE} proved or bound", [
         ("for stretch in target.stretches:", "for stretch in target.stretches[:1]:"),
