@@ -51,3 +51,10 @@ def test_the_constants_are_read_in_order_and_with_their_signs():
 )
 def test_anything_else_is_no_residue(residue):
     assert found(residue) is None
+
+
+@pytest.mark.parametrize("offset", [0.5, 3.0])
+def test_turns_that_are_subtracted_keep_their_sign(offset):
+    """x - 8·(c - n) is x + 8·(n - c), and no other reading is right."""
+    read = found(lambda g: less(g, "x", g.Sub([offset], turns(g)), 8.0))
+    assert read in (None, Reduction(Fraction(1, 8), Fraction(1, 2), Fraction(offset), (Fraction(-8),)))

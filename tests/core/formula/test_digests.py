@@ -2,7 +2,6 @@
 
 from qnetc.core.formula.decomposition import decompose
 from qnetc.core.formula.digests import digests_of
-from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.resolve import Scope
 from qnetc.readers import read_spec
 
@@ -22,9 +21,8 @@ def test_formulas_that_differ_have_other_digests():
 
 
 def test_the_order_of_terms_and_factors_does_not_count():
-    for node in map(normal_form, ["sin(x) + cos(y)", "sin(x)*cos(y)"]):
-        first, second = digests_of([node, Expr(node.op, node.args[::-1])])
-        assert first == second
+    x, y, *both = map(normal_form, ["x", "y", "x + y", "x*y"])
+    assert digests_of(both, {x: "a", y: "b"}) == digests_of(both, {x: "b", y: "a"})
 
 
 def test_a_stage_is_named_by_what_it_computes_of_the_inputs():

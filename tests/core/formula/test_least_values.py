@@ -1,5 +1,7 @@
 """Each step of the proof that a polynomial is not negative, on one that is negative at a point given here."""
 
+import math
+
 import pytest
 from flint import fmpq
 
@@ -24,6 +26,9 @@ def is_shown(formula):
         ("(x^2 - y - 1)*(y^2 + x^2 - x*y)", 0, 1),
         ("-(x^3 - y/9)*(y^2 + x^2)", 1, 1),
         ("(x^3 - y/9)*(y^2 + x^2)", -1, 1),
+        ("(x^2 - y/4)^3", 0, 1),
+        ("1/2 + x^2*sin(9*y)", 1, 1.2),
+        ("3/2 + y*sin(9*x)", -0.2, 2),
         ("x^4 + x^2 - y/100", 0, 1),
         ("1 - x^2 + x/2", -1, 1),
         ("1 - x^2 - x/2", 1, 1),
@@ -36,7 +41,7 @@ def is_shown(formula):
     ],
 )
 def test_a_polynomial_that_is_negative_at_one_point_is_not_shown(formula, x, y):
-    assert eval(formula.replace("^", "**"), {"x": x, "y": y}) < 0
+    assert eval(formula.replace("^", "**"), {"sin": math.sin, "x": x, "y": y}) < 0
     assert not is_shown(formula)
 
 

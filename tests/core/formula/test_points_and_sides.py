@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from flint import arb, fmpq
 
-from qnetc.core.formula.bounds import bound, value_at
+from qnetc.core.formula.bounds import Limits, bound, value_at
 from qnetc.core.formula.derivative import differentiate
 from qnetc.core.formula.evaluation import evaluate
 from qnetc.core.formula.existence import opened_at_ties
@@ -107,13 +107,29 @@ def test_bounds_up_to_a_tie_hold_the_value_at_it():
     assert low <= 1 and high >= 2
 
 
-@pytest.mark.parametrize("formula", ["where(x > 0, 1, sqrt(-1 - x))", "Piecewise((1, x > 0))"])
+@pytest.mark.parametrize(
+    "formula", ["where(x > 0, 1, sqrt(-1 - x))", "Piecewise((1, x > 0))", "sqrt(where(x > 0, 1, -1))"]
+)
 def test_a_branch_with_no_value_at_the_tie_borrows_none_from_beside_it(formula):
     for node in (normal_form(formula), normal_form(f"sin(x)/x + {formula}")):
         assert isinstance(bound([node], ZERO, fmpq(1, 2), ZERO, "never"), Fault)
         assert isinstance(at_zero(node), Fault)
+        assert isinstance(bound(Limits(ZERO, "never").filled([node], 1), ZERO, ZERO, ZERO, "never"), Fault)
 
 
 def test_a_derivative_does_not_enter_an_integral_whose_jump_moves():
     with pytest.raises(InputError, match="branches move"):
         differentiate(normal_form("integrate(where(t^3 + t < x, 1, 0), (t, 0, 1))"), 0)
+
+
+def test_a_derivative_opens_a_tie_inside_a_definition():
+    """At 0 the integral is 1/4, which is neither its limit from the left nor that from the right."""
+    node = normal_form("integrate(exp(x*t^2)*where(x == 0, t^3, t), (t, 0, 1))")
+    least, most = by_series(opened_at_ties(node), 0, 0)
+    assert at_zero(node) == pytest.approx([1 / 4] * 2) and least <= 1 / 2 <= most
+
+
+@pytest.mark.parametrize(("formula", "right"), [("lambertw(x - exp(-1))", -1), ("acos(log2(2 + x))", 0)])
+def test_an_argument_counts_as_at_the_end_of_a_domain_only_if_it_is(formula, right):
+    assert at_zero(normal_form(formula)) == pytest.approx([right] * 2)
+    assert isinstance(at_zero(normal_form(formula.replace("x", f"(x {'-' if right else '+'} 1e-60)", 1))), Fault)

@@ -6,15 +6,19 @@ import pytest
 from flint import arb, fmpq
 
 from qnetc.core.formula.resolve import Scope
-from qnetc.core.formula.trends import limit_of
+from qnetc.core.formula.trends import Trend, is_undefined_beside, limit_of
 from qnetc.core.numerics.precision import precision
 from qnetc.readers import read_spec
 
 
-def limit(formula):
+def normal_form(formula):
     spec = read_spec({"function": formula.replace("X", "(1/x)"), "domain": {"x": [2, 3]}})
+    return Scope.of(spec.inputs, spec.let, spec.formulas).value(spec.formulas[0])
+
+
+def limit(formula):
     with precision(160):
-        return limit_of(Scope.of(spec.inputs, spec.let, spec.formulas).value(spec.formulas[0]), fmpq(0), 1)
+        return limit_of(normal_form(formula), fmpq(0), 1)
 
 
 @pytest.mark.parametrize(
@@ -70,6 +74,10 @@ def test_a_limit(formula, right):
         ("log(exp(X*(3 + sin(X))) + exp(X*(2 + sin(X))))/X", [2, 4]),
         ("exp(exp(X))*exp(-X^2)", [inf]),
         ("exp(-exp(X))*exp(X^2)", [0]),
+        ("Max(log(X), 3*log(X)*sin(X))/log(X)", [1, 3]),
+        ("Max(3*log(X)*sin(X), log(X))/log(X)", [1, 3]),
+        ("where(sin(X) > 0, log(X), 2*log(X))/log(X)", [1, 2]),
+        ("sin(1 + 1/log(X))", [0.8414709848078965]),
         ("sinh(log(X))/X", [0.5]),
         ("log(X)*sin(1 + 1/log(X))", [inf]),
         ("log(X)*acos(1/log(X))/log(X)", [1.5707963267948966]),
@@ -95,9 +103,33 @@ def test_whatever_is_found_holds_every_limit_point(formula, points):
         "atanh(1 + 1/log(X))",
         "log1p(-1 - 1/log(X))",
         "ndtri(-1/log(X))",
+        "zeta(1 - x, 2)",
         "log1p(-log(X)/1e9)",
         "gammainc(2, -1/log(X))",
     ],
 )
 def test_a_formula_that_is_undefined_far_out_has_no_limit(formula):
     assert limit(formula) is None
+
+
+@pytest.mark.parametrize(
+    ("formula", "is_undefined"),
+    [
+        ("sqrt(1e9 - log(X))", True),
+        ("acos(log(X)/1e9)", True),
+        ("sqrt(log(X) - 1e9)", False),
+        ("acos(1 - 1/log(X))", False),
+        ("where(log(X) < 1e9, sqrt(1e9 - log(X)), 0)", False),
+    ],
+)
+def test_a_side_is_undefined_only_where_a_call_that_counts_is(formula, is_undefined):
+    with precision(160):
+        assert is_undefined_beside(normal_form(formula), fmpq(0), 1) == is_undefined
+
+
+def test_a_factor_that_may_vanish_or_a_sign_that_may_change_gives_no_infinity():
+    """As for X·(sin²X + 1/X²), whose logarithm comes down to -log X, and for exp(X)·sign(sin X)."""
+    linear = tuple(map(fmpq, (1, 0, 0, 0)))
+    dipping = Trend((arb(0), arb(1)), linear, sign=1)
+    assert dipping.limit() is None and dipping.exponential().factor[0] <= -1
+    assert Trend((arb(1), arb(1)), linear, sign=0, is_exponential=True).limit() is None

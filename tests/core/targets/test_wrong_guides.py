@@ -7,6 +7,7 @@ import pytest
 from flint import fmpq
 
 from qnetc.core.formula.resolve import Scope
+from qnetc.core.numerics import taylor_models as tm
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.taylor import Boxes
@@ -52,6 +53,11 @@ def test_a_cell_must_stay_in_its_section(ends):
     assert cell
     with pytest.raises(BadProposalError):
         assembled(whole, *ends, [cell])
+
+
+def test_a_cell_must_be_of_the_same_formulas():
+    with pytest.raises(BadProposalError):
+        assembled(in_one_variable("sin(x)"), 0.0, 1.0, [taylor_cell(in_one_variable("cos(x)"), 0.0, 1.0, 3)])
 
 
 def test_cells_must_not_run_backwards():
@@ -119,6 +125,13 @@ def test_a_poor_start_gives_a_wide_enclosure_of_the_solution_or_none(start):
     assert start != 1.001 or model.error < 0.002
 
 
+def test_a_slope_near_a_poor_start_says_nothing_of_a_solution_far_from_it():
+    """The solution is 1000 + tan(1.5625), which is over 1120."""
+    formula = "solve(y*atan(u - 1000) == x, u, 900, 3000)"
+    (model,) = leaves(formula, (1.5625, 1.5625, 1, 1), root=near(1000))[1].models
+    assert not model.high < 1120
+
+
 @pytest.mark.parametrize("sign", ["", "-"])
 @pytest.mark.parametrize("ends", ["1.001, 4", "-4, 0.999"])
 def test_a_solution_outside_its_ends_is_never_proved_whatever_the_guide_sees(sign, ends):
@@ -138,3 +151,11 @@ def test_an_argument_is_clipped_to_its_domain_only_by_proof_or_as_a_guess(room, 
 
 def test_an_argument_past_the_upper_end_of_its_domain_is_a_guess():
     assert leaves("acos(x + 1e-9) + gammainc(y, 2)", (1 - 2**-22, 1, 1, 1))[1].guesses
+
+
+@pytest.mark.parametrize(("room", "is_proved"), [("x", True), ("3 - x", True), ("x - 1", False), ("2 - x", False)])
+def test_an_argument_must_be_proved_in_every_box(room, is_proved):
+    formulas, _ = leaves("x*y", (0, 3, 1, 1))
+    evaluator = replace(formulas.evaluator, guesses=set())
+    x = tm.sweeping(np.float32([0, 1, 2]), np.float32([1, 2, 3]), 0, SINGLE)
+    assert evaluator.require_nonnegative(normal_form(room), [x], "a guess") == is_proved == (not evaluator.guesses)

@@ -9,9 +9,9 @@ GROUPS = [
         ("if [low, *(cell.high for", "if [cells[0].low, *(cell.high for"),
         ("for cell in cells), high]", "for cell in cells), cells[-1].high]"),
         ("[low, *(cell.high for cell in cells)]", "[low, *(cell.low for cell in cells[1:]), cells[-1].high]"),
-        ("cell.source.whole is not formulas or ", ""),
     ]),
     ("core/targets/univariate/assembly.py", f"{GUIDES} cell or gap", [
+        ("cell.source.whole is not formulas or ", ""),
         (" or cells[-1].is_gap", ""),
         ("cell.low <= cell.high and ", ""),
         (" and cell.source.covers(rational(cell.low), rational(cell.high))", ""),

@@ -37,7 +37,6 @@ GROUPS = [
         ("if x == 0 and not all(", "if not all("),
         ("(*runs, NAN_INPUT)", "(*runs,)"),
     ]),
-    ("core/formula/trends.py", CUT, [("if grows and self.sign else None", "if self.sign else None")]),
     ("core/formula/leading_order.py", CUT, [
         ("is_near and self.expansion.is_zero_at_anchor(node.args[0] - number(edge.fmpq()))", "is_near"),
     ]),

@@ -23,8 +23,8 @@ GROUPS = [
         ("    if not comparison.is_open:", "    if True:"),
         ("negative=rises == is_upper_end, positive=rises != is_upper_end", "negative=not rises, positive=rises"),
     ]),
-    ("core/formula/existence.py", SIDES, [("moves(node) and node.op in DEFINED", "False")]),
     ("core/formula/existence.py", POINTS, [
+        ("moves(node) and node.op in DEFINED", "False"),
         ("moves(node) and node.op in TIES", "node.op in TIES"),
         ("moves(node) and node.op in TIES", "moves(node) and node.op in TIES - {MathOp.FLOOR}"),
     ]),
@@ -48,6 +48,7 @@ GROUPS = [
         ("touching=may_vanish and not self.expansion.punctured", "touching=False"),
         ("if self.width.is_zero() and may_vanish and comparison.is_open:", "if False:"),
         ("bool(high > 0), may_vanish)", "bool(high > 0))"),
+        ('is_near and self.expansion.is_zero_at_anchor(node.args[0] + call("exp", number(-1)))', "is_near"),
         ("most.fmpq(), node.is_open)", "most.fmpq())"),
     ]),
     ("core/formula/bounds.py", DRAGGED, [
@@ -58,10 +59,11 @@ GROUPS = [
         ("if limit and other and not ball", "if False and not ball"),
         ("            results.append(found)\n        elif", "            pass\n        elif"),
         ('elif clip == "never":', "elif False:"),
-        ('if not isinstance(found, Fault) or found.kind == "undefined":', "if not isinstance(found, Fault):"),
         ('fault.kind in ("undefined", "unsettled")', "False"),
     ]),
     ("core/formula/derivative.py", POINTS, [("if has_moving_jump(body, 0, k):", "if False:")]),
 ]
-UNKILLABLE = []
+UNKILLABLE = [
+    ("core/formula/bounds.py", ' or found.kind == "undefined"', "`Limits` gives an undefined part no limit either"),
+]
 # fmt: on

@@ -10,13 +10,15 @@ GROUPS = [
         ("grows = low > 0 if", "grows = low >= 0 if"),
         ("else _sign_of(self.factor)\n", "else True\n"),
         ("if grows and self.sign else None", "if grows else None"),
+        ("if grows and self.sign else None", "if self.sign else None"),
+        ("gap and gap.sign == way", "gap and gap.sign"),
+        ("lambda node: not is_strict(node)", "lambda node: False"),
         ("low if _sign_of(self.factor) else NEG_INF", "low"),
         ("exact_ends(arb(self.scale[k]))", "exact_ends(arb(1))"),
         ("ZERO if own.factor[0] > NEG_INF else NEG_INF", "ZERO"),
         ("ZERO if own.factor[1] < INF else INF", "ZERO"),
         ("scale, a.sign * b.sign, True)", "scale, a.sign, True)"),
         ("sign = a.sign * (a.sign == b.sign)", "sign = a.sign"),
-        ("max(first[0], second[0]) if sign else NEG_INF", "max(first[0], second[0])"),
         ("max(first[1], second[1])", "min(first[1], second[1])"),
         ("self.times(small, inverse).limit() == (ZERO, ZERO)", "self.times(small, inverse).limit()"),
         ("if not (u.sign > 0 or u.sign and n == -1):", "if not u.sign:"),
@@ -56,5 +58,7 @@ GROUPS = [
         ("(own, (n,), 0) == (name, parameters, p)", "(own, 0) == (name, p)"),
     ]),
 ]
-UNKILLABLE = []
+UNKILLABLE = [
+    ("core/formula/trends.py", " if sign else NEG_INF", "with no sign, a trend is never taken to grow, nor divided by"),
+]
 # fmt: on
