@@ -11,6 +11,7 @@ from flint import arb, fmpq
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.definition_contract import Clip
+from qnetc.core.formula.evaluation import is_strict
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.leading_order import Fault, LeadingOrders, beside, leading_orders
 from qnetc.core.formula.math_ops import CONDITIONS, TIES, MathOp
@@ -96,6 +97,8 @@ class Limits:
             options = [args[1 if holds else 2][own] for own in sides]
             return next((option for option in options if not self._fault(option)), options[0])
         if node.op in CONDITIONS or not (fault := self._fault(new)) or fault.kind in ("undefined", "unsettled"):
+            return new
+        if is_strict(node) and any((own := self._fault(arg)) and own.kind == "undefined" for arg in new.args):
             return new
         return self._without_steps(new, side) or self._limit(new, side) or new
 

@@ -1,7 +1,8 @@
-"""What the core asks of whoever searches on its behalf. No bound rests on the answers.
+"""What the core asks of whoever searches on its behalf.
 
-A guide proposes where cells lie, and the core encloses them and checks that they cover the domain. So a wrong guide
-gives a loose atlas, or an error. It may also refuse a spec, by raising `InputError`.
+A guide chooses where cells lie. It has the core's constructors enclose them, and hands back what those made, unaltered.
+The core then checks that they cover the domain. So a wrong choice gives a loose atlas, or an error. A guide may also
+refuse a spec, by raising `InputError`.
 """
 
 from typing import Protocol

@@ -90,3 +90,8 @@ def test_atan2_keeps_its_value_near_the_origin_of_a_vast_domain_or_is_refused():
     assert value("atan2(y, x)", (1e-20, 1e-20), x=[0, 1e12], y=[0, 1e12]) == math.pi / 4
     with pytest.raises(qnetc.QnetcError, match="too wide a range"):
         value("atan2(y, x)", (1, 1), x=[-1e33, 1e33], y=[-1e33, 1e33])
+
+
+def test_a_limit_beside_it_gives_no_value_to_a_part_that_is_undefined():
+    with pytest.raises(qnetc.QnetcError):
+        value("1/x - cos(x)/x + sqrt(where(x > 0, 1, -1))", 0, x=[0, 1])

@@ -49,6 +49,8 @@ def assembled(formulas: CoupledFormulas, leaves: list[Leaves]) -> Atlas:
     axes, spans = [], []
     for low, high in zip(boxes.low, boxes.high, strict=True):
         starts, ends = np.unique(low), np.unique(high)
+        if len(starts) != len(ends):
+            raise BadProposalError("the boxes do not lie on one grid")
         axes.append(Axis.of(starts, ends, format))
         spans.append(map(slice, np.searchsorted(starts, low), np.searchsorted(ends, high) + 1))
     owners = np.full([len(axis.starts) for axis in axes], len(boxes))
@@ -67,7 +69,8 @@ def assembled(formulas: CoupledFormulas, leaves: list[Leaves]) -> Atlas:
     remainder = (errors + taylor.shift_rounding(coefficients, format.work_eps)) * UP
     moved = coefficients.take(owner, axis=-1)
     for k, (axis, cell) in enumerate(zip(axes, cells, strict=True)):
-        assert ((boxes.low[k, owner] <= axis.starts[cell]) & (axis.ends[cell] <= boxes.high[k, owner])).all()
+        if not ((boxes.low[k, owner] <= axis.starts[cell]) & (axis.ends[cell] <= boxes.high[k, owner])).all():
+            raise BadProposalError("a cell of the grid lies in no one box")
         radius = np.where(boxes.low[k] < boxes.high[k], boxes.radius[k], 1)[owner]
         taylor.shift(moved, k + 1, (axis.centres[cell] - boxes.centre[k, owner]) / radius, axis.radii[cell] / radius)
     breaks = formulas.breaks[0].astype(float) if len(axes) == 1 else np.empty(0)
