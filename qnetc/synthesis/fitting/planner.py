@@ -33,6 +33,7 @@ _MOST_DEGREE_OF_ONE_CELL = 24
 _MORE_DEGREES_UNDER_A_CAP = 2
 _MOST_WASTED_TERMS, _TERMS_A_TRIAL = 200_000, 1000  # about half a second; each trial counts for some terms more
 _FAR_OFF = 6  # an error of this many allowances, which no smaller load would mend
+_FEWEST_FLOATS = 2  # in a cell that a rounded product finds
 _REPAIRS = 2  # of the density of one degree
 
 
@@ -167,11 +168,17 @@ class EvenRuns(Planner):
 
     def _fit(self, plan: Plan) -> tuple[np.ndarray, np.ndarray | None, Cells | None]:
         starts = plan.starts_for(self.fitter)
-        if plan.starts is None and not self.fitter.has_usable_ends(starts):
+        if plan.starts is None and (not self.fitter.has_usable_ends(starts) or self._has_slivers(plan, starts)):
             return starts, None, None
         fit = fit_on(self.fitter, starts, plan.degree, plan.locator, plan.centred)
         is_good = plan.load == SURE or fit.ratios.max() <= 1
         return starts, fit.ratios, stored_cells(self.fitter, starts, fit, plan.locator, 0) if is_good else None
+
+    def _has_slivers(self, plan: Plan, starts: np.ndarray) -> bool:
+        """A fused product may send a float to the next cell. If that has one float, its polynomial is a constant."""
+        if all(math.frexp(ramp.scale)[0] == 0.5 for ramp in plan.locator.ramps):
+            return False
+        return bool((self.fitter.format.count_between(starts[:-1], starts[1:]) < _FEWEST_FLOATS).any())
 
     def _keep(self, wanted: Callable[[Plan], bool]) -> None:
         self.waiting = {plan: cost for plan, cost in self.waiting.items() if wanted(plan)}

@@ -118,3 +118,8 @@ def test_a_table_costs_more_each_time_that_it_outgrows_its_place(name, held):
     sizes = (2, held, held + 1, 1000, 100_000)
     few, full, spilled, near, far = (costs.bank([(Locator((Ramp(0, 1, 0, 1),)), n)], 3, "float32") for n in sizes)
     assert few == full < min(spilled, near) and near < far
+
+
+def test_cells_of_single_floats_are_never_found_by_a_rounded_product(holds):
+    spec = {"function": "log(1 - x)", "domain": {"x": [0.5, 0.9999999]}, "tolerance": 1e-5}
+    holds(qnetc.build(spec), lambda x: np.log1p(-x), 1 - np.geomspace(1.2e-7, 0.5, 2000), absolute=1e-5)
