@@ -9,7 +9,7 @@ import numba
 import numpy as np
 import pytest
 from oracles.machines import standalone
-from oracles.programs import check_random_program
+from oracles.programs import check_branches, check_random_program
 
 import qnetc
 from qnetc.backends.c.instruction_sets import supported
@@ -26,6 +26,8 @@ def test_neon_under_qemu(seed, steps, dtype, tmp_path):
     compiler = ["aarch64-linux-gnu-gcc", "-O2", "-static"]
     runner = partial(standalone, name="neon", folder=tmp_path, compiler=compiler, launcher=["qemu-aarch64"])
     check_random_program(seed, dtype, runner, steps=steps)
+    if not steps:
+        check_branches(dtype, runner)
 
 
 @each_dtype
@@ -35,6 +37,8 @@ def test_avx512_through_simde(seed, steps, dtype, tmp_path):
     compiler = ["cc", "-O1", "-fwrapv", f"-I{Path(__file__).parent / 'emulated'}"]
     runner = partial(standalone, name="avx512", folder=tmp_path, compiler=compiler, flags=[])
     check_random_program(seed, dtype, runner, fuses=False, steps=steps)
+    if not steps:
+        check_branches(dtype, runner)
 
 
 @each_dtype

@@ -107,3 +107,42 @@ def check_random_program(seed, dtype, open_runner, fuses=True, steps=None):
     emulator, machine = Emulator(model), OrderedMachine(dtype, rng, fuse=fuses)
     for row, result in zip(ordinary, many, strict=False):
         assert list(map(exact, result.tolist())) == emulator.run(row, machine), f"seed {seed} at {row}"
+
+
+def branching_program(dtype, outputs=1):
+    """Nested selections between costly sides, which share a value and an index. Each side is also given alone."""
+    g = Sketch(dtype)
+    x = g.Reshape("x", g.ints([-1]))
+    t = g.Clip(g.Mul(x, [0.01]), -1, 1)
+    index = g.Min(g.Abs(g.to_int(x)), g.ints([99]))
+
+    def side(seed, terms):
+        tables = np.random.default_rng(seed).normal(size=(terms, 100))
+        return reduce(lambda y, table: g.Add(g.Mul(y, t), g.GatherElements(table, index)), tables, t)
+
+    def from_(start, above, below):
+        return g.Where(g.GreaterOrEqual(x, [start]), above, below)
+
+    def chosen():
+        shared = side(1, 6)
+        rare = from_(0, side(2, 5), from_(-30, g.Mul(shared, side(3, 7)), from_(-60, shared, side(4, 9))))
+        return from_(20, side(0, 5), from_(-90, rare, [np.nan]))
+
+    def model(results):
+        return g.model(g.Concat(*(g.Reshape(y, g.ints([-1, 1])) for y in results), axis=1))
+
+    if outputs:
+        return model([chosen() for _ in range(outputs)])
+    return model([side(0, 5), side(2, 5), g.Mul(side(1, 6), side(3, 7)), side(1, 6), side(4, 9)])
+
+
+def check_branches(dtype, open_runner, outputs=1):
+    """On runs of one side, on a sprinkling of others, on a full mix, and point by point."""
+    rng = np.random.default_rng(0)
+    mixed = np.append(rng.uniform(-100, 100, 1500), [np.nan, np.inf, -np.inf]).astype(dtype)
+    sprinkled = np.where(rng.random(len(mixed)) < 0.02, mixed, 50)
+    batches = [x[:, None] for x in (np.sort(mixed), sprinkled, mixed, *mixed[-30:, None])]
+    each_side = open_runner(branching_program(dtype, 0))(batches)
+    for x, sides, y in zip(batches, each_side, open_runner(branching_program(dtype, outputs))(batches), strict=True):
+        expected = np.select([x[:, 0] >= start for start in (20, 0, -30, -60, -90)], list(sides.T), np.nan)
+        np.testing.assert_array_equal(y, np.column_stack([expected] * outputs))

@@ -2,18 +2,20 @@
 
 Each instruction becomes its row's text, on the same operands, so every rounding is the graph's own. There are just two
 departures, and the proof allows both: a product is fused into the one sum that reads it, and a DOT has an order.
+A costly side of a selection is marked as a branch, which is run only for points that may take it.
 
 In a statement, `@` stands for the prefix of the primitives, and `$name` for a variable. `COLUMN(x, k)` is the address
 of column k of the points at hand.
 """
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from qnetc.backends.c.branches import Branch, branches_of
 from qnetc.backends.c.instruction_sets import InstructionSet
 from qnetc.backends.c.literals import integer_literal, real_literal
 from qnetc.backends.c.ranges import integer_ranges
@@ -33,24 +35,65 @@ class Line(NamedTuple):
     text: str
     defines: str = ""  # the declaration of a new variable, such as `@real $t4`
     starts_reading: bool = False  # it is the first to read a row at offsets that were just stored
+    opens: bool = (
+        False  # its text is a truth value, and the lines up to the one that `closes` matter only where it holds
+    )
+    closes: bool = False
 
 
 class Statements:
     def __init__(self, program: ScalarProgram, dtype: np.dtype, own: InstructionSet | None) -> None:
         self._program, self._at, self._dtype = program, program.instructions, dtype
-        self._order = list(self._depth_first([*program.outputs, *program.matrix_operands]))
+        roots = [*program.outputs, *program.matrix_operands]
+        self._order = list(self._depth_first(roots))
         if any(kind_of(self._at[n].dtype) is Kind.REAL and self._at[n].dtype != dtype for n in self._order):
             raise OutOfReachError(f"it does not work in {dtype} throughout")
-        self._readers = Counter([*program.outputs, *program.matrix_operands])
+        self._readers = Counter(roots)
         self._readers.update(a for n in self._order for a in self._operands(n))
         self._fused = {a for n in self._order for a in self._fused_into(n)}
-        self.tables = Tables(program, (n for n in self._order if self._at[n].op is Op.LOOKUP), dtype, own)
+        homes = branches_of(self._at, self._order, roots, self._operands)
+        self._members: dict[Branch | None, list[int]] = defaultdict(list)
+        for n in self._order:
+            self._members[homes.get(n)].append(n)
+        lookups = {n: homes.get(n) for n in self._order if self._at[n].op is Op.LOOKUP}
+        self.tables = Tables(program, lookups, dtype, own)
         self._ranges = integer_ranges(program, self._order)
         self.lines: list[Line] = []
-        for n in self._order:
-            if n not in self._fused and self._at[n].op not in (Op.CONSTANT, Op.INPUT):
-                self._define(_TYPES[kind_of(self._at[n].dtype)], f"$t{n}", self._expression(n))
-        self._outputs()
+        # A lone output is stored at once, and amended by its branches. It may overwrite the inputs, so those are kept.
+        self._amended = roots[0] if len(roots) == 1 and self._branches(roots[0]) else None
+        self._write(None, "")
+        if self._amended is None:
+            self._outputs()
+
+    def _branches(self, n: int) -> list[Branch]:
+        return [branch for branch in (Branch(n, 1), Branch(n, 2)) if branch in self._members]
+
+    def _write(self, branch: Branch | None, wanted: str) -> None:
+        """The instructions of a branch, whose results matter where `wanted` holds; with no branch, everywhere."""
+        for n in self._members[branch]:
+            own = self._at[n]
+            if self._branches(n):
+                self._choose(n, wanted)
+            elif own.op is Op.INPUT and self._amended is not None:
+                self._define("@real", f"$t{n}", f"@load(COLUMN(x, {own.data}))")
+            elif n not in self._fused and own.op not in (Op.CONSTANT, Op.INPUT):
+                self._define(_TYPES[kind_of(own.dtype)], f"$t{n}", self._expression(n))
+
+    def _choose(self, n: int, wanted: str) -> None:
+        """The result starts as the side that is no branch, if there is one. Each branch then puts in its own lanes."""
+        branches, (condition, *sides) = self._branches(n), map(self._name, self._at[n].args)
+        first = sides[branches[0].other.operand - 1] if len(branches) == 1 else self._real(0.0)
+        result, assignment = f"$t{n}", f"$t{n} = {{}};"
+        if n == self._amended:
+            result, assignment = "@load(COLUMN(y, 0))", "@store(COLUMN(y, 0), {});"
+        self.lines.append(Line(assignment.format(first), f"@real {result}" * (n != self._amended)))
+        for branch in branches:
+            taken = condition if branch.operand == 1 else f"@not({condition})"
+            taken = f"@and({wanted}, {taken})" if wanted else taken
+            self.lines.append(Line(taken, opens=True))
+            self._write(branch, taken)
+            a, b = (sides[0], result) if branch.operand == 1 else (result, sides[1])
+            self.lines += [Line(assignment.format(f"@select({condition}, {a}, {b})")), Line("", closes=True)]
 
     def _depth_first(self, roots: list[int]) -> Iterator[int]:
         """Each value comes just before its first use, which keeps few alive."""
@@ -86,7 +129,7 @@ class Statements:
 
     def _name(self, n: int) -> str:
         own = self._at[n]
-        if own.op is Op.INPUT:
+        if own.op is Op.INPUT and self._amended is None:
             return f"@load(COLUMN(x, {own.data}))"
         if own.op is not Op.CONSTANT:
             return f"$t{n}"
@@ -156,8 +199,7 @@ class Statements:
 
     def _clamped(self, index: int, count: int) -> str:
         (low, high), row = self._ranges[index], self._name(index)
-        row = row if low >= 0 else f"@int_max({row}, @int_splat(0))"
-        return row if high < count else f"@int_min({row}, @int_splat({count - 1}))"
+        return row if low >= 0 and high < count else f"@int_within({row}, @int_splat({count - 1}))"
 
     def _outputs(self) -> None:
         """A DOT leaves out its zero weights, which would turn an operand that is not finite into NaN."""

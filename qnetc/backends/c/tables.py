@@ -1,7 +1,7 @@
 """Where a kernel keeps its tables: a small one in registers, and large ones of one index side by side, in rows."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.scalar import ScalarProgram
 
 _LINE_BYTES, _COLUMNS_BYTES = 64, 16
+_Together = dict[tuple[Hashable, int], list[int]]  # the lookups of one index, and of tables with that many entries
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,11 @@ class Tables:
     """Integers and truth values are stored as the reals that equal them.
 
     With no instruction set, the tables suit every one: they are compact, and each has its own entry in `arrays`.
+    `lookups` says where each is computed, since only those in one place can share the read of a row.
     """
 
     def __init__(
-        self, program: ScalarProgram, lookups: Iterable[int], dtype: np.dtype, own: InstructionSet | None
+        self, program: ScalarProgram, lookups: Mapping[int, Hashable], dtype: np.dtype, own: InstructionSet | None
     ) -> None:
         self._program, self._dtype, self.is_compact = program, dtype, own is None
         self.arrays: dict[str, np.ndarray] = {}
@@ -40,12 +42,12 @@ class Tables:
         self.small: dict[int, np.ndarray] = {}  # by table number, padded to a power of two unless compact
         self.large: dict[int, tuple[Rows, int]] = {}  # by instruction: its rows, and its column in them
         self.columns_at_once = _COLUMNS_BYTES // dtype.itemsize
-        together: dict[tuple[int, int], list[int]] = defaultdict(list)
-        for n in lookups:
+        together: _Together = defaultdict(list)
+        for n, place in lookups.items():
             lookup = program.instructions[n]
             count = len(program.tables[lookup.data])
             if count * dtype.itemsize > 2 * table_bytes:
-                together[lookup.args[0], count].append(n)
+                together[(place, lookup.args[0]), count].append(n)
             elif own:
                 size = max(1 << (count - 1).bit_length(), own.vector_bytes // dtype.itemsize)
                 self.small[lookup.data] = np.pad(self._entries(lookup.data), (0, size - count), "edge")
@@ -55,7 +57,7 @@ class Tables:
         if not own:
             self._store_compactly(together)
 
-    def _store_compactly(self, together: dict[tuple[int, int], list[int]]) -> None:
+    def _store_compactly(self, together: _Together) -> None:
         for label, ((_, count), lookups) in enumerate(together.items()):
             columns = [self._entries(self._program.instructions[n].data) for n in lookups]
             rows = Rows(self.array_of(np.column_stack(columns)), 0, count, len(lookups), label)
@@ -77,7 +79,7 @@ class Tables:
             raise OutOfReachError(f"a table holds integers that are too large for {self._dtype}")
         return table.astype(self._dtype, copy=False)
 
-    def _stored(self, together: dict[tuple[int, int], list[int]]) -> np.ndarray:
+    def _stored(self, together: _Together) -> np.ndarray:
         """Columns stand in the order of their use. Padding at the end covers a read past the last row."""
         line, end = _LINE_BYTES // self._dtype.itemsize, 0
         for label, ((_, count), lookups) in enumerate(together.items()):

@@ -5,7 +5,7 @@ import mpmath
 import numpy as np
 import pytest
 from oracles.machines import standalone
-from oracles.programs import awkward_numbers, check_random_program
+from oracles.programs import awkward_numbers, branching_program, check_branches, check_random_program
 from oracles.sketch import Sketch
 
 from qnetc.backends.c import printer
@@ -45,6 +45,27 @@ def test_nan_and_infinity_go_where_onnxruntime_takes_them(dtype):
     model, numbers = g.model(g.Concat(*results, axis=1)), awkward_numbers(dtype, 4)
     x = np.stack(np.meshgrid(numbers, numbers), axis=-1).reshape(-1, 2)
     np.testing.assert_array_equal(compile_model(model)(x), onnxruntime_runner(model)(x))
+
+
+@pytest.mark.parametrize(("dtype", "outputs"), [("float32", 1), ("float64", 2)])
+def test_leaving_out_branches_changes_no_bit(dtype, outputs):
+    check_branches(dtype, lambda model: lambda batches: list(map(compile_model(model), batches)), outputs)
+
+
+def test_an_amended_output_may_overwrite_its_input():
+    run, x = compile_model(branching_program("float32")), np.linspace(-100, 100, 999, dtype=np.float32)
+    expected = run(x[:, None])[:, 0]
+    run.rows(len(x), x.ctypes.data, x.ctypes.data)
+    np.testing.assert_array_equal(x, expected)
+
+
+def test_rare_sides_are_branches_but_a_guarded_one_is_not():
+    def branches(model):
+        return source_of(model, INSTRUCTION_SETS["avx2"]).text.count("+= v_any(")
+
+    assert branches(branching_program("float32")) == 6
+    g = Sketch()
+    assert branches(g.model(g.Where(g.Less("x", [1]), g.Log(g.Log("x")), [np.nan]))) == 0
 
 
 def test_a_zero_weight_passes_nan_on():

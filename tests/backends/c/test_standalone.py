@@ -5,10 +5,11 @@ from functools import partial
 import numpy as np
 import pytest
 from oracles.exported import WARNINGS, compile_in, exported, write_source
-from oracles.programs import awkward_numbers, check_random_program
+from oracles.programs import awkward_numbers, check_branches, check_random_program
 from oracles.sketch import Sketch
 
 from qnetc.backends.c import standalone
+from qnetc.backends.c.instruction_sets import supported
 from qnetc.backends.c.literals import in_decimal, real_literal
 from qnetc.backends.c.user_text import comment, identifier
 
@@ -19,6 +20,10 @@ SANITIZED = ["cc", "-std=c99", "-fsanitize=address,undefined,float-cast-overflow
 def test_random_programs_give_the_exact_bits_under_sanitizers(dtype, tmp_path):
     runner = partial(exported, folder=tmp_path, compiler=[*SANITIZED, "-DQNETC_NO_SIMD"])
     check_random_program(0, dtype, runner, fuses=platform.machine() in ("aarch64", "arm64"))
+
+
+def test_leaving_out_branches_changes_no_bit(tmp_path):
+    check_branches("float32", partial(exported, folder=tmp_path, compiler=["cc", "-O2", *supported()[0].flags]))
 
 
 def test_a_long_program_in_parts_gives_the_same_bits(tmp_path, monkeypatch):

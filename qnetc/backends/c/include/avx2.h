@@ -46,6 +46,7 @@ PRIMITIVE v_int v_int_sub(v_int a, v_int b) { return _mm256_sub_epi32(a, b); }
 PRIMITIVE v_int v_int_mul(v_int a, v_int b) { return _mm256_mullo_epi32(a, b); }
 PRIMITIVE v_int v_int_max(v_int a, v_int b) { return _mm256_max_epi32(a, b); }
 PRIMITIVE v_int v_int_min(v_int a, v_int b) { return _mm256_min_epi32(a, b); }
+PRIMITIVE v_int v_int_within(v_int a, v_int last) { return _mm256_min_epu32(a, last); }
 PRIMITIVE v_int v_int_abs(v_int a) { return _mm256_abs_epi32(a); }
 PRIMITIVE v_truth v_int_less(v_int a, v_int b) { return _mm256_cmpgt_epi32(b, a); }
 PRIMITIVE v_truth v_int_equal(v_int a, v_int b) { return _mm256_cmpeq_epi32(a, b); }
@@ -54,6 +55,7 @@ PRIMITIVE v_truth v_and(v_truth a, v_truth b) { return _mm256_and_si256(a, b); }
 PRIMITIVE v_truth v_or(v_truth a, v_truth b) { return _mm256_or_si256(a, b); }
 PRIMITIVE v_truth v_xor(v_truth a, v_truth b) { return _mm256_xor_si256(a, b); }
 PRIMITIVE v_truth v_not(v_truth a) { return v_xor(a, v_int_splat(-1)); }
+PRIMITIVE int v_any(v_truth a) { return _mm256_movemask_epi8(a) != 0; }
 PRIMITIVE v_int v_int_select(v_truth when, v_int a, v_int b) { return v_xor(v_and(when, v_xor(a, b)), b); }
 PRIMITIVE v_int v_int_of(v_truth a) { return v_int_sub(v_int_splat(0), a); }
 

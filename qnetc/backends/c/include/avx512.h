@@ -49,6 +49,7 @@ PRIMITIVE v_int v_int_sub(v_int a, v_int b) { return ON_INTS(sub_epi32)(a, b); }
 PRIMITIVE v_int v_int_mul(v_int a, v_int b) { return ON_INTS(mullo_epi32)(a, b); }
 PRIMITIVE v_int v_int_max(v_int a, v_int b) { return ON_INTS(max_epi32)(a, b); }
 PRIMITIVE v_int v_int_min(v_int a, v_int b) { return ON_INTS(min_epi32)(a, b); }
+PRIMITIVE v_int v_int_within(v_int a, v_int last) { return ON_INTS(min_epu32)(a, last); }
 PRIMITIVE v_int v_int_abs(v_int a) { return ON_INTS(abs_epi32)(a); }
 PRIMITIVE v_truth v_int_less(v_int a, v_int b) { return ON_INTS(cmpgt_epi32_mask)(b, a); }
 PRIMITIVE v_truth v_int_equal(v_int a, v_int b) { return ON_INTS(cmpeq_epi32_mask)(a, b); }
@@ -59,6 +60,7 @@ PRIMITIVE v_truth v_and(v_truth a, v_truth b) { return a & b; }
 PRIMITIVE v_truth v_or(v_truth a, v_truth b) { return a | b; }
 PRIMITIVE v_truth v_xor(v_truth a, v_truth b) { return a ^ b; }
 PRIMITIVE v_truth v_not(v_truth a) { return (v_truth)~a; }
+PRIMITIVE int v_any(v_truth a) { return a != 0; }
 
 /* The 16 bytes at each of four offsets, `step` lanes apart. */
 PRIMITIVE __m512 v_rows(const real *from, const uint32_t *offsets, int step) {

@@ -50,6 +50,7 @@ PRIMITIVE v_int v_int_sub(v_int a, v_int b) { return WRAPPING(vsub, a, b); }
 PRIMITIVE v_int v_int_mul(v_int a, v_int b) { return WRAPPING(vmul, a, b); }
 PRIMITIVE v_int v_int_max(v_int a, v_int b) { return vmaxq_s32(a, b); }
 PRIMITIVE v_int v_int_min(v_int a, v_int b) { return vminq_s32(a, b); }
+PRIMITIVE v_int v_int_within(v_int a, v_int last) { return WRAPPING(vmin, a, last); }
 PRIMITIVE v_int v_int_abs(v_int a) { return v_int_max(a, v_int_sub(v_int_splat(0), a)); }
 PRIMITIVE v_truth v_int_less(v_int a, v_int b) { return vcltq_s32(a, b); }
 PRIMITIVE v_truth v_int_equal(v_int a, v_int b) { return vceqq_s32(a, b); }
@@ -60,6 +61,7 @@ PRIMITIVE v_truth v_and(v_truth a, v_truth b) { return vandq_u32(a, b); }
 PRIMITIVE v_truth v_or(v_truth a, v_truth b) { return vorrq_u32(a, b); }
 PRIMITIVE v_truth v_xor(v_truth a, v_truth b) { return veorq_u32(a, b); }
 PRIMITIVE v_truth v_not(v_truth a) { return vmvnq_u32(a); }
+PRIMITIVE int v_any(v_truth a) { return vmaxvq_u32(a) != 0; }
 
 #if REAL_BITS == 32
 

@@ -1,5 +1,6 @@
 /* The primitives on single numbers, in plain C. This file states what each means; the vector headers do the same in
-   every lane, under the prefix v_. No argument makes one undefined. REAL_BITS is 32 or 64. */
+   every lane, under the prefix v_, and `v_any` says whether a truth value holds in some lane. No argument makes one
+   undefined. REAL_BITS is 32 or 64. */
 
 #include <float.h>
 #include <stddef.h>
@@ -189,6 +190,9 @@ PRIMITIVE s_truth s_not(s_truth a) { return !a; }
 PRIMITIVE s_truth s_and(s_truth a, s_truth b) { return a & b; }
 PRIMITIVE s_truth s_or(s_truth a, s_truth b) { return a | b; }
 PRIMITIVE s_truth s_xor(s_truth a, s_truth b) { return a ^ b; }
+
+/* An index from 0 to `last` stays as it is, and any other becomes `last`. */
+PRIMITIVE s_int s_int_within(s_int a, s_int last) { return (uint32_t)a < (uint32_t)last ? a : last; }
 
 /* An entry of a small table. Its size is a power of two, and only the index's low bits count. */
 PRIMITIVE real s_pick(const real *table, int size, s_int index) { return table[index & (size - 1)]; }
