@@ -43,11 +43,12 @@ def _with_notes(command: Callable[P, R]) -> Callable[P, R]:
         for caution in notes:
             if isinstance(caution, Caution):
                 warnings.warn(str(caution), QnetcWarning, stacklevel=_callers_level())
-        report = result if isinstance(result, Report) else result.report
+        holder = result.compiled(result.dtypes[0]) if isinstance(result, Kernel) else result
+        report = result if isinstance(result, Report) else holder.report
         report = replace(report, message="\n".join(filter(None, [report.message, *notes])) or None)
         if isinstance(result, Report):
             return report  # type: ignore[return-value]
-        result.report = report
+        holder.report = report
         return result
 
     return noted

@@ -1,41 +1,71 @@
-"""A compiled model, as Python sees it."""
+"""A function as machine code, as Python sees it: one compiled model for each dtype that it computes in."""
 
 import ctypes
-import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Protocol
 
 import numpy as np
-import onnx
 
-from qnetc.artifact.points import Variables, read_arrays, with_mask
+from qnetc.artifact.compiled import Compiled
 from qnetc.artifact.report import Report
-from qnetc.artifact.summary import summary
-from qnetc.backends.c.native import compile_model
-from qnetc.backends.c.printer import MOST_ARGUMENTS
+from qnetc.backends.c.loaded import Native
 from qnetc.errors import InputError
 
-_WORK_A_THREAD = 2**22  # statements times points; less is done sooner than a thread wakes
-_CORES = os.cpu_count() or 1
-_FLOATS = {float, np.float32, np.float64}
 _BUFFER: Any = ctypes.c_char * 0  # passed as its address
 
 
-class Kernel:
-    """A proved model as machine code. `report` is what was proved, and `ctypes` the C function of one point."""
+class Origin(Protocol):
+    """Where a kernel's models come from. It can be pickled, and `str` describes it."""
 
-    def __init__(self, model: onnx.ModelProto, report: Report) -> None:
-        self._model, self._native, self.report = model, compile_model(model), report
-        self.ctypes, self._variables = self._native.point, Variables(model)
+    @property
+    def dtypes(self) -> tuple[str, ...]:
+        """One, or both with the default first."""
+
+    def compiled(self, dtype: str) -> Compiled: ...
+
+
+class Kernel:
+    """Proved machine code. `report` is what was proved, and `ctypes` the C function of one point.
+
+    With several `dtypes`, each is built on its first use. Those two are the first's; `astype` has the other.
+    """
+
+    def __init__(self, origin: Origin, name: str) -> None:
+        self._origin, self.dtypes, self.__name__ = origin, origin.dtypes, name
+        self._compiled: dict[str, Compiled] = {}
+        self._elementwise: dict[np.dtype, Native] = {}  # those of one input and one output
+
+    def compiled(self, dtype: str) -> Compiled:
+        """It takes no lock. Builds take turns anyway, and threads that meet here go on with the same model."""
+        if dtype not in self._compiled:
+            native = self._compiled.setdefault(dtype, self._origin.compiled(dtype)).native
+            if native.inputs == 1 == native.outputs:
+                self._elementwise[native.dtype] = native
+        return self._compiled[dtype]
+
+    def astype(self, dtype: Any) -> "Kernel":
+        """The kernel that computes everything in that one of `dtypes`."""
+        try:
+            name = np.dtype(dtype).name
+        except TypeError:
+            name = repr(dtype)
+        if name not in self.dtypes:
+            raise InputError(f"this kernel computes in {' and '.join(self.dtypes)}, not in {name}")
+        return Kernel(self.compiled(name), self.__name__)
+
+    @property
+    def report(self) -> Report:
+        return self.compiled(self.dtypes[0]).report
+
+    @property
+    def ctypes(self) -> Any:
+        return self.compiled(self.dtypes[0]).native.point
 
     def __repr__(self) -> str:
-        return f"<qnetc.Kernel {summary(self._model, self.report)}>"
+        return f"<qnetc.Kernel {self._origin}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """The graph travels, and is compiled for the processor that receives it."""
-        return Kernel, (self._model, self.report)
+        return Kernel, (self._origin, self.__name__)
 
     def __call__(self, /, *arrays: Any, out: Any = None, threads: Any = None, **named: Any) -> np.ndarray:
         """Takes the variables as a `Model` does.
@@ -43,118 +73,25 @@ class Kernel:
         The result has the shape of the points, with one more axis at the end if there are several outputs. It is
         written to `out`, if that is given. Up to `threads` threads share large arrays; 0 is one for each core.
         """
-        native = self._native
-        if out is None and threads is None and not named:
-            x = arrays[0] if len(arrays) == 1 == native.inputs == native.outputs else None
-            if type(x) is np.ndarray and x.size > 1 and x.dtype is native.dtype and x.flags.carray:  # the common call
+        if out is None and threads is None and not named and len(arrays) == 1 and type(x := arrays[0]) is np.ndarray:
+            native = self._elementwise.get(x.dtype)
+            if native and x.size > 1 and x.flags.carray:  # the common call
                 y = np.empty(x.shape, native.dtype)
                 native.rows(y.size, _BUFFER.from_buffer(x), _BUFFER.from_buffer(y))
                 return y
-            if (point := self._at_one_point(arrays)) is not None:
-                return point
-        elif out is not None or threads is not None:
-            out, threads, named = self._options(arrays, {"out": out, "threads": threads}, named)
-        sources, shape, mask = read_arrays(arrays, named, self._variables)
-        sources = [x if x.flags.c_contiguous and x.flags.aligned else x.copy() for x in sources]
-        shape = shape if native.outputs == 1 else (*shape, native.outputs)
-        y = out if out is not None and self._can_fill(out, shape, sources) else np.empty(shape, native.dtype)
-        if threads is not None and (parts := self._parts(y.size // native.outputs, threads)) > 1:
-            self._run_in_threads(sources, y, parts)
-        elif len(sources) == 1:
-            native.rows(y.size // native.outputs, _address(sources[0]), _address(y))
-        else:
-            self._runner(sources, y)(0, y.size // native.outputs)
-        if out is None:
-            return with_mask(y, mask)
-        if out is not y:
-            out[...] = with_mask(y, mask)
-        return out
-
-    def _options(
-        self, arrays: tuple[Any, ...], options: dict[str, Any], named: dict[str, Any]
-    ) -> tuple[Any, Any, dict[str, Any]]:
-        """`out`, `threads` and the named variables. A variable of either name takes it, if the call needs that."""
-        count = self._variables.count
-        if len(arrays) + len(named) < count:
-            own = {name: x for name, x in options.items() if x is not None and name in self._variables.names}
-            if own and len(arrays) + len(named) + len(own) == count:
-                if len(arrays) == 1 and not named and np.shape(arrays[0])[-1:] == (count,):
-                    cause = f"{' and '.join(own)} could be a variable here, or the kernel's option"
-                    raise InputError(
-                        cause, hint="give each variable as an array of its own, all in order or all by name"
-                    )
-                named, options = named | own, options | dict.fromkeys(own)
-        return options["out"], options["threads"], named
-
-    def _at_one_point(self, arrays: tuple[Any, ...]) -> np.ndarray | None:
-        """Or None if there are more. The general way would cost many times what the point does."""
-        native, values, rank = self._native, [], 0
-        for x in arrays:
-            if type(x) in _FLOATS or type(x) is int and x.bit_length() < 64:
-                values.append(x)
-            elif type(x) is not np.ndarray or x.size > native.inputs or x.dtype.kind != "f":
-                return None
-            elif x.size == 1:
-                values.append(x.item())
-                rank = max(rank, x.ndim)
-            elif len(arrays) == 1 and x.shape[-1] == x.size:
-                values, rank = x.ravel().tolist(), x.ndim - 1
-            else:
-                return None
-        if not len(values) == native.inputs <= MOST_ARGUMENTS:
-            return None
-        if native.outputs == 1:
-            return np.array(native.point(*values), native.dtype, ndmin=rank)
-        y = np.empty((1,) * rank + (native.outputs,), native.dtype)
-        native.point(*values, native.real.from_buffer(y))
-        return y
-
-    def _can_fill(self, out: np.ndarray, shape: tuple[int, ...], sources: list[np.ndarray]) -> bool:
-        """Directly, that is. A result may replace its own point, but no other."""
-        if not isinstance(out, np.ndarray) or out.shape != shape or not out.flags.writeable:
-            raise InputError(f"out must be a writable NumPy array of the shape {shape}")
-        if not np.can_cast(self._native.dtype, out.dtype):
-            raise InputError(f"out is of {out.dtype}, which cannot hold {self._native.dtype} within the bound")
-        is_in_place = self._native.outputs == 1 and len(sources) == self._native.inputs
-        overlaps = (np.may_share_memory(x, out) and not (is_in_place and _address(x) == _address(out)) for x in sources)
-        is_plain = out.dtype == self._native.dtype and out.flags.carray and not isinstance(out, np.ma.MaskedArray)
-        return is_plain and not any(overlaps)
-
-    def _runner(self, sources: list[np.ndarray], y: np.ndarray) -> Callable[[int, int], None]:
-        """What computes the points from `start` up to `stop`."""
-        native, size = self._native, y.itemsize
-
-        def run(start: int, stop: int) -> None:
-            results = _address(y) + start * native.outputs * size
-            if len(sources) == 1:
-                native.rows(stop - start, _address(sources[0]) + start * native.inputs * size, results)
-            else:
-                columns = (ctypes.c_void_p * len(sources))(*[_address(x) + start * size for x in sources])
-                native.columns(stop - start, columns, results)
-
-        return run
-
-    def _parts(self, points: int, threads: int) -> int:
-        if not isinstance(threads, int | np.integer) or threads < 0:
-            raise InputError(f"threads must be a whole number, or 0 for all cores, not {threads!r}")
-        return min(int(threads) or _CORES, points * self._native.statements // _WORK_A_THREAD)
-
-    def _run_in_threads(self, sources: list[np.ndarray], y: np.ndarray, parts: int) -> None:
-        count, run = y.size // self._native.outputs, self._runner(sources, y)
-        edges = [count * k // parts for k in range(parts + 1)]
-        others = _pool(os.getpid()).map(run, edges[1:-1], edges[2:])
-        run(edges[0], edges[1])
-        list(others)
+        dtype = self.dtypes[0] if len(self.dtypes) == 1 else dtype_for((*arrays, *named.values()))
+        return (self._compiled.get(dtype) or self.compiled(dtype)).run(arrays, out, threads, named)
 
 
-def _address(array: Any) -> int:
+def dtype_for(arrays: Iterable[Any]) -> str:
+    """As in SciPy: float32 if all the arrays are, else float64. Python's numbers follow the arrays beside them."""
+    are_single = [_is_single(x) for x in arrays if type(x) not in (int, float)]
+    return "float32" if are_single and all(are_single) else "float64"
+
+
+def _is_single(x: Any) -> bool:
     try:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # far quicker than `array.ctypes`
-    except (TypeError, ValueError):  # it is read-only, empty or strided
-        return array.ctypes.data
-
-
-@cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One for each process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(_CORES, "qnetc")
+        dtype = x.dtype if isinstance(getattr(x, "dtype", None), np.dtype) else np.asarray(x).dtype
+    except (TypeError, ValueError, RuntimeError):  # reading it for the call then says why
+        return False
+    return dtype.type is np.float32

@@ -51,7 +51,7 @@ class Model:
 
     @cached_property
     def _variables(self) -> Variables:
-        return Variables(self.onnx)
+        return Variables.of(self.onnx)
 
     def __call__(self, /, *arrays: Any, **named: Any) -> np.ndarray:
         """One array for each variable, in order or by name, broadcast together; or one array whose last axis holds the

@@ -1,33 +1,44 @@
-"""The arrays that a model or a kernel is called with."""
+"""The arrays that a model or a kernel is called with.
 
-from collections.abc import Mapping, Sequence
+Whatever reads graphs or labels is imported only where a call needs it, so that `qnetc.special` starts without it.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import onnx
 
-from qnetc.artifact.labels import by_variable, require_aligned
-from qnetc.artifact.record import read_record
-from qnetc.core.spec.wording import listed
 from qnetc.errors import InputError
-from qnetc.readers.tables.arrays import column_labels
+
+if TYPE_CHECKING:
+    import onnx
 
 _NUMBERS = {float, int, np.float32, np.float64}
 
 
+@dataclass
 class Variables:
     """What a model takes. The names are read only when a call needs them, since that reads the whole stored spec."""
 
-    def __init__(self, model: onnx.ModelProto) -> None:
-        tensor, self._model = model.graph.input[0].type.tensor_type, model
-        self.count: int = tensor.shape.dim[1].dim_value
-        self.dtype: np.dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
+    count: int
+    dtype: np.dtype
+    model: Callable[[], "onnx.ModelProto"]
+
+    @classmethod
+    def of(cls, model: "onnx.ModelProto") -> "Variables":
+        from onnx.helper import tensor_dtype_to_np_dtype
+
+        tensor = model.graph.input[0].type.tensor_type
+        return cls(tensor.shape.dim[1].dim_value, tensor_dtype_to_np_dtype(tensor.elem_type), lambda: model)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The coordinates of a radial function have none, and their order does not matter."""
-        record = read_record(self._model, "the model")
+        from qnetc.artifact.record import read_record
+
+        record = read_record(self.model(), "the model")
         return record.spec.inputs if record and not record.spec.dimension else ()
 
 
@@ -43,6 +54,8 @@ def read_arrays(
         return [x], x.shape, None  # the common call
     try:
         if named or not all(map(_is_plain, arrays)):
+            from qnetc.artifact.labels import by_variable, require_aligned
+
             if named or len(arrays) == 1:
                 arrays = by_variable(arrays, named, variables.names)
             require_aligned(arrays)
@@ -61,15 +74,21 @@ def read_arrays(
     except RuntimeError as error:  # such as a tensor that needs gradients, whose message names the mend
         raise InputError(f"this cannot be read as an array: {error}") from None
     if len(typed) != 1 or typed[0].shape[-1:] != (width,):
+        from qnetc.core.spec.wording import listed
+
         hint = f"its variables are {listed(variables.names)}" if variables.names else ""
         raise InputError(f"the model takes {width} arrays, or one whose last axis has length {width}", hint=hint)
     return typed, typed[0].shape[:-1], np.asarray(masks[0].any(axis=-1)) if masks else None
 
 
 def host_arrays(
-    arrays: Sequence[Any], named: Mapping[str, Any], inputs: Sequence[onnx.ValueInfoProto]
+    arrays: Sequence[Any], named: Mapping[str, Any], inputs: Sequence["onnx.ValueInfoProto"]
 ) -> tuple[Any, ...]:
     """One argument for each of a host's inputs, in their order. A frame's column may fill an input of [rows, 1]."""
+    from qnetc.artifact.labels import by_variable, require_aligned
+    from qnetc.core.spec.wording import listed
+    from qnetc.readers.tables.arrays import column_labels
+
     names = [value.name for value in inputs]
     shapes = [[dim.dim_value for dim in value.type.tensor_type.shape.dim] for value in inputs]
     is_frame = len(arrays) == 1 and not isinstance(arrays[0], Mapping) and column_labels(arrays[0]) is not None

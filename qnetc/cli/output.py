@@ -1,23 +1,16 @@
 """What the commands print. Results go to stdout; progress and errors go to stderr."""
 
 import json
-import sys
-import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import click
 
 from qnetc.artifact.report import Aim, Report, Terms, upward, written_aim, written_bound
-from qnetc.core.progress import heard_by
+from qnetc.display import plain, showing_steps
 
-_QUIET_SECONDS, _LINE_SECONDS = 1.5, 10.0
-
-
-def plain(text: str) -> str:
-    """Users' text cannot steer the terminal: control characters are shown escaped."""
-    return "".join(c if c.isprintable() or c == "\n" else c.encode("unicode_escape").decode() for c in text)
+_QUIET_SECONDS = 1.5
 
 
 def say(text: str, error: bool = False) -> None:
@@ -93,26 +86,6 @@ def say_report(report: Report, headline: str) -> None:
     )
 
 
-@contextmanager
-def showing_progress() -> Iterator[None]:
+def showing_progress() -> AbstractContextManager[None]:
     """Nothing for quick work; then a spinner on a terminal, or else a line now and then."""
-    with ExitStack() as stack:
-        due, update = time.monotonic() + _QUIET_SECONDS, list[Callable[[str], None]]()
-
-        def show(text: str) -> None:
-            nonlocal due
-            if time.monotonic() < due:
-                return None
-            if not sys.stderr.isatty():
-                due = time.monotonic() + _LINE_SECONDS
-                return say(f"qnetc: {text}", error=True)
-            if not update:
-                from rich.console import Console
-                from rich.text import Text
-
-                status = stack.enter_context(Console(stderr=True).status(""))
-                update.append(lambda text: status.update(Text(plain(text))))
-            return update[0](text)
-
-        stack.enter_context(heard_by(show))
-        yield
+    return showing_steps(_QUIET_SECONDS, lambda text: say(f"qnetc: {text}", error=True))

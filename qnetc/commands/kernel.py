@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import onnx
 
+from qnetc.artifact.compiled import Compiled
 from qnetc.artifact.kernel import Kernel
-from qnetc.artifact.report import Report
+from qnetc.artifact.report import FAITHFUL_COMPILER, Report
 from qnetc.commands.verify import Options, require_success, verify_model
 from qnetc.core.spec import Spec
 
@@ -24,5 +25,5 @@ def kernel_of_model(model: onnx.ModelProto, label: str) -> Kernel:
 
 
 def _compiled(model: onnx.ModelProto, report: Report) -> Kernel:
-    assumes = (*report.assumes, "the C compiler and the processor carry out the printed operations as they are written")
-    return Kernel(model, replace(report, assumes=assumes))
+    report = replace(report, assumes=(*report.assumes, FAITHFUL_COMPILER))
+    return Kernel(Compiled(model.SerializeToString(), report), report.name or "kernel")

@@ -1,7 +1,7 @@
 """Judge a model: prove its bound from the graph, run it for real, and let either have its say."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -37,6 +37,9 @@ class Options:
     runtime: str = "onnxruntime"
     exhaustive: bool = False
     plot: PathLike | None = None
+
+
+Judge = Callable[[onnx.ModelProto, str, Spec, Record | None, Options], Report]  # `judge`, or what stands for it
 
 
 def verify_model(model: onnx.ModelProto, label: str, spec: object, options: Options) -> Report:

@@ -30,7 +30,7 @@ class Meter:
 
 
 class _Channel(NamedTuple):
-    listener: Listener | None = None  # the command line sets one, and Python callers have none
+    listener: Listener | None = None  # set by the command line, and by the first use of a built-in piece
     prefix: str = ""
     deadline: float = math.inf  # on the monotonic clock
     meter: Meter | None = None
@@ -66,6 +66,10 @@ def metered_by(meter: Meter | None) -> AbstractContextManager[None]:
 
 def heard_by(listener: Listener | None) -> AbstractContextManager[None]:
     return _using(_channel.get()._replace(listener=listener))
+
+
+def is_heard() -> bool:
+    return _channel.get().listener is not None
 
 
 def on_behalf_of(name: str) -> AbstractContextManager[None]:

@@ -1,14 +1,21 @@
-"""Which piece fills a placeholder: the one that is given, or else the library's."""
+"""Which piece fills a placeholder: the one that is given, or else the library's, which comes from the cache."""
 
 import os
 from collections.abc import Mapping
+from functools import cache
 
 import onnx
 
 from qnetc import library
+from qnetc.artifact.record import Record, require_record
+from qnetc.artifact.report import Report
+from qnetc.commands.verify import Options, judge
 from qnetc.core.notes import note
+from qnetc.core.progress import on_behalf_of
 from qnetc.core.spec import Spec
+from qnetc.display import showing_steps
 from qnetc.embedding.sources import Source
+from qnetc.library.kept import kept
 from qnetc.readers import read_spec
 
 
@@ -30,6 +37,40 @@ class BuiltIn(Source):
 
     def _read(self, dtype: str) -> Spec:
         return read_spec(library.spec_of(self._function, dtype, self._n))
+
+    def built(self, dtype: str, lowering: str = "fast") -> tuple[onnx.ModelProto, Record]:
+        def build() -> bytes:
+            with showing_steps(), on_behalf_of(f"first use of {self.name} in {dtype}"):
+                return Source.built(self, dtype, lowering)[0].SerializeToString()
+
+        model = onnx.load_model_from_string(kept(("graph", self.spec(dtype).document, lowering), build))
+        return model, require_record(model, self.label)
+
+
+def is_built_in(spec: Spec) -> bool:
+    function = library.function_named(spec.name)
+    return function is not None and spec.document == _document(*function, spec.dtype)
+
+
+@cache
+def _document(function: str, n: int, dtype: str) -> object:
+    return read_spec(library.spec_of(function, dtype, n)).document
+
+
+def judge_once(model: onnx.ModelProto, label: str, spec: Spec, record: Record | None, options: Options) -> Report:
+    """`judge`, but a built-in piece is not proved again if the very same graph has been.
+
+    The graph is what was cut out of the host, so the host's own nodes and tables are still what is held to the proof.
+    """
+    if record is None or not is_built_in(spec):
+        return judge(model, label, spec, record, options)
+
+    def prove() -> Report:
+        with showing_steps(), on_behalf_of(f"first use of {spec.name} in {spec.dtype}"):
+            return judge(model, label, spec, record, options)
+
+    question = "proof", model.SerializeToString(), spec.document, record.to_json(), options
+    return kept(question, prove, is_final=lambda report: report.verdict == "proved")
 
 
 def source_of(given: object) -> Source:

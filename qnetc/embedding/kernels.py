@@ -15,13 +15,15 @@ from qnetc.artifact.report import FAITHFUL_COMPILER, Report
 from qnetc.backends.c.instruction_sets import INSTRUCTION_SETS
 from qnetc.backends.c.native import source_of
 from qnetc.backends.c.operator_library import CustomOperator, compile_operators
-from qnetc.commands.verify import Options, judge
+from qnetc.commands.verify import Judge, Options
 from qnetc.core.check import OutOfReachError
 from qnetc.core.notes import note
 from qnetc.core.program.scopes import DOMAIN
 from qnetc.core.progress import announce
+from qnetc.embedding.built_in import is_built_in
 from qnetc.embedding.records import KernelRecord, Piece
 from qnetc.errors import InputError, RefutedError
+from qnetc.library.kept import kept
 from qnetc.runtime.sessions import Runner, by_columns, open_session
 from qnetc.runtime.whole_line import observe_all
 from qnetc.scratch import scratch_folder
@@ -39,7 +41,7 @@ def can_compile(graph: onnx.ModelProto, name: str) -> bool:
     return True
 
 
-def judge_kernel(piece: Piece, kernel: KernelRecord, label: str, options: Options) -> Report:
+def judge_kernel(piece: Piece, kernel: KernelRecord, label: str, options: Options, judge: Judge) -> Report:
     """Against the piece's spec, whatever the graph's own record says. Raises OutOfReachError."""
     try:
         graph = onnx.load_model_from_string(kernel.graph)
@@ -53,6 +55,14 @@ def judge_kernel(piece: Piece, kernel: KernelRecord, label: str, options: Option
 
 def library_of(pieces: Sequence[Piece], reports: Sequence[Report]) -> bytes:
     """The pieces are proved. Each operator is also run from the library, in onnxruntime, against its bound."""
+    compiled = [(piece, report) for piece, report in zip(pieces, reports, strict=True) if piece.kernel]
+    if not all(is_built_in(piece.record.spec) for piece, _ in compiled):
+        return _checked_library(pieces, reports)
+    question = "library", [(piece.kernel, piece.record.to_json(), report.bound) for piece, report in compiled]
+    return kept(question, lambda: _checked_library(pieces, reports))
+
+
+def _checked_library(pieces: Sequence[Piece], reports: Sequence[Report]) -> bytes:
     operators = {
         kernel.operator: CustomOperator(
             kernel.operator, onnx.load_model_from_string(kernel.graph), bool(spec.dimension)

@@ -13,7 +13,7 @@ from qnetc.backends.c.compiler import find_compiler
 from qnetc.commands.verify import Options
 from qnetc.core.notes import note
 from qnetc.core.program.scopes import DOMAIN, STANDARD, splice
-from qnetc.embedding.built_in import Catalogue, piece_name, source_of
+from qnetc.embedding.built_in import Catalogue, judge_once, piece_name, source_of
 from qnetc.embedding.calls import Calls
 from qnetc.embedding.ends import warn_of_early_ends
 from qnetc.embedding.flatten import flatten
@@ -66,7 +66,7 @@ def embed_pieces(
     warn_of_early_ends(sites)
     _fill(host, sites, kernels is not None)
     held = read_pieces(host, label)
-    report = verify_pieces(host, label, held, Options())
+    report = verify_pieces(host, label, held, Options(), judge_once)
     _require_proved(report)
     library = b"" if kernels is None else library_of(held, report.pieces or ())
     for piece in earlier:

@@ -8,7 +8,7 @@ import onnx
 
 from qnetc.artifact.files import require_self_contained
 from qnetc.artifact.report import PASSING, Report
-from qnetc.commands.verify import Options, judge
+from qnetc.commands.verify import Judge, Options
 from qnetc.core.check import Hint, OutOfReachError
 from qnetc.core.program.cut import Cut, Cutter
 from qnetc.embedding.edges import EdgeFinder
@@ -39,9 +39,11 @@ class _Host:
 
 
 class UseJudge:
-    def __init__(self, host: onnx.ModelProto, label: str, pieces: Sequence[Piece], options: Options) -> None:
+    def __init__(
+        self, host: onnx.ModelProto, label: str, pieces: Sequence[Piece], options: Options, judge: Judge
+    ) -> None:
         self._host, self._label, self._pieces, self._options = host, label, pieces, options
-        self._written, self._judged = _Host(host, pieces), dict[object, Report]()
+        self._judge_graph, self._written, self._judged = judge, _Host(host, pieces), dict[object, Report]()
 
     def nodes(self, piece: Piece) -> list[onnx.NodeProto]:
         """Of all its uses, with their wiring."""
@@ -89,5 +91,5 @@ class UseJudge:
                 open_session(model, optimize=False)
             except InputError as error:
                 raise OutOfReachError(f"cut out of the host, {error}") from None
-            self._judged[key] = judge(model, self._label, record.spec, record, self._options)
+            self._judged[key] = self._judge_graph(model, self._label, record.spec, record, self._options)
         return self._judged[key]

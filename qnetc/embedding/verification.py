@@ -6,7 +6,7 @@ from dataclasses import replace
 import onnx
 
 from qnetc.artifact.report import PASSING, WORST_FIRST, Report
-from qnetc.commands.verify import Options
+from qnetc.commands.verify import Judge, Options, judge
 from qnetc.core.check import OutOfReachError
 from qnetc.core.progress import OutOfTimeError, announce
 from qnetc.embedding.calls import require_named_truly, with_calls_inlined
@@ -19,15 +19,17 @@ from qnetc.errors import OUT_OF_TIME, InputError, Place
 _CAVEAT = "nothing is proved about the host, nor that it stays within a piece's domain"
 
 
-def verify_pieces(host: onnx.ModelProto, label: str, pieces: Sequence[Piece], options: Options) -> Report:
+def verify_pieces(
+    host: onnx.ModelProto, label: str, pieces: Sequence[Piece], options: Options, judge: Judge = judge
+) -> Report:
     """The figures are the largest among the pieces."""
     if options.plot is not None and len(pieces) > 1:
         raise InputError(f"a plot shows one function, but this model has {len(pieces)} pieces", Place(label))
     inlined, pieces = with_calls_inlined(host, pieces)
-    judges = UseJudge(inlined, label, pieces, options)
+    judges = UseJudge(inlined, label, pieces, options, judge)
 
     def verified(piece: Piece) -> Report:
-        report = _with_kernel(_verify_uses(judges, piece), host, label, piece, options)
+        report = _with_kernel(_verify_uses(judges, piece), host, label, piece, options, judge)
         half = half_among(judges.nodes(piece))
         return with_last_rounding(report, piece.record.spec, half) if half else report
 
@@ -56,13 +58,15 @@ def _verify_uses(judges: UseJudge, piece: Piece) -> Report:
     return _with_largest_figures(_worst(reports), reports)
 
 
-def _with_kernel(body: Report, host: onnx.ModelProto, label: str, piece: Piece, options: Options) -> Report:
+def _with_kernel(
+    body: Report, host: onnx.ModelProto, label: str, piece: Piece, options: Options, judge: Judge
+) -> Report:
     """The figures then hold with the library and without it."""
     if piece.kernel is None or body.verdict == "refuted":
         return body
     try:
         require_named_truly(host, piece.kernel)
-        kernel = judge_kernel(piece, piece.kernel, label, options)
+        kernel = judge_kernel(piece, piece.kernel, label, options, judge)
     except (OutOfReachError, OutOfTimeError) as error:
         return Report("undecided", body.name, message=str(error) or OUT_OF_TIME)
     if kernel.verdict == body.verdict in PASSING:

@@ -1,4 +1,4 @@
-"""The built-in pieces: ordinary specs, which are built and proved like any other whenever a host needs one."""
+"""The built-in pieces: ordinary specs, which are built and proved like any other when they are first needed."""
 
 from copy import deepcopy
 from importlib.resources import files
@@ -13,6 +13,18 @@ NAMES: tuple[str, ...] = tuple(sorted(_ENTRIES))
 ORDERED = "polygamma"  # the one function that takes an order
 HIGHEST_ORDER = 8
 ORDERS = range(HIGHEST_ORDER + 1)
+# What SciPy, NumPy or PyTorch also call some of them. `qnetc.special` has one kernel under all the names of a function.
+OTHER_NAMES = {
+    "gammaln": "lgamma",
+    "psi": "digamma",
+    "sigmoid": "expit",
+    "arctan": "atan",
+    **{kind: f"bessel_{kind}" for kind in ("j0", "j1", "y0", "y1")},
+    **{kind: f"modified_bessel_{kind}" for kind in ("k0", "k1")},
+    **{f"{kind}e": f"scaled_modified_bessel_{kind}" for kind in ("k0", "k1")},
+    **{f"modified_bessel_{kind}": kind for kind in ("i0", "i1")},
+    **{f"scaled_modified_bessel_{kind}": f"{kind}e" for kind in ("i0", "i1")},
+}
 
 
 def name_of_order(n: int) -> str:

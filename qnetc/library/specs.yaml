@@ -10,6 +10,11 @@ expm1: &relative
 log1p: {<<: *relative, function: log1p(x), domain: {x: [-1, inf]}}
 softplus: {<<: *relative, function: softplus(x)}
 atan: {<<: *relative, function: atan(x)}
+expit: {<<: *relative, function: expit(x)}
+logit: {<<: *relative, function: logit(x), domain: {x: [0, 1]}}
+gelu: {<<: *relative, function: x*ndtr(x)}
+silu: {<<: *relative, function: silu(x)}
+mish: {<<: *relative, function: mish(x)}
 
 erf: {<<: *relative, function: erf(x)}
 erfc: {<<: *relative, function: erfc(x)}
@@ -18,6 +23,9 @@ erfinv: {<<: *relative, function: erfinv(x), domain: {x: [-1, 1]}}
 ndtr: {<<: *relative, function: ndtr(x)}
 log_ndtr: {<<: *relative, function: log_ndtr(x)}
 ndtri: {<<: *relative, function: ndtri(x), domain: {x: [0, 1]}}
+dawsn: {<<: *relative, function: dawsn(x)}
+exp1: {<<: *relative, function: exp1(x), domain: {x: [0, inf]}}
+gamma: {<<: *relative, function: gamma(x), domain: {x: [0, inf]}, defined_on: [-inf, inf]}
 
 i0: &i0 {<<: *relative, function: i0(x)}
 i1: &i1 {<<: *relative, function: i1(x)}
@@ -50,5 +58,6 @@ bessel_j0: {<<: *mixed, function: j0(x), domain: {x: [-1000, 1000]}}
 bessel_j1: {<<: *mixed, function: j1(x), domain: {x: [-1000, 1000]}}
 bessel_y0: {<<: *mixed, function: y0(x), domain: {x: [0, 1000]}, defined_on: [0, inf]}
 bessel_y1: {<<: *mixed, function: y1(x), domain: {x: [0, 1000]}, defined_on: [0, inf]}
+sinc: {<<: *mixed, function: sin(pi*x)/(pi*x), domain: {x: [-300, 300]}}
 # Its 1,200 periods down to -500 are what 150 kB can hold.
 airy_ai: {<<: *mixed, function: airyai(x), domain: {x: [-500, inf]}}

@@ -12,15 +12,14 @@ import torch
 from onnxscript import ir
 from torch.fx import Node
 
-from qnetc import library
 from qnetc.artifact.files import load_model
 from qnetc.artifact.report import Terms
 from qnetc.core.program.scopes import DOMAIN
+from qnetc.embedding.built_in import is_built_in
 from qnetc.embedding.records import read_pieces
 from qnetc.errors import InputError, RefutedError
 from qnetc.pytorch.replay import Replay, is_opaque, title
 from qnetc.pytorch.rounding import EXACT, Error
-from qnetc.readers import read_spec
 from qnetc.runtime.hosts import run_host
 from qnetc.runtime.sessions import fed_inputs
 
@@ -63,13 +62,11 @@ class ExportedFile:
             spec = piece.record.spec
             terms = Terms.of(spec, piece.record.allowance)
             relative = terms.relative + terms.ulps * float(np.finfo(spec.dtype).eps)
-            function = library.function_named(spec.name)
-            is_built_in = function and spec.document == _document(*function, spec.dtype)
             for node in (nodes[use.node] for use in piece.uses if use.node in nodes):
                 before = self.errors.get(owner := self._owners[node], EXACT)
                 self.errors[owner] = Error(before.absolute + terms.absolute, before.relative + relative)
                 self.piece_names[owner] = spec.name
-                if is_built_in and node.domain == DOMAIN and owner not in self.compound:
+                if is_built_in(spec) and node.domain == DOMAIN and owner not in self.compound:
                     self.built_in.add(owner)
 
     def outputs(self) -> list[tuple[Node, torch.Tensor]]:
@@ -93,10 +90,6 @@ class ExportedFile:
             at_fault = [owner for node, owner in reversed(self._owners.items()) if node.name in words]
             cause = error.cause.replace("the host", "the exported model", 1)
             raise RefutedError(f"at {title(at_fault[0])}, {cause}" if at_fault else cause, hint=UNCHECKED) from None
-
-
-def _document(function: str, n: int, dtype: str) -> Any:
-    return read_spec(library.spec_of(function, dtype, n)).document
 
 
 def _owners(graph: ir.Graph, named: dict[str, Node]) -> dict[ir.Node, Node]:

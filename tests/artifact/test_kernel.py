@@ -8,7 +8,7 @@ import pytest
 from scipy import LowLevelCallable, integrate, special
 
 import qnetc
-from qnetc.artifact import kernel as kernel_module
+from qnetc.artifact import compiled
 from qnetc.artifact.record import require_record
 from qnetc.backends.c import instruction_sets
 from qnetc.backends.c.native import source_of
@@ -85,9 +85,10 @@ def test_bad_calls(erf, arguments, options, message):
 
 
 def test_threads_share_the_points_and_give_the_same_numbers(erf, pair, monkeypatch):
-    monkeypatch.setattr(kernel_module, "_WORK_A_THREAD", 100)
-    x, rows, seen = np.linspace(0, 4, 1001, dtype=np.float32), erf._native.rows, set()
-    monkeypatch.setattr(erf._native, "rows", lambda *given: (seen.add(threading.get_ident()), rows(*given)))
+    monkeypatch.setattr(compiled, "_WORK_A_THREAD", 100)
+    native = erf.compiled("float32").native
+    x, rows, seen = np.linspace(0, 4, 1001, dtype=np.float32), native.rows, set()
+    monkeypatch.setattr(native, "rows", lambda *given: (seen.add(threading.get_ident()), rows(*given)))
     for threads in (0, 3):
         assert np.array_equal(erf(x, threads=threads), erf(x))
         assert np.array_equal(pair(x, x[::-1], threads=threads), pair(np.column_stack([x, x[::-1]]), threads=threads))

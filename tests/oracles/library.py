@@ -11,6 +11,10 @@ _IN_SCIPY = {
     "lgamma": special.gammaln,
     "atan": np.arctan,
     "softplus": lambda x: np.logaddexp(x, 0),
+    # SciPy's expit is 0 where exp(-x) overflows, and x·0 would be NaN at -inf.
+    "gelu": lambda x: np.maximum(x, -1e3) * special.ndtr(x),
+    "silu": lambda x: np.where(x < -700, np.maximum(x, -2e3) * np.exp(x / 2) * np.exp(x / 2), x * special.expit(x)),
+    "mish": lambda x: np.where(x < -700, _IN_SCIPY["silu"](x), x * np.tanh(np.logaddexp(x, 0))),
     "airy_ai": lambda x: np.where(x > 200, 0, special.airy(x)[0]),  # far out, SciPy gives NaN
     # SciPy's own overflow early, where exp(x) does.
     "i0": lambda x: special.i0e(x) * np.exp(abs(x) / 2) * np.exp(abs(x) / 2),
@@ -18,7 +22,7 @@ _IN_SCIPY = {
     "erfcx": lambda x: np.where(x < -7, 2 * np.exp(np.longdouble(x) ** 2), special.erfcx(x)).astype(float),
 }
 _LIMITS = {"i0": (np.inf, np.inf), "i1": (-np.inf, np.inf)}
-_WITH_ZEROS = ("lgamma", "digamma", "bessel_j0", "bessel_j1", "bessel_y0", "bessel_y1", "airy_ai")
+_WITH_ZEROS = ("lgamma", "digamma", "bessel_j0", "bessel_j1", "bessel_y0", "bessel_y1", "airy_ai", "sinc")
 TOLERANCES = {"float32": 1e-6, "float64": 1e-13}
 
 
@@ -57,7 +61,7 @@ def wrong_answers(name, run, dtype, count, n=1):
     with np.errstate(all="ignore"):
         y, f = run(x).astype(float), truth(name, x, n)
         allowed = tolerance * np.maximum(np.abs(f), name in _WITH_ZEROS or n == 0) + 2 * float(info.tiny)
-        if dtype == "float64" and name in ("erfc", "ndtr", "log_ndtr"):  # SciPy rounds x² before its exp
+        if dtype == "float64" and name in ("erfc", "ndtr", "log_ndtr", "gelu"):  # SciPy rounds x² before its exp
             allowed += 4e-16 * np.minimum(x * x, 1500) * np.abs(f) + 1e-305
         if dtype == "float64" and name == "airy_ai":  # and the phase ⅔|x|^1.5, of an amplitude 0.56/|x|^0.25
             allowed += 2e-16 * np.clip(-x, 0, 1100) ** 1.25

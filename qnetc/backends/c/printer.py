@@ -1,32 +1,18 @@
 """A scalar program as one C file. It holds numbers and fixed text only: no name that a user chose."""
 
 import hashlib
-from dataclasses import dataclass
 from importlib.resources import files
-
-import numpy as np
 
 from qnetc.backends.c.instruction_sets import InstructionSet
 from qnetc.backends.c.literals import real_literal
 from qnetc.backends.c.loops import Loops, point_function
+from qnetc.backends.c.printed import MOST_ARGUMENTS, Printed
 from qnetc.backends.c.statements import Statements
 from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.scalar import ScalarProgram
 
 MOST_STATEMENTS = 200_000
-MOST_ARGUMENTS = 127  # what every C compiler takes; a function of more takes a pointer to the row
 MOST_VECTOR_INPUTS = 1024  # a vector of each is held on the stack
-
-
-@dataclass(frozen=True, eq=False)
-class Printed:
-    """Large tables would be slow to compile, so whoever loads the code copies `storage` into `qnetc_storage`."""
-
-    text: str
-    storage: np.ndarray
-    inputs: int
-    outputs: int
-    statements: int
 
 
 def print_program(program: ScalarProgram, own: InstructionSet) -> Printed:
