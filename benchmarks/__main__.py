@@ -5,7 +5,7 @@ from importlib import import_module
 
 SECTIONS = (
     "kernels", "polynomials", "functions", "sollya", "tables", "formulas", "scale", "commands", "embedded", "operators",
-    "trained", "library", "lanczos", "defined", "callables", "guards",
+    "trained", "library", "special", "special_avx2", "lanczos", "defined", "callables", "guards",
 )  # fmt: skip
 
 if __name__ == "__main__":

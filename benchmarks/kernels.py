@@ -18,9 +18,9 @@ from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
 import qnetc
-from benchmarks import formulas, tables
+from benchmarks import tables
 from benchmarks.functions import FUNCTIONS
-from benchmarks.measure import BATCH, RUN_NAMES, RUNS, race, runner, table, times, uniform
+from benchmarks.measure import BATCH, RUN_NAMES, RUNS, on_cores, race, runner, table, times, uniform
 from benchmarks.peers import on_arrays, peers_of
 from benchmarks.picture import draw_speeds
 from benchmarks.polynomials import horner
@@ -62,10 +62,11 @@ def timings(dtype: str, runs: list[tuple[int, int]]) -> dict[str, list[Timing]]:
         for batch, threads in runs:
             x = uniform([box], batch)[:, 0].astype(dtype)
             assert np.allclose(kernel(x), on_arrays(name)(x.astype(float)), *[TOLERANCES[dtype]] * 2)
-            peers = dict(peers_of(name, x, threads))
+            who, peers = zip(*peers_of(name, x, threads), strict=True)
             ours = partial(kernel, x, threads=threads), partial(runner(graph, threads), x[:, None]), x.copy
-            own, plain, copy, *theirs = race(*ours, *peers.values(), seconds=_SECONDS)
-            found[name].append(Timing(own, plain, copy, *min(zip(theirs, peers, strict=True))))
+            with on_cores(threads):
+                own, plain, copy, *theirs = race(*ours, *peers, seconds=_SECONDS)
+            found[name].append(Timing(own, plain, copy, *min(zip(theirs, who, strict=True))))
     return found
 
 
@@ -98,7 +99,7 @@ def functions() -> None:
 
 
 def variants() -> None:
-    """Float64, and the slower vector sets. PyTorch, NumPy and onnxruntime keep the fastest set throughout."""
+    """Float64, and the slower vector sets. PyTorch, NumPy, JAX, MKL and onnxruntime keep the fastest set throughout."""
     sets = [own.name for own in instruction_sets.supported() if own.vector_bytes] or ["plain"]
     chosen, found = list(product(sets, TOLERANCES))[1:], defaultdict(list)
     for own, dtype in chosen:
@@ -124,9 +125,6 @@ def _others() -> Iterator[tuple[str, dict[str, Any], list[Any], str, Callable[[n
         )
         box = [(axis[0], axis[-1]) for axis in axes]
         yield "Table of " + " × ".join(f"{n:,}" for n in shape), tables.spec_of(axes, values), box, "SciPy", peer
-    for name, spec, peer in formulas.cases():
-        if len(spec["domain"]) in (3, 5, 50):
-            yield name, spec, list(spec["domain"].values()), "NumPy", peer
 
 
 def others() -> Iterator[list[str]]:

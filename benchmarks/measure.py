@@ -2,10 +2,12 @@
 
 import math
 import multiprocessing
+import os
 import resource
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -49,16 +51,33 @@ def runner(model: onnx.ModelProto, threads: int = 1) -> Callable[[np.ndarray], n
     return lambda x: session.run(None, {"x": x})[0]
 
 
-def race(*calls: Callable[[], object], seconds: float = 1.0) -> list[float]:
+def race(*calls: Callable[[], object], seconds: float = 1.0, rounds: int = 7) -> list[float]:
     """The best time of each call over alternating runs, so that a busy moment slows all or none."""
-    best, rounds, end = [math.inf] * len(calls), 0, time.perf_counter() + seconds
-    while rounds < 7 or time.perf_counter() < end:
-        rounds += 1
+    best, end = [math.inf] * len(calls), time.perf_counter() + seconds
+    while rounds > 0 or time.perf_counter() < end:
+        rounds -= 1
         for k, call in enumerate(calls):
             start = time.perf_counter()
             call()
             best[k] = min(best[k], time.perf_counter() - start)
     return best
+
+
+@contextmanager
+def on_cores(count: int) -> Iterator[None]:
+    """Holds all threads to so many cores, or 0 for all. JAX has no setting for the number of its threads."""
+
+    def allow(cores: list[int]) -> None:
+        for thread in os.listdir("/proc/self/task"):
+            with suppress(ProcessLookupError):  # it has ended
+                os.sched_setaffinity(int(thread), cores)
+
+    cores = sorted(os.sched_getaffinity(0))
+    allow(cores[-count:])
+    try:
+        yield
+    finally:
+        allow(cores)
 
 
 def uniform(box: Iterable[Sequence[float]], count: int = BATCH) -> np.ndarray:
