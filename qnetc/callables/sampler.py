@@ -23,6 +23,8 @@ from qnetc.core.targets.kinds.stand_in import atlas_of, cell_ends
 _MARGIN = 1.5  # a cell's distance from the callable, over the largest that was seen
 _FIRST_CELLS = (32, 4, 2)  # along each axis, by the number of variables
 _LEAST_GAIN = 16  # of a halving; with less, a cell is stubborn, and may hold noise or a break
+_STEPS_A_GAP = 3  # between two nodes, where a cell is looked at more closely
+_MOST_HIDDEN = 4  # the error between a cell's nodes, over that at them
 _PROBES, _PROBE_WIDTH = (0.382, 0.854, 0.146, 0.618), 2.0**-10  # as shares of a cell
 
 
@@ -42,6 +44,7 @@ class Sampler:
         self._fits = self._fit(self.cells())
         self._before = np.zeros_like(self._fits.error)  # the error of the cell that each was cut from
         self._noise = np.zeros_like(self._fits.error)
+        self._is_combed = np.zeros(math.prod(self._shape), bool)  # by `_look_between_nodes`
 
     def add_witnesses(self, points: np.ndarray, values: np.ndarray) -> None:
         self._points, self._values = np.hstack([self._points, points]), np.hstack([self._values, values])
@@ -61,6 +64,8 @@ class Sampler:
             self._measure_noise(np.flatnonzero(unchecked & (self._excess(is_stubborn) * is_stubborn > 1).any(axis=0)))
             excess = self._excess(is_stubborn).max(axis=0)
             if not (excess > 1).any():
+                if (unchecked := self._look_between_nodes(excess)).any():
+                    continue
                 if self.calls.least_size:
                     note("the callable jumps among the subnormal numbers: each counts as the nearest normal one")
                 return self._as_it_stands()
@@ -120,6 +125,24 @@ class Sampler:
             fits.worst[:, cell[missed]], fits.blame[:, cell[missed]] = points[:, missed], 1
             np.maximum.at(fits.error[output], cell, own)
             np.minimum.at(fits.least[output], cell, np.abs(values[output]))
+
+    def _look_between_nodes(self, excess: np.ndarray) -> np.ndarray:
+        """Adds witnesses along each axis through the worst point of some cells, and says which cells those are.
+
+        In several variables a fit has nodes only where the error of a smooth function has its peaks. A cell that gained
+        little from its last cut may hold a cusp, and its error then peaks between them.
+        """
+        is_slow = (self._fits.error > self._before / _LEAST_GAIN).any(axis=0)
+        which = is_slow & (excess > excess.max() / _MOST_HIDDEN) & ~self._is_combed & (self._variables > 1)
+        if which.any():
+            angles = np.linspace(0, np.pi, _STEPS_A_GAP * (self._accuracy.degree + 1) + 1)
+            shares = (1 - np.cos(np.delete(angles, np.s_[::_STEPS_A_GAP]))) / 2
+            cells, worst = self.cells()[which], self._fits.worst[:, which]
+            axes = np.eye(self._variables, dtype=bool)[:, :, None]
+            points = np.hstack([np.where(axis, between(cells, share), worst) for share in shares for axis in axes])
+            self.add_witnesses(points, self.calls(points))
+        self._is_combed |= which
+        return which
 
     def _excess(self, is_stubborn: np.ndarray | bool) -> np.ndarray:
         """[outputs, cells]: each distance, over what will do."""
@@ -212,7 +235,7 @@ class Sampler:
         parents = np.ravel_multi_index(np.meshgrid(*homes, indexing="ij"), shape).ravel()
         is_new = np.bincount(parents)[parents] > 1
         self._before = np.where(is_new, self._fits.error[:, parents], self._before[:, parents])
-        self._noise = self._noise[:, parents]
+        self._noise, self._is_combed = self._noise[:, parents], self._is_combed[parents] & ~is_new
         fitted = vars(self._fit(self.cells()[is_new]))
         self._fits = replace(self._fits, **{name: old[..., parents] for name, old in vars(self._fits).items()})
         for name, array in vars(self._fits).items():
