@@ -175,7 +175,7 @@ class FloatLine:
         stretches, was_regular = 0, False
         for count in range(_MOST_PARTS):
             if not pending:
-                yield self._point(self._high)
+                yield from self._point(self._high)
                 return
             a, b = pending.pop()
             announce(f"looking for poles and overflow: {count:,} parts")
@@ -183,7 +183,7 @@ class FloatLine:
             if isinstance(between, float):
                 pending += [(between, b), (a, between)]
                 continue
-            for part in (self._point(a), *between):
+            for part in (*self._point(a), *between):
                 is_regular = part is not None and part.value is None
                 stretches, was_regular = stretches + (is_regular and not was_regular), is_regular
                 yield part
@@ -198,10 +198,9 @@ class FloatLine:
     def _between(self, a: float, b: float) -> list[_Part | None] | float:
         """The floats strictly between a and b if they are of one kind; otherwise a float at which to divide them."""
         first, last = self._after(a), self._before(b)
-        simplest = simplest_between(rational(a), rational(b))
         if first == b:
-            is_cut = isinstance(self._formulas.bounds(rational(a), rational(b), simplest, "partly"), Fault)
-            return [None] * is_cut
+            return [None] * self._is_cut(a, b)
+        simplest = simplest_between(rational(a), rational(b))
         near = float(self._format.dtype(float(simplest)))
         is_singular = rational(near) == simplest and isinstance(_bounds(self._formulas, near, near, near), Fault)
         if is_singular and a < near < b:
@@ -213,6 +212,11 @@ class FloatLine:
         if isinstance(found, Fault) and all(map(self._is_unbounded, (middle, self._after(middle)))):
             raise self._unclear(middle)  # or each float would be taken for a pole in turn
         return middle if not is_singular else first if near == a else last
+
+    def _is_cut(self, a: float, b: float) -> bool:
+        """Whether no bounds are found between two neighbouring floats, so that no stretch can hold both."""
+        low, high = rational(a), rational(b)
+        return isinstance(self._formulas.bounds(low, high, simplest_between(low, high), "partly"), Fault)
 
     def _by_limit_at_zero(self, a: float, b: float) -> _Part | None:
         """Terms that cancel towards a limit at 0 have close bounds only on an interval that reaches it."""
@@ -249,9 +253,15 @@ class FloatLine:
         self.remarks.append("subnormal inputs give NaN, since the target changes too fast beside 0")
         return [_Part(first, last, math.nan)]
 
-    def _point(self, x: float) -> _Part:
+    def _point(self, x: float) -> list[_Part | None]:
+        """A limit may be known where no bounds reach the point, as for x·exp(-1/x). It then stands apart."""
         found = self._at(x)
-        return _Part(x, x, math.nan if found is None else self._infinity(found) or None)
+        part = _Part(x, x, math.nan if found is None else self._infinity(found) or None)
+        if part.value is not None or x:  # `_between` looks at the gaps beside any other float
+            return [part]
+        before = self._low < 0 and self._is_cut(self._before(x), x)
+        after = self._high > 0 and self._is_cut(x, self._after(x))
+        return [*[None] * before, part, *[None] * after]
 
     def _at(self, x: float) -> Interval | None:
         """The value, or else the limit on which the domain's sides agree. Zero is +0: at a pole, its right decides."""
