@@ -5,7 +5,8 @@ that join make a run. A run holds one solution if the body's signs at its ends d
 
 Published branches, such as a thermocouple's, miss each other by the rounding of their coefficients. So pieces also
 join across a jump, if on each side the body moves by more than the jump within a millionth of the unknown. A solution
-is a point at which the body changes sign. Should there be two, both lie within that millionth of the jump.
+is a point at which the body changes sign. Should there be two, both lie within that millionth of the jump, and the
+lower one counts: a value, a series and bounds that were each of a different solution could not be put together.
 """
 
 from itertools import pairwise
@@ -54,6 +55,7 @@ class MonotoneRun(NamedTuple):
     low: fmpq
     high: fmpq
     way: int  # 1 where the body rises, -1 where it falls
+    joints: tuple[fmpq, ...] = ()  # the points inside it at which the body may jump, in ascending order
 
 
 class _Piece(NamedTuple):
@@ -142,7 +144,8 @@ class Equation:
                     pending += [(half, depth + 1) for half in [*(parts or halves(piece, not found.is_analytic))][::-1]]
                     continue
             elif last and last.run.way == found.run.way and self._joins(moving, last, found):
-                runs[-1] = runs[-1]._replace(high=piece[1])
+                may_jump = self._has_branches and not _is_smooth_across(moving, last, found)
+                runs[-1] = runs[-1]._replace(high=piece[1], joints=runs[-1].joints + piece[:1] * may_jump)
             else:
                 runs.append(found.run)
             last = found
@@ -168,7 +171,7 @@ class Equation:
 
     def _joins(self, moving: Expr, left: _Piece, right: _Piece) -> bool:
         y, (low, high) = right.run.low, self.bracket
-        if left.is_analytic and right.is_analytic and _is_analytic_at(moving, y):
+        if _is_smooth_across(moving, left, right):
             return True
         before, after = (ball(self._limit(moving, y, side)) for side in (-1, 1))
         seam = _SEAM * max(abs(y), min(1, high - low))
@@ -202,6 +205,25 @@ class Equation:
         value = self.across(y, stretch)
         return limit if isinstance(value, Fault) else meet(limit, value)
 
+    def setbacks(self, run: MonotoneRun, stretch: Stretch, clip: Clip) -> list[tuple[fmpq, Interval]]:
+        """Each joint at which the body may jump against its way, and its limit from below there, times that way.
+
+        There is a solution at or below the joint if that is not negative. Limits that agree to the working precision
+        at a single argument make no jump.
+        """
+        if not run.joints:
+            return []
+        moving, still = self._moving.along(0, stretch, clip), bounds_of(self._still, stretch, clip)
+        if isinstance(moving, Fault) or isinstance(still, Fault):
+            return [(y, EVERYTHING) for y in run.joints]
+        found = []
+        for y in run.joints:
+            before, after = (self._limit(moving, y, side) for side in (-1, 1))
+            fall = run.way * (ball(before) - ball(after))
+            if not (fall <= 0 or stretch[0] == stretch[1] and fall.is_finite() and fall.contains(0)):
+                found.append((y, plus(before, still) if run.way > 0 else mirrored(plus(before, still))))
+        return found
+
     def across(self, y: fmpq, stretch: Stretch) -> Interval | Fault:
         """The body at one value of the unknown."""
         try:
@@ -210,6 +232,10 @@ class Equation:
         except InputError:  # a division by zero, or too long a power
             return Fault("doubtful", self.body.formula)
         return bounds_of(self._across[y], stretch)
+
+
+def _is_smooth_across(formula: Expr, left: _Piece, right: _Piece) -> bool:
+    return left.is_analytic and right.is_analytic and _is_analytic_at(formula, right.run.low)
 
 
 def _is_analytic_at(formula: Expr, y: fmpq) -> bool:

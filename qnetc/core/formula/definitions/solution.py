@@ -1,5 +1,6 @@
 """The solution of an equation, as a function of one argument."""
 
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from flint import arb, arb_series, ctx, fmpq
@@ -69,7 +70,10 @@ class Solution(Analytic):
         if not self._residual or isinstance(run := self._equation.isolate(around, "never"), Failure):
             return None
         middle = (sum(around) / 2,) * 2
-        guess = self._implicit(middle, self._enclosed(middle, run), 2 * self._bits // 3)
+        root = self._enclosed(middle, run)
+        if not self._is_first(root[1], run, around, "never"):
+            return None
+        guess = self._implicit(middle, root, 2 * self._bits // 3)
         found = guess and self._residual.checked(guess.terms, around, run[:2], self._bits)
         if not (guess and found):
             return None
@@ -128,8 +132,13 @@ class Solution(Analytic):
         for start, side, last in ((low, -1, run.low), (high, 1, run.high)):
             trials = (side * ((side * start + share * width) / grain).ceil() * grain for share in _PADDINGS)
             inside = (y for y in trials if run.low < y < run.high)
+            inside = (y for y in inside if side > 0 or self._is_first(y, run, stretch, clip))
             found.append(next((y for y in inside if self._is_beyond(y, side * run.way, stretch, clip)), last))
         return found[0], found[1]
+
+    def _is_first(self, y: fmpq, run: MonotoneRun, stretch: Stretch, clip: Clip) -> bool:
+        """Whether no solution hides behind a jump at or below y, for any argument in the stretch."""
+        return all(level[1] < 0 for joint, level in self._equation.setbacks(run, stretch, clip) if joint <= y)
 
     def _is_beyond(self, y: fmpq, sign: int, stretch: Stretch, clip: Clip) -> bool:
         formula = self._body.along(1, (y, y))
@@ -141,16 +150,18 @@ class Solution(Analytic):
             formula = self._body.along(0, (x, x), clip)
             if isinstance(formula, Fault):
                 return run.low, run.high
-            self._roots[key] = self._narrowed(formula, x, run)
+            setbacks = dict(self._equation.setbacks(run, (x, x), clip))
+            roots = [self._narrowed(formula, x, part, setbacks) for part in _first_parts(run, setbacks)]
+            self._roots[key] = roots[0][0], roots[-1][1]
             self._latest = self._roots[key][0]
         return self._roots[key]
 
-    def _narrowed(self, formula: Expr, x: fmpq, run: MonotoneRun) -> Stretch:
+    def _narrowed(self, formula: Expr, x: fmpq, run: MonotoneRun, jumps: Collection[fmpq]) -> Stretch:
         """An end moves only to a point of proved sign. Newton's steps and bisection merely choose the points."""
         low, high, share = run.low, run.high, fmpq(1, 2 ** (ctx.prec - 24))
         for y in (low, high, *[fmpq(0)] * (low < 0 < high)):
             value = self._equation.across(y, (x, x))
-            if not isinstance(value, Fault) and value[0] == value[1] == 0:
+            if not isinstance(value, Fault) and value[0] == value[1] == 0 and y not in jumps:
                 return y, y
         y, last_step, widening = self._latest, high - low, fmpq(1)
         for _ in range(_MOST_STEPS):
@@ -174,6 +185,18 @@ class Solution(Analytic):
             else:
                 y, last_step = _short(y + step + (near if step > 0 else -near) / 2), abs(step) + 4 * near
         return low, high
+
+
+def _first_parts(run: MonotoneRun, setbacks: dict[fmpq, Interval]) -> Iterator[MonotoneRun]:
+    """Of the parts of the run between its setbacks, those that may hold the lowest solution."""
+    low = run.low
+    for joint, level in setbacks.items():
+        if not level[1] < 0:
+            yield MonotoneRun(low, joint, run.way)
+        if level[0] >= 0:
+            return
+        low = joint
+    yield MonotoneRun(low, run.high, run.way)
 
 
 def _rational_middle(value: arb) -> fmpq | None:
