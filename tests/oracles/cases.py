@@ -28,20 +28,23 @@ class Case:
 
 
 def meaning(*formulas, names="uvw"):
-    """Formulas in Python's syntax, as a function. It is exact unless it needs mpmath."""
+    """Formulas in Python's syntax, as a function. Each is exact unless it needs mpmath."""
     codes = [compile(_NUMBER.sub(r"number('\g<0>')", formula), "formula", "eval") for formula in formulas]
-    is_rational = not any(name in _FUNCTIONS for code in codes for name in code.co_names)
+    return lambda row: [_value(code, dict(zip(names, map(Fraction, row), strict=False))) for code in codes]
+
+
+def _value(code, inputs):
+    """A tiny input takes more bits, so that it is not lost in a sum such as 1 - sin(u)."""
+    is_rational = not any(name in _FUNCTIONS for name in code.co_names)
+    smallness = max(0, *(x.denominator.bit_length() - x.numerator.bit_length() for x in inputs.values()))
 
     def number(value):
         value = Fraction(value)
         return value if is_rational else mpmath.mpf(value.numerator) / value.denominator
 
-    def truth(row):
-        with mpmath.workprec(_BITS):
-            scope = {**_PIECES, **_FUNCTIONS, "number": number, **dict(zip(names, map(number, row), strict=False))}
-            return [exact(eval(code, scope)) for code in codes]
-
-    return truth
+    with mpmath.workprec(_BITS + smallness):
+        scope = {**_PIECES, **_FUNCTIONS, "number": number, **{name: number(x) for name, x in inputs.items()}}
+        return exact(eval(code, scope))
 
 
 def formula_case(formulas, domain, dtype, kind="function", **keys):

@@ -20,6 +20,9 @@ STRETCH, POLE = "undefined on a stretch", "unbounded"
 _GUARD_BITS = 24  # what is left of a cancellation, below which it counts as exact
 _GRID, _QUADRATURE_BITS = 17, 72
 _LARGEST_ARGUMENT = 2**400
+_WHOLE = ("diff", "solve", "integrate")  # their parts are not evaluated at the point itself
+_CONDITIONS = (*COMPARISONS, "and", "or", "not")
+_SIMPLE = 120  # the denominator of the limits that a step is likely to meet
 
 
 class UndefinedError(Exception):
@@ -125,7 +128,7 @@ def evaluate(tree, point, side):
             return of(a) * of(b)
         case ("/", a, b):
             return of(a) * _apply(lambda x: 1 / x, mp.sign(divisor := of(b))) / abs(divisor)
-        case ("^", a, ("number", n)):
+        case ("^", a, ("number", Fraction() as n)):
             return _apply(lambda x: x ** (int(n) if n.denominator == 1 else real(n)), of(a))
         case ("^", a, b):
             return _apply(mp.exp, of(b) * _apply(mp.log, of(a)))
@@ -147,6 +150,7 @@ def evaluate(tree, point, side):
             return not of(a)
         case ("solve" | "integrate" as op, body, low, high):
             find = _solution if op == "solve" else _integral
+            body = _with_fixed_parts(body, point, side)
             return find(lambda s: evaluate(body, [*point, s], side), of(low), of(high))
         case ("diff", a, k):
             h = side * _step(point[k], mp.prec // 2)
@@ -163,11 +167,21 @@ def _defined(tree, point, side):
         return None
 
 
+def _with_fixed_parts(body, point, side):
+    """The parts that do not read the bound variable are computed once, and not at each of its values."""
+    if body[0] in (*_WHOLE, "number"):
+        return body
+    is_fixed = body[0] not in _CONDITIONS and all(k < len(point) for k in _variables(body))
+    if is_fixed and (value := _defined(body, point, side)) is not None:
+        return "number", value
+    return tuple(_with_fixed_parts(part, point, side) if isinstance(part, tuple) else part for part in body)
+
+
 def _branches_taken(tree, point, side):
     """The tree with each Piecewise cut down to its branch at the point: it is that branch whose limit counts."""
     if tree[0] == "if" and (holds := _defined(tree[1], point, side)) is not None:
         return _branches_taken(tree[2 if holds else 3], point, side)
-    if tree[0] == "diff":
+    if tree[0] in _WHOLE:
         return tree
     return tuple(_branches_taken(part, point, side) if isinstance(part, tuple) else part for part in tree)
 
@@ -189,7 +203,7 @@ def _inward(point, box):
 
 def _with_ties(tree, point, directions):
     """A comparison of two sides that have no value, but the same limit, is a tie."""
-    if tree[0] in ("diff", "solve", "integrate"):
+    if tree[0] in _WHOLE:
         return tree
     tree = tuple(_with_ties(part, point, directions) if isinstance(part, tuple) else part for part in tree)
     if tree[0] in COMPARISONS and _defined(gap := ("-", *tree[1:]), point, 1) is None:
@@ -222,7 +236,30 @@ def _limit(tree, point, directions):
         if abs(near) > 1.5 * abs(far) > 1:
             return POLE
         limits += [far, near]
-    return limits[1:2] if limits and max(limits) - min(limits) < mp.ldexp(1, -mp.prec // 32) else []
+    if not limits or (spread := max(limits) - min(limits)) >= mp.ldexp(1, -mp.prec // 32):
+        return []
+    simple = mp.nint(limits[1] * _SIMPLE) / _SIMPLE
+    return [simple if abs(simple - limits[1]) <= spread else limits[1]]
+
+
+def _with_limits(tree, point, directions):
+    """Each smallest part that has no value, but has a finite limit, becomes that number."""
+    if _defined(tree, point, 1) is not None:
+        return tree
+    if tree[0] == "if" and (holds := _defined(_with_limits(tree[1], point, directions), point, 1)) is not None:
+        return _with_limits(tree[2 if holds else 3], point, directions)
+    if tree[0] not in _WHOLE:
+        filled = tuple(_with_limits(part, point, directions) if isinstance(part, tuple) else part for part in tree)
+        if tree[0] in _CONDITIONS or _defined(filled, point, 1) is not None:
+            return filled
+    found = _limit(_branches_taken(tree, point, 1), point, directions)
+    return ("number", found[0]) if found and found != POLE else tree
+
+
+def _filled_value(tree, point, directions):
+    """As `_limit`, but a step or a branch beside a part that needs a limit keeps its own value."""
+    value = _defined(_with_limits(tree, point, directions), point, 1)
+    return _limit(tree, point, directions) if value is None else [value]
 
 
 def _has_slope(tree):
@@ -245,8 +282,8 @@ def meaning(tree, point, box):
     if tied != tree:
         return meaning(tied, point, box)
     taken = _branches_taken(tree, point, 1)
-    found = _limit(taken, point, directions)
+    found = _filled_value(taken, point, directions)
     if found and found != POLE and _breaks_in_a_computed_quantity(taken, point):
         for direction in set(_inward(point, [(-mp.inf, mp.inf)] * len(box))) - set(directions):
-            found += [] if (beyond := _limit(taken, point, [direction])) == POLE else beyond
+            found += [] if (beyond := _filled_value(taken, point, [direction])) == POLE else beyond
     return found
