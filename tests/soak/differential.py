@@ -3,7 +3,7 @@
 import random
 import signal
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
 
@@ -37,7 +37,7 @@ class _Alarm(BaseException):
 
 
 @contextmanager
-def _processor_limit(seconds):
+def processor_limit(seconds):
     """Unlike `within`, it also stops work that reports no progress, such as mpmath's."""
 
     def ring(*_):
@@ -61,6 +61,7 @@ class Case:
     box: list
     landmarks: list
     is_tame: bool = False  # so it may not be refused
+    is_measured: bool = False  # so nothing is claimed where the formula is undefined
 
     def fail(self, text):
         raise judge.BoundExceededError(f"{text}\n  {self.spec}")
@@ -79,7 +80,7 @@ class Case:
                     truth = trees.meaning(self.tree, at, [[real(end) for end in ends] for ends in self.box])
                 except trees.UnsureError:
                     return
-                missed = truth if isinstance(truth, str) else truth and _missed(claims, truth)
+                missed = not self.is_measured if isinstance(truth, str) else truth and _missed(claims, truth)
             if not missed:
                 return
             verdicts.append(truth)
@@ -222,20 +223,23 @@ def every_name(seed, seconds=None):
 
 def examine(case, rng, is_built=False, seconds=None):
     points = _real_points(case, rng)
-    with _processor_limit(seconds):
+    with processor_limit(seconds):
         try:
             target = Target(read_spec(case.spec))
         except InputError as error:
             if case.is_tame:
                 case.fail(f"a formula that is defined everywhere is refused: {error.cause}")
             return "refused"
+        case = replace(case, is_measured=bool(target.guesses))
         for point in points:
             if all(x not in ends for x, ends in zip(point, case.box, strict=True)):  # an undefined end moves inward
                 case.hold(point)
         _check_target(case, target, points, rng)
+    if case.is_measured:
+        return "measured"
     if not is_built:
         return "agreed"
-    with _processor_limit(seconds and 2 * seconds):
+    with processor_limit(seconds and 2 * seconds):
         try:
             _check_model(case, target, points, rng)
         except QnetcError as error:
