@@ -56,6 +56,10 @@ class DelicateFormula(RandomFormula):
             *[tree("*", sign, half)] * 3, tree("+", half, call("relu", minus)), tree("-", half, call("abs", u)),
             tree("if", rng.choice([below, above]), half, tree("*", -1, half)),
         ])  # fmt: skip
+        if rng.random() < 0.2:  # along the line of the tie, where a step keeps its own value
+            weight = tree("+", Y, tree("^", BOUND, 2))
+            root = tree("solve", tree("-", tree("*", BOUND, weight), tree("+", 1, size)), -3, 5)
+            return ("diff", tree("*", tree("+", sign, 0.5), root), 1)
         return ("diff", whole, 0)
 
     def _dip(self):
