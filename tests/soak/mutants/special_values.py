@@ -31,7 +31,7 @@ GROUPS = [
     ]),
     ("core/targets/special.py", CUT, [
         ("float(allowance.at(below)) * 0.999", "float(allowance.at(below)) * 3"),
-        ("return [None] * is_cut", "return []"),
+        ("return [None] * self._is_cut(a, b)", "return []"),
         ("_Part(x, x, value, doubt) if is_close", "_Part(x, x, value) if is_close"),
         ("if is_close else _Part(x, x, math.nan)", "if True else _Part(x, x, math.nan)"),
         ("if x == 0 and not all(", "if not all("),
