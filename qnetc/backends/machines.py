@@ -9,6 +9,7 @@ import numpy as np
 
 from qnetc.backends.c import instruction_sets
 from qnetc.backends.c.instruction_sets import InstructionSet
+from qnetc.backends.onnx.bits import can_read_bits
 from qnetc.backends.onnx.fast import lower_fast
 from qnetc.backends.onnx.layers import lower_layers
 from qnetc.backends.onnx.stretches import Run, Stretch, lower_stretches
@@ -23,7 +24,9 @@ _LOG = 2.0
 _CACHE_BYTES = 600_000
 _MANY_NEURONS = 400_000  # in all the uses of a bank, these weigh as much as a read from a table
 
-_READ_BYTES, _LOG_INSTRUCTIONS = 16, 20
+_READ_BYTES, _LOG_INSTRUCTIONS, _ROUGH_LOG_INSTRUCTIONS = 16, 20, 3
+_USUAL_INSTRUCTIONS = 10  # on a usual path: the test of its range, two shifts, and the clamp of its index
+_GUARD_INSTRUCTIONS = 16  # on a rare path: its clip, its special values, and the loads of what was kept for it
 _NEAR_BYTES, _FAR_BYTES = 16_000, 200_000  # what the first and second caches hold beside the points
 
 
@@ -101,11 +104,18 @@ class VectorLoop(PlainGraph):
 
     instructions: InstructionSet = field(default_factory=instruction_sets.current)
 
+    def has(self, operator: str) -> bool:
+        return can_read_bits() if operator == "BitCast" else super().has(operator)
+
     def time_to_locate(self, locator: Locator, cells: int, dtype: str) -> float:
         each = self.instructions.cycles
+        if locator.dropped_bits:
+            (ramp,) = locator.ramps
+            return (_USUAL_INSTRUCTIONS + bool(ramp.origin) + (ramp.scale != 1) + bool(locator.pole)) * each.simple
         simple = sum(ramp.limits + bool(ramp.origin) for ramp in locator.ramps)
         simple += bool(locator.ramps) * (3 + bool(locator.offset)) + 2 * len(locator.steps) + 4 * locator.depth
-        simple += _LOG_INSTRUCTIONS * sum(ramp.logarithmic for ramp in locator.ramps)
+        logs = [ramp for ramp in locator.ramps if ramp.logarithmic]
+        simple += sum(_ROUGH_LOG_INSTRUCTIONS if ramp.rough else _LOG_INSTRUCTIONS for ramp in logs)
         cost = simple * each.simple + len(locator.ramps) * each.multiply_add
         if locator.first_cells is not None:  # each read waits for the one before
             cost += bool(locator.ramps) * self._reads(1, locator.buckets, dtype)
@@ -126,6 +136,11 @@ class VectorLoop(PlainGraph):
     def time_to_mirror(self, mirror: Mirror) -> float:
         odd = mirror.signs.count(-1)
         return (1 + bool(odd) + 2 * odd) * self.instructions.cycles.simple
+
+    def time_of_rare_path(self, time: float, shares: np.ndarray, dtype: str) -> np.ndarray:
+        """It is run for two vectors at once, if any of their points takes it."""
+        points = max(2 * self.instructions.vector_bytes // np.dtype(dtype).itemsize, 1)
+        return (1 - (1 - shares) ** points) * (time + _GUARD_INSTRUCTIONS * self.instructions.cycles.simple)
 
     def _reads(self, columns: int, cells: int, dtype: str) -> float:
         """Of that many tables, all at one index."""

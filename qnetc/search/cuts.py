@@ -25,12 +25,21 @@ def find_cuts(program: Program, roots: list[int], domain: Boxes) -> list[np.ndar
         reads[n] = frozenset([node.data] if node.op == Op.INPUT else ()).union(*(reads[abs(a)] for a in node.args))
         leaves_integers = not program.is_whole(n) or len(reads[n]) > 1
         watched = [abs(a) for a in node.args if leaves_integers and program.is_whole(a)]
+        if _is_rough_log(program, n):  # its steps are far too many, and what matters is the index that it leads to
+            watched = []
         for w in [*watched, n] if node.op in (Op.LESS, Op.LOOKUP) and program.is_whole(n) else watched:
             if len(reads[w]) == 1:
                 decisions[min(reads[w])].add(w)
         if node.op == Op.MAX and len(reads[n]) == 1:
             kinks[min(reads[n])] += node.args
     return [_changes(program, k, sorted(decisions[k]), kinks[k], domain) for k in range(len(domain.low))]
+
+
+def _is_rough_log(program: Program, n: int) -> bool:
+    """The top bits of a float, less their bias, as a real."""
+    if program[n].op is not Op.TO_REAL:
+        return False
+    return any(program[a].op is Op.TOP_BITS for a in (*program[n].args, *program[program[n].args[0]].args))
 
 
 def _changes(program: Program, k: int, decisions: list[int], kinks: list[int], domain: Boxes) -> np.ndarray:
@@ -41,8 +50,9 @@ def _changes(program: Program, k: int, decisions: list[int], kinks: list[int], d
     mix = np.random.default_rng(0).integers(1, 2**20, len(decisions) + len(kinks) // 2).astype(float)
     step = max(64, min(2**14, _CHUNK // schedule.widest))
 
-    # After a smooth operator, an integer is in doubt on a sliver around each step. Both its ends are cuts.
-    is_blurred = any(isinstance(program[n].data, Smooth) for n in program.ancestors(decisions))
+    # After a smooth operator or a rough log, an integer is in doubt on a sliver around each step. Both ends are cuts.
+    ancestors = program.ancestors(decisions)
+    is_blurred = any(isinstance(program[n].data, Smooth) or _is_rough_log(program, n) for n in ancestors)
 
     def signature(points: np.ndarray) -> np.ndarray:
         parts = []

@@ -9,7 +9,7 @@ import numba
 import numpy as np
 import pytest
 from oracles.machines import standalone
-from oracles.programs import check_branches, check_random_program
+from oracles.programs import check_bits, check_branches, check_random_program
 
 import qnetc
 from qnetc.backends.c.instruction_sets import supported
@@ -28,6 +28,7 @@ def test_neon_under_qemu(seed, steps, dtype, tmp_path):
     check_random_program(seed, dtype, runner, steps=steps)
     if not steps:
         check_branches(dtype, runner)
+        check_bits(dtype, runner)
 
 
 @each_dtype
@@ -39,6 +40,7 @@ def test_avx512_through_simde(seed, steps, dtype, tmp_path):
     check_random_program(seed, dtype, runner, fuses=False, steps=steps)
     if not steps:
         check_branches(dtype, runner)
+        check_bits(dtype, runner)
 
 
 @each_dtype

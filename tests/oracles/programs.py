@@ -4,6 +4,7 @@ import random
 from functools import reduce
 
 import numpy as np
+from onnx import TensorProto, helper
 from oracles.emulator import Emulator, Machine, exact
 from oracles.sketch import Sketch
 
@@ -146,3 +147,29 @@ def check_branches(dtype, open_runner, outputs=1):
     for x, sides, y in zip(batches, each_side, open_runner(branching_program(dtype, outputs))(batches), strict=True):
         expected = np.select([x[:, 0] >= start for start in (20, 0, -30, -60, -90)], list(sides.T), np.nan)
         np.testing.assert_array_equal(y, np.column_stack([expected] * outputs))
+
+
+def top_bits(g, x, dropped):
+    word = np.dtype(f"u{np.dtype(g.dtype).itemsize}")
+    bits = g.BitCast(x, to=helper.np_dtype_to_tensor_dtype(word))
+    return g.Cast(g.BitShift(bits, g.constant([dropped], word), direction="RIGHT"), to=TensorProto.INT32)
+
+
+def from_top_bits(g, top, dropped):
+    word = np.dtype(f"u{np.dtype(g.dtype).itemsize}")
+    whole = g.Cast(top, to=helper.np_dtype_to_tensor_dtype(word))
+    shifted = g.BitShift(whole, g.constant([dropped], word), direction="LEFT")
+    return g.BitCast(shifted, to=helper.np_dtype_to_tensor_dtype(np.dtype(g.dtype)))
+
+
+def check_bits(dtype, open_runner):
+    """The top 20 bits of any float, as a number and as the float that they start."""
+    g, x = Sketch(dtype), awkward_numbers(dtype, 200)[:, None]
+    word, dropped = f"u{x.itemsize}", 8 * x.itemsize - 20
+    top = top_bits(g, "x", dropped)
+    model = g.model(g.Concat(g.to_float(top), from_top_bits(g, top, dropped), axis=1), opset=26)
+    model.ir_version = 13
+    many, one = open_runner(model)([x, x[5:6]])
+    expected = x.view(word) >> dropped
+    np.testing.assert_array_equal(many, np.hstack([expected.astype(dtype), (expected << dropped).view(dtype)]))
+    np.testing.assert_array_equal(one, many[5:6])

@@ -41,9 +41,9 @@ def branches_of(
             answers.add(n)
 
     def is_worth_skipping(branch: Branch) -> bool:
-        """Not if it is nearly always taken: beside the fixed answers of a guard, or as the short way to an output."""
+        """Not if it is usually taken: beside a guard's fixed answers, or as an output's first and shorter side."""
         is_guarded = at[branch.selection].args[branch.other.operand] in answers
-        is_usual = branch.selection in outputs and 2 * costs[branch] < costs[branch.other]
+        is_usual = branch.selection in outputs and branch.operand == 1 and costs[branch] <= costs[branch.other]
         return costs[branch] >= _LEAST_COST and not (is_guarded or is_usual)
 
     kept = set([branch for branch, _ in costs.most_common() if branch and is_worth_skipping(branch)][:_MOST_BRANCHES])

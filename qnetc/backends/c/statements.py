@@ -161,7 +161,7 @@ class Statements:
         text = _SMOOTH.get(own.data.name) if own.op is Op.SMOOTH else text
         if text is None:
             raise OutOfReachError(f"a kernel cannot compute the operator {self._program.origins[n]}")
-        return text.format(*map(self._name, own.args))
+        return text.format(*map(self._name, own.args), data=own.data)
 
     def _fma(self, total: Instruction, product: int) -> str:
         (a, b), is_first = map(self._name, self._at[product].args), total.args[0] == product

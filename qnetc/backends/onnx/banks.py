@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from onnx import TensorProto
 
+from qnetc.backends.onnx.bits import from_top_bits, top_bits
 from qnetc.backends.onnx.writer import Writer
 from qnetc.synthesis.network import Locator, Partition
+from qnetc.synthesis.network.partition import ROUGH_LOG_BITS
 
 _LARGEST_INDEX = 2**30
 _FEWEST_MASKED_BUCKETS = 32  # a smaller table would grow too much by the rows that a mask adds
@@ -37,8 +39,16 @@ def locate(
     """The cell (None if there is only one) and the local variable. The index is in range for any x, NaN included.
 
     `beyond` says what an x beyond the cells is to give, as `outside` does. Under `clamp` there is no such x but NaN.
+    Only a locator that reads bits has no guard, and must be given an x within its cells.
     """
     locator = partition.locator
+    if locator.dropped_bits:
+        top = top_bits(w, _ramps(w, locator, x), locator.dropped_bits)
+        distance, pole = from_top_bits(w, top, locator.dropped_bits), locator.pole
+        if locator.ramps[0].scale > 0:
+            return CellIndex(_moved(w, top, locator.offset)), w.op("Sub", x, w.plus(distance, pole))
+        backwards = w.op("Sub", w.constant([locator.buckets - 1 - locator.offset], np.int32), top)
+        return CellIndex(backwards), w.op("Sub", x, w.op("Sub", w.constant([pole]), distance))
     if locator.anchored:
         scaled = _ramps(w, locator, x)
         if math.frexp(locator.ramps[0].scale)[0] != 0.5:  # a clip keeps an inexact product from being fused into t
@@ -117,9 +127,18 @@ def _ramps(w: Writer, locator: Locator, x: str) -> str:
             )
         is_before_pole = ramp.logarithmic and ramp.end < ramp.origin
         term = w.op("Sub", w.constant([ramp.origin]), term) if is_before_pole else w.plus(term, -ramp.origin)
-        term = w.op("Log", term) if ramp.logarithmic else term
-        terms.append(w.op("Mul", term, w.constant([ramp.scale])) if ramp.scale != 1 else term)
+        if ramp.logarithmic:
+            term = _rough_log(w, term) if ramp.rough else w.op("Log", term)
+        scale = ramp.scale / 2**ROUGH_LOG_BITS if ramp.rough else ramp.scale
+        terms.append(w.op("Mul", term, w.constant([scale])) if scale != 1 else term)
     return reduce(lambda a, b: w.op("Add", a, b), terms[1:], w.plus(terms[0], locator.shift))
+
+
+def _rough_log(w: Writer, x: str) -> str:
+    """In units of its last bit. It is exact, since a float32 holds any integer of 23 bits."""
+    info = np.finfo(w.dtype)
+    top = top_bits(w, x, info.nmant - ROUGH_LOG_BITS)
+    return w.op("Cast", _moved(w, top, (1 - info.maxexp) << ROUGH_LOG_BITS), to=w.element_type)
 
 
 def _bucket(w: Writer, locator: Locator, whole: str, mask: Mask | None) -> CellIndex:

@@ -27,6 +27,11 @@ def write_fast(w: Writer, network: Network, guard: Guard, is_fused: bool) -> lis
     return _Fast(network, guard, is_fused, w).outputs()
 
 
+def with_usual_path(w: Writer, network: Network, y: str) -> str:
+    """The network's usual bank within its cells, and elsewhere y, with whatever guards that has."""
+    return _Fast(network, Guard("clamp", [], []), True, w).usual_or(y)
+
+
 class _Fast:
     def __init__(self, network: Network, guard: Guard, is_fused: bool = False, writer: Writer | None = None) -> None:
         self.is_fused = is_fused
@@ -50,12 +55,26 @@ class _Fast:
     def lower(self) -> Lowered:
         w, network, outputs = self.w, self.network, self.outputs()
         if len(outputs) == 1:
-            result = w.reshape(outputs[0], -1, 1)
+            result = w.reshape(self.usual_or(outputs[0]), -1, 1)
         else:
             result = w.op("Transpose", w.op("Concat", *(w.reshape(y, 1, -1) for y in outputs), axis=0), perm=[1, 0])
         signals = {signal for hint in network.hints for signal in (hint.argument, *hint.results)}
         marked = {signal: self.marked.get(signal, (self.tensors[signal], 0)) for signal in signals}
         return w.finish(result, network.inputs, len(outputs), marked)
+
+    def usual_or(self, y: str) -> str:
+        """Any other input, NaN included, is replaced before the bank reads it. So the bank needs no other guard."""
+        if (bank := self.network.usual) is None:
+            return y
+        w, (partition,), x = self.w, bank.partitions, self._column(0)
+        argument, low = w.op("Abs", x) if bank.mirror else x, partition.starts[0]
+        inside = w.op("LessOrEqual", argument, w.constant([partition.high]))
+        if low or not bank.mirror:
+            inside = w.op("And", w.op("GreaterOrEqual", argument, w.constant([low])), inside)
+        safe = w.op("Where", inside, argument, w.constant([low]))
+        cell, t = banks.locate(w, partition, safe, "clamp", self.is_fused, None)
+        (usual,) = self._with_signs(bank, x, [self._polynomial(bank.coefficients[0], [t], cell)])
+        return w.op("Where", inside, usual, y)
 
     def _column(self, k: int) -> str:
         w, count = self.w, self.network.inputs
@@ -185,7 +204,9 @@ class _Fast:
             variables.append(t)
         index = banks.flat_index(self.w, cells, [len(partition) for partition in bank.partitions])
         tables = bank.coefficients.reshape(*bank.coefficients.shape[: 1 + len(cells)], -1)
-        results = [self._polynomial(table, variables, index) for table in tables]
+        return self._with_signs(bank, x, [self._polynomial(table, variables, index) for table in tables])
+
+    def _with_signs(self, bank: Bank, x: str, results: list[str]) -> list[str]:
         for k in np.flatnonzero(np.array(bank.mirror.signs if bank.mirror else ()) < 0):
             is_left = self.w.op("Less", x, self.w.constant([0]))
             results[k] = self._op("Where", is_left, self._op("Neg", results[k]), results[k])
@@ -216,7 +237,8 @@ class _Fast:
             return coefficient
         total = None
         for power in reversed(tables):
-            total = total and self._op("Mul", total, variables[0])
+            # A kernel computes operands in order, so the variable is found with the index, and less is kept for later.
+            total = total and self._op("Mul", *((variables[0], total) if self.is_fused else (total, variables[0])))
             term = self._horner(power, variables[1:], index)
             total = self._op("Add", total, term) if total and term else total or term
         return total

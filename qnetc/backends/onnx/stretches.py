@@ -12,7 +12,7 @@ import numpy as np
 from onnx import TensorProto
 
 from qnetc.backends.onnx import banks
-from qnetc.backends.onnx.fast import write_fast
+from qnetc.backends.onnx.fast import with_usual_path, write_fast
 from qnetc.backends.onnx.writer import Guard, Lowered, Writer
 from qnetc.synthesis.network import Network, evaluate
 
@@ -36,6 +36,8 @@ def lower_stretches(stretches: Sequence[Stretch], runs: Sequence[Run], is_fused:
     answers[:1] = (math.nan, math.nan), (-math.inf, answers[0][1])
     answers = [next(alike) for _, alike in groupby(answers, lambda answer: str(answer[1]))]
     y = (_selected if is_fused else _counted)(w, x, y, answers)
+    for network, _, _ in stretches:  # before all guards, so that a usual input meets none
+        y = with_usual_path(w, network, y)
     return w.finish(w.reshape(y, -1, 1), 1, 1, {})
 
 

@@ -9,6 +9,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 IR_VERSION, OPSET = 8, 17
+_VERSIONS_WITH_BIT_CAST = 13, 26
 Column = tuple[str, int]
 
 
@@ -109,7 +110,9 @@ class Writer:
         graph = helper.make_graph(
             nodes[::-1], "qnetc", [x], [y], [c for c in self._constants.values() if c.name in wanted]
         )
-        opsets = [helper.make_opsetid("", OPSET)]
+        reads_bits = any(node.op_type == "BitCast" for node in nodes)
+        ir_version, opset = _VERSIONS_WITH_BIT_CAST if reads_bits else (IR_VERSION, OPSET)
+        opsets = [helper.make_opsetid("", opset)]
         return Lowered(
-            helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="qnetc"), marked
+            helper.make_model(graph, opset_imports=opsets, ir_version=ir_version, producer_name="qnetc"), marked
         )

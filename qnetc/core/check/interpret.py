@@ -10,6 +10,7 @@ from qnetc.core.check import adjoint
 from qnetc.core.check.rules import Rules
 from qnetc.core.check.schedule import Group, Schedule
 from qnetc.core.check.values import Step, Value, interleave
+from qnetc.core.program import bits
 from qnetc.core.program.operators import Overflow
 
 MAX_FORKS = 4
@@ -100,6 +101,15 @@ class Run:
     def _to_real(self, group: Group, a: Value) -> Value:
         dtype = self._schedule.format.dtype
         return self._rules.between(a.low.astype(dtype), a.high.astype(dtype))
+
+    def _top_bits(self, group: Group, a: Value) -> Value:
+        counts = np.array([[node.data] for node in group.nodes])
+        low, high = bits.top_bits_between(self._schedule.format, a.low, a.high, counts)
+        return self._forked(low.astype(float), high.astype(float))
+
+    def _from_top_bits(self, group: Group, a: Value) -> Value:
+        counts = np.array([[node.data] for node in group.nodes])
+        return self._rules.between(*bits.floats_between(self._schedule.format, a.low, a.high, counts))
 
     def _lookup(self, group: Group, index: Value) -> Value:
         """An index that is not one number still gives one entry if it stays within a run of equal entries."""

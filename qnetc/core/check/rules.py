@@ -119,16 +119,21 @@ class Rules:
         That extends Sterbenz's lemma. Nor is its error larger than either term, each of which is one float that it
         could have rounded to.
 
+        A sum s of two known floats is exact if s - a and s - b give them back, since taking off the larger is exact
+        (Dekker, 1971).
+
         A fused product is no float, but it keeps the charge for the rounding that it skipped, which covers both cases.
         """
         low, high = a.low + b.low, a.high + b.high
         p, lost = taylor.add(a.polynomial, b.polynomial, self.eps)
+        gives_back = (a.low == a.high) & (b.low == b.high) & (low - a.low == b.low) & (low - b.low == a.low)
         low, high, underflow = self._flushed(low, high)
         magnitude = np.maximum(-low, high)
         if p:
             magnitude = np.fmin(magnitude, self._reach(p, a.error + b.error + lost))
         smallest = np.maximum(np.minimum(np.maximum(a.low, -a.high), np.maximum(b.low, -b.high)), 0)
         exact = magnitude / 2 < self.format.binade(np.abs(smallest))
+        exact = exact | gives_back
         rounding = np.minimum(self._half_ulp(magnitude), np.minimum(a.magnitude, b.magnitude)) * ~exact
         return self._result(p, [(None, a), (None, b)], rounding + underflow + lost, low, high, named=True)
 

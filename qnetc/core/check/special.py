@@ -18,6 +18,7 @@ from flint import arb, fmpq
 from qnetc.core.numerics.formats import UP, Format
 from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import fraction
+from qnetc.core.program import bits
 from qnetc.core.program.accuracy import Accuracy, accuracy_of
 from qnetc.core.program.operators import Op
 from qnetc.core.program.refusal import OutOfReachError
@@ -175,6 +176,9 @@ class _Spans:
         if instruction.op is Op.CAST:
             (a,) = args
             return self._rounded(Fraction(a.low), Fraction(a.high)) if instruction.dtype.kind == "f" else a
+        if instruction.op is Op.FROM_TOP_BITS:
+            low, high = bits.floats_between(self._format, args[0].low, args[0].high, instruction.data)
+            return FloatSpan(float(low), float(high)) if low <= high else ANY_REAL
         if instruction.op not in _OPERATIONS:
             raise OutOfReachError(f"the operator {instruction.op} has no rule for special values")
         corners = product(*((int(a.low), int(a.high)) for a in args))
@@ -186,6 +190,12 @@ class _Spans:
         if op is Op.CAST and instruction.dtype.kind != "f":
             (a,) = args
             return FloatSpan(math.trunc(a.low), math.trunc(a.high)) if a.is_finite else _any_of(instruction.dtype)
+        if op is Op.TOP_BITS:
+            (a,), format = args, self._format
+            rounded = self._rounded(Fraction(a.low), Fraction(a.high)) if a.is_finite else ANY_REAL
+            rounded = rounded if rounded.is_finite else FloatSpan(0.0, 0.0)  # zero may have any top bits
+            first, last = bits.top_bits_between(format, rounded.low, rounded.high, instruction.data)
+            return FloatSpan(int(first), int(last))
         if op in _PASSING_NAN and ONLY_NAN in args:
             return ONLY_NAN
         if op is Op.SUB:

@@ -171,6 +171,9 @@ class Builder:
             return self.constant(float(known))
         return self._node(Op.TO_REAL, [a])
 
+    def from_top_bits(self, a: int, count: int) -> int:
+        return self._node(Op.FROM_TOP_BITS, [a], count)
+
     def lookup(self, number: int, index: int) -> int:
         table, known = self.program.tables[number], self.program.value(index)
         if known is not None and 0 <= known < len(table) and table.dtype.kind == "f" and np.isfinite(table[int(known)]):

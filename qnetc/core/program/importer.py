@@ -1,6 +1,7 @@
 """From an ONNX graph to the scalar program of one row."""
 
 import math
+from collections.abc import Sequence
 from functools import partial, reduce
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 import onnx
 
 from qnetc.core.numerics.formats import Format
-from qnetc.core.program import composites, layout, matrices
+from qnetc.core.program import bits, composites, layout, matrices
 from qnetc.core.program.accuracy import Smooth
 from qnetc.core.program.emitter import Emitter
 from qnetc.core.program.graph import Graph, array_of, attributes_of
@@ -20,6 +21,7 @@ from qnetc.core.program.scopes import STANDARD
 
 _ATTRIBUTES = {
     "Constant": "value value_float value_floats value_int value_ints", "Cast": "to saturate round_mode",
+    "BitCast": "to", "BitShift": "direction",
     "Clip": "min max", "LeakyRelu": "alpha", "Gelu": "approximate", "ai.onnx.ml.Scaler": "offset scale",
     "Reshape": "allowzero", "Flatten": "axis", "Transpose": "perm", "Squeeze": "axes", "Unsqueeze": "axes",
     "Concat": "axis", "Split": "axis split num_outputs", "Gather": "axis", "GatherElements": "axis",
@@ -47,6 +49,7 @@ class _Importer:
     def __init__(self, graph: Graph, format: Format) -> None:
         self._graph, self._emitter = graph, Emitter(format)
         self._readings = {name: (op, how) for op, row in OPERATORS.items() for name, how in row.imports.items()}
+        self._words: dict[str, bits.Word] = {}
         self.program = program = self._emitter.program
         for name, shape in graph.inputs.items():
             numbers = range(len(program.inputs), len(program.inputs) + math.prod(shape))
@@ -63,11 +66,17 @@ class _Importer:
         for node in nodes:
             self._emitter.origin = node.op_type
             try:
-                self.program.tensors.update(zip(node.output, self._apply(node), strict=True))
+                for name, result in zip(node.output, self._apply(node), strict=True):
+                    if isinstance(result, bits.Word):
+                        self._words[name] = result
+                    else:
+                        self.program.tensors[name] = result
             except (OutOfReachError, ValueError, IndexError, KeyError, TypeError) as error:
                 raise OutOfReachError(f"cannot bound the operator {node.op_type}: {error}") from None
 
     def _tensor(self, name: str) -> Tensor:
+        if name in self._words:
+            raise OutOfReachError("it reads the bits of a float")
         if name not in self.program.tensors:
             self.program.tensors[name] = Tensor(array_of(self._graph.initializers[name]), stored=True)
         return self.program.tensors[name]
@@ -77,7 +86,7 @@ class _Importer:
         array = array_of(value) if kind == "value" else np.array(value, "float32" if "float" in kind else "int64")
         return Tensor(array, stored=True)
 
-    def _apply(self, node: onnx.NodeProto) -> list[Tensor]:
+    def _apply(self, node: onnx.NodeProto) -> Sequence[Tensor | bits.Word]:
         is_standard = node.domain in STANDARD
         name = node.op_type if is_standard else f"{node.domain}.{node.op_type}"
         if not is_standard and name not in self._readings:
@@ -85,6 +94,8 @@ class _Importer:
         if name not in self._readings and name not in layout.OPERATORS:
             raise OutOfReachError("ONNX does not fix its rounding, or qnetc does not model it")
         attributes = attributes_of(node, _ATTRIBUTES.get(name, "").split())
+        if result := self._on_bits(name, node.input, attributes):
+            return [result]
         given: list[Any] = [self._tensor(operand) if operand else None for operand in node.input]
         if name in layout.OPERATORS:
             return self._move(name, given, attributes, len(node.output))
@@ -97,6 +108,17 @@ class _Importer:
         if reading is Reading.CHAINED:
             return [reduce(partial(self._emitter.each, op), operands)]
         return [self._emitter.each(op, *(operands[::-1] if reading is Reading.SWAPPED else operands))]
+
+    def _on_bits(self, name: str, inputs: Sequence[str], attributes: dict[str, Any]) -> Tensor | bits.Word | None:
+        """None for a node that neither reads nor makes an unsigned word."""
+        if name not in ("BitShift", "BitCast", "Cast"):
+            return None
+        x, *amount = (self._words.get(operand) or self._tensor(operand) for operand in inputs)
+        if name == "BitShift":
+            return bits.shift(self._emitter, x, amount[0], attributes["direction"])
+        to = onnx.helper.tensor_dtype_to_np_dtype(attributes["to"])
+        is_plain = name == "Cast" and to.kind != "u" and isinstance(x, Tensor)
+        return None if is_plain else bits.convert(self._emitter, name, x, to)
 
     def _special(self, name: str, given: list[Any], attributes: dict[str, Any]) -> Tensor:
         match name:

@@ -37,6 +37,8 @@ class Op(StrEnum):
     FLOOR = auto()
     CEIL = auto()
     ROUND = auto()  # ties go to the even neighbour
+    TOP_BITS = auto()  # a float's bit pattern without its last `data` bits
+    FROM_TOP_BITS = auto()  # the float whose pattern is an integer and then `data` zeros
     SMOOTH = auto()  # the function `data`, a `Smooth`
     SIGMOID = auto()  # likewise, and the only one that a kernel computes
 
@@ -117,7 +119,9 @@ Signature = tuple[Kind, ...]  # the kinds of the operands, then of the result. O
 
 @dataclass(frozen=True)
 class Operator:
-    """In C text, `{0}` is an operand and `@` the prefix of the primitives; None leaves it to the printer.
+    """In C text, `{0}` is an operand, `{data}` the instruction's data and `@` the prefix of the primitives.
+
+    With None for its text, an operator is left to the printer.
 
     An ONNX operator of another domain than the standard one is named after it: `ai.onnx.ml.Scaler`.
     """
@@ -229,6 +233,12 @@ OPERATORS: dict[Op, Operator] = {
     Op.ROUND: Operator(
         {"Round": DIRECT}, {(R, R): "@round({0})"},
         Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Meaning.STEP, copy="round", rule=None),
+    Op.TOP_BITS: Operator(
+        {"BitShift": SPECIAL}, {(R, I): "@top_bits({0}, {data})"},
+        Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Meaning.STEP, copy="unchanged", rule="top_bits"),
+    Op.FROM_TOP_BITS: Operator(
+        {"BitCast": SPECIAL}, {(I, R): "@from_top_bits({0}, {data})"},
+        Exactness.EXACT, Sharing.ALWAYS, Overflow.POSSIBLE, Meaning.STEP, copy="from_top_bits", rule="from_top_bits"),
     Op.SMOOTH: Operator(
         dict.fromkeys(["Tanh", "Exp", "Log", "Erf", "Softplus", "Sin", "Cos"], NAMED)
         | dict.fromkeys(["Pow", "Gelu", "com.microsoft.Gelu", "com.microsoft.BiasGelu", "com.microsoft.FastGelu"],

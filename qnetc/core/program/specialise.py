@@ -145,6 +145,9 @@ class Specialiser:
             return self._build.to_real(a) if to_real else a
         return a if to_real else self._build.to_integer(a, np.trunc)
 
+    def from_top_bits(self, instruction: Instruction, a: int) -> int:
+        return self._build.from_top_bits(a, instruction.data)
+
     def floor(self, _: Instruction, a: int) -> int:
         return self._build.to_real(self._build.to_integer(a, np.floor))
 

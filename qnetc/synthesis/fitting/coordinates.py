@@ -9,6 +9,7 @@ import numpy as np
 
 from qnetc.core.numerics.formats import Format
 from qnetc.synthesis.network import Locator, Ramp
+from qnetc.synthesis.network.partition import ROUGH_LOG_BITS
 
 _LEAD = 0.04  # of a cell: how far the coordinate's ends stay from a whole number
 _MOST_CELLS = 2**15
@@ -23,7 +24,7 @@ class Need:
     tails: tuple[bool, bool]
 
 
-def logarithms(need: Need, format: Format) -> Iterator[tuple[Ramp, ...]]:
+def logarithms(need: Need, format: Format, rough: bool) -> Iterator[tuple[Ramp, ...]]:
     """The sets worth trying: at most one that rises from a pole on its left, and one towards a pole on its right."""
     rising = _rising(need.edges, need.density, format)
     falling = [
@@ -31,7 +32,7 @@ def logarithms(need: Need, format: Format) -> Iterator[tuple[Ramp, ...]]:
         for ramp in _rising(-need.edges[::-1], need.density[::-1], format)
     ]
     for pair in product([None, *rising], [None, *falling]):
-        yield tuple(ramp for ramp in pair if ramp)
+        yield tuple(replace(ramp, rough=rough) for ramp in pair if ramp)
 
 
 def _rising(edges: np.ndarray, density: np.ndarray, format: Format) -> list[Ramp]:
@@ -93,17 +94,19 @@ def _term(ramp: Ramp, x: np.ndarray) -> np.ndarray:
 def first_floats(locator: Locator, low: float, high: float, format: Format, accuracy: float) -> np.ndarray:
     """[3, cells]: the first float that may reach each cell, that does so in exact arithmetic, and that surely does.
 
-    Log has only that relative accuracy, so the cells overlap. One that is never reached starts after `high`.
+    Log has only that relative accuracy, and a rough one only some bits, so the cells overlap. One that is never
+    reached starts after `high`.
     """
     slack = max(accuracy + 5 * format.unit, 1e-13)  # with the roundings after Log, and those of this computation
     wanted, lean = np.arange(locator.buckets + len(locator.steps)), np.array([[1], [0], [-1]]) * slack
+    last_bits = sum(abs(ramp.scale) for ramp in locator.ramps if ramp.rough) / 2**ROUGH_LOG_BITS
     below, above = (np.full((3, len(wanted)), format.ordinal(end) + step) for end, step in ((low, -1), (high, 1)))
     while (is_open := above - 1 > below).any():
         middle = (below >> 1) + (above >> 1) + (below & above & 1)
         x = format.from_ordinal(middle)
         terms = [_term(ramp, x) for ramp in locator.ramps]
         size = sum(map(np.abs, terms)) + sum(abs(ramp.scale) for ramp in locator.ramps if ramp.logarithmic)
-        total = sum(terms) + locator.shift + lean * (size + abs(locator.shift) / 4)
+        total = sum(terms) + locator.shift + lean * (size + abs(locator.shift) / 4) + np.sign(lean) * last_bits
         cell = np.clip(np.floor(total), 0, locator.buckets - 1) + np.searchsorted(np.array(locator.steps), x, "right")
         below, above = (
             np.where(is_open & (cell < wanted), middle, below),

@@ -37,6 +37,7 @@ class LocalFitter:
     """`blur` is the relative error of the argument itself. `share` of each allowance is spent."""
 
     is_continued = False  # whether the end cells also serve inputs beyond [low, high]
+    ulps = 0.0  # how many ulps the relative part of the allowance stands for, after the share is taken
 
     def __init__(
         self, atlas: Atlas, low: float, high: float, allowances: Sequence[Allowance], blur: float, share: float
@@ -155,19 +156,31 @@ class LocalFitter:
         c[:, 0, radius == 0] = np.where(np.abs(values) <= doubt, 0, values) if len(self.breaks) else values
 
         probes = np.clip(middle + radius * np.cos(np.linspace(0, np.pi, 2 * degree + 3))[:, None], starts, ends)
-        ratios = self._ratios(c[:, :, None], probes, centres, scales, *self._sample(probes)).max(axis=0)
+        values, doubt = self._sample(probes)
+        least = np.maximum(np.maximum(values.min(axis=1), -values.max(axis=1)), 0)  # of |f| in each cell
+        ratios = self._ratios(c[:, :, None], probes, centres, scales, least[:, None], values, doubt).max(axis=0)
         inside = slice(np.searchsorted(self._marks, starts[0]), np.searchsorted(self._marks, ends[-1], "right"))
         marks = self._marks[inside]
         cell = np.searchsorted(starts, marks, "right") - 1
         held = np.flatnonzero(marks <= ends[cell])
         cell, known = cell[held], (array[:, inside][:, held] for array in self._at_marks)
-        np.maximum.at(ratios, cell, self._ratios(c[..., cell], marks[held], centres[cell], scales[cell], *known))
+        at_marks = self._ratios(c[..., cell], marks[held], centres[cell], scales[cell], least[:, cell], *known)
+        np.maximum.at(ratios, cell, at_marks)
         return Fit(centres, scales, c, ratios)
 
     def _ratios(
-        self, c: np.ndarray, x: np.ndarray, centres: np.ndarray, scales: np.ndarray, f: np.ndarray, doubt: np.ndarray
+        self,
+        c: np.ndarray,
+        x: np.ndarray,
+        centres: np.ndarray,
+        scales: np.ndarray,
+        least: np.ndarray,
+        f: np.ndarray,
+        doubt: np.ndarray,
     ) -> np.ndarray:
         """What a narrower cell would mend, over what is left for it once the errors that it would not are paid."""
+        if self.ulps:
+            return self._ratios_in_ulps(c, x, centres, scales, least, f, doubt)
         unit, t = self.format.unit, (x.astype(self.format.work) - centres) * scales
         value, slope, rounding = c[:, -1] + 0 * t, 0, 0
         for n in range(c.shape[1] - 2, -1, -1):
@@ -180,6 +193,44 @@ class LocalFitter:
         fixed = 2 * half_ulp + self._blur * np.abs(slope * scales * x) + 3 * self.format.tiny * (not self.needs_gains)
         left = np.maximum(allowed - fixed - doubt, np.maximum(fixed / 4, np.minimum(doubt, allowed) / 32))
         return np.nan_to_num((np.abs(value - f) + rounding) / left, nan=np.inf).max(axis=0).astype(float)
+
+    def _ratios_in_ulps(
+        self,
+        c: np.ndarray,
+        x: np.ndarray,
+        centres: np.ndarray,
+        scales: np.ndarray,
+        least: np.ndarray,
+        f: np.ndarray,
+        doubt: np.ndarray,
+    ) -> np.ndarray:
+        """The same for a few ulps, which leave no room for a rough count of the roundings.
+
+        The coefficients are rounded as they will be stored. `ulp` is the least that any point of the cell has for a
+        value like f, so that nothing is missed where f passes a power of two between two probes.
+        """
+        format, unit, distance = self.format, self.format.unit, x.astype(self.format.work) - centres
+        fraction, exponent = np.frexp(c)
+        c, t = np.ldexp(fraction.astype(format.dtype).astype(format.work), exponent), distance * scales
+        ulp = np.maximum(unit * np.abs(f), format.ulp(0.999 * least))
+        value, slope, rounding = c[:, -1] + 0 * t, 0, 0
+        for n in range(c.shape[1] - 2, -1, -1):
+            slope, product = slope * t + value, value * t
+            value = product + c[:, n]
+            of_product, of_sum = unit * np.abs(product), np.ldexp(format.work(unit / 2), np.frexp(1.001 * value)[1])
+            if n == 0:
+                of_product = np.where(np.abs(product) < 1.001 * np.abs(f), np.minimum(of_product, ulp / 2), of_product)
+                of_sum = ulp / 2
+            rounding = rounding * np.abs(t) + of_product + np.minimum(of_sum, np.abs(c[:, n])) * (product != 0)
+        nearer = np.minimum(np.abs(x), np.abs(centres)).astype(t.dtype)
+        of_distance = np.minimum(unit * np.abs(distance), nearer) * (np.abs(distance) > nearer)
+        rounding = rounding + np.abs(slope * scales) * (of_distance + self._blur * np.abs(x))
+        shape = (-1, *[1] * x.ndim)
+        allowed = self._absolute.reshape(shape) + self._relative.reshape(shape) * np.abs(f)
+        allowed = allowed + self.ulps * (ulp - unit * np.abs(f))
+        fixed = np.minimum(rounding + doubt + 3 * format.tiny * (not self.needs_gains), 0.75 * allowed)
+        ratios = (np.abs(value - f) + np.maximum(rounding - fixed, 0)) / (allowed - fixed)
+        return np.nan_to_num(ratios, nan=np.inf).max(axis=0).astype(float)
 
     def end_exactly_at_zero(self) -> None:
         """If the target vanishes at the upper end, give that float its own cell, so that clamping gives exactly 0."""

@@ -57,7 +57,9 @@ def cell_starts(locator: Locator, low: float, high: float, format: Format) -> np
     """The first float of each bucket, by bisection. An empty bucket gets the start of the next."""
     wanted = np.arange(locator.buckets + len(locator.steps))
     below, above = (np.full(len(wanted), end, format.dtype) for end in (low, high))
-    if len(locator.ramps) == 1 and not locator.steps and not locator.ramps[0].clipped:  # nearly known already
+    if (
+        len(locator.ramps) == 1 and not locator.steps and not (locator.ramps[0].clipped or locator.dropped_bits)
+    ):  # nearly known already
         (ramp,) = locator.ramps
         ends = (wanted - locator.offset + np.array([[-1.5], [0.5]])) / ramp.scale + ramp.origin
         ends = np.clip(ends, low, high).astype(format.dtype)

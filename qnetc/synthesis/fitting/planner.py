@@ -195,6 +195,8 @@ class EvenRuns(Planner):
             and len(known) <= _REPAIRS
         ):
             known.append(density := known[-1].corrected(starts, ratios))
+            if not density.total <= 2 * self.machine.most_cells:
+                return
             self._keep(lambda plan: plan.degree != failed.degree or plan.load not in LOADS)
             most = self.machine.most_cells
             self.add(

@@ -17,6 +17,7 @@ class Cells:
     cost: float
     has_gains: bool = False  # the outputs are followed by a power of two for each, to multiply it by
     mirror: Mirror | None = None
+    usual: "Cells | None" = None  # quicker ones for a part of the range
 
 
 def fit_on(fitter: LocalFitter, starts: np.ndarray, degree: int, locator: Locator, centred: bool = True) -> Fit:

@@ -43,13 +43,13 @@ class _Decades(Planner):
         self._negligible = negligible
         edges, tails = _core(fitter)
         degrees = sorted({int(min(degree, machine.most_degree)) for degree in _DEGREES[self.dtype]})
-        self._needs = {degree: _need(fitter, edges, tails, degree) for degree in degrees}
+        self._needs = {degree: need_of(fitter, edges, tails, degree) for degree in degrees}
         self._repairs, middling = dict.fromkeys(degrees, 0), degrees[:3][-1]
 
         def least_cost(logs: tuple[Ramp, ...]) -> float:
             return min(map(self.cost, self._plans(middling, logs)), default=np.inf)
 
-        self._logs = min(logarithms(self._needs[middling], fitter.format), key=least_cost)
+        self._logs = min(logarithms(self._needs[middling], fitter.format, machine.has("BitCast")), key=least_cost)
         for degree in degrees:
             self.add(self._plans(degree, self._logs))
 
@@ -68,7 +68,7 @@ class _Decades(Planner):
     def fitted(self, plan: Plan) -> Cells | None:
         fitter, format, degree, need = self.fitter, self.fitter.format, plan.degree, self._needs[plan.degree]
         announce(f"fitting {plan.count:,} cells of degree {degree}")
-        accuracy = self.machine.log_accuracy[self.dtype]
+        accuracy = 0.0 if self.machine.has("BitCast") else self.machine.log_accuracy[self.dtype]
         earliest, starts, latest = first_floats(plan.locator, fitter.low, fitter.high, format, accuracy)
         earliest, starts = (np.minimum(x, format.dtype(fitter.high)) for x in (earliest, starts))
         ends = np.maximum(np.append(format.before(latest[1:]), format.dtype(fitter.high)), earliest)
@@ -117,7 +117,7 @@ def _core(fitter: LocalFitter) -> tuple[np.ndarray, tuple[bool, bool]]:
     return core, tails
 
 
-def _need(fitter: LocalFitter, edges: np.ndarray, tails: tuple[bool, bool], degree: int) -> Need:
+def need_of(fitter: LocalFitter, edges: np.ndarray, tails: tuple[bool, bool], degree: int) -> Need:
     """On a radius h, in the atlas's own t, interpolation misses a term cₙtⁿ by about 2|cₙ|(h/2)ⁿ."""
     atlas, format, middles = fitter.atlas, fitter.format, edges[:-1] / 2 + edges[1:] / 2
     cell = atlas.axes[0].locate(middles, middles)

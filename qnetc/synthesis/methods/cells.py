@@ -17,12 +17,14 @@ from qnetc.synthesis.fitting.local import LocalFitter
 from qnetc.synthesis.fitting.plane import fit_plane
 from qnetc.synthesis.fitting.planner import fit_cells
 from qnetc.synthesis.fitting.stored import Cells
+from qnetc.synthesis.fitting.usual import fit_usual
 from qnetc.synthesis.fitting.wide import fit_wide
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for, interval, sole_variable
 from qnetc.synthesis.methods.reduced import reduction_for
 from qnetc.synthesis.methods.table_fits import table_fits
-from qnetc.synthesis.network import Linear, Locator, Machine, Network, NetworkBuilder
+from qnetc.synthesis.network import Bank, Linear, Locator, Machine, Network, NetworkBuilder
 from qnetc.targets import Target
+from qnetc.targets.univariate.fineness import spendable
 
 _FEW_PIECES = 24  # of an atlas: so plain a target needs no logarithm, tail or gain
 _FEW, _MANY = 64, 1000  # periods
@@ -35,7 +37,11 @@ def objection(target: Target) -> str | None:
 def summary(cells: Cells) -> str:
     count = " x ".join(f"{len(partition):,}" for partition in cells.partitions)
     found = ", ".join(dict.fromkeys(_locator_name(partition.locator) for partition in cells.partitions))
-    return f"{count} cells of degree {_degree(cells)}{', mirrored about 0' * bool(cells.mirror)}, found by {found}"
+    text = f"{count} cells of degree {_degree(cells)}{', mirrored about 0' * bool(cells.mirror)}, found by {found}"
+    if cells.usual:
+        (own,), degree = cells.usual.partitions, _degree(cells.usual)
+        text += f"; from {own.starts[0]:.3g} to {own.high:.3g}, {len(own):,} of degree {degree}, found by their bits"
+    return text
 
 
 def _degree(cells: Cells) -> int:
@@ -71,18 +77,24 @@ def _even_runs(
 def _wide(target: Target, machine: Machine) -> Iterator[Cells]:
     if not machine.has("Log") or target.is_radial or target.spec.outside == "extrapolate":
         return
-    aim, tiny = target.allowance, target.format.tiny
-    negligible = 0.9 * min(aim.absolute, 2 * tiny) * (aim.absolute < 64 * tiny)
-    aim = replace(aim, absolute=tiny) if aim.absolute < 64 * tiny else aim  # the rest is left for flushing
-    allowances = [aim] * len(target.spec.outputs)
+    absolute, tiny = target.allowance.absolute, target.format.tiny
+    aim = replace(target.allowance, absolute=spendable(absolute or tiny, target.format))
+    negligible, allowances = aim.absolute * (0 < absolute < 64 * tiny), [aim] * len(target.spec.outputs)
     # Under a cap, the plan with the fewest cells often misses the tolerance, and its repairs add cells. The fastest
     # plan may then be the smaller one, so it is fitted too.
     for own in (machine, replace(machine, cap=math.inf)) if machine.is_capped else (machine,):
-        for share in own.shares(0.8, 0.5):
+        for share in own.shares(*((0.87, 0.72) if _ulps(target) else (0.8, 0.5))):
             fitter = LocalFitter(target.atlas, *interval(target), allowances, 0.0, share)
+            fitter.ulps = share * _ulps(target)
             if not (cells := fit_wide(fitter, own, negligible)):
                 break
-            yield cells
+            has_paths = own.has("BitCast") and not own.is_capped and len(target.spec.outputs) == 1
+            yield replace(cells, usual=fit_usual(fitter, own, cells)) if has_paths else cells
+
+
+def _ulps(target: Target) -> float:
+    """Those of the arithmetic's own format."""
+    return float(target.spec.tolerance.ulps) if target.spec.tolerance and not target.spec.half else 0.0
 
 
 def _of_formula(target: Target, machine: Machine) -> Iterator[Cells]:
@@ -113,7 +125,7 @@ def _in_the_plane(target: Target, machine: Machine) -> Iterator[Cells]:
 
 
 def _spans_decades(cells: Cells) -> bool:
-    logs = [ramp for ramp in cells.partitions[0].locator.ramps if ramp.logarithmic]
+    logs = [replace(ramp, rough=False) for ramp in cells.partitions[0].locator.ramps if ramp.logarithmic]
     return any(
         abs(np.diff(ramp.at(np.array([ramp.start, ramp.end])))[0] / ramp.scale) > math.log(1e10) for ramp in logs
     )
@@ -168,6 +180,8 @@ def _unreduced(target: Target, machine: Machine) -> Iterator[Candidate]:
         net = builder_for(target)
         arguments = [sole_variable(net, target), *map(net.input, range(1, target.variables))]
         network = _finished(net, arguments, cells, target)
+        if usual := cells.usual:
+            network = replace(network, usual=Bank((0,), usual.partitions, usual.coefficients, usual.mirror))
         yield Candidate("cells", network, _degree(cells), (summary(cells) + " in s = r^2" * target.is_radial,))
 
 

@@ -33,7 +33,12 @@ def evaluate(network: Network, x: np.ndarray) -> np.ndarray:
             z = linear(node.r) if node.g is None else linear(node.r) * linear(node.g)
             z = (z + node.norm * squares if node.norm else z) + node.c
             signals.append(_ACTIVATIONS[node.activation](z))
-        return np.stack([linear(form) for form in network.outputs], axis=1)
+        outputs = [linear(form) for form in network.outputs]
+        if usual := network.usual:
+            (cells,), argument = usual.partitions, np.abs(signals[0]) if usual.mirror else signals[0]
+            is_usual = (cells.starts[0] <= argument) & (argument <= cells.high)
+            outputs = [np.where(is_usual, _bank(usual.unfolded(), signals[:1])[0], outputs[0])]
+        return np.stack(outputs, axis=1)
 
 
 def _residue(node: Residue, x: np.ndarray) -> np.ndarray:

@@ -114,11 +114,14 @@ class NetworkHint:
 
 @dataclass(frozen=True, eq=False)
 class Network:
+    """A network of one input and one output may have a `usual` bank, which answers for it within its own cells."""
+
     inputs: int
     dtype: str
     nodes: tuple[Node, ...]
     outputs: tuple[Linear, ...]
     hints: tuple[NetworkHint, ...] = ()
+    usual: Bank | None = None
 
     def numbered(self) -> Iterator[tuple[int, Node]]:
         """Each node with the number of its first signal."""

@@ -47,6 +47,10 @@ class Machine(ABC):
         """Of folding a bank about zero; infinite where that never pays."""
         return math.inf
 
+    def time_of_rare_path(self, time: float, shares: np.ndarray, dtype: str) -> np.ndarray:
+        """What a path of that time adds to another, if such shares of the inputs take it."""
+        return np.full_like(shares, time)
+
     def numbers_in_bank(self, axes: Axes, terms: int, centred: bool) -> int:
         """About how many it stores."""
         finding = sum(_numbers(locator, n) + n * (centred and not locator.anchored) for locator, n in axes)

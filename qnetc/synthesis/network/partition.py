@@ -5,12 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+ROUGH_LOG_BITS = 15  # of the fraction, which a rough logarithm reads besides the exponent
+
 
 @dataclass(frozen=True)
 class Ramp:
     """(clip(x, start, end) - origin)·scale. One that spans all the cells needs no clip, and an end may be infinite.
 
     A logarithmic one is log|clip(x, start, end) - origin|·scale, which a runtime computes only nearly.
+    A `rough` logarithm is read from the float's bits: it is e + f at 2^e·(1 + f), so it is at least as steep as log.
     """
 
     start: float
@@ -19,10 +22,14 @@ class Ramp:
     scale: float
     clipped: bool = False
     logarithmic: bool = False
+    rough: bool = False
 
     def at(self, x: np.ndarray) -> np.ndarray:
         """In x's own format."""
         distance = (np.clip(x, self.start, self.end) if self.clipped else x) - x.dtype.type(self.origin)
+        if self.rough:
+            fraction, exponent = np.frexp(np.abs(distance))
+            return (2 * fraction + (exponent - 2).astype(x.dtype)) * x.dtype.type(self.scale)
         return (np.log(np.abs(distance)) if self.logarithmic else distance) * x.dtype.type(self.scale)
 
     def slope(self, x: np.ndarray) -> np.ndarray:
@@ -40,6 +47,9 @@ class Locator:
     """The bucket is trunc(shift + Σ ramps) + offset, kept within range, plus one for each step that x has reached.
 
     Without `first_cells` the bucket is the cell. With it, `depth` comparisons go on from the bucket's first cell.
+
+    With `dropped_bits`, the other bits of the one ramp's value take the place of its whole part. As a float, they are
+    the distance from the `pole` to the cell's centre. Such a locator serves only inputs within its cells.
     """
 
     ramps: tuple[Ramp, ...] = ()
@@ -48,16 +58,23 @@ class Locator:
     steps: tuple[float, ...] = ()
     first_cells: np.ndarray | None = None
     depth: int = 0
-    anchored: bool = False  # one ramp, whose fractional part is the local variable, so no centre is fetched
+    anchored: bool = False  # one ramp, which gives the local variable too, so no centre is fetched
     shift: float = 0.0
+    dropped_bits: int = 0
+    pole: float = 0.0
 
     def bucket(self, x: np.ndarray) -> np.ndarray:
         """Exactly as the graph computes it, but for logarithms, in x's own format."""
         total = np.full_like(x, self.shift)
         for ramp in self.ramps:
             total = total + ramp.at(x)
-        bucket = np.clip(np.trunc(total).astype(float) + self.offset, 0, self.buckets - 1).astype(int)
+        whole = total.view(f"i{x.itemsize}") >> self.dropped_bits if self.dropped_bits else np.trunc(total)
+        bucket = np.clip(whole.astype(float) + self.offset, 0, self.buckets - 1).astype(int)
         return bucket + np.searchsorted(np.array(self.steps), x, "right")
+
+    def distances(self, dtype: np.dtype) -> np.ndarray:
+        """With `dropped_bits`: from the pole to the centre of each bucket."""
+        return ((np.arange(self.buckets) - self.offset) << self.dropped_bits).astype(f"i{dtype.itemsize}").view(dtype)
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,12 @@ from flint import fmpq_poly
 from qnetc.core.formula.expr import walk
 from qnetc.core.formula.leading_order import Fault
 from qnetc.core.formula.math_ops import MathOp
+from qnetc.core.numerics.formats import Format
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.progress import announce
 from qnetc.core.spec import Tolerance
 from qnetc.core.targets import Allowance
+from qnetc.core.targets.univariate.assembly import UNDERFLOW
 from qnetc.core.targets.univariate.cells import Cell
 from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 from qnetc.targets.univariate.bisection import Bisection, is_exact_polynomial
@@ -20,15 +22,24 @@ _LEANEST = {"float32": 1e-6, "float64": 1e-13}  # a long atlas serves a relative
 _SINGULAR_SHARE = 1 / 8  # of the tolerance, which will do beside a singular point
 
 
+def spendable(absolute: float, format: Format) -> float:
+    """An absolute part that only allows for flushing is not spent, so that subnormal results keep their digits too.
+
+    What is left is a few subnormal steps or, in float64, what an atlas can resolve.
+    """
+    return min(absolute, max(4 * format.least, 128 * UNDERFLOW)) if absolute < 64 * format.tiny else absolute
+
+
 def cells_of_target(formulas: UnivariateFormulas, low: float, high: float, tolerance: Tolerance | None) -> list[Cell]:
     """Finer than the tolerance, and than a rounding error."""
     format = formulas.format
     asked = float(min(tolerance.absolute, Fraction(format.largest))) if tolerance else np.inf
-    fine = min(asked, format.unit * _sampled_scale(formulas, low, high))
+    spent = spendable(asked, format)
+    fine = min(spent, format.unit * _sampled_scale(formulas, low, high))
     if not tolerance or formulas.radial:
         return Bisection(formulas, fine).cells(low, high)
     relative = float(min(tolerance.relative, Fraction(_LEANEST[format.name])))
-    lean = Allowance(max(fine, min(asked, relative)), relative) if relative else None
+    lean = Allowance(max(fine, min(spent, relative)), relative) if relative else None
     return Bisection(formulas, fine, asked * _SINGULAR_SHARE, lean).cells(low, high)
 
 

@@ -67,7 +67,7 @@ def test_a_row_names_what_exists_and_prints_every_operand(op):
     for signature, text in row.signatures.items():
         assert (text is None) == (row.copy is None or op in PRINTED_APART | NOT_PRINTED)
         if text is not None:
-            used = {int(name) for _, name, _, _ in string.Formatter().parse(text) if name}
+            used = {int(name) for _, name, _, _ in string.Formatter().parse(text) if name and name != "data"}
             assert used == set(range(len(signature) - 1))
 
 

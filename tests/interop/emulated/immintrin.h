@@ -24,6 +24,9 @@ CONVERSION(_cvttpd, __m256i, int32_t, __m512d, double, 8, TRUNCATED)
 CONVERSION(_to_ps, __m512, float, __m512i, int32_t, 16, (float))
 CONVERSION(_to_pd, __m512d, double, __m256i, int32_t, 8, (double))
 CONVERSION(_widen, __m512i, int64_t, __m256i, int32_t, 8, (int64_t))
+CONVERSION(_narrow, __m256i, int32_t, __m512i, int64_t, 8, (int32_t))
+#undef _mm512_cvtepi64_epi32
+#define _mm512_cvtepi64_epi32 emulated_narrow
 #define _mm512_cvttps_epi32 emulated_cvttps
 #define _mm512_cvttpd_epi32 emulated_cvttpd
 #define _mm512_cvtepi32_ps emulated_to_ps

@@ -48,7 +48,7 @@ def test_a_whole_range_stays_small_and_right(formula, truth, domain, dtype, logs
 def test_a_plain_graph_that_can_do_without_a_logarithm_has_none():
     spec = {"function": "log(x)", "domain": {"x": [1e-12, 0.5]}, "tolerance": {"rel": 1e-5}}
     assert "Log" not in operators(qnetc.build(spec))
-    assert "Log" in operators(qnetc.build(spec, lowering="kernel"))
+    assert "BitCast" in operators(qnetc.build(spec, lowering="kernel"))
 
 
 def test_cells_overlap_by_at_least_the_assumed_error_of_the_logarithm():

@@ -63,6 +63,8 @@ PRIMITIVE v_int v_int_of(v_truth a) { return v_int_sub(v_int_splat(0), a); }
 
 PRIMITIVE v_int v_truncate(v_real a) { return _mm256_cvttps_epi32(opaque(a)); }
 PRIMITIVE v_real v_convert(v_int a) { return _mm256_cvtepi32_ps(a); }
+PRIMITIVE v_int v_top_bits(v_real a, int dropped) { return _mm256_srli_epi32(BITS_OF(a), dropped); }
+PRIMITIVE v_real v_from_top_bits(v_int a, int dropped) { return _mm256_castsi256_ps(_mm256_slli_epi32(a, dropped)); }
 PRIMITIVE void v_int_store(uint32_t *to, v_int a) { _mm256_storeu_si256((__m256i *)to, a); KEEP_IN_MEMORY(to); }
 PRIMITIVE v_real v_permute(const real *table, v_int index) { return _mm256_permutevar8x32_ps(v_load(table), index); }
 
@@ -86,6 +88,8 @@ PRIMITIVE v_int v_truncate(v_real a) {
     return _mm256_permutevar8x32_epi32(whole, _mm256_setr_epi32(0, 0, 1, 1, 2, 2, 3, 3));
 }
 PRIMITIVE v_real v_convert(v_int a) { return _mm256_cvtepi32_pd(v_once_each(a)); }
+PRIMITIVE v_int v_top_bits(v_real a, int dropped) { return _mm256_shuffle_epi32(_mm256_srli_epi64(BITS_OF(a), dropped), 0xa0); }
+PRIMITIVE v_real v_from_top_bits(v_int a, int dropped) { return _mm256_castsi256_pd(_mm256_slli_epi64(a, dropped)); }
 PRIMITIVE void v_int_store(uint32_t *to, v_int a) { _mm_storeu_si128((__m128i *)to, v_once_each(a)); KEEP_IN_MEMORY(to); }
 PRIMITIVE v_real v_permute(const real *table, v_int index) {
     const v_int halves = v_or(v_int_add(index, index), _mm256_setr_epi32(0, 1, 0, 1, 0, 1, 0, 1));

@@ -75,6 +75,8 @@ PRIMITIVE v_int v_truncate(v_real a) { return _mm512_cvttps_epi32(opaque(a)); }
 PRIMITIVE v_real v_convert(v_int a) { return _mm512_cvtepi32_ps(a); }
 PRIMITIVE void v_int_store(uint32_t *to, v_int a) { _mm512_storeu_si512(to, a); KEEP_IN_MEMORY(to); }
 PRIMITIVE __m512i v_lane_wide(v_int a) { return a; }
+PRIMITIVE v_int v_top_bits(v_real a, int dropped) { return _mm512_srli_epi32(_mm512_castps_si512(a), dropped); }
+PRIMITIVE v_real v_from_top_bits(v_int a, int dropped) { return _mm512_castsi512_ps(_mm512_slli_epi32(a, dropped)); }
 
 PRIMITIVE void v_columns(const real *from, const uint32_t *offsets, v_real *columns) {
     HIDE(from);
@@ -92,6 +94,12 @@ PRIMITIVE v_int v_truncate(v_real a) { return _mm512_cvttpd_epi32(opaque(a)); }
 PRIMITIVE v_real v_convert(v_int a) { return _mm512_cvtepi32_pd(a); }
 PRIMITIVE void v_int_store(uint32_t *to, v_int a) { _mm256_storeu_si256((__m256i *)to, a); KEEP_IN_MEMORY(to); }
 PRIMITIVE __m512i v_lane_wide(v_int a) { return _mm512_cvtepi32_epi64(a); }
+PRIMITIVE v_int v_top_bits(v_real a, int dropped) {
+    return _mm512_cvtepi64_epi32(_mm512_srli_epi64(_mm512_castpd_si512(a), dropped));
+}
+PRIMITIVE v_real v_from_top_bits(v_int a, int dropped) {
+    return _mm512_castsi512_pd(_mm512_slli_epi64(v_lane_wide(a), dropped));
+}
 
 PRIMITIVE void v_columns(const real *from, const uint32_t *offsets, v_real *columns) {
     HIDE(from);

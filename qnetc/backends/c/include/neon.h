@@ -67,6 +67,7 @@ PRIMITIVE int v_any(v_truth a) { return vmaxvq_u32(a) != 0; }
 
 PRIMITIVE v_int v_saturate(v_real a) { return vcvtq_s32_f32(a); }
 PRIMITIVE v_real v_convert(v_int a) { return vcvtq_f32_s32(a); }
+PRIMITIVE v_int v_top_bits(v_real a, int dropped) { return (v_int)((v_bits)a >> dropped); }
 PRIMITIVE void v_int_store(uint32_t *to, v_int a) { vst1q_u32(to, (uint32x4_t)a); }
 #define BYTES_OF_ENTRY_0 v_int_splat(0x03020100)
 
@@ -85,6 +86,10 @@ PRIMITIVE v_int v_saturate(v_real a) {
     return vtrn1q_s32(wide, wide);
 }
 PRIMITIVE v_real v_convert(v_int a) { return vcvtq_f64_s64(vshrq_n_s64((int64x2_t)a, 32)); }
+PRIMITIVE v_int v_top_bits(v_real a, int dropped) {
+    const v_int wide = (v_int)((v_bits)a >> dropped);
+    return vtrn1q_s32(wide, wide);
+}
 PRIMITIVE void v_int_store(uint32_t *to, v_int a) { vst1_u32(to, vmovn_u64((uint64x2_t)a)); }
 #define BYTES_OF_ENTRY_0 ((v_int)vdupq_n_s64(0x0706050403020100))
 
@@ -94,6 +99,8 @@ PRIMITIVE void v_columns(const real *from, const uint32_t *offsets, v_real *colu
 }
 
 #endif
+
+PRIMITIVE v_real v_from_top_bits(v_int a, int dropped) { return (v_real)((v_bits)a << dropped); }
 
 PRIMITIVE v_int v_truncate(v_real a) {
     return v_int_select(v_less(v_abs(a), v_splat(0x1p31)), v_saturate(a), v_int_splat(INT32_MIN));

@@ -186,6 +186,16 @@ PRIMITIVE s_int s_int_select(s_truth when, s_int a, s_int b) { return when ? a :
 PRIMITIVE s_int s_int_of(s_truth a) { return a; }
 PRIMITIVE void s_int_store(uint32_t *to, s_int a) { *to = (uint32_t)a; }
 
+/* A float's bit pattern without its last bits, of which at most 31 are left; and the float that such a pattern starts. */
+PRIMITIVE s_int s_top_bits(real a, int dropped) {
+    union { real number; real_bits pattern; } both = {a};
+    return (s_int)(both.pattern >> dropped);
+}
+PRIMITIVE real s_from_top_bits(s_int a, int dropped) {
+    union { real_bits pattern; real number; } both = {(real_bits)a << dropped};
+    return both.number;
+}
+
 PRIMITIVE s_truth s_not(s_truth a) { return !a; }
 PRIMITIVE s_truth s_and(s_truth a, s_truth b) { return a & b; }
 PRIMITIVE s_truth s_or(s_truth a, s_truth b) { return a | b; }
