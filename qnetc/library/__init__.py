@@ -4,6 +4,7 @@ from copy import deepcopy
 from importlib.resources import files
 from typing import Any
 
+import numpy as np
 from ruamel.yaml import YAML
 
 from qnetc.errors import InputError
@@ -52,5 +53,14 @@ def spec_of(name: str, dtype: str = "float32", n: int = 1) -> dict[str, Any]:
     entry = deepcopy(_ENTRIES["digamma" if (name, n) == (ORDERED, 0) else name])
     entry.pop("defined_on", None)
     own = {key: entry.pop(key) for key in ("float32", "float64")}[dtype]
+    if dtype == "float64" and np.finfo(np.longdouble).eps == np.finfo(np.float64).eps:
+        own["tolerance"] = _provable_in_doubles(own["tolerance"])
     names = {"name": name_of_order(n), "let": {"n": n}} if name == ORDERED else {"name": name}
     return {**names, **entry, **own, "dtype": dtype, "outside": "ieee"}
+
+
+def _provable_in_doubles(tolerance: dict[str, Any]) -> dict[str, Any]:
+    """Where long double is a double, a proof's own roundings leave room for 1e-13: of max(1, |f|), if `abs` counts."""
+    if isinstance(absolute := tolerance.get("abs", 0), float) and absolute > np.finfo(np.float64).tiny ** 0.5:
+        return {"rel": max(tolerance.get("rel", 0), 5e-14), "abs": max(absolute, 5e-14)}
+    return {"rel": max(tolerance.get("rel", 0), 1e-13), "abs": absolute}

@@ -27,6 +27,10 @@ from qnetc.core.program.accuracy import Smooth, accuracy_of
 Carried = Sequence[tuple[Any, Value]]  # the operands' errors, each times a factor
 
 
+def _is_zero(v: Value) -> np.ndarray:
+    return v.magnitude + v.error + taylor.norm(v.polynomial) == 0
+
+
 class Rules:
     """`order` is where polynomials are cut; at 0 there are none. `signs` tracks the signed effect of each rounding.
 
@@ -67,9 +71,21 @@ class Rules:
         middle = a / 2 + b / 2
         return middle, np.maximum(b - middle, middle - a) * UP
 
-    def _result(self, p: Polynomial, carried: Carried, fresh: Any, low: Any, high: Any, named: bool = False) -> Value:
-        """The error is Σ factor·(an operand's error) ± fresh. With `named`, what is loose gets a symbol of its own."""
-        fresh = fresh + self.format.work_floor
+    def _result(
+        self,
+        p: Polynomial,
+        carried: Carried,
+        fresh: Any,
+        low: Any,
+        high: Any,
+        named: bool = False,
+        may_underflow: Any = True,
+    ) -> Value:
+        """The error is Σ factor·(an operand's error) ± fresh. With `named`, what is loose gets a symbol of its own.
+
+        Our own products may underflow. Our sums cannot: a sum that is subnormal is exact, and so is a sum's error.
+        """
+        fresh = fresh + self.format.close_floor * (may_underflow if self.format.is_cramped and not self.signs else True)
         plain = sum(v.error if factor is None else np.abs(factor) * v.error for factor, v in carried)
         value = Value(low, high, p, (plain + fresh) * UP)
         self._note(value, [factor for factor, _ in carried], fresh)
@@ -135,7 +151,9 @@ class Rules:
         exact = magnitude / 2 < self.format.binade(np.abs(smallest))
         exact = exact | gives_back
         rounding = np.minimum(self._half_ulp(magnitude), np.minimum(a.magnitude, b.magnitude)) * ~exact
-        return self._result(p, [(None, a), (None, b)], rounding + underflow + lost, low, high, named=True)
+        return self._result(
+            p, [(None, a), (None, b)], rounding + underflow + lost, low, high, named=True, may_underflow=False
+        )
 
     def _reach(self, p: Polynomial, error: Any) -> np.ndarray:
         """A float that the rounded value of p ± error does not pass."""
@@ -158,7 +176,7 @@ class Rules:
         for factor in (a, b) if by_power_of_two else ():
             if factor.polynomial.keys() == {0}:  # a power of two scales the other polynomial exactly
                 lost = lost * (np.abs(np.frexp(factor.polynomial[0])[0]) != 0.5)
-        inherited = lost + a.error * of_b + b.error * (of_a + a.error)
+        inherited = lost + a.error * of_b + b.error * of_a + b.error * a.error
         if self.signs or self.steps:  # each error keeps its sign when multiplied by the middle of the other factor
             mid_a, mid_b = self.between(a.low, a.high), self.between(b.low, b.high)
             carried: Carried = [(mid_b.polynomial[0], a), (mid_a.polynomial[0], b)]
@@ -169,7 +187,8 @@ class Rules:
         if p:
             magnitude = np.fmin(magnitude, self._reach(p, inherited))
         rounding = 0 if by_power_of_two else self._half_ulp(magnitude)
-        value = self._result(p, carried, fresh + rounding + underflow, low, high)
+        may_underflow = not self.format.is_cramped or ~(_is_zero(a) | _is_zero(b))
+        value = self._result(p, carried, fresh + rounding + underflow, low, high, may_underflow=may_underflow)
         self._note(value, [factor for factor, _ in carried], fresh, rounding)
         if fusable:  # unrounded, the product lies within one float of its rounded ends, unless it is exact
             exact = by_power_of_two | (a.low == a.high) & (of_a == 1) | (b.low == b.high) & (of_b == 1)
@@ -238,10 +257,10 @@ class Rules:
         gap = np.where(undecided, np.maximum(-slope * l, (1 - slope) * u) / 2 * UP, 0)
         p, lost = taylor.add(taylor.scale(a.polynomial, slope), taylor.scale(b.polynomial, 1 - slope), self.eps)
         if p:
-            p[0], lost = p[0] + gap, lost * undecided  # with λ = 0 or 1, nothing is rounded
-            lost = lost + undecided * 2 * self.eps * (taylor.norm(a.polynomial) + taylor.norm(b.polynomial) + gap)
+            lost = lost + 2 * self.eps * (taylor.norm(a.polynomial) + taylor.norm(b.polynomial) + gap)
+            p[0], lost = p[0] + gap, np.where(undecided, lost, 0)  # with λ = 0 or 1, nothing is rounded
         low, high = np.maximum(a.low, b.low), np.maximum(a.high, b.high)
-        return self._result(p, [(slope, a), (1 - slope, b)], gap + lost, low, high)
+        return self._result(p, [(slope, a), (1 - slope, b)], gap + lost, low, high, may_underflow=undecided)
 
     def where(self, group: Group, condition: Value, a: Value, b: Value) -> Value:
         """If undecided, it is within max(|e|, |p - q| + |f|) of p, for the polynomials p, q and errors e, f."""
@@ -289,6 +308,7 @@ class Rules:
         (mid_a, off_a), (mid_w, off_w) = self._ball(a.low, a.high), self._ball(w.low, w.high)
         of_w = np.abs(w.slope) * b.error + w.fresh
         fresh = lost + off_w * a.error + (off_a + a.error) * of_w + np.abs(mid_a) * (w.fresh + self.eps * of_w)
+        fresh = fresh + self.format.close_floor * b.error  # the factor of b's error may underflow
         rounding = self._half_ulp(np.maximum(-low, high)) + underflow
         return self._result(p, [(mid_w, a), (mid_a * w.slope, b)], fresh + rounding, low, high)
 

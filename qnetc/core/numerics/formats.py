@@ -33,6 +33,10 @@ class Format:
         self.largest = float(info.max)
         self.work_eps = float(np.finfo(work).eps)  # twice the unit roundoff of `work`
         self.work_floor = np.sqrt(np.finfo(work).tiny)  # far above anything that `work` loses to underflow
+        # Where long double is a double, as on Apple silicon and Windows, `work` has no more range than float64 itself.
+        self.is_cramped = bool(self.work_floor > self.least)
+        # A floor that hides no tolerance even then. It covers 2⁴⁰ underflows, but only those that nothing multiplies.
+        self.close_floor = np.finfo(work).smallest_subnormal * 2**40 if self.is_cramped else self.work_floor
         self._exponent_bits = np.array(np.inf, name).view(integer)
         self._magnitude_bits = np.iinfo(integer).max
 

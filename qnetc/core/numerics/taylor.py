@@ -50,8 +50,10 @@ class Boxes:
 
     @cached_property
     def radius(self) -> np.ndarray:
-        """Rounded up, so that the box lies within it of the computed centre."""
-        return np.maximum(self.high - self.centre, self.centre - self.low) * (1 + 2 * self.format.work_eps)
+        """Rounded up, so that the box lies within it of the computed centre. It need not pass the larger end."""
+        with np.errstate(over="ignore"):
+            radius = np.maximum(self.high - self.centre, self.centre - self.low) * (1 + 2 * self.format.work_eps)
+        return np.minimum(radius, np.finfo(self.format.work).max)
 
     def variable(self, k: int) -> Polynomial:
         return {0: self.centre[k], 1 + (256 << 8 * k): self.radius[k]}
@@ -111,7 +113,7 @@ def multiply(a: Polynomial, b: Polynomial, order: int, eps: float) -> tuple[Poly
             if j & 255 <= room:
                 product[i + j] = product[i + j] + x * y if i + j in product else x * y
     of_a, of_b = _norms_by_degree(a), _norms_by_degree(b)
-    lost = eps * min(len(a), len(b)) * sum(of_a.values()) * sum(of_b.values())
+    lost = eps * min(len(a), len(b)) * (sum(of_a.values()) * sum(of_b.values()))  # no underflow is then magnified
     tail, remaining = 0, sorted(of_b)
     for degree in sorted(of_a):
         while remaining and remaining[-1] + degree > order:
@@ -172,7 +174,7 @@ def shift_rounding(coefficients: np.ndarray, eps: float, reach: Any = None) -> n
     bounds |offset| + |stretch|, if that is over 1.
     """
     degrees = np.indices(coefficients.shape[1:-1]).sum(axis=0)[..., None]
-    sizes = np.abs(coefficients) * (6 * degrees + 1)
+    sizes = np.abs(coefficients) * (eps * (6 * degrees + 1))
     if reach is not None:
         sizes = np.where(sizes == 0, 0, sizes * reach**degrees) * UP
-    return eps * summed(sizes.sum(axis=tuple(range(1, coefficients.ndim - 1))), degrees.size)
+    return summed(sizes.sum(axis=tuple(range(1, coefficients.ndim - 1))), degrees.size)

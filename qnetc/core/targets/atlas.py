@@ -81,7 +81,8 @@ class Atlas:
     @cached_property
     def _total_remainder(self) -> np.ndarray:
         """With what `dense` loses."""
-        return (self.remainder + taylor.shift_rounding(self.coefficients, self.format.work_eps)) * UP
+        underflow = self.format.close_floor * self.format.is_cramped
+        return (self.remainder + taylor.shift_rounding(self.coefficients, self.format.work_eps) + underflow) * UP
 
     def _locate(self, low: np.ndarray, high: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
         cells = [axis.locate(a, b) for axis, a, b in zip(self.axes, low, high, strict=True)]

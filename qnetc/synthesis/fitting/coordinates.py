@@ -17,29 +17,34 @@ _MOST_CELLS = 2**15
 
 @dataclass(frozen=True, eq=False)
 class Need:
-    """The cells that each unit of x needs, on the stretches between `edges`. Beyond a tail's edge, one cell does."""
+    """How wide a cell may be on the stretches between `edges`. Beyond a tail's edge, one cell does."""
 
     edges: np.ndarray
-    density: np.ndarray
+    widths: np.ndarray
     tails: tuple[bool, bool]
+
+    @property
+    def density(self) -> np.ndarray:
+        """The cells in each unit of x. Among the least floats, they are too many for a double."""
+        return 1 / self.widths
 
 
 def logarithms(need: Need, format: Format, rough: bool) -> Iterator[tuple[Ramp, ...]]:
     """The sets worth trying: at most one that rises from a pole on its left, and one towards a pole on its right."""
-    rising = _rising(need.edges, need.density, format)
+    rising = _rising(need.edges, need.widths, format)
     falling = [
         Ramp(-ramp.end, -ramp.start, -ramp.origin, -1, True, True)
-        for ramp in _rising(-need.edges[::-1], need.density[::-1], format)
+        for ramp in _rising(-need.edges[::-1], need.widths[::-1], format)
     ]
     for pair in product([None, *rising], [None, *falling]):
         yield tuple(replace(ramp, rough=rough) for ramp in pair if ramp)
 
 
-def _rising(edges: np.ndarray, density: np.ndarray, format: Format) -> list[Ramp]:
+def _rising(edges: np.ndarray, widths: np.ndarray, format: Format) -> list[Ramp]:
     low, high, least = float(edges[0]), float(edges[-1]), 1.04 * format.tiny
-    poles = [float(format.before(low)), *(float(format.dtype(low - cells / density[0])) for cells in (2, 8))]
+    poles = [float(format.before(low)), *(float(format.dtype(low - cells * widths[0])) for cells in (2, 8))]
     pairs = [(low, pole) for pole in poles if min(low - pole, abs(pole)) > least]
-    pairs.append((float(format.dtype(max(low, least) if low > 0 else max(2 / density.max(), least))), 0.0))
+    pairs.append((float(format.dtype(max(low, least) if low > 0 else max(2 * widths.min(), least))), 0.0))
     top = format.largest * (1 - 8 * format.unit)  # so that x - pole stays in range
     return [
         Ramp(start, min(high, float(format.dtype(top + min(pole, 0)))), pole, 1, clipped=True, logarithmic=True)
@@ -50,18 +55,18 @@ def _rising(edges: np.ndarray, density: np.ndarray, format: Format) -> list[Ramp
 
 def covering(need: Need, logs: tuple[Ramp, ...], format: Format) -> Iterator[Locator]:
     """With these logarithms alone, and with the ramp beside them that makes the fewest cells."""
-    edges, supply = need.edges, np.zeros_like(need.density)
+    edges, supply = need.edges, np.zeros_like(need.widths)  # the supply is in cells for each width
     middles = edges[:-1] / 2 + edges[1:] / 2
     for log in logs:
-        supply += np.where((log.start <= middles) & (middles <= log.end), 1 / np.abs(middles - log.origin), 0)
-    wanted = np.sort((need.density / supply)[supply > 0].astype(float))
+        supply += np.where((log.start <= middles) & (middles <= log.end), need.widths / np.abs(middles - log.origin), 0)
+    wanted = np.sort((1 / supply)[supply > 0].astype(float))
     if (supply > 0).all():
         yield from _locator([replace(log, scale=log.scale * wanted[-1]) for log in logs], need, format)
     span = sum(abs(float(np.diff(_term(log, edges[[0, -1]]))[0])) for log in logs)
     options = []
     for weight in [*wanted[-1] * 0.92 ** np.arange(40), *np.quantile(wanted, [0.5, 0.7, 0.9])] if len(wanted) else [0]:
-        lack = need.density - weight * supply
-        if len(short := np.flatnonzero(lack > 1e-6 * need.density)):
+        lack = (1 - weight * supply) * need.density
+        if len(short := np.flatnonzero(weight * supply < 1 - 1e-6)):
             start, end = float(edges[short[0]]), float(edges[short[-1] + 1])
             start, end = (x if abs(x) > format.tiny**0.5 else 0.0 for x in (start, end))
             options.append((weight * span + lack.max() * (end - start), weight, start, end, lack.max()))

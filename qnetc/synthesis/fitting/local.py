@@ -135,6 +135,10 @@ class LocalFitter:
             ends.astype(work) / 2 - starts.astype(work) / 2,
         )
         nodes, centres = middle + radius * chebyshev_nodes(degree + 1)[:, None], middle.astype(format.dtype)
+        if format.is_cramped:  # the nodes are floats then, and would coincide at the ends of a narrow cell
+            rank = np.arange(degree + 1)[:, None]
+            apart = np.clip(format.ordinal(nodes), format.ordinal(starts) + rank, format.ordinal(ends) - rank[::-1])
+            nodes = np.where(format.count_between(starts, ends) > degree, format.from_ordinal(apart), nodes)
         # A cell keeps its digits at its centre and first node. A zero needs them; so does the small end of a tail.
         pivot = np.clip(np.zeros_like(starts), starts, ends)
         has = (np.abs(pivot) > format.tiny**0.5) & (radius > np.abs(pivot) / 2) & self._relative.any()
@@ -190,7 +194,7 @@ class LocalFitter:
         shape = (-1, *[1] * x.ndim)
         allowed = self._absolute.reshape(shape) + self._relative.reshape(shape) * np.abs(f)
         half_ulp = unit * self.format.binade(np.abs(f * 1.001).astype(self.format.dtype)).astype(t.dtype)
-        fixed = 2 * half_ulp + self._blur * np.abs(slope * scales * x) + 3 * self.format.tiny * (not self.needs_gains)
+        fixed = 2 * half_ulp + np.abs(self._blur * scales * x * slope) + 3 * self.format.tiny * (not self.needs_gains)
         left = np.maximum(allowed - fixed - doubt, np.maximum(fixed / 4, np.minimum(doubt, allowed) / 32))
         return np.nan_to_num((np.abs(value - f) + rounding) / left, nan=np.inf).max(axis=0).astype(float)
 

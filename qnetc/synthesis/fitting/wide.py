@@ -79,15 +79,15 @@ class _Decades(Planner):
             return _stored(
                 fitter, fit, Partition(starts, fitter.high, fit.centres, None, plan.locator), self.cost(plan)
             )
-        density = need.density.copy()
+        widths = need.widths.copy()
         for k in np.flatnonzero(fit.ratios > 1):
             first, last = np.searchsorted(need.edges[1:-1], [earliest[k], ends[k]])
             finer = 1.02 * min(fit.ratios[k] ** ((1 + self._repairs[degree] / 2) / (degree + 1)), 2)
-            width = format.work(format.after(ends[k])) - earliest[k]
+            width = min(format.work(format.after(ends[k])) - earliest[k], format.largest)
             own = np.clip(need.edges[first : last + 1] / 2 + need.edges[first + 1 : last + 2] / 2, earliest[k], ends[k])
-            supplied = np.fmax(sum(ramp.slope(own) for ramp in plan.locator.ramps), 1 / width / 4)
-            density[first : last + 1] = np.maximum(density[first : last + 1], finer * supplied)
-        self._needs[degree], self._repairs[degree] = replace(need, density=density), self._repairs[degree] + 1
+            supplied = np.fmax(sum(ramp.rise(own, width) for ramp in plan.locator.ramps), 1 / 4)
+            widths[first : last + 1] = np.minimum(widths[first : last + 1], width / (finer * supplied))
+        self._needs[degree], self._repairs[degree] = replace(need, widths=widths), self._repairs[degree] + 1
         self.add(self._plans(degree, self._logs) if self._repairs[degree] < _REPAIRS else [])
         if sum(self._repairs.values()) >= _REPAIRS * (len(self._repairs) if self.machine.is_capped else 3):
             self.waiting = {}
@@ -130,7 +130,7 @@ def need_of(fitter: LocalFitter, edges: np.ndarray, tails: tuple[bool, bool], de
         own = 2 * np.fmax((room / 3 / c[:, n]) ** (1 / n), beside_zero)
         radius = np.fmin(radius, own.min(axis=0))
     width = np.minimum(2 * radius * atlas.axes[0].radii[cell], 2 * (edges[-1] - edges[0]))
-    return Need(edges, 1 / np.maximum(width, 4 * format.unit * np.abs(middles)), tails)
+    return Need(edges, np.clip(width, 4 * format.unit * np.abs(middles), np.finfo(format.work).max), tails)
 
 
 def _widen_slivers(starts: np.ndarray, ends: np.ndarray, tiny: float) -> None:
@@ -164,7 +164,7 @@ def _fit(fitter: LocalFitter, starts: np.ndarray, ends: np.ndarray, degree: int,
 def _stored(fitter: LocalFitter, fit: Fit, partition: Partition, cost: float) -> Cells:
     """Scales and gains are kept only where a coefficient would otherwise leave the range of the format."""
     format, c = fitter.format, fit.coefficients
-    size = np.abs(c).sum(axis=1)
+    size = np.minimum(np.abs(c).sum(axis=1), format.largest)
     has_gains = bool((fitter.allowed(size) < 256 * format.tiny).any())
     exponents = np.clip(np.frexp(size)[1], np.finfo(format.dtype).minexp, 0) * has_gains
     gains = np.zeros_like(c)

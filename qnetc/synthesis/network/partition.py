@@ -32,8 +32,9 @@ class Ramp:
             return (2 * fraction + (exponent - 2).astype(x.dtype)) * x.dtype.type(self.scale)
         return (np.log(np.abs(distance)) if self.logarithmic else distance) * x.dtype.type(self.scale)
 
-    def slope(self, x: np.ndarray) -> np.ndarray:
-        rate = self.scale / (x - self.origin) if self.logarithmic else self.scale
+    def rise(self, x: np.ndarray, step: float) -> np.ndarray:
+        """Over that step, at the slope that it has at x."""
+        rate = self.scale * (step / (x - self.origin) if self.logarithmic else step)
         return np.where((self.start <= x) & (x <= self.end), rate, 0)
 
     @property

@@ -28,7 +28,7 @@ GROUPS = [
         ("np.maximum(low, 0) if is_square else low", "np.maximum(low, 0)"),
         ("inherited = lost + a.error * of_b", "inherited = a.error * of_b"),
         ("inherited = lost + a.error * of_b", "inherited = lost + a.error * of_b / 2"),
-        ("b.error * (of_a + a.error)", "b.error * of_a"),
+        ("b.error * of_a + b.error * a.error", "b.error * of_a"),
         ("lost + mid_b.error * a.error + ", "lost + "),
         ("fresh = lost + mid_b.error", "fresh = mid_b.error"),
         ("(mid_a.error + a.error) * b.error", "mid_a.error * b.error"),
@@ -184,7 +184,7 @@ GROUPS = [
     ]),
 ]
 UNKILLABLE = [
-    ("core/check/rules.py", "fresh + self.format.work_floor", "it is at most 1e-154; any underflow is charged more"),
+    ("core/check/rules.py", "self.format.close_floor * (may", "it is at most 1e-154; any underflow is charged more"),
     ("core/check/rules.py", "4 * self.eps * plain", "UP on the same error is 2^18 times larger"),
     ("core/check/rules.py", "self.eps * (n + 2) * total", "the charge for the model's own rounding has room for it"),
 ]
