@@ -16,7 +16,7 @@ from qnetc import cache, own_source
 from qnetc.backends.c import instruction_sets
 from qnetc.commands import verify
 from qnetc.core.notes import collecting_notes, note
-from qnetc.embedding import pipeline, sources
+from qnetc.embedding import kernels, pipeline, sources
 from qnetc.library import kept as kept_module
 from qnetc.library.kept import kept
 
@@ -131,3 +131,11 @@ def test_a_second_host_needs_no_build_and_no_proof_but_verify_does(shelf, monkey
     monkeypatch.setattr(pipeline, "_fill", fill_wrongly)
     with pytest.raises(qnetc.QnetcError, match="the piece erf is refuted"):
         qnetc.embed(host(node("erf")))
+
+
+def test_a_library_of_built_in_kernels_is_compiled_once(tmp_path, monkeypatch):
+    first = qnetc.embed(host(node("erf")), kernels=tmp_path / "first.so")
+    monkeypatch.setattr(kernels, "compile_operators", None)
+    monkeypatch.setattr(verify, "prove", None)
+    assert qnetc.embed(host(node("erf")), kernels=tmp_path / "second.so").report.pieces == first.report.pieces
+    assert (tmp_path / "first.so").read_bytes() == (tmp_path / "second.so").read_bytes()

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.special
-from oracles.library import wrong_answers
+from oracles.library import truth, wrong_answers
 
 import qnetc
 from qnetc import api, library, special
@@ -50,6 +50,13 @@ def test_names():
     assert (repr(gammaln), gammaln.__name__) == ("<qnetc.Kernel special.lgamma>", "lgamma")
     with pytest.raises(AttributeError, match="no attribute 'gamaln'; did you mean 'gammaln'"):
         _ = special.gamaln
+
+
+def test_another_name_means_the_same_function_as_in_scipy():
+    x = np.array([0.5, 3])
+    for other, name in library.OTHER_NAMES.items():
+        known = getattr(scipy.special, other, None) or {"sigmoid": scipy.special.expit, "arctan": np.arctan}.get(other)
+        assert np.array_equal(known(x) if known else truth(other, x), truth(name, x)), other
 
 
 def test_polygamma_takes_one_order_or_an_array_of_them():

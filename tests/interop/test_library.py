@@ -1,4 +1,4 @@
-"""Every built-in piece, embedded in a host of each dtype, against SciPy."""
+"""Every built-in piece, embedded in a host of each dtype and as a kernel, against SciPy."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,8 @@ from embedding.hosts import DOUBLE, FLOAT, embedded, host, node
 from onnx import TensorProto
 from oracles.library import truth, wrong_answers
 
-from qnetc.library import NAMES, ORDERED, ORDERS
+import qnetc.special
+from qnetc.library import NAMES, ORDERED, ORDERS, OTHER_NAMES
 
 SINGLE = [(name, n, "float32") for name in NAMES for n in (ORDERS if name == ORDERED else [1])]
 # These take longer, so second names and the middle orders are left out.
@@ -19,6 +20,13 @@ def test_right_on_its_domain_and_never_a_wrong_number(name, n, dtype):
     model = embedded(host(node(name, **{"n": n} if name == ORDERED else {}), kind=kind))
     assert not wrong_answers(name, model, dtype, 400_000 if dtype == "float32" else 40_000, n)
     assert dtype == "float64" or model.onnx.ByteSize() <= 150_000
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in OTHER_NAMES])
+def test_so_is_its_kernel(name, dtype):
+    kernel = qnetc.special.polygamma_1 if name == ORDERED else getattr(qnetc.special, name)
+    assert not wrong_answers(name, kernel, dtype, 40_000)
 
 
 @pytest.mark.parametrize("name", ["lgamma", "ndtri"])
