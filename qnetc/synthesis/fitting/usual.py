@@ -4,8 +4,9 @@ A cell is found by the top bits of a distance from a pole, so there are equally 
 A pole far away makes them even. Those same bits give the cell's centre, and the range is too short to need a scale,
 so a cell stores nothing but its polynomial.
 
-Nothing is known of the inputs that will come. The planner supposes that they are uniform from -s to s, as far as the
-domain goes, for some s from 1 to 128, and takes the plan with the least expected time.
+Nothing is known of the inputs that will come. The planner supposes that they are uniform from -s or 0 to s, as far as
+the domain goes, for some s from 1 to 128. A large s is less likely, and more so if it gives huge results. It takes the
+plan with the least expected time.
 """
 
 import copy
@@ -26,16 +27,17 @@ from qnetc.synthesis.fitting.stored import Cells, flushed
 from qnetc.synthesis.fitting.wide import need_of
 from qnetc.synthesis.network import Locator, Machine, Mirror, Partition, Ramp
 
-_SPREADS = 2.0 ** (np.arange(15) / 2)  # the values of s
-_WEIGHTS = _SPREADS**-0.5 / (_SPREADS**-0.5).sum()
+_SPREADS = 2.0 ** (np.arange(57) / 8)  # the values of s
+_MODERATE_RESULT = 10
 _SHARE_OF_ZEROS = 0.002  # of the inputs, since arrays are often padded
 _REACHES = [share * 2.0**k for k in range(8) for share in (0.96, 1)]  # the shorter ones fill a power of two of cells
+_LEFT_REACHES = (7.68, 15.36, math.inf)  # a range may end sooner below zero
 _GAPS = (2.0**-4, 2.0**-7, 2.0**-10, 2.0**-13)  # how near a pole the cells may come
 _DEGREES = {"float32": (3, 4, 5, 6, 7, 8), "float64": (5, 7, 9, 11, 13)}
 _MOST_CELLS, _MOST_FITS = 5000, 12
 _CELLS_WORTH_A_CYCLE = 4000  # for the time that their proof takes
 # Cells that are further out, or nearer a pole, are seldom read, so they do not crowd the cache.
-_BUSY_REACH, _BUSY_GAP, _FEWEST_BUSY_CELLS = 8, 0.5, 256
+_BUSY_REACH, _BUSY_GAP, _FEWEST_BUSY_CELLS = 4, 0.5, 256
 _BOLDNESS = 1.15  # a cell is tried even if it is this much wider than the estimate allows
 
 Range = tuple[float, float]
@@ -47,16 +49,15 @@ def fit_usual(fitter: LocalFitter, machine: Machine, whole: Cells) -> Cells | No
         fitter = fitter.right_half() if whole.mirror else copy.copy(fitter)
         fitter.high = min(fitter.high, -whole.mirror.low) if whole.mirror else fitter.high
         fitter.needs_gains = True  # so underflow is left out of the fit; the range ends before it matters
-        (partition,), terms = whole.partitions, whole.coefficients.shape[1] + whole.has_gains
-        rare = machine.bank(
-            [(partition.locator, len(partition))], terms + (partition.scales is not None), fitter.format.name
-        )
-        if not (usable := _usable_range(fitter)):
+        if not (runs := _usable_ranges(fitter)):
             return None
-        cells = _Binades(fitter, machine, usable, rare).cheapest()
-        return cells and replace(
-            cells, mirror=whole.mirror and Mirror(-cells.partitions[0].high, whole.mirror.signs[:1])
-        )
+        (partition,), inputs = whole.partitions, _Inputs(fitter)
+        terms = whole.coefficients.shape[1] + whole.has_gains + (partition.scales is not None)
+        rare = machine.bank([(partition.locator, len(partition))], terms, fitter.format.name)
+        cells = _Binades(fitter, machine, inputs, max(runs, key=inputs.share_within), rare).cheapest()
+        if cells and whole.mirror:
+            return replace(cells, mirror=Mirror(-cells.partitions[0].high, whole.mirror.signs[:1]))
+        return cells
 
 
 def _edges(fitter: LocalFitter, low: float, high: float) -> np.ndarray:
@@ -64,29 +65,45 @@ def _edges(fitter: LocalFitter, low: float, high: float) -> np.ndarray:
     return np.unique(np.concatenate([[low], starts[(low < starts) & (starts < high)], [high]])).astype(float)
 
 
-def _missed(fitter: LocalFitter, low: float, high: float) -> np.ndarray:
-    """For each spread, the share of the inputs that lie beyond this range."""
-    first, last = np.maximum(fitter.low, -_SPREADS), np.minimum(fitter.high, _SPREADS)
-    inside = np.maximum(np.minimum(last, high) - np.maximum(first, low), 0)
-    misses_zero = fitter.low <= 0 <= fitter.high and not low <= 0 <= high
-    return 1 - np.where(first < last, inside / (last - first), 0) * (1 - _SHARE_OF_ZEROS * misses_zero)
+class _Inputs:
+    """What is supposed of them: for each spread s, its ends and its weight."""
+
+    def __init__(self, fitter: LocalFitter) -> None:
+        spreads = np.tile(_SPREADS, 2)
+        starts = np.append(-_SPREADS, np.zeros_like(_SPREADS) if fitter.high > 0.5 else -_SPREADS)
+        self._first, self._last = (np.clip(end, fitter.low, fitter.high) for end in (starts, spreads))
+        self._has_zero = fitter.low <= 0 <= fitter.high
+        points = self._first + (self._last - self._first) * np.linspace(0.03, 0.97, 16)[:, None]
+        sizes = np.abs(fitter.atlas.values(points.reshape(1, -1))[0]).reshape(points.shape)
+        decades = np.log10(np.maximum(sizes / _MODERATE_RESULT, 1)).mean(axis=0).astype(float)
+        weights = spreads**-0.55 / (1 + decades / 4)
+        self.weights = weights / weights.sum()
+
+    def missed(self, low: float, high: float) -> np.ndarray:
+        """For each spread, the share of the inputs that lie beyond this range."""
+        first, last = self._first, self._last
+        inside = np.maximum(np.minimum(last, high) - np.maximum(first, low), 0)
+        zeros = _SHARE_OF_ZEROS * (self._has_zero and not low <= 0 <= high)
+        return 1 - np.where(first < last, inside / (last - first), 0) * (1 - zeros)
+
+    def share_within(self, ends: Range) -> float:
+        return float(1 - self.weights @ self.missed(*ends))
 
 
-def _usable_range(fitter: LocalFitter) -> Range | None:
-    """The likeliest one that has no break, and on which the target neither underflows nor nears overflow."""
+def _usable_ranges(fitter: LocalFitter) -> list[Range]:
+    """Those that have no break, and on which the target neither underflows nor nears overflow."""
     format, low, high = fitter.format, max(fitter.low, -_SPREADS[-1]), min(fitter.high, _SPREADS[-1])
     if high - low < _GAPS[0]:
-        return None
+        return []
     edges = _edges(fitter, low, high)
     sizes = np.abs(fitter.atlas.values(edges[None])[0][0])
-    is_tame = (fitter.allowed(sizes)[0] > 16 * format.tiny * format.unit) & (sizes < format.largest / 256)
-    is_tame &= (sizes > 16 * format.tiny) | (fitter.allowed(sizes)[0] > 64 * format.tiny)
+    is_tame = (sizes > 16 * format.tiny) | (fitter.allowed(sizes)[0] > 64 * format.tiny)
+    is_tame &= sizes < format.largest / 256
     is_tame |= np.abs(edges) < _GAPS[-1]  # a zero or a pole at 0 is left to the fit
-    is_tame[1:-1] |= is_tame[:-2] & is_tame[2:]
+    is_tame[1:-1] |= is_tame[:-2] & is_tame[2:]  # and so is a zero that lies on an edge
     is_good = is_tame[:-1] & is_tame[1:]
     is_good &= np.searchsorted(fitter.breaks, edges[:-1], "right") == np.searchsorted(fitter.breaks, edges[1:], "right")
-    runs = [(float(edges[first]), float(edges[last])) for first, last in _runs(is_good)]
-    return min(runs, key=lambda run: _WEIGHTS @ _missed(fitter, *run), default=None)
+    return [(float(edges[first]), float(edges[last])) for first, last in _runs(is_good)]
 
 
 def _runs(flags: np.ndarray) -> np.ndarray:
@@ -100,8 +117,8 @@ def _ranges_and_poles(fitter: LocalFitter, usable: Range) -> Iterator[tuple[floa
     lows = [ends[0] + gap for gap in _GAPS if usable[0] == fitter.low]
     highs = [ends[1] - gap for gap in _GAPS if usable[1] == fitter.high]
     ranges = {
-        (max(low, -reach), min(high, reach))
-        for low, high, reach in product([usable[0], *lows], [usable[1], *highs], _REACHES)
+        (max(low, -min(reach, left)), min(high, reach))
+        for low, high, reach, left in product([usable[0], *lows], [usable[1], *highs], _REACHES, _LEFT_REACHES)
     }
     for low, high in sorted(own for own in ranges if own[0] < own[1]):
         poles = {-3 * 2.0 ** math.ceil(math.log2(1.01 * max(-low, high)))}
@@ -115,11 +132,9 @@ def _ranges_and_poles(fitter: LocalFitter, usable: Range) -> Iterator[tuple[floa
 class _Binades(Planner):
     """For each degree, range and pole, the fewest cells in a binade. A failure raises the density that is needed."""
 
-    def __init__(self, fitter: LocalFitter, machine: Machine, usable: Range, rare: float) -> None:
-        super().__init__(
-            fitter, machine, ceiling=machine.time_of_rare_path(rare, np.ones(1), fitter.format.name).item()
-        )
-        self._usable, self._rare, self._fits = usable, rare, 0
+    def __init__(self, fitter: LocalFitter, machine: Machine, inputs: _Inputs, usable: Range, rare: float) -> None:
+        super().__init__(fitter, machine, machine.time_of_rare_path(rare, np.ones(1), fitter.format.name).item())
+        self._inputs, self._usable, self._rare, self._fits = inputs, usable, rare, 0
         self._edges = _edges(fitter, *usable)
         self._layouts = list(_ranges_and_poles(fitter, usable))
         self._densities: dict[int, np.ndarray] = {}
@@ -137,18 +152,13 @@ class _Binades(Planner):
 
     def _plan(self, degree: int) -> None:
         self.waiting = {plan: cost for plan, cost in self.waiting.items() if plan.degree != degree}
-        edges, format, most = self._edges, self.fitter.format, dict[tuple[float, float, float], float]()
-        binades = {
-            pole: np.ldexp(0.5, np.frexp(np.abs(edges[1:] / 2 + edges[:-1] / 2 - pole))[1])
-            for _, _, pole in self._layouts
-        }
-        wanted = {pole: self._densities[degree] * own for pole, own in binades.items()}
+        edges, format = self._edges, self.fitter.format
+        middles, poles = edges[1:] / 2 + edges[:-1] / 2, {pole for _, _, pole in self._layouts}
+        wanted = {pole: self._densities[degree] * np.ldexp(0.5, np.frexp(middles - pole)[1]) for pole in poles}
         for low, high, pole in self._layouts:
-            most[low, high, pole] = wanted[pole][edges.searchsorted(low, "right") - 1 : edges.searchsorted(high)].max()
-        for (low, high, pole), count in most.items():
-            if count < 4 * _MOST_CELLS:
-                kept = max(math.ceil(math.log2(max(count, 1))), int(pole % 3 == 0 != pole))
-                locator = _locator(low, high, pole, kept, format)
+            in_a_binade = wanted[pole][edges.searchsorted(low, "right") - 1 : edges.searchsorted(high)].max()
+            if in_a_binade < 4 * _MOST_CELLS:
+                locator = _locator(low, high, pole, math.ceil(math.log2(max(in_a_binade, 1))), format)
                 if locator.buckets <= _MOST_CELLS:
                     plan = Plan(degree, locator)
                     self.waiting[plan] = self.cost(plan)
@@ -157,8 +167,8 @@ class _Binades(Planner):
         locator, machine = plan.locator, self.machine
         low, high = locator.ramps[0].start, locator.ramps[0].end
         if (low, high) not in self._rare_times:
-            missed = _missed(self.fitter, low, high)
-            self._rare_times[low, high] = _WEIGHTS @ machine.time_of_rare_path(self._rare, missed, self.dtype)
+            times = machine.time_of_rare_path(self._rare, self._inputs.missed(low, high), self.dtype)
+            self._rare_times[low, high] = float(self._inputs.weights @ times)
         distances = (abs(min(max(end, low), high) - locator.pole) for end in (-_BUSY_REACH, _BUSY_REACH))
         first, last = (_rough_log(max(distance, _BUSY_GAP)) for distance in distances)
         busy = abs(last - first) * 2 ** (self.fitter.format.digits - 1 - locator.dropped_bits)
@@ -191,13 +201,13 @@ class _Binades(Planner):
             return replace(locator, ramps=(ramp,), buckets=stop - first, offset=locator.offset - skipped)
 
         runs = _runs(is_good).tolist()
-        first, stop = max(runs, key=lambda run: -_WEIGHTS @ _missed(fitter, starts[run[0]], ends[run[1] - 1]))
+        first, stop = max(runs, key=lambda run: self._inputs.share_within((starts[run[0]], ends[run[1] - 1])))
         kept, own = slice(first, stop), shortened(first, stop)
         partition = Partition(starts[kept], own.ramps[0].end, fit.centres[kept], None, own)
         return Cells((partition,), flushed(c[..., kept], format), self.cost(Plan(degree, own)))
 
     def _learn(self, degree: int, starts: np.ndarray, ends: np.ndarray, ratios: np.ndarray) -> None:
-        """The cells that failed, and so no plan may have such wide ones there."""
+        """From the cells that failed: no other plan of that degree may have such wide ones there."""
         needed = np.clip(ratios ** (1 / (degree + 1)), 1.1, 4) / np.maximum(ends - starts, self.fitter.format.tiny)
         firsts, lasts = (
             self._edges[1:-1].searchsorted(0.75 * a + 0.25 * b) for a, b in ((starts, ends), (ends, starts))

@@ -129,6 +129,10 @@ def need_of(fitter: LocalFitter, edges: np.ndarray, tails: tuple[bool, bool], de
         beside_zero = (of_slope / 4 / c[:, n]) ** (1 / (n - 1))  # there the allowance grows with the cell
         own = 2 * np.fmax((room / 3 / c[:, n]) ** (1 / n), beside_zero)
         radius = np.fmin(radius, own.min(axis=0))
+    # Where f goes like exp(rate·t), the terms and their rounding are exp(2·rate·h) times f at the small end of a cell.
+    rate = np.fmin(c[:, 1] / c[:, 0], 2 * c[:, 2] / c[:, 1]) if c.shape[1] > 2 else 0 * room
+    growth = np.maximum(np.log(allowed / (3 * format.unit * c[:, 0])), 1)
+    radius = np.fmin(radius, (growth / 2 / rate).min(axis=0))
     width = np.minimum(2 * radius * atlas.axes[0].radii[cell], 2 * (edges[-1] - edges[0]))
     return Need(edges, np.clip(width, 4 * format.unit * np.abs(middles), np.finfo(format.work).max), tails)
 
@@ -173,7 +177,9 @@ def _stored(fitter: LocalFitter, fit: Fit, partition: Partition, cost: float) ->
     c[:, 0] = fit.coefficients[:, 0] / gains[:, 0]
     plain = c * fit.scales ** np.arange(c.shape[1])[:, None]
     is_tame = (c == 0) | (np.abs(plain) > 2**24 * format.tiny) & (np.abs(plain) < format.largest / 2**8)
-    if is_tame[:, 1:].all() and fit.scales.max() < format.largest**0.5:
+    # The checker charges a trace even for a term that is zero, and high powers of a vast variable would magnify that.
+    is_vast = (format.work_floor / fit.scales ** (c.shape[1] - 2) > format.unit / 256) & c[:, 1:].any(axis=(0, 1))
+    if is_tame[:, 1:].all() and not is_vast.any() and fit.scales.max() < format.largest**0.5:
         c = plain
     else:
         partition = replace(partition, scales=fit.scales.astype(format.dtype), is_scaled_first=True)

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 from oracles.exported import WARNINGS, compile_in, exported, write_source
-from oracles.programs import awkward_numbers, check_branches, check_random_program
+from oracles.programs import awkward_numbers, check_bits, check_branches, check_random_program
 from oracles.sketch import Sketch
 
 from qnetc.backends.c import standalone
@@ -24,6 +24,10 @@ def test_random_programs_give_the_exact_bits_under_sanitizers(dtype, tmp_path):
 
 def test_leaving_out_branches_changes_no_bit(tmp_path):
     check_branches("float32", partial(exported, folder=tmp_path, compiler=["cc", "-O2", *supported()[0].flags]))
+
+
+def test_the_top_bits_of_any_float_are_read_under_sanitizers(tmp_path):
+    check_bits("float64", partial(exported, folder=tmp_path, compiler=[*SANITIZED, *supported()[0].flags]))
 
 
 def test_a_long_program_in_parts_gives_the_same_bits(tmp_path, monkeypatch):

@@ -45,6 +45,14 @@ def test_a_whole_range_stays_small_and_right(formula, truth, domain, dtype, logs
     assert operators(model).count("Log") == logs and model.onnx.ByteSize() < 80_000
 
 
+def test_a_straight_tail_is_proved_at_a_high_degree(monkeypatch):
+    monkeypatch.setitem(wide._DEGREES, "float32", (8,))
+    monkeypatch.setattr("qnetc.synthesis.methods.cells.fit_cells", None)
+    spec = {"function": "softplus(x)", "domain": {"x": [-60, "inf"]}, "tolerance": {"rel": 1e-6}, "outside": "ieee"}
+    x = floats_of(-60, 3e38, FORMATS["float32"])
+    assert np.allclose(qnetc.build(spec)(x), np.logaddexp(0, x.astype(float)), rtol=1e-6, atol=0)
+
+
 def test_a_plain_graph_that_can_do_without_a_logarithm_has_none():
     spec = {"function": "log(x)", "domain": {"x": [1e-12, 0.5]}, "tolerance": {"rel": 1e-5}}
     assert "Log" not in operators(qnetc.build(spec))
