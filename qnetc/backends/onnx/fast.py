@@ -71,6 +71,8 @@ class _Fast:
         inside = w.op("LessOrEqual", argument, w.constant([partition.high]))
         if low or not bank.mirror:
             inside = w.op("And", w.op("GreaterOrEqual", argument, w.constant([low])), inside)
+        if bank.mirror and bank.mirror.low > -partition.high:
+            inside = w.op("And", w.op("GreaterOrEqual", x, w.constant([bank.mirror.low])), inside)
         safe = w.op("Where", inside, argument, w.constant([low]))
         cell, t = banks.locate(w, partition, safe, "clamp", self.is_fused, None)
         (usual,) = self._with_signs(bank, x, [self._polynomial(bank.coefficients[0], [t], cell)])

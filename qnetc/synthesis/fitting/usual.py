@@ -47,7 +47,6 @@ def fit_usual(fitter: LocalFitter, machine: Machine, whole: Cells) -> Cells | No
     """If they are expected to save time beside the `whole` cells, whose mirror they share."""
     with np.errstate(all="ignore"):
         fitter = fitter.right_half() if whole.mirror else copy.copy(fitter)
-        fitter.high = min(fitter.high, -whole.mirror.low) if whole.mirror else fitter.high
         fitter.needs_gains = True  # so underflow is left out of the fit; the range ends before it matters
         if not (runs := _usable_ranges(fitter)):
             return None
@@ -56,7 +55,9 @@ def fit_usual(fitter: LocalFitter, machine: Machine, whole: Cells) -> Cells | No
         rare = machine.bank([(partition.locator, len(partition))], terms, fitter.format.name)
         cells = _Binades(fitter, machine, inputs, max(runs, key=inputs.share_within), rare).cheapest()
         if cells and whole.mirror:
-            return replace(cells, mirror=Mirror(-cells.partitions[0].high, whole.mirror.signs[:1]))
+            return replace(
+                cells, mirror=Mirror(max(whole.mirror.low, -cells.partitions[0].high), whole.mirror.signs[:1])
+            )
         return cells
 
 

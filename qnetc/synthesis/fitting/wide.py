@@ -60,7 +60,7 @@ class _Decades(Planner):
 
     def cost(self, plan: Plan, more_terms: int = 0) -> float:
         numbers = plan.count * ((plan.degree + 1) * len(self.fitter.atlas.coefficients) + 2)
-        return super().cost(plan) * (1 + (numbers * np.dtype(self.dtype).itemsize / _LARGE_BYTES[self.dtype]) ** 2)
+        return super().cost(plan) * (1 + (numbers * np.dtype(self.dtype).itemsize / _LARGE_BYTES[self.dtype]) ** 4)
 
     def plan_below(self, cost: float) -> bool:
         return False
@@ -155,6 +155,11 @@ def _fit(fitter: LocalFitter, starts: np.ndarray, ends: np.ndarray, degree: int,
             fit.centres[k], fit.scales[k], fit.ratios[k] = line.centres[0], line.scales[0], line.ratios[0]
             fit.coefficients[..., k] = 0
             fit.coefficients[:, :2, k] = line.coefficients[..., 0]
+            values = fitter.atlas.values(np.array([[starts[k], ends[k]]]))[0]
+            if (
+                np.abs(values[:, :1] - values[:, 1:]) <= fitter.allowed(values) / 2
+            ).all():  # flat, so it needs no scale
+                fit.coefficients[:, 0, k], fit.coefficients[:, 1, k] = values[:, int(k > 0)], 0
     for k in np.flatnonzero((format.count_between(starts, ends) <= degree) & (starts < ends) & (fit.ratios > 0.5)):
         x = format.from_ordinal(np.arange(int(format.ordinal(starts[k])), int(format.ordinal(ends[k])) + 1)).astype(
             format.work

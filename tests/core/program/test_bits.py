@@ -14,6 +14,7 @@ from qnetc.core.check.schedule import Schedule
 from qnetc.core.check.special import ONLY_NAN, FloatSpan, output_on
 from qnetc.core.check.values import Value
 from qnetc.core.numerics.formats import FORMATS
+from qnetc.core.program.bits import top_bits_between
 from qnetc.core.program.graph import Graph
 from qnetc.core.program.importer import import_graph
 from qnetc.core.program.refusal import OutOfReachError
@@ -72,6 +73,7 @@ def test_the_bounds_of_top_bits_are_those_of_the_ends():
 @pytest.mark.parametrize(("low", "high"), [(0, 1), (-2, -1), (1e-39, 1)])
 def test_zero_may_have_a_sign_and_a_subnormal_number_may_be_flushed(low, high):
     assert ends(bounded(as_number, low, high)) == span(as_number, FloatSpan(low, high))[:2] == (0, 4095)
+    assert top_bits_between(SINGLE, np.float32(low), np.float32(high), 20) == (0, 4095)
     assert span(as_number, ONLY_NAN)[:2] == (0, 4095)
 
 

@@ -38,6 +38,7 @@ def operators(model):
     [
         ("expm1(x)", ["-inf", "inf"], np.expm1, "avx512"),  # even cells, with a zero at a centre
         ("log1p(x)", [-1, "inf"], np.log1p, "avx2"),  # a pole on the left
+        ("atan(x)", [-3, "inf"], lambda x: np.where(x < -3, np.nan, np.arctan(x)), "avx2"),  # odd, on unequal sides
         ("erfinv(x)", [-1, 1], special.erfinv, "avx2"),  # odd, with a pole on the right
     ],
 )
