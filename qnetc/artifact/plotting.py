@@ -18,6 +18,7 @@ from qnetc.errors import InputError, Place
 from qnetc.runtime.observe import inputs_at, run_in_chunks
 from qnetc.runtime.sessions import Runner
 from qnetc.targets import Target
+from qnetc.targets.sampling import within
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -82,6 +83,14 @@ def _errors(run: Runner, target: Target, points: np.ndarray) -> tuple[np.ndarray
     return points.astype(float), f.astype(float), np.abs(run_in_chunks(run, x).T - f).astype(float)
 
 
+def _reduced_errors(run: Runner, target: Target, grid: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The same for a reduced stretch, at those of the inputs that it serves."""
+    assert target.reduced
+    x, points = within(target.reduced, target.domain, grid.astype(target.format.dtype))
+    f = target.values(points)[0] if len(x) else np.empty((1, 0))
+    return x[None].astype(float), f.astype(float), np.abs(run_in_chunks(run, x[:, None]).T - f).astype(float)
+
+
 def _kind_of(report: Report) -> str:
     """Of its bound."""
     return "measured" if report.verdict == "measured" else "proved"
@@ -102,7 +111,7 @@ def _logarithmic(f: np.ndarray, allowed: np.ndarray) -> Any:
 
 
 def _curves(figure: "Figure", run: Runner, target: Target, report: Report) -> str:
-    low, high = float(target.stretches[0].intervals[0][0]), float(target.stretches[-1].intervals[0][1])
+    low, high = target.stretches[0].input_ends[0], target.stretches[-1].input_ends[1]
     is_wide = _spans_decades(low, high) or max(-low, high) > 1e9
     near = max(low if low > 0 else 1e-3, max(-low, high) / 1e300)
     scale: dict[str, Any] = {"value": "log"} if low > 0 else {"value": "symlog", "linthresh": near}
@@ -114,11 +123,14 @@ def _curves(figure: "Figure", run: Runner, target: Target, report: Report) -> st
     extra = [] if target.is_radial else [*(report.witness or ()), *(report.worst_input or ())]
     grid = np.concatenate([grid, [x for x in extra if np.isfinite(x)]])
     parts = [
-        _errors(run, own, np.sort(np.concatenate([grid, own.enclosure.landmarks(0, 1)[:5000]]))[None])
+        _reduced_errors(run, own, grid)
+        if own.reduced
+        else _errors(run, own, np.sort(np.concatenate([grid, own.enclosure.landmarks(0, 1)[:5000]]))[None])
         for own in target.stretches
     ]
     (x,), f, error = map(np.hstack, zip(*parts, strict=True))
-    x = np.sqrt(x) if target.is_radial else x
+    order = np.argsort(x, kind="stable")
+    x, f, error = np.sqrt(x[order]) if target.is_radial else x[order], f[:, order], error[:, order]
     bins = np.clip(np.searchsorted(edges, x) - 1, 0, _BINS - 1)
     names = target.spec.outputs[:_MOST_OUTPUTS]
     for k, (top, bottom) in enumerate(figure.subplots(2, len(names), sharex=True, squeeze=False).T):

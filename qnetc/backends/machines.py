@@ -12,7 +12,7 @@ from qnetc.backends.c.instruction_sets import InstructionSet
 from qnetc.backends.onnx.bits import can_read_bits
 from qnetc.backends.onnx.fast import lower_fast
 from qnetc.backends.onnx.layers import lower_layers
-from qnetc.backends.onnx.stretches import Run, Stretch, lower_stretches
+from qnetc.backends.onnx.stretches import ReducedStretch, Run, Stretch, lower_stretches
 from qnetc.backends.onnx.writer import Guard, Lowered
 from qnetc.core.program.accuracy import ACCURACIES
 from qnetc.synthesis.network import Locator, Machine, Mirror, Network
@@ -34,7 +34,7 @@ class Backend(Machine):
     @abstractmethod
     def lower(self, network: Network, guard: Guard) -> Lowered: ...
 
-    def lower_stretches(self, stretches: Sequence[Stretch], runs: Sequence[Run]) -> Lowered:
+    def lower_stretches(self, stretches: Sequence[Stretch | ReducedStretch], runs: Sequence[Run]) -> Lowered:
         """For `outside: ieee`, which needs the operator Where."""
         return lower_stretches(stretches, runs, self.fuses)
 

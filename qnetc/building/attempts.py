@@ -1,9 +1,9 @@
 """One candidate's way to a model: lowering, proof, a real run, and the record."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
-from itertools import starmap, zip_longest
+from functools import cache, reduce
+from itertools import groupby, starmap, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -16,19 +16,22 @@ from qnetc.artifact.size import constant_bytes
 from qnetc.backends.machines import machine_for
 from qnetc.backends.onnx import Guard, Lowered, simplify
 from qnetc.backends.onnx.casts import with_edge_casts
+from qnetc.backends.onnx.stretches import ReducedStretch, Stretch
 from qnetc.building.advice import hints
 from qnetc.core.check import Graph, Hint, Proof
 from qnetc.core.notes import warn
 from qnetc.core.numerics.formats import EDGE_FORMATS
 from qnetc.core.targets import Allowance
 from qnetc.core.targets.rounded_radial import summation_error
+from qnetc.core.targets.special import SpecialRun
 from qnetc.errors import UndecidedError
 from qnetc.runtime.observe import observe
 from qnetc.runtime.others import open_runner
 from qnetc.runtime.sessions import optimized_model
 from qnetc.runtime.whole_line import observe_all
 from qnetc.search import prove
-from qnetc.synthesis.methods.candidate import Candidate
+from qnetc.synthesis.methods.candidate import Candidate, interval
+from qnetc.synthesis.methods.reduced import reducer_of
 from qnetc.synthesis.network import Layered, Network, evaluate
 from qnetc.synthesis.network.layered import Counts
 from qnetc.targets import Target
@@ -50,12 +53,24 @@ class Proved(NamedTuple):
 
 def _lowered(networks: Sequence[Network], target: Target, lowering: str) -> Lowered:
     if target.spec.outside == "ieee":
-        ends = ((stretch.domain.low.item(), stretch.domain.high.item()) for stretch in target.stretches)
-        stretches = [(network, *own) for network, own in zip(networks, ends, strict=True)]
-        return machine_for(lowering).lower_stretches(stretches, [(r.low, r.high, r.value) for r in target.special])
+        return machine_for(lowering).lower_stretches(list(_stretches(networks, target)), _runs(target.special))
     low, high = target.domain.low[:, 0].tolist(), target.domain.high[:, 0].tolist()
     guard = Guard(target.spec.outside, low, high, target.is_radial, _accepted(target, low, high))
     return machine_for(lowering).lower(networks[0], guard)
+
+
+def _stretches(networks: Sequence[Network], target: Target) -> Iterator[Stretch | ReducedStretch]:
+    for reduced, pairs in groupby(zip(networks, target.stretches, strict=True), lambda pair: pair[1].reduced):
+        own = [Stretch(network, *interval(stretch, stretch.variables - 1)) for network, stretch in pairs]
+        if reduced:
+            runs = _runs(reduced.runs if target.reduced_parts else ())  # a lone stretch is proved without them
+            yield ReducedStretch(reducer_of(reduced), reduced.low, reduced.high, own, runs)
+        else:
+            yield from own
+
+
+def _runs(runs: Sequence[SpecialRun]) -> list[tuple[float, float, float]]:
+    return [(run.low, run.high, run.value) for run in runs]
 
 
 def _accepted(target: Target, low: list[float], high: list[float]) -> tuple[list[float], list[float]] | None:
@@ -79,25 +94,37 @@ def emitted(networks: Sequence[Network], target: Target, lowering: str) -> Lower
 
 def misfit(candidate: Candidate, target: Target) -> float:
     """The error on samples, over what is allowed."""
-    return observe(partial(evaluate, candidate.network), target, 1024).ratio
+    network, reduced = candidate.network, target.reduced
+
+    def run(x: np.ndarray) -> np.ndarray:
+        return evaluate(network, reduced.variables(x[:, 0]).T.astype(x.dtype) if reduced else x)
+
+    return observe(run, target, 1024).ratio
 
 
 def joined(parts: Sequence[Candidate], target: Target, lowering: str) -> Attempt:
     """Of one candidate for each stretch."""
+    distinct = dict.fromkeys(parts)
     degrees = [part.degree for part in parts if part.degree is not None]
-    whole = replace(parts[0], degree=max(degrees, default=None), notes=tuple(n for part in parts for n in part.notes))
+    method = next(part for part, own in zip(parts, target.stretches, strict=True) if not own.reduced).method
+    whole = replace(
+        parts[0],
+        method=method,
+        degree=max(degrees, default=None),
+        notes=tuple(n for part in distinct for n in part.notes),
+    )
     return attempted(whole, target, lowering, [part.network for part in parts[1:]])
 
 
 def attempted(candidate: Candidate, target: Target, lowering: str, others: Sequence[Network] = ()) -> Attempt:
     """`others` are for the stretches after the first."""
-    networks = tuple(map(simplify, (candidate.network, *others)))
+    simplified = cache(simplify)  # stretches that share a network go on doing so
+    networks = tuple(map(simplified, (candidate.network, *others)))
     lowered = emitted(networks, target, lowering)
-    where = lowered.marked
-    digests = target.superposition.decomposition.digests if target.superposition and networks[0].hints else []
     hints = tuple(
         Hint(stage, where[own.argument], tuple(where[s] for s in own.results), tuple(starmap(Allowance, own.aims)))
-        for stage, own in zip(digests, networks[0].hints, strict=True)
+        for network, stretch, where in zip(networks, target.stretches, lowered.marked, strict=True)
+        for stage, own in zip(stretch.stage_names if network.hints else (), network.hints, strict=True)
     )
     graph = Graph.of(lowered.model, optimized_model(lowered.model))
     return Attempt(candidate, networks, lowered.model, hints, prove(graph, target, hints))
@@ -117,7 +144,7 @@ def certified(proved: Proved, aim: Allowance, lowering: str, runtime: str) -> Mo
         cause = f"{runtime} is {seen.error:.3g} off at {seen.worst_input}, beyond the proved bound of {proof.bound:.3g}"
         raise UndecidedError(cause, hint="this machine's arithmetic breaks the proof's assumptions, or qnetc has a bug")
     with np.errstate(all="ignore"):
-        counts = reduce(_side_by_side, (Layered(network).counts() for network in attempt.networks))
+        counts = reduce(_side_by_side, (Layered(network).counts() for network in dict.fromkeys(attempt.networks)))
     certificate = {
         "bound": proof.bound,
         "tolerance_used": proof.ratio,

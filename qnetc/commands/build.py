@@ -17,12 +17,14 @@ from qnetc.building.aims import local_aims
 from qnetc.building.attempts import Attempt, Proved, attempted, certified, joined, misfit
 from qnetc.building.known_values import require_known_values
 from qnetc.building.limited import prove_within_limit, try_within_limit
+from qnetc.building.twins import candidate_for_each
 from qnetc.callables.accuracy import can_serve, within_noise
 from qnetc.callables.measuring import build_measured
 from qnetc.core.notes import note, warn
 from qnetc.core.progress import Meter, announce, metered_by
 from qnetc.core.spec import Spec
 from qnetc.core.targets import Allowance
+from qnetc.core.targets.guide import REWRITES
 from qnetc.core.targets.target import DEFAULT_AIM
 from qnetc.errors import InputError, QnetcError, UnmetError
 from qnetc.synthesis.choice import candidates
@@ -104,7 +106,16 @@ def _prove_for_every_float(spec: Spec, lowering: str) -> tuple[Proved, Allowance
             proved = (try_within_limit if spec.limit else _prove_target)(target, spec.method, lowering)
     target = target if proved else Target(spec)
     require_known_values(target)
-    proved = proved or _prove_target(target, spec.method, lowering)
+    try:
+        proved = proved or _prove_target(target, spec.method, lowering)
+    except UnmetError:  # the roundings of a product of parts may be too much, where cells of their own would do
+        if not any(part.period for part in target.reduced_parts):
+            raise
+        with suppress(InputError, UnmetError):
+            plain = Target(spec, None, tuple(name for name in REWRITES if name != "periods"))
+            proved, target = _prove_target(plain, spec.method, lowering), plain
+        if not proved:
+            raise
     for remark in target.remarks:
         note(remark)
     return proved, aim
@@ -128,7 +139,7 @@ def _prove_to_local_size(spec: Spec, aims: list[Allowance], lowering: str, tried
                     return proved
                 continue
             with threadpool_limits(1):
-                candidate = _first_plausible(target, lowering, tried)
+                candidate = _first_plausible(target, spec.method, lowering, tried)
                 attempt = candidate and attempted(candidate, target, lowering)
         except (InputError, UnmetError):  # a limit on size, which the plain aim may well keep
             continue
@@ -137,9 +148,9 @@ def _prove_to_local_size(spec: Spec, aims: list[Allowance], lowering: str, tried
     return None
 
 
-def _first_plausible(target: Target, lowering: str, tried: list[Candidate]) -> Candidate | None:
+def _first_plausible(target: Target, method: str, lowering: str, tried: list[Candidate]) -> Candidate | None:
     """One that passes on samples. The exact forms of a polynomial differ in their rounding, but fits do not."""
-    networks = candidates(target, target.spec.method, machine_for(lowering))
+    networks = candidates(target, method, machine_for(lowering))
     for candidate in islice(networks, None if target.is_polynomial else 2 if target.spec.grid else 1):
         tried.append(candidate)
         if misfit(candidate, target) <= 1:
@@ -156,10 +167,19 @@ def _prove_target(target: Target, method: str, lowering: str, first: Iterable[Ca
     _require_guards(target.spec, lowering)
     if target.spec.limit:
         return prove_within_limit(target, method, lowering)
-    proved = [_prove_stretch(stretch, method, lowering, first) for stretch in target.stretches]
-    if len(proved) == 1:
-        return proved[0]
-    whole = joined([own.attempt.candidate for own in proved], target, lowering)
+    if len(target.stretches) == 1:
+        return _prove_stretch(target.stretches[0], method, lowering, first)
+
+    def plausible(stretch: Target) -> Candidate:
+        with threadpool_limits(1):
+            return _first_plausible(stretch, method, lowering, []) or proved(stretch)
+
+    def proved(stretch: Target) -> Candidate:
+        return _prove_stretch(stretch, method, lowering, first).attempt.candidate
+
+    # The first candidates mostly hold, and are then proved just once.
+    whole = joined(candidate_for_each(target, plausible), target, lowering)
+    whole = whole if whole.proof.holds else joined(candidate_for_each(target, proved), target, lowering)
     if not whole.proof.holds:
         raise obstacles.unmet(target, method, whole.proof)
     return Proved(whole, target)

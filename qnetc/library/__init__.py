@@ -54,7 +54,9 @@ def spec_of(name: str, dtype: str = "float32", n: int = 1) -> dict[str, Any]:
     entry.pop("defined_on", None)
     own = {key: entry.pop(key) for key in ("float32", "float64")}[dtype]
     if dtype == "float64" and np.finfo(np.longdouble).eps == np.finfo(np.float64).eps:
-        own["tolerance"] = _provable_in_doubles(own["tolerance"])
+        own["tolerance"] |= _provable_in_doubles(own["tolerance"])
+        if negative := own["tolerance"].get("negative"):
+            own["tolerance"]["negative"] = {key: 10 * size for key, size in negative.items()}
     names = {"name": name_of_order(n), "let": {"n": n}} if name == ORDERED else {"name": name}
     return {**names, **entry, **own, "dtype": dtype, "outside": "ieee"}
 

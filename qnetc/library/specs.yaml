@@ -5,8 +5,8 @@
 expm1: &relative
   function: expm1(x)
   domain: {x: [-inf, inf]}
-  float32: {tolerance: {rel: 1e-6, abs: 2^-124}}
-  float64: {tolerance: {rel: 1e-13, abs: 2^-1020}}
+  float32: {tolerance: {ulp: 4, abs: 2^-124}}
+  float64: {tolerance: {rel: 1e-14, abs: 2^-1020}}
 log1p: {<<: *relative, function: log1p(x), domain: {x: [-1, inf]}}
 softplus: {<<: *relative, function: softplus(x)}
 atan: {<<: *relative, function: atan(x)}
@@ -25,7 +25,11 @@ log_ndtr: {<<: *relative, function: log_ndtr(x)}
 ndtri: {<<: *relative, function: ndtri(x), domain: {x: [0, 1]}}
 dawsn: {<<: *relative, function: dawsn(x)}
 exp1: {<<: *relative, function: exp1(x), domain: {x: [0, inf]}}
-gamma: {<<: *relative, function: gamma(x), domain: {x: [0, inf]}, defined_on: [-inf, inf]}
+gamma:  # below zero it is a product of two parts, each with its own roundings
+  <<: *relative
+  function: gamma(x)
+  float32: {tolerance: {ulp: 4, abs: 2^-124, negative: {rel: 2e-6}}}
+  float64: {tolerance: {rel: 1e-14, abs: 2^-1020, negative: {rel: 4e-14}}}
 
 i0: &i0 {<<: *relative, function: i0(x)}
 i1: &i1 {<<: *relative, function: i1(x)}
@@ -44,20 +48,33 @@ scaled_modified_bessel_k0: {<<: *relative, function: k0e(x), domain: {x: [0, inf
 scaled_modified_bessel_k1: {<<: *relative, function: k1e(x), domain: {x: [0, inf]}}
 
 # The placeholder's attribute gives n.
-polygamma: {<<: *relative, function: "polygamma(n, x)", domain: {x: [0, inf]}, defined_on: [-inf, inf]}
+polygamma:
+  <<: *relative
+  function: polygamma(n, x)
+  float32: {tolerance: {ulp: 4, abs: 2^-124, negative: &cancelling32 {rel: 4.5e-6, abs: 4.5e-6}}}
+  float64: {tolerance: {rel: 1e-14, abs: 2^-1020, negative: &cancelling64 {rel: 4e-14, abs: 4.5e-14}}}
 
-# These have zeros that are not floats. The two parts add up to at most 1e-6, or 1e-13, of max(1, |f|).
-lgamma: &mixed
+# These have zeros that are not floats. The two parts add up to at most 1e-6, or 1e-14, of max(1, |f|). Below zero, two
+# large terms cancel in the gamma functions, so ten times that is allowed.
+lgamma: &reflected
   function: lgamma(x)
-  domain: {x: [0, inf]}
+  domain: {x: [-inf, inf]}
+  float32: {tolerance: {rel: 5e-7, abs: 5e-7, negative: *cancelling32}}
+  float64: {tolerance: {rel: 5e-15, abs: 5e-15, negative: *cancelling64}}
+digamma: {<<: *reflected, function: digamma(x)}
+bessel_j0: &mixed
+  function: j0(x)
+  domain: {x: [-4e6, 4e6]}
   defined_on: [-inf, inf]
   float32: {tolerance: {rel: 5e-7, abs: 5e-7}}
-  float64: {tolerance: {rel: 5e-14, abs: 5e-14}}
-digamma: {<<: *mixed, function: digamma(x)}
-bessel_j0: {<<: *mixed, function: j0(x), domain: {x: [-1000, 1000]}}
-bessel_j1: {<<: *mixed, function: j1(x), domain: {x: [-1000, 1000]}}
-bessel_y0: {<<: *mixed, function: y0(x), domain: {x: [0, 1000]}, defined_on: [0, inf]}
-bessel_y1: {<<: *mixed, function: y1(x), domain: {x: [0, 1000]}, defined_on: [0, inf]}
-sinc: {<<: *mixed, function: sin(pi*x)/(pi*x), domain: {x: [-300, 300]}}
+  float64: {tolerance: {rel: 5e-15, abs: 5e-15}}
+bessel_j1: {<<: *mixed, function: j1(x)}
+bessel_y0: {<<: *mixed, function: y0(x), domain: {x: [0, 4e6]}, defined_on: [0, inf]}
+bessel_y1: {<<: *mixed, function: y1(x), domain: {x: [0, 4e6]}, defined_on: [0, inf]}
+sinc:
+  function: sinpi(abs(x))/(pi*abs(x))  # both sides then share one network
+  domain: {x: [-inf, inf]}
+  float32: {tolerance: {rel: 9e-7, abs: 1e-7}}
+  float64: {tolerance: {rel: 9e-15, abs: 1e-15}}
 # Its 1,200 periods down to -500 are what 150 kB can hold.
 airy_ai: {<<: *mixed, function: airyai(x), domain: {x: [-500, inf]}}

@@ -56,6 +56,7 @@ _STORED_KEYS = (
     "smoothness", "checks",
 )  # fmt: skip
 _ONLY_FOR = {"dimension": "radial"} | dict.fromkeys((*TABLE_KEYS, "interpolation", "smoothness"), "samples")
+_TOLERANCE_PARTS = ("abs", "rel", "ulp")
 _PARENTS = {
     "coefficients": "polynomial", "basis": "polynomial", "abs": "tolerance", "rel": "tolerance",
     "ulp": "tolerance", "order": "smoothness", "bound": "smoothness", "noise": "smoothness",
@@ -176,6 +177,7 @@ def _interpret(
         raise fields["outside"].error("`outside: ieee` needs float32 or float64", "use clamp or nan")
     return Spec(
         kind=kind,
+        negative=_negative(fields.get("tolerance"), settings["outside"]),
         inputs=inputs,
         domain=domain,
         let=let,
@@ -206,12 +208,21 @@ def _kind(fields: Fields, file: Place) -> Any:
     return kinds[0]
 
 
-def _tolerance(entry: Entry) -> Tolerance:
-    parts = entry.fields("tolerance", ("abs", "rel", "ulp")) if isinstance(entry.value, dict) else {"abs": entry}
-    sizes = {key: part.non_negative("the tolerance") for key, part in parts.items()}
+def _negative(entry: Entry | None, outside: str) -> Tolerance | None:
+    parts = (
+        entry.fields("tolerance", (*_TOLERANCE_PARTS, "negative")) if entry and isinstance(entry.value, dict) else {}
+    )
+    if (part := parts.get("negative")) and outside != "ieee":
+        raise part.error("`negative` needs `outside: ieee`", "it adds to the tolerance on the stretches below zero")
+    return _tolerance(part, _TOLERANCE_PARTS) if part else None
+
+
+def _tolerance(entry: Entry, keys: tuple[str, ...] = (*_TOLERANCE_PARTS, "negative")) -> Tolerance:
+    parts = entry.fields("tolerance", keys) if isinstance(entry.value, dict) else {"abs": entry}
+    sizes = {key: part.non_negative("the tolerance") for key, part in parts.items() if key != "negative"}
     if not any(sizes.values()):
         raise entry.error("the tolerance must be positive", "leave it out to aim at the precision of the dtype")
-    return Tolerance(*(sizes.get(key, Fraction(0)) for key in ("abs", "rel", "ulp")))
+    return Tolerance(*(sizes.get(key, Fraction(0)) for key in _TOLERANCE_PARTS))
 
 
 def _check(entry: Entry, inputs: tuple[str, ...], outputs: tuple[str, ...], declared: Collection[str]) -> Check:

@@ -42,7 +42,7 @@ def _by_periods(run: Runner, target: Target, ordinals: range, report: Callable[[
     for start in ordinals[::_BLOCK]:
         report(f"running {len(ordinals):,} floats: {(start - ordinals.start) / len(ordinals):.0%}")
         x = target.format.from_ordinal(np.arange(start, min(start + _BLOCK, ordinals.stop)))
-        f = periodic.cycle.values(periodic.reduced(x)[0][None])[0]
+        f = periodic.cycle.values(periodic.period.residues(x, target.format)[0][None])[0]
         error = np.abs(run(x[:, None]).T - f)
         worst += [x[error.argmax(axis=1)], x[(error / (target.promise.at(np.abs(f)) + 1e-300)).argmax(axis=1)]]
     return observe_at(run, target, np.concatenate(worst)[None]) if worst else Observation()

@@ -8,6 +8,7 @@ from qnetc.core.numerics.formats import EDGE_FORMATS
 from qnetc.core.targets.half_domain import nearest_inputs
 from qnetc.runtime.sessions import Runner
 from qnetc.targets import Target
+from qnetc.targets.sampling import occurring
 
 _NUMBERS_AT_ONCE = 2**21
 
@@ -29,11 +30,14 @@ class Observation:
 
 
 def inputs_at(target: Target, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """TaylorModel inputs [n, columns] for points [variables, n] of the domain, and the points that these really are.
+    """Model inputs [n, columns] for points [variables, n] of the domain, and the points that these really are.
 
     For a radial target, half of the inputs lie along an axis and half in seeded directions.
     """
     edge = EDGE_FORMATS[target.spec.edge_dtype]
+    if target.reduced:
+        x, points = occurring(target.reduced, target.domain, points)
+        return x[:, None], points
     if not target.is_radial:
         points = nearest_inputs(points, target.domain, edge) if target.spec.half else points
         return np.ascontiguousarray(points.T), points
@@ -72,8 +76,21 @@ def compare(target: Target, x: np.ndarray, y: np.ndarray, f: np.ndarray, doubt: 
 
 
 def observe_at(run: Runner, target: Target, points: np.ndarray) -> Observation:
-    x, points = inputs_at(target, points)
+    return observe_inputs(run, target, *inputs_at(target, points))
+
+
+def observe_inputs(run: Runner, target: Target, x: np.ndarray, points: np.ndarray) -> Observation:
+    if not len(x):
+        return Observation()
+    if target.reduced and not target.reduced.period and flushes(run, x):
+        return Observation()
     return compare(target, x, run_in_chunks(run, x).T, *target.values(points))
+
+
+def flushes(run: Runner, subnormals: np.ndarray) -> bool:
+    """Whether these inputs give just what zero gives, as they may in a runtime that flushes them."""
+    y = run(np.vstack([subnormals[:: 1 + len(subnormals) // 64], 0 * np.abs(subnormals[:1])]))
+    return np.array_equal(y, np.broadcast_to(y[-1], y.shape), equal_nan=True)
 
 
 def observe(run: Runner, target: Target, count: int) -> Observation:

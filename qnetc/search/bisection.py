@@ -95,11 +95,12 @@ def halving(plan: SearchPlan, boxes: Boxes, given: np.ndarray | None = None) -> 
         share = boxes.radius / domain.radius
         if plan.relative:
             share = np.maximum(share, np.minimum(boxes.radius / np.abs(boxes.centre), 1) * share ** (1 / 16) / 2)
+        share = steps_across(boxes) if plan.by_binades else share
         share = np.where(steps_across(boxes) > plan.over_reals, share, -1)[plan.splittable]
         axis = np.array(plan.splittable)[share.argmax(axis=0)]
     each = np.arange(len(boxes))
     low, high = boxes.low[axis, each], boxes.high[axis, each]
-    middle = format.split_point(low, high) if len(boxes.low) == 1 else _middle(low, high)
+    middle = format.split_point(low, high) if len(boxes.low) == 1 or plan.by_binades else _middle(low, high)
     if plan.over_reals:
         middle = np.where(middle > low, middle, format.after(low))
     return axis, middle

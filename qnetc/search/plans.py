@@ -30,6 +30,7 @@ class SearchPlan:
     steps: int  # the work of one more call, in the same unit
     chunk: int  # how many boxes to bound at once
     is_deep: bool = False  # a network with hidden layers that mix
+    by_binades: bool = False  # each variable spans many, and all of them matter
     at_peaks: float = 0.0  # the share of the allowance that is used at the target's peaks
 
 
@@ -73,6 +74,7 @@ def _stagewise(problem: StagewiseProblem) -> SearchPlan:
         size=passes * size,
         steps=passes * sum(500 * len(s.schedule.groups) + 50 * s.discrepancy.size + 10_000 for s in subgraphs),
         chunk=max(64, min(2**13, 2**19 // (len(problem.middles) + max(s.schedule.widest for s in subgraphs)))),
+        by_binades=bool(target.reduced),
         at_peaks=_at_peaks(problem),
     )
 

@@ -40,7 +40,7 @@ def applicable(target: Target) -> list[str]:
 
 
 def candidates(target: Target, method: str, machine: Machine) -> Iterator[Candidate]:
-    names = _automatic(target) if method == "auto" else [method]
+    names = _automatic(target) if method == "auto" or target.reduced else [method]
     if reason := objection(names[0], target):
         others = ", ".join(applicable(target))
         hint = f"these methods apply: {others}" if others else "use activation: relu"

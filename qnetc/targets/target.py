@@ -1,20 +1,29 @@
 """A target, and the points at which fits and real runs look at it."""
 
 from functools import cached_property
+from itertools import permutations
 
 import numpy as np
 
 from qnetc.core.spec import Spec
 from qnetc.core.targets import Allowance, ExactTarget
-from qnetc.core.targets.guide import REWRITES
+from qnetc.core.targets.guide import REDUCTIONS, REWRITES
 from qnetc.errors import InputError
 from qnetc.targets import sampling
 from qnetc.targets.guide import Proposals
 
 
 class Target(ExactTarget):
+    twin: "Target | None" = None  # of a reduced stretch: one that lies opposite it, across the variable's zero
+
     def __init__(self, spec: Spec, aim: Allowance | None = None, rewrites: tuple[str, ...] = REWRITES) -> None:
+        if spec.limit or spec.method not in ("auto", "cells", "superposition"):  # each reduction adds networks
+            rewrites = tuple(name for name in rewrites if name not in REDUCTIONS)
         super().__init__(spec, Proposals(rewrites), aim)
+        for left, right in permutations(self.stretches, 2):
+            (low, high), (start, end) = left.intervals[-1], right.intervals[-1]
+            if left.reduced and left.reduced is right.reduced and 0 < start <= -high and -low == end:
+                right.twin = left
 
     @property
     def best_verdict(self) -> str:
@@ -28,10 +37,14 @@ class Target(ExactTarget):
         return np.clip(self.enclosure.landmarks(0, each)[None], self.domain.low, self.domain.high)
 
     def sample_points(self, count: int) -> np.ndarray:
-        return sampling.sample_points(self.domain, count)
+        points = sampling.sample_points(self.domain, count)
+        return sampling.occurring(self.reduced, self.domain, points)[1].astype(points.dtype) if self.reduced else points
 
     @cached_property
     def peaks(self) -> np.ndarray:
+        if self.reduced and self.superposition:
+            with np.errstate(all="ignore"):
+                return sampling.hardest(self.reduced, self.superposition)
         return sampling.peaks(self.domain, self.values)
 
     @cached_property
@@ -41,7 +54,7 @@ class Target(ExactTarget):
         values = np.abs(self.values(points)[0])
         if not values.max() <= self.format.largest:
             worst = points[:, np.nan_to_num(values, nan=np.inf).max(axis=0).argmax()]
-            where = ", ".join(f"{name} = {x:.6g}" for name, x in zip(self.spec.inputs, worst, strict=True))
+            where = ", ".join(f"{name} = {x:.6g}" for name, x in zip(self.names, worst, strict=True))
             cause = f"the target is beyond the range of {self.format.name} at {where}"
             fits = self.format.name == "float32" and values.max() < 1e308
             fits = fits and np.abs([self.domain.low, self.domain.high]).max() < self.format.largest  # inf would grow

@@ -8,7 +8,7 @@ from scipy import special
 from qnetc.library import spec_of
 
 _IN_SCIPY = {
-    "lgamma": special.gammaln,
+    "lgamma": lambda x: np.where(abs(x) < 1e-300, -np.log(abs(x)), special.gammaln(x)),  # SciPy overflows on the way
     "atan": np.arctan,
     "softplus": lambda x: np.logaddexp(x, 0),
     # SciPy's expit is 0 where exp(-x) overflows, and x·0 would be NaN at -inf.
@@ -21,14 +21,22 @@ _IN_SCIPY = {
     "i1": lambda x: special.i1e(x) * np.exp(abs(x) / 2) * np.exp(abs(x) / 2),
     "erfcx": lambda x: np.where(x < -7, 2 * np.exp(np.longdouble(x) ** 2), special.erfcx(x)).astype(float),
 }
-_LIMITS = {"i0": (np.inf, np.inf), "i1": (-np.inf, np.inf)}
+_LIMITS = {"i0": (np.inf, np.inf), "i1": (-np.inf, np.inf), "lgamma": (np.inf, np.inf), "sinc": (0, 0)}
 _WITH_ZEROS = ("lgamma", "digamma", "bessel_j0", "bessel_j1", "bessel_y0", "bessel_y1", "airy_ai", "sinc")
-TOLERANCES = {"float32": 1e-6, "float64": 1e-13}
+_REFLECTED = ("lgamma", "digamma", "polygamma")  # terms cancel below zero
+TOLERANCES = {"float32": 1e-6, "float64": 1e-13}  # in float64, SciPy itself is not closer
 
 
 def _polygamma(n, x):
-    """SciPy takes a step for each unit below 0."""
-    return special.polygamma(n, np.where(x < -2000, np.nan, x))
+    """SciPy takes a step for each unit below 0. So whole units are taken off first, and summed by Hurwitz's zeta."""
+    is_far = x < -20
+    near = np.where(is_far, x - np.ceil(x) - 1, x)
+    if not n:
+        return special.digamma(x)
+    far = np.where(is_far, x, -20.5)
+    steps = special.factorial(n) * (special.zeta(n + 1, np.where(is_far, 1 - near, 1)) - special.zeta(n + 1, 1 - far))
+    is_pole = (x < 0) & (x == np.floor(x))
+    return np.where(is_pole, np.inf if n % 2 else np.nan, special.polygamma(n, near) + is_far * steps)
 
 
 def truth(name, x, n=1):
@@ -42,16 +50,16 @@ def truth(name, x, n=1):
 
 
 def floats(dtype, count):
-    """Spread over all that are not subnormal, and dense where these functions have zeros, poles and ends."""
+    """Spread over all of them, and dense where these functions have zeros, poles and ends."""
     info, rng = np.finfo(dtype), np.random.default_rng(0)
     near = np.add.outer(
         [-1, 0.5, 1, 2], info.epsneg * np.r_[-40:41, rng.normal(size=200) * 10 ** rng.uniform(1, 6, 200)]
     )
-    marks = [0, info.tiny, -info.tiny, info.max, -info.max, np.inf, -np.inf, np.nan]
+    marks = [0, info.tiny, -info.tiny, info.max, -info.max, np.inf, -np.inf, np.nan, -3, -3e4]
+    marks += [sign * info.tiny * share for sign in (1, -1) for share in (0.9, 0.3, 0.1, 1e-3, info.eps)]
     even = [rng.uniform(-top, top, count // 4) for top in (1, 40, 1100)]
     x = np.concatenate([near.ravel(), marks, *even]).astype(dtype)
-    x = np.concatenate([np.frombuffer(rng.bytes(count * info.bits // 8), dtype), x])
-    return x[~(np.abs(x) < info.tiny) | (x == 0)]
+    return np.concatenate([np.frombuffer(rng.bytes(count * info.bits // 8), dtype), x])
 
 
 def wrong_answers(name, run, dtype, count, n=1):
@@ -61,6 +69,13 @@ def wrong_answers(name, run, dtype, count, n=1):
     with np.errstate(all="ignore"):
         y, f = run(x).astype(float), truth(name, x, n)
         allowed = tolerance * np.maximum(np.abs(f), name in _WITH_ZEROS or n == 0) + 2 * float(info.tiny)
+        if dtype == "float32" and not (name in _WITH_ZEROS or n == 0):
+            allowed = 4 * np.ldexp(2.0**-24, np.frexp(f)[1]) * (f != 0) + 4 * float(info.tiny)
+        if name in (*_REFLECTED, "gamma"):
+            looser = 10 * tolerance * np.maximum(np.abs(f), name in _REFLECTED) + 4 * float(info.tiny)
+            allowed = np.where(x < 0, looser, allowed)
+        if dtype == "float64" and name.startswith("bessel"):  # SciPy rounds x - π/4
+            allowed += 2e-16 * np.sqrt(np.minimum(np.abs(x), 1e7))
         if dtype == "float64" and name in ("erfc", "ndtr", "log_ndtr", "gelu"):  # SciPy rounds x² before its exp
             allowed += 4e-16 * np.minimum(x * x, 1500) * np.abs(f) + 1e-305
         if dtype == "float64" and name == "airy_ai":  # and the phase ⅔|x|^1.5, of an amplitude 0.56/|x|^0.25

@@ -149,8 +149,9 @@ def _bucket(w: Writer, locator: Locator, whole: str, mask: Mask | None) -> CellI
 def _masked(w: Writer, locator: Locator, whole: str, mask: Mask) -> CellIndex | None:
     """The index times the mask, so that a stray input reads row 0, which is NaN. None where that does not pay.
 
-    This takes the place of the index's clamp, since the tables get a row for each value that an accepted input gives.
-    One more at each end is for runtimes that round in another order than the proof assumes.
+    The tables get a row for each value that an accepted input gives, and one more at each end for runtimes that round
+    in another order. A tool that alters the constants must not make the model stop a runtime, so the index is still
+    kept below the end of the table. One a little below zero counts from that end, as ONNX says.
     """
     ends = np.array([mask.low, mask.high], w.dtype)
     totals = sum((ramp.at(ends) for ramp in locator.ramps), np.full_like(ends, locator.shift))
@@ -163,7 +164,8 @@ def _masked(w: Writer, locator: Locator, whole: str, mask: Mask) -> CellIndex | 
         first = 1
     rows = np.clip(np.arange(first, last + 1) + locator.offset, 0, locator.buckets - 1)
     keep = w.op("Cast", mask.inside, to=TensorProto.INT32)
-    return CellIndex(w.op("Mul", _moved(w, whole, 1 - first), keep), np.append(_NO_CELL, rows))
+    index = w.op("Min", w.op("Mul", _moved(w, whole, 1 - first), keep), w.constant([len(rows)], np.int32))
+    return CellIndex(index, np.append(_NO_CELL, rows))
 
 
 def _moved(w: Writer, whole: str, offset: int) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from onnx import TensorProto
 
 from qnetc.backends.onnx import banks
-from qnetc.backends.onnx.writer import Guard, Lowered, Writer
+from qnetc.backends.onnx.writer import Column, Guard, Lowered, Writer
 from qnetc.synthesis.network import Bank, Linear, Network, Neuron, Node, Residue
 
 _MOST_COLUMNS_ADDED_APART = 8  # beyond this, one reduction over rows is faster
@@ -22,9 +22,13 @@ def lower_fast(network: Network, guard: Guard, is_fused: bool) -> Lowered:
     return _Fast(network, guard, is_fused).lower()
 
 
-def write_fast(w: Writer, network: Network, guard: Guard, is_fused: bool) -> list[str]:
-    """The flat tensor of each output, as part of a larger graph."""
-    return _Fast(network, guard, is_fused, w).outputs()
+def write_fast(
+    w: Writer, network: Network, guard: Guard, is_fused: bool, columns: list[str]
+) -> tuple[list[str], dict[int, Column]]:
+    """As part of a larger graph, from a flat tensor for each input. Gives that of each output, and the marked ones."""
+    fast = _Fast(network, guard, is_fused, w)
+    fast.columns = columns
+    return fast.outputs(), fast.marks()
 
 
 def with_usual_path(w: Writer, network: Network, y: str) -> str:
@@ -37,6 +41,7 @@ class _Fast:
         self.is_fused = is_fused
         self.network, self.guard, self.w = network, guard, writer or Writer(network.dtype)
         self.is_radial = guard.is_radial
+        self.columns: list[str] = []  # that stand for the model's input
         self.tensors: dict[int, str] = {}
         self.carries: dict[str, frozenset[int]] = {}  # the inputs whose NaN a tensor passes on
         self.marked: dict[int, tuple[str, int]] = {}
@@ -58,9 +63,11 @@ class _Fast:
             result = w.reshape(self.usual_or(outputs[0]), -1, 1)
         else:
             result = w.op("Transpose", w.op("Concat", *(w.reshape(y, 1, -1) for y in outputs), axis=0), perm=[1, 0])
-        signals = {signal for hint in network.hints for signal in (hint.argument, *hint.results)}
-        marked = {signal: self.marked.get(signal, (self.tensors[signal], 0)) for signal in signals}
-        return w.finish(result, network.inputs, len(outputs), marked)
+        return w.finish(result, network.inputs, len(outputs), self.marks())
+
+    def marks(self) -> dict[int, Column]:
+        signals = {signal for hint in self.network.hints for signal in (hint.argument, *hint.results)}
+        return {signal: self.marked.get(signal, (self.tensors[signal], 0)) for signal in signals}
 
     def usual_or(self, y: str) -> str:
         """Any other input, NaN included, is replaced before the bank reads it. So the bank needs no other guard."""
@@ -80,6 +87,8 @@ class _Fast:
 
     def _column(self, k: int) -> str:
         w, count = self.w, self.network.inputs
+        if self.columns:
+            return self.columns[k]
         if count == 1:
             return w.reshape("x", -1)
         rows = w.op("Transpose", "x", perm=[1, 0])
@@ -167,8 +176,12 @@ class _Fast:
 
     def _residue(self, node: Residue) -> str:
         x = self.tensors[node.argument]
-        whole = self.w.op("Cast", self._plus(self._times(x, node.scale), node.shift), to=TensorProto.INT32)
-        turns = self._plus(self.w.op("Cast", whole, to=self.w.element_type), -node.offset)
+        turns = self._plus(self._times(x, node.scale), node.shift)
+        if node.rounds:
+            turns = self.w.op("Round", turns)
+        else:
+            whole = self.w.op("Cast", turns, to=TensorProto.INT32)
+            turns = self._plus(self.w.op("Cast", whole, to=self.w.element_type), -node.offset)
         for part in node.parts:
             x = self._op("Sub" if part > 0 else "Add", x, self._times(turns, abs(part)))
         return x

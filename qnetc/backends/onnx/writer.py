@@ -36,7 +36,7 @@ class Guard:
 @dataclass(frozen=True)
 class Lowered:
     model: onnx.ModelProto
-    marked: dict[int, Column]  # where each marked signal is found
+    marked: tuple[dict[int, Column], ...]  # for each network, where each marked signal is found
 
 
 class Writer:
@@ -97,7 +97,7 @@ class Writer:
     def sum_of_squares(self, keep_axis: bool) -> str:
         return self.op("ReduceSum", self.op("Mul", "x", "x"), self.constant([1], np.int64), keepdims=int(keep_axis))
 
-    def finish(self, result: str, inputs: int, outputs: int, marked: dict[int, Column]) -> Lowered:
+    def finish(self, result: str, inputs: int, outputs: int, *marked: dict[int, Column]) -> Lowered:
         """`result` becomes `y`; nothing else may read it. Nodes and constants that it does not need are left out."""
         wanted, nodes = {result}, []
         for node in reversed(self._nodes.values()):

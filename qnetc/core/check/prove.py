@@ -15,7 +15,7 @@ from qnetc.core.check import last_step, special
 from qnetc.core.check.algebra import is_polynomial
 from qnetc.core.check.cover import Cover, Problem, Search
 from qnetc.core.check.direct import DirectProblem
-from qnetc.core.check.reduction import reduction_at
+from qnetc.core.check.reduction import reduced_variable, reduction_at
 from qnetc.core.check.rewrites import merge_pairs, to_squared_norm
 from qnetc.core.check.stagewise import Hint, StagewiseProblem, in_order_of
 from qnetc.core.numerics.formats import UP
@@ -32,6 +32,7 @@ from qnetc.core.program.trace import Trace
 from qnetc.core.progress import OutOfTimeError
 from qnetc.core.targets import Allowance, ExactTarget
 from qnetc.core.targets.periodic import RoundedCycle
+from qnetc.core.targets.reduced import Reduced
 from qnetc.core.targets.rounded_radial import RoundedRadial
 from qnetc.errors import OUT_OF_TIME, InputError
 
@@ -72,6 +73,9 @@ def _prove_special(graph: Graph, target: ExactTarget) -> Proof:
     try:
         program = import_graph(graph.with_dead_nodes(), target.format)
         errors = [(special.error_on(run, program, target.format), run) for run in target.special]
+        for part in (part for part in target.reduced_parts if part.runs):
+            x, (cut, _) = special.FloatSpan(part.low, part.high), _cut_of(graph, part)
+            errors += [(special.error_on(run, program, target.format, x, cut), run) for run in part.runs]
     except OutOfReachError as error:
         return Proof(obstacle=str(error))
     ratios = [e / float(target.allowance.at(max(abs(run.value) - run.doubt, 0) / UP)) * UP for e, run in errors if e]
@@ -104,13 +108,15 @@ def _prove(trace: Trace, hints: Sequence[Hint], target: ExactTarget, search: Sea
     suspects = search.settle(cover)
     result = cover.result()
     obstacle = "" if math.isfinite(result.bound) else "a value may overflow, or an index may leave its table"
-    return Proof(result.bound, result.ratio, _assumptions(trace, target), obstacle, suspects)
+    return Proof(
+        result.bound, result.ratio, _assumptions(trace, target), obstacle, None if target.reduced else suspects
+    )
 
 
 def _uncovered(trace: Trace, optimized: Trace, hints: Sequence[Hint]) -> Trace | None:
     """The optimized graph, unless a proof of the first holds for it too."""
     matching = Matching(trace, optimized)
-    if matching.first_covers_second():
+    if matching.first_covers_second() and optimized.cut_error <= trace.cut_error:
         return None
     matching.restore_names(name for hint in hints for name, _ in (hint.argument, *hint.results))
     return optimized
@@ -136,9 +142,34 @@ def _trace(graph: Graph, target: ExactTarget) -> Trace:
         raise OutOfReachError(f"the graph does not take {target.width} columns")
     ranges = list(zip(target.domain.low[:, 0].tolist(), target.domain.high[:, 0].tolist(), strict=True))
     graph = between_casts(graph, target.spec.half) if target.spec.half else graph
-    trace = Trace(graph, target.format, [(-math.inf, math.inf)] * target.width if target.is_radial else ranges)
+    if target.reduced:
+        trace = _reduced_trace(graph, target.reduced, ranges[-1])
+    else:
+        trace = Trace(graph, target.format, [(-math.inf, math.inf)] * target.width if target.is_radial else ranges)
     if len(trace.outputs) != len(target.spec.outputs):
         raise OutOfReachError(f"the graph does not give {len(target.spec.outputs)} columns")
+    if target.spec.outside == "ieee":  # the networks of the other stretches run too, and need only never fail
+        bounded = trace.instructions_of(set(trace.program.ancestors(trace.outputs)))
+        if special.never_fails(special.FloatSpan(*target.input_ends), trace.original, target.format, bounded):
+            trace.excuse_unread()
+    return trace
+
+
+def _cut_of(graph: Graph, reduced: Reduced) -> tuple[list[int], float]:
+    """The instructions that hold the reduced variable, and how far they may be from its true value."""
+    whole = Trace(graph, reduced.format, [(reduced.low, reduced.high)])
+    ref, error = reduced_variable(whole.program, whole.outputs, reduced)
+    if not (cut := whole.instructions_of({ref})):
+        raise OutOfReachError("the graph holds only the negative of its reduced variable")
+    return cut, error
+
+
+def _reduced_trace(graph: Graph, reduced: Reduced, ends: tuple[float, float]) -> Trace:
+    """Its inputs are the reduced variables, of which the last lies between these ends."""
+    cut, error = _cut_of(graph, reduced)
+    trace = Trace(graph, reduced.format, [(reduced.low, reduced.high), ends], cut)
+    x, variable = trace.inputs
+    trace.inputs, trace.cut_error = [reduced.side * x, variable] if reduced.period else [variable], error
     return trace
 
 
@@ -146,9 +177,13 @@ def _problem(trace: Trace, target: ExactTarget, hints: Sequence[Hint], search: S
     program = trace.program
     unread = trace.unread(program.ancestors(trace.outputs))
     if superposition := target.superposition:
-        hints = in_order_of(superposition.decomposition.digests, hints)
+        hints = in_order_of(target.stage_names, hints)
         if hints or not (superposition.enclosures or unread) and is_polynomial(*merge_pairs(program, trace.outputs)):
             return StagewiseProblem(trace, target, hints, search)
+        if target.reduced:
+            raise OutOfReachError(
+                "far from zero, the graph is proved part by part, and there are no hints of its parts"
+            )
         if target.variables > _MOST_DIRECT_VARIABLES:
             raise OutOfReachError(
                 f"without hints, a graph in over {_MOST_DIRECT_VARIABLES} variables must be a polynomial"
@@ -161,6 +196,8 @@ def _problem(trace: Trace, target: ExactTarget, hints: Sequence[Hint], search: S
         if target.spec.norm == "max" and (total := _only_sum_of_squares(program, roots)):
             rounded = RoundedRadial(target.atlas, target.width)
             return DirectProblem(*program.extract(roots, {total: 0}), rounded, rounded.domain, allowances, search)
+    if target.reduced:
+        program, roots = program.extract(roots, {trace.inputs[0]: 0})
     if target.periodic:
         return _periodic_problem(program, roots, target, allowances, search)
     return DirectProblem(program, roots, target.enclosure, target.domain, allowances, search, target.is_radial)

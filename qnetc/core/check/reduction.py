@@ -1,13 +1,17 @@
-"""Checks that a node of a graph is its input less whole periods. The rest is then proved in that one float."""
+"""Checks that a node of a graph is a reduced form of its input. The rest is then proved in that float."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from math import isfinite
 
 import numpy as np
 
+from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.program.operators import Op
+from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.specialised import Program, sign
+from qnetc.core.targets.reduced import Reduced, scale_of_subnormals
 from qnetc.core.targets.residues import Reduction
 
 
@@ -26,21 +30,49 @@ def reduction_at(program: Program, roots: Sequence[int], residue: int) -> Reduct
         rest, weight, k = found
         parts.insert(0, -weight)
     turns = _turns(program, k, x) if rest == x and parts else None
-    return turns and Reduction(*turns, tuple(parts))
+    return turns and Reduction(*turns[:3], tuple(parts), turns[3])
 
 
-def _turns(program: Program, k: int, x: int) -> tuple[Fraction, Fraction, Fraction] | None:
-    """The scale, shift and offset, if k is trunc(x·scale + shift) - offset."""
+def reduced_variable(program: Program, roots: Sequence[int], reduced: Reduced) -> tuple[int, float]:
+    """The reference that holds it, and a bound on its distance from a true one. Raises OutOfReachError."""
+    for n in reversed(program.ancestors(roots)):
+        for ref in (n, -n) if program[n].op in (Op.ADD, Op.MUL) else ():
+            if (error := _distance(program, ref, reduced)) is not None:
+                return ref, error
+    job = "take whole periods off" if reduced.period else "scale up a subnormal"
+    raise OutOfReachError(f"from {reduced.low:.9g} to {reduced.high:.9g}, the graph does not {job} its input")
+
+
+def _distance(program: Program, ref: int, reduced: Reduced) -> float | None:
+    format, period, side = reduced.format, reduced.period, reduced.side
+    if not period:  # a power of two scales exactly
+        factor, x = _scaled(program, ref)
+        is_input = program[x].op is Op.FLUSH and program[program[x].args[0]].op is Op.INPUT
+        return 0.0 if is_input and factor == scale_of_subnormals(format) else None
+    if not (found := reduction_at(program, [ref], side * ref)):
+        return None
+    of_distance = replace(found, scale=side * found.scale, parts=tuple(side * part for part in found.parts))
+    if reduced.is_exact:
+        return 0.0 if of_distance.is_exact(period, format) else None
+    low, high = map(Fraction, reduced.distances)
+    if not (residue := of_distance.residue(period, low, high, format)):
+        return None
+    error = residue.absolute + Fraction(format.unit) * residue.reach + Fraction(format.tiny)
+    return FORMATS["float64"].up(error) if residue.reach + error <= reduced.parts[0].high else None
+
+
+def _turns(program: Program, k: int, x: int) -> tuple[Fraction, Fraction, Fraction, bool] | None:
+    """The scale, shift and offset, if k is trunc(x·scale + shift) - offset; and whether it has round for trunc."""
     minus_offset, n = _with_constant(program, k, Op.ADD) or (Fraction(0), k)
     if n < 0 or program[n].op is not Op.TO_REAL:
         return None
     (whole,) = program[n].args
-    if whole < 0 or program[whole].op is not Op.TO_INTEGER or program[whole].data is not np.trunc:
+    if whole < 0 or program[whole].op is not Op.TO_INTEGER or program[whole].data not in (np.trunc, np.rint):
         return None
     (argument,) = program[whole].args
     shift, product = _with_constant(program, argument, Op.ADD) or (Fraction(0), argument)
     scale, variable = _scaled(program, product)
-    return (scale, shift, -minus_offset) if variable == x else None
+    return (scale, shift, -minus_offset, program[whole].data is np.rint) if variable == x else None
 
 
 def _scaled(program: Program, ref: int) -> tuple[Fraction, int]:

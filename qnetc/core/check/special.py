@@ -7,7 +7,7 @@ or of a matrix product; a guard must make them harmless.
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from fractions import Fraction
 from itertools import product
 from typing import Any, NamedTuple
@@ -58,11 +58,17 @@ _INCREASING = {"Log": arb.log, "Exp": arb.exp}
 _PASSING_NAN = (Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.SQRT, *_STEPS)
 
 
-def error_on(run: SpecialRun, program: ScalarProgram, format: Format) -> float:
-    """A bound on the error, which is 0 for the right NaN or infinity. Raises OutOfReachError."""
+def error_on(
+    run: SpecialRun, program: ScalarProgram, format: Format, x: FloatSpan | None = None, cut: Collection[int] = ()
+) -> float:
+    """A bound on the error, which is 0 for the right NaN or infinity. Raises OutOfReachError.
+
+    The run is one of the input. Or else the input lies in `x`, and the run is one of the instructions `cut`.
+    """
+    span = ONLY_NAN if math.isnan(run.low) else FloatSpan(run.low, run.high)
     where = f"at {run.low:.9g}" if not run.low < run.high else f"from {run.low:.9g} to {run.high:.9g}"
     try:
-        y = output_on(ONLY_NAN if math.isnan(run.low) else FloatSpan(run.low, run.high), program, format)
+        y = output_on(x or span, program, format, dict.fromkeys(cut, span))
     except OutOfReachError as error:
         raise OutOfReachError(f"{where}, {error}") from None
     if math.isfinite(run.value) and y.is_finite:
@@ -73,10 +79,23 @@ def error_on(run: SpecialRun, program: ScalarProgram, format: Format) -> float:
     raise OutOfReachError(f"{where}, the output could not be shown to be {run.value:.9g}")
 
 
-def output_on(x: FloatSpan, program: ScalarProgram, format: Format) -> FloatSpan:
+def never_fails(x: FloatSpan, program: ScalarProgram, format: Format, sure: Collection[int]) -> bool:
+    """Whether every index stays in its table, given that those of the instructions `sure` do."""
+    reads = {n: own.dtype for n in sure if (own := program.instructions[n]).op is Op.LOOKUP and own.dtype.kind != "b"}
+    try:
+        output_on(x, program, format, {n: ANY_REAL if own.kind == "f" else _any_of(own) for n, own in reads.items()})
+    except OutOfReachError:
+        return False
+    return True
+
+
+def output_on(
+    x: FloatSpan, program: ScalarProgram, format: Format, known: Mapping[int, FloatSpan] | None = None
+) -> FloatSpan:
+    """`known` holds the spans of some instructions. Raises OutOfReachError if a run may fail."""
     spans = _Spans(program, format, x)
-    for instruction in program.instructions:
-        spans.append(instruction)
+    for n, instruction in enumerate(program.instructions):
+        spans.values.append(known[n]) if known and n in known else spans.append(instruction)
     if not all(spans.values[n].is_finite for n in program.matrix_operands):  # it may meet a zero weight
         raise OutOfReachError("a matrix product may read a value that is not finite")
     if any(spans.values[n].low == -math.inf or spans.values[n].high == math.inf for n in program.open_clips):

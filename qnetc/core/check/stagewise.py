@@ -5,14 +5,14 @@ between stages is expanded and compared with the formula's, so a false hint give
 """
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from qnetc.core.check.comparisons import Comparison, steps_in
 from qnetc.core.check.cover import Bounds, Result, Search
 from qnetc.core.check.relative import Mixed, smallest_in
-from qnetc.core.check.stages import Clips, Functions, Leaf, Polynomials
+from qnetc.core.check.stages import Clips, Functions, Leaf, Polynomials, widened
 from qnetc.core.check.values import Value
 from qnetc.core.formula.decomposition import Stage
 from qnetc.core.formula.expr import Expr
@@ -40,6 +40,7 @@ class Hint:
 
 def in_order_of(digests: Sequence[str], hints: Sequence[Hint]) -> list[Hint]:
     """One for each stage; or none, if they are hints about another formula."""
+    hints = [hint for hint in hints if hint.stage in digests]
     if sorted(digests) != sorted(hint.stage for hint in hints):
         return []
     places = sorted(range(len(digests)), key=digests.__getitem__)
@@ -123,6 +124,11 @@ class StagewiseProblem:
         zero, leaves = np.zeros((1, len(boxes)), work), {}
         for k, (low, high) in enumerate(zip(boxes.low, boxes.high, strict=True)):
             leaves[k] = Leaf(Value(low[None], high[None], {}, zero), (low.astype(work), high.astype(work)), exact)
+        if cut_error := self._trace.cut_error:
+            k, error = len(leaves) - 1, zero + cut_error
+            true = widened(*leaves[k].true, error[0], boxes.format.work_eps)
+            leaves[k] = Leaf(replace(leaves[k].value, error=error), true, exact and Mixed(cut_error, 0.0))
+        occurs = self.target.reduced.may_occur(boxes) if self.target.reduced else True
         for first_leaf, subgraph, functions in self.stages:
             arguments = subgraph.run(leaves, valid)
             leaves.update(enumerate(functions.run(arguments[0], valid) if functions else arguments, first_leaf))
@@ -135,4 +141,5 @@ class StagewiseProblem:
             if output.mixed:  # it says how much of the allowance is used, however the two vary over the box
                 allowed[-1] = np.fmax(allowed[-1], errors[-1] / output.mixed.share_of(self._allowance, smallest))
         least, most = np.array(ranges).swapaxes(0, 1)
-        return Bounds(np.array(errors), np.array(allowed), np.array(errors)), least, most
+        reached = np.where(occurs, errors, 0)
+        return Bounds(reached, np.array(allowed), reached), least, most

@@ -26,7 +26,8 @@ def require_tractable(roots: Sequence[Expr]) -> None:
         cause = f"the target holds {count:,} functions, divisions and branches: past the limit of {limits.FUNCTIONS:,}"
         raise InputError(cause, hint="shorten the formula, or give its values as samples")
     for constant in filter(_is_constant, walk(roots, _is_constant)):
-        require_computable(constant)
+        if not any(node.op is MathOp.HELD for node in walk([constant])):  # no precision narrows that
+            require_computable(constant)
 
 
 def _is_constant(node: Expr) -> bool:

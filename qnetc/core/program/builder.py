@@ -140,7 +140,10 @@ class Builder:
         for first, second in ((a, b), (b, a)):
             if self._range(first)[0] >= self._range(second)[1] or self.program.value(second) == -math.inf:
                 return first
-        return self._node(Op.MAX, sorted((self._compared(a), self._compared(b))))
+        ref = self._node(Op.MAX, sorted((self._compared(a), self._compared(b))))
+        if a == -b and self.program[a].op is Op.INPUT:  # so that the domain decides comparisons with |x| too
+            self._ranges[ref] = 0.0, max(self._range(a)[1], self._range(b)[1])
+        return ref
 
     def less(self, a: int, b: int) -> int:
         if self._range(a)[1] < self._range(b)[0] or self._range(a)[0] >= self._range(b)[1]:
@@ -164,6 +167,8 @@ class Builder:
         return self._node(op, [self._read(a) for a in operands], data)
 
     def to_integer(self, a: int, rounding: np.ufunc) -> int:
+        if (known := self.program.value(a)) is not None and abs(known) < 2**30 and known == int(known):
+            return self.whole(int(known))
         return self.arithmetic(Op.TO_INTEGER, [a], rounding)
 
     def to_real(self, a: int) -> int:

@@ -1,6 +1,6 @@
 """The checker's copy of a scalar program: each instruction in fewer operators, folded with the domain."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -20,8 +20,12 @@ class Specialiser:
     A box on which an operand is NaN has no bound, so they need to be right only on numbers.
     """
 
-    def __init__(self, original: ScalarProgram, build: Builder, ranges: Sequence[tuple[float, float]]) -> None:
+    def __init__(
+        self, original: ScalarProgram, build: Builder, ranges: Sequence[tuple[float, float]], cut: Collection[int] = ()
+    ) -> None:
+        """The instructions `cut` are taken for one more input, which has the last of the ranges."""
         self._original, self._build, self._program, self._ranges = original, build, build.program, ranges
+        self._cut = cut
         self._sums: dict[int, list[Term]] = {}  # results of matrix products, which a following Add may join
         self._origin = ""
         self.refs: list[int] = []
@@ -34,7 +38,10 @@ class Specialiser:
                 instruction, self._origin = original.instructions[n], original.origins[n]
                 if n in original.scaled_dots:
                     self._allow_for_scale(abs(original.scaled_dots[n]))
-                refs.append(self._copy(instruction, [refs[a] for a in instruction.args]))
+                if n in self._cut:
+                    refs.append(self._build.input(len(self._ranges) - 1, *self._ranges[-1]))
+                else:
+                    refs.append(self._copy(instruction, [refs[a] for a in instruction.args]))
                 if n in original.matrix_operands:
                     self._origin = original.matrix_operands[n]
                     self._build.require_finite(refs[n])

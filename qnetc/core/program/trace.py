@@ -17,11 +17,14 @@ from qnetc.core.program.specialise import Specialiser
 class Trace:
     """`program` is the copy of `original`. `inputs` and `outputs` are the references of the model's columns in it."""
 
-    def __init__(self, graph: Graph, format: Format, ranges: Sequence[tuple[float, float]]) -> None:
+    def __init__(
+        self, graph: Graph, format: Format, ranges: Sequence[tuple[float, float]], cut: Sequence[int] = ()
+    ) -> None:
+        """The instructions `cut`, which must all have one value, become one more input with the last of the ranges."""
         graph = graph.with_dead_nodes()
         self.original = import_graph(graph, format)
         build = Builder(format, self.original.tables)
-        copy = Specialiser(self.original, build, ranges)
+        copy = Specialiser(self.original, build, ranges, cut)
         self.program, self._refs, self._must_hold = build.program, copy.refs, copy.must_hold
         fixed, varying = graph.fixed_and_varying()
         self.operators = {node.op_type for node in fixed + varying}
@@ -32,12 +35,20 @@ class Trace:
         for node in fixed + varying:
             if node.op_type == "Clip":
                 self._require_ends_unused(node, build)
+        self.cut_error = 0.0  # how far the cut instructions may be from the variable that they stand for
         self.restored: dict[str, list[int]] = {}  # the columns of tensors that the graph no longer names
-        self.inputs = [self._refs[n] for n in self.original.inputs]
+        self.inputs = [self._refs[n] for n in (*self.original.inputs, *cut[:1])]
         self.outputs = [self._refs[n] for n in self.original.outputs]
 
     def columns(self, name: str) -> list[int]:
         return self.restored.get(name) or [self._refs[n] for n in columns_of(self.original, name)]
+
+    def instructions_of(self, refs: set[int]) -> list[int]:
+        return [n for n, own in enumerate(self._refs) if own in refs]
+
+    def excuse_unread(self) -> None:
+        """For a caller that has shown by other means that no node can spoil a row."""
+        self._must_hold = set()
 
     def unread(self, covered: Iterable[int]) -> list[int]:
         """Nodes beyond `covered` that can spoil a row: zero times infinity is NaN, and a bad index stops the run."""

@@ -140,6 +140,7 @@ class Spec:
     callables: tuple[Callable[..., Any], ...] = ()  # until they are sampled, and `stand_in` takes their place
     stand_in: StandIn | None = None
     tolerance: Tolerance | None = None
+    negative: Tolerance | None = None  # what is allowed besides, on the stretches that lie below zero
     limit: Limit | None = None
     norm: Literal["max", "l1"] = "max"
     dtype: Literal["float32", "float64"] = "float32"  # of the arithmetic

@@ -17,7 +17,8 @@ from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 
 # The exact rewritings that decide a formula's stages. A stored model lists those that it was built with, so one that
 # gives other stages than before must have a new name here.
-REWRITES = ("exponentials", "long formulas")
+REDUCTIONS = ("periods", "subnormal numbers")  # under `outside: ieee`; see `reduced.py`
+REWRITES = ("exponentials", "long formulas", *REDUCTIONS)
 
 
 class Guide(StageGuide, DefinitionGuide, Protocol):

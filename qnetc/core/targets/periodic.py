@@ -48,6 +48,24 @@ class Period:
         end = np.array([[format.up(self.length * share)]], format.dtype)
         return Boxes(-end, end, format)
 
+    def residues(self, x: np.ndarray, format: Format) -> tuple[np.ndarray, np.ndarray]:
+        """x - k·T for the nearest k, and a bound on its error: each operation rounds by half of `work_eps` at most."""
+        # T = T₁ + T₂ + T₃ ± lost, where k·T₁ and k·T₂ are exact in the working format.
+        parts, rest = [], self.length
+        for _ in range(2):
+            part = leading_bits(rest, max(np.finfo(format.work).nmant - int(self.turns + 2).bit_length(), 1))
+            parts.append(in_work_format(rational(part), format)[0])
+            rest -= part
+        parts.append(in_work_format(rational(rest), format)[0])
+        lost = abs(self.length - sum(Fraction(*part.as_integer_ratio()) for part in parts)) + self.doubt
+        r = x.astype(format.work)
+        k, rounded = np.rint(r / sum(parts)), 0
+        for part in parts:
+            r = r - k * part
+            rounded = rounded + np.abs(r)
+        rounded = (rounded + np.abs(k * parts[2])) * (k != 0)
+        return r, (format.work_eps * rounded + np.abs(k) * sum(in_work_format(rational(lost), format))) * UP
+
 
 class Periodic:
     """An `Enclosure`. `cycle` is the atlas on `period.around_zero`.
@@ -58,15 +76,6 @@ class Periodic:
     def __init__(self, period: Period, cycle: Atlas, domain: Boxes, whole: Callable[[], Atlas]) -> None:
         self.period, self.cycle, self._domain, self._whole = period, cycle, domain, whole
         self.format, self.envelope = cycle.format, Envelope(cycle)
-        # T = T₁ + T₂ + T₃ ± lost, where k·T₁ and k·T₂ are exact in the working format.
-        self._parts, rest = [], period.length
-        for _ in range(2):
-            part = leading_bits(rest, np.finfo(self.format.work).nmant - int(period.turns + 2).bit_length())
-            self._parts.append(in_work_format(rational(part), self.format)[0])
-            rest -= part
-        self._parts.append(in_work_format(rational(rest), self.format)[0])
-        lost = abs(period.length - sum(Fraction(*part.as_integer_ratio()) for part in self._parts)) + period.doubt
-        self._lost = sum(in_work_format(rational(lost), self.format))
 
     @cached_property
     def whole(self) -> Atlas:
@@ -91,18 +100,8 @@ class Periodic:
     def enclose(self, boxes: Boxes) -> list[tuple[Polynomial, np.ndarray]]:
         return self.whole.enclose(boxes)
 
-    def reduced(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """x - k·T for the nearest k, and a bound on its error: each operation rounds by half of `work_eps` at most."""
-        r = x.astype(self.format.work)
-        k, rounded = np.rint(r / sum(self._parts)), 0
-        for part in self._parts:
-            r = r - k * part
-            rounded = rounded + np.abs(r)
-        rounded = (rounded + np.abs(k * self._parts[2])) * (k != 0)
-        return r, (self.format.work_eps * rounded + np.abs(k) * self._lost) * UP
-
     def values(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        r, error = self.reduced(points[0])
+        r, error = self.period.residues(points[0], self.format)
         value, doubt = self.cycle.values(r[None])
         return value, (doubt + self.envelope.drift(r - 2 * error, r + 2 * error, error)) * UP
 

@@ -23,11 +23,21 @@ class Reduction:
     shift: Fraction
     offset: Fraction
     parts: tuple[Fraction, ...]
+    rounds: bool = False  # to the nearest whole number, in place of trunc
+
+    def is_exact(self, period: Period, format: Format) -> bool:
+        """Whether it is x - T·round(x/T), for a period T = m·2ᵉ and an x that `Reduced` admits.
+
+        Then m = 1, or m·k has digits to spare, so k·T is exact. The difference is a multiple of x's last digit or of
+        2ᵉ, and stays within x's binade, so it is exact too.
+        """
+        plain = Reduction(Fraction(format.nearest(1 / period.length)), Fraction(0), Fraction(0), (period.length,), True)
+        return self == plain and not period.doubt
 
     def residue(self, period: Period, low: Fraction, high: Fraction, format: Format) -> ResidueRange | None:
         """For the floats x of [low, high]. None if k may be wrong, or an operation may overflow or underflow."""
         unit, tiny, size = Fraction(format.unit), Fraction(format.tiny), max(-low, high)
-        if self.scale <= 0 or self.offset.denominator != 1 or not self.parts:
+        if self.rounds or self.scale <= 0 or self.offset.denominator != 1 or not self.parts:
             return None
         # Two roundings, or flushes, move the argument of trunc by at most this. Above -1, trunc is within 1 of it.
         blur = unit * (1 + unit) * (2 * size * self.scale + abs(self.shift)) + tiny * (2 + 2 * self.scale)

@@ -1,36 +1,30 @@
-"""`outside: ieee`: every float, cut into regular stretches and special runs.
+"""The floats of one variable, cut into regular stretches and special runs.
 
 On a stretch the target is finite, and is enclosed like any other. On a run, one answer is right throughout. The cut
 bisects the domain, and each part gets its kind from rigorous bounds of the formula on it.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
 
 from flint import arb
 
 from qnetc.core.formula.expr import walk
 from qnetc.core.formula.leading_order import Fault
 from qnetc.core.formula.math_ops import MathOp
-from qnetc.core.numerics.formats import FORMATS
+from qnetc.core.numerics.formats import Format
 from qnetc.core.numerics.intervals import Interval, is_bounded, join, magnitudes
 from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational, simplest_between
 from qnetc.core.progress import announce
-from qnetc.core.spec import Spec, Tolerance
 from qnetc.core.targets.allowance import Allowance
-from qnetc.core.targets.conventions import is_infinity
-from qnetc.core.targets.kinds import Statement
 from qnetc.core.targets.limits import bounds_on, limit_at_infinity, limit_beside
-from qnetc.core.targets.promise import linear_spec
 from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 from qnetc.errors import InputError
 
 MAX_STRETCHES = 16
-_MOST_PARTS = 6000
-_STEEPEST_AT_ZERO = 1024
+_MOST_PARTS, _MOST_PARTS_OF_A_PERIOD = 6000, 1000
 
 
 @dataclass(frozen=True)
@@ -47,44 +41,24 @@ NAN_INPUT = SpecialRun(math.nan, math.nan, math.nan)
 
 
 @dataclass(frozen=True)
-class _Part:
+class Part:
     low: float
     high: float
     value: float | None  # None where it is regular
     doubt: float = 0.0
 
 
-def cut_floats(statement: Statement, aim: Allowance) -> tuple[Spec, "FloatLine"]:
-    """The spec comes back with a tolerance that allows for underflow. `aim` stands in for a missing one."""
-    spec, format = statement.spec, statement.format
-    if len(statement.formulas) > 1 or spec.norm != "max":
-        raise InputError("`outside: ieee` needs one output, and norm: max", spec.place("outside"), "use clamp or nan")
-    formulas = UnivariateFormulas(statement.formulas, spec.inputs[0], format)
-    ends = zip(spec.domain[spec.inputs[0]], statement.intervals[0], strict=True)
-    low, high = (math.copysign(math.inf, x) if is_infinity(syntax) else format.nearest(x) for syntax, x in ends)
-    if any(0 < abs(end) < format.tiny for end in (low, high)):
-        cause = "under `outside: ieee`, an end of the domain may not be a subnormal number"
-        raise InputError(cause, spec.place("domain"), "write 0")
-    tolerance = spec.tolerance or Tolerance(Fraction(aim.absolute), Fraction(aim.relative))
-    linear = linear_spec(replace(spec, tolerance=tolerance)).tolerance or tolerance
-    allowance = Allowance(*map(FORMATS["float64"].down, (linear.absolute, linear.relative)))
-    allowance = replace(allowance, absolute=_with_underflow(formulas, low, high, allowance))
-    tolerance = replace(tolerance, absolute=max(tolerance.absolute, Fraction(allowance.absolute)))
-    return replace(spec, tolerance=tolerance), FloatLine(formulas, low, high, allowance)
+def special_runs(parts: Iterable[Part]) -> tuple[SpecialRun, ...]:
+    return tuple(SpecialRun(part.low, part.high, part.value, part.doubt) for part in parts if part.value is not None)
 
 
-def _with_underflow(formulas: UnivariateFormulas, low: float, high: float, allowance: Allowance) -> float:
-    """The absolute part, raised to cover a flushed result, and flushed inputs where f is as small as they are."""
-    tiny = formulas.format.tiny
-    least = max(allowance.absolute, 2 * tiny)
-    for a, b in ((-tiny, 0.0), (0.0, tiny)):
-        found = _bounds(formulas, a, b, 0.0) if low <= a and b <= high else None
-        if isinstance(found, tuple) and (size := float(magnitudes(*found)[1] / tiny)) <= _STEEPEST_AT_ZERO:
-            least = max(least, 4 * tiny * max(1, round(size)))
-    return least
+def beyond(end: float, side: int, format: Format) -> Part:
+    """The floats past a finite end of the domain."""
+    low, high = sorted((side * float(format.after(side * end)), side * math.inf))
+    return Part(low, high, math.nan)
 
 
-def _bounds(formulas: UnivariateFormulas, low: float, high: float, anchor: float) -> Interval | Fault:
+def bounds_between(formulas: UnivariateFormulas, low: float, high: float, anchor: float) -> Interval | Fault:
     found = bounds_on(formulas, rational(low), rational(high), rational(anchor))
     if isinstance(found, Fault) and found.kind == "unsettled":
         raise formulas.refuse(found, anchor)
@@ -95,28 +69,118 @@ def _is_flat(found: Interval, allowance: Allowance) -> bool:
     return bool(float(found[1] - found[0]) <= 0.6 * allowance.at(min(float(magnitudes(*found)[0]), 1e308)))
 
 
-class FloatLine:
-    """`stretches` and `runs` together hold every float, NaN included. `low` and `high` may be infinite."""
+class Answers:
+    """The special value, if any, that serves for a formula at one point."""
 
-    def __init__(self, formulas: UnivariateFormulas, low: float, high: float, allowance: Allowance) -> None:
+    def __init__(self, formulas: UnivariateFormulas, allowance: Allowance) -> None:
         self._formulas, self._format, self._allowance = formulas, formulas.format, allowance
-        largest = self._format.largest
-        self._low, self._high = max(low, -largest), min(high, largest)
         self.remarks: list[str] = []
+        # Infinity is right where |f| + allowance(|f|) ≥ largest. Let |f| ≥ largest - 0.999·allowance(below). Then
+        # |f| ≥ below, so allowance(|f|) ≥ allowance(below), and that holds. The 0.999 pays for rounding here.
+        largest = self._format.largest
+        below = max(largest - float(allowance.at(largest)), largest / 2)
         with precision(128):
-            # Infinity is right where |f| + allowance(|f|) ≥ largest. Let |f| ≥ largest - 0.999·allowance(below). Then
-            # |f| ≥ below, so allowance(|f|) ≥ allowance(below), and that holds. The 0.999 pays for rounding here.
-            below = max(largest - float(allowance.at(largest)), largest / 2)
             self._overflow = (arb(largest) - min(float(allowance.at(below)) * 0.999, largest / 2)).upper()
-            parts = self._joined([*self._end(-1, low), *self._inside(), *self._end(1, high)])
-            parts = [self._isolated(part) if part.value is None and part.low == part.high else part for part in parts]
-        self.stretches = [(part.low, part.high) for part in parts if part.value is None]
-        runs = (SpecialRun(part.low, part.high, part.value, part.doubt) for part in parts if part.value is not None)
-        self.runs = (*runs, NAN_INPUT)
-        if not self.stretches:
-            raise InputError("the target is not finite on any stretch of its domain")
-        if len(self.stretches) > MAX_STRETCHES:
-            raise self._too_many(self.stretches[MAX_STRETCHES][0])
+
+    def at_infinity(self, side: int) -> Part:
+        found, end = limit_at_infinity(self._formulas, side), side * math.inf
+        part = Part(end, end, math.nan) if isinstance(found, Fault) else self._constant(end, found)
+        if math.isnan(part.value or 0) and not (isinstance(found, Fault) and found.kind == "undefined"):
+            self._remark_on(end)
+        return part
+
+    def at_zero_residue(self) -> Part | None:
+        """None if the formula has values there, and no one float answers for them all."""
+        if (found := self.value_or_limit(0.0, (1, -1), is_signed=False)) is None:
+            return Part(0.0, 0.0, math.nan)
+        part = self._constant(0.0, found)
+        return None if math.isnan(part.value or 0) else part
+
+    def value_or_limit(self, x: float, sides: Sequence[int], is_signed: bool) -> Interval | None:
+        """The value, or else the limit on which these sides agree. At a pole, the first decides if x `is_signed`."""
+        found = bounds_on(self._formulas, rational(x), rational(x), rational(x))
+        if not isinstance(found, Fault):
+            return found
+        if found.kind == "undefined":
+            return None
+        beside = [limit_beside(self._formulas, x, side) for side in sides]
+        beside = [own for own in beside if not (isinstance(own, Fault) and own.kind == "undefined")]
+        limits = [own for own in beside if not isinstance(own, Fault)]
+        if limits and len(limits) == len(beside):
+            if is_signed and not all(map(is_bounded, limits)):
+                limits = limits[:1]
+            both = join(*limits)
+            if self._infinity(both) or is_bounded(both) and _is_flat(both, self._allowance):
+                return both
+        if len(limits) < len(beside) or any(map(is_bounded, limits)):
+            self._remark_on(x)
+        return None
+
+    def _remark_on(self, x: float) -> None:
+        """Unless the target is shown to be undefined at a float, or to have a pole there, its NaN is no sure answer."""
+        self.remarks.append(f"{self._formulas.name} = {x:.9g} gives NaN, since no limit was found there")
+
+    def _constant(self, x: float, found: Interval) -> Part:
+        """One float that answers for these bounds, or NaN if none does."""
+        if infinity := self._infinity(found):
+            return Part(x, x, infinity)
+        if not magnitudes(*found)[1] <= self._format.largest:
+            return Part(x, x, math.nan)
+        value = float(self._format.dtype(float((found[0] + found[1]) / 2)))
+        value = value if abs(value) >= self._format.tiny and not found[0] <= 0 <= found[1] else 0.0
+        doubt = math.nextafter(float(abs(found[0] - value).max(abs(found[1] - value)).upper()), math.inf)
+        is_close = doubt <= max(self._allowance.at(abs(value)), self._format.unit * abs(value))
+        return Part(x, x, value, doubt) if is_close else Part(x, x, math.nan)
+
+    def _infinity(self, found: Interval) -> float:
+        """Or 0, unless all of the interval overflows."""
+        return math.inf if found[0] >= self._overflow else -math.inf if -found[1] >= self._overflow else 0.0
+
+
+class FloatLine(Answers):
+    """`parts` hold every float but NaN, in order. `low` and `high` may be infinite.
+
+    A reduced variable takes no value between 0 and ±`least`. For a residue, 0 stands for points that have no sign.
+    """
+
+    def __init__(
+        self,
+        formulas: UnivariateFormulas,
+        low: float,
+        high: float,
+        allowance: Allowance,
+        least: float = 0.0,
+        is_residue: bool = False,
+    ) -> None:
+        super().__init__(formulas, allowance)
+        self.low, self.high = max(low, -self._format.largest), min(high, self._format.largest)
+        self._least, self._is_residue, self.is_steep_at_zero = least, is_residue, False
+        with precision(128):
+            parts = self._joined([self._end(-1, low), *self._inside(), self._end(1, high)])
+            self.parts = [self._isolated(own) if own.value is None and own.low == own.high else own for own in parts]
+        if len(starts := [part.low for part in self.parts if part.value is None]) > MAX_STRETCHES:
+            raise self._too_many(starts[MAX_STRETCHES])
+
+    def between(self, low: float, high: float) -> list[Part]:
+        kept = (replace(part, low=max(part.low, low), high=min(part.high, high)) for part in self.parts)
+        with precision(128):
+            return [
+                self._isolated(own) if own.value is None and own.low == own.high else own
+                for own in kept
+                if own.low <= own.high
+            ]
+
+    def without(self, taken: list[tuple[float, float]]) -> list[Part]:
+        """All floats but those of these disjoint ranges."""
+        parts, start = list[Part](), -math.inf
+        for low, high in sorted(taken):
+            parts += self.between(start, self._before(low)) if low > start else []
+            start = self._after(high) if high < math.inf else math.nan
+        return parts if math.isnan(start) else parts + self.between(start, math.inf)
+
+    def is_gap(self, part: Part) -> bool:
+        """Whether a reduced variable never lies in it."""
+        return 0 < part.low <= part.high < self._least or -self._least < part.low <= part.high < 0
 
     def _too_many(self, at: float) -> InputError:
         cause = f"poles and undefined parts cut the domain into more than {MAX_STRETCHES} stretches"
@@ -128,34 +192,16 @@ class FloatLine:
     def _before(self, x: float) -> float:
         return float(self._format.before(x))
 
-    def _end(self, side: int, end: float) -> list[_Part]:
+    def _end(self, side: int, end: float) -> Part:
         """What lies beyond the finite floats of the domain."""
-        if math.isfinite(end):
-            beyond = (self._after(end), math.inf) if side > 0 else (-math.inf, self._before(end))
-            return [_Part(*beyond, math.nan)]
-        found = limit_at_infinity(self._formulas, side)
-        part = _Part(end, end, math.nan) if isinstance(found, Fault) else self._constant(end, found)
-        if math.isnan(part.value or 0) and not (isinstance(found, Fault) and found.kind == "undefined"):
-            self._remark_on(end)
-        return [part]
+        return beyond(end, side, self._format) if math.isfinite(end) else self.at_infinity(side)
 
-    def _remark_on(self, x: float) -> None:
-        """Unless the target is shown to be undefined at a float, or to have a pole there, its NaN is no sure answer."""
-        self.remarks.append(f"{self._formulas.name} = {x:.9g} gives NaN, since no limit was found there")
+    def _at(self, x: float) -> Interval | None:
+        """Zero is +0, so at a pole there its right side decides."""
+        sides = [side for side, end in ((1, self.high), (-1, self.low)) if x != end]
+        return self.value_or_limit(x, sides, is_signed=x == 0 and not self._is_residue)
 
-    def _constant(self, x: float, found: Interval) -> _Part:
-        """One float that answers for these bounds, or NaN if none does."""
-        if infinity := self._infinity(found):
-            return _Part(x, x, infinity)
-        if not magnitudes(*found)[1] <= self._format.largest:
-            return _Part(x, x, math.nan)
-        value = float(self._format.dtype(float((found[0] + found[1]) / 2)))
-        value = value if abs(value) >= self._format.tiny and not found[0] <= 0 <= found[1] else 0.0
-        doubt = math.nextafter(float(abs(found[0] - value).max(abs(found[1] - value)).upper()), math.inf)
-        is_close = doubt <= max(self._allowance.at(abs(value)), self._format.unit * abs(value))
-        return _Part(x, x, value, doubt) if is_close else _Part(x, x, math.nan)
-
-    def _isolated(self, part: _Part) -> _Part:
+    def _isolated(self, part: Part) -> Part:
         found = self._at(part.low)
         assert found is not None
         part = self._constant(part.low, found)
@@ -163,19 +209,15 @@ class FloatLine:
             self._remark_on(part.low)
         return part
 
-    def _infinity(self, found: Interval) -> float:
-        """Or 0, unless all of the interval overflows."""
-        return math.inf if found[0] >= self._overflow else -math.inf if -found[1] >= self._overflow else 0.0
-
-    def _inside(self) -> Iterator[_Part | None]:
+    def _inside(self) -> Iterator[Part | None]:
         """In order. None stands between two floats with a pole or a hole between them."""
-        tiny = self._format.tiny
-        edges = [self._low, *(x for x in (-tiny, 0.0, tiny) if self._low < x < self._high), self._high]
+        tiny = self._least or self._format.tiny
+        edges = [self.low, *(x for x in (-tiny, 0.0, tiny) if self.low < x < self.high), self.high]
         pending = list(zip(edges, edges[1:], strict=False))[::-1]
         stretches, was_regular = 0, False
-        for count in range(_MOST_PARTS):
+        for count in range(_MOST_PARTS_OF_A_PERIOD if self._is_residue else _MOST_PARTS):
             if not pending:
-                yield from self._point(self._high)
+                yield from self._point(self.high)
                 return
             a, b = pending.pop()
             announce(f"looking for poles and overflow: {count:,} parts")
@@ -195,17 +237,17 @@ class FloatLine:
         cause = f"near {self._formulas.name} = {at:.7g}, it could not be told where the target is finite"
         return InputError(cause, hint="narrow the domain, or write the formula without enormous terms")
 
-    def _between(self, a: float, b: float) -> list[_Part | None] | float:
+    def _between(self, a: float, b: float) -> list[Part | None] | float:
         """The floats strictly between a and b if they are of one kind; otherwise a float at which to divide them."""
         first, last = self._after(a), self._before(b)
         if first == b:
             return [None] * self._is_cut(a, b)
         simplest = simplest_between(rational(a), rational(b))
         near = float(self._format.dtype(float(simplest)))
-        is_singular = rational(near) == simplest and isinstance(_bounds(self._formulas, near, near, near), Fault)
+        is_singular = rational(near) == simplest and isinstance(bounds_between(self._formulas, near, near, near), Fault)
         if is_singular and a < near < b:
             return near
-        found = _bounds(self._formulas, a, b, b if near == b else a)
+        found = bounds_between(self._formulas, a, b, b if near == b else a)
         if part := self._uniform(first, last, found) or self._by_limit_at_zero(a, b):
             return [part]
         middle = float(self._format.median(a, b))
@@ -218,73 +260,63 @@ class FloatLine:
         low, high = rational(a), rational(b)
         return isinstance(self._formulas.bounds(low, high, simplest_between(low, high), "partly"), Fault)
 
-    def _by_limit_at_zero(self, a: float, b: float) -> _Part | None:
+    def _by_limit_at_zero(self, a: float, b: float) -> Part | None:
         """Terms that cancel towards a limit at 0 have close bounds only on an interval that reaches it."""
         if not (
-            self._low <= 0 <= self._high
+            self.low <= 0 <= self.high
             and a
             and b
             and any(node.op is MathOp.RECIPROCAL for node in walk(self._formulas.roots))
         ):
             return None
-        return self._uniform(self._after(a), self._before(b), _bounds(self._formulas, min(a, 0), max(b, 0), 0))
+        return self._uniform(self._after(a), self._before(b), bounds_between(self._formulas, min(a, 0), max(b, 0), 0))
 
     def _is_unbounded(self, x: float) -> bool:
-        found = _bounds(self._formulas, x, x, x)
+        found = bounds_between(self._formulas, x, x, x)
         return isinstance(found, Fault) and found.kind == "unbounded"
 
-    def _uniform(self, first: float, last: float, found: Interval | Fault) -> _Part | None:
+    def _uniform(self, first: float, last: float, found: Interval | Fault) -> Part | None:
         if isinstance(found, Fault):
-            return _Part(first, last, math.nan) if found.kind == "undefined" else None
+            return Part(first, last, math.nan) if found.kind == "undefined" else None
         if infinity := self._infinity(found):
-            return _Part(first, last, infinity)
-        return _Part(first, last, None) if magnitudes(*found)[1] < self._overflow else None
+            return Part(first, last, infinity)
+        return Part(first, last, None) if magnitudes(*found)[1] < self._overflow else None
 
-    def _subnormals(self, a: float, b: float) -> list[_Part | None]:
+    def _subnormals(self, a: float, b: float) -> list[Part | None]:
         """Arithmetic may read these inputs as zero, so they are regular only where that does no harm."""
         first, last = self._after(a), self._before(b)
-        own = _bounds(self._formulas, first, last, first)
-        for found in (own, _bounds(self._formulas, a, b, 0.0)):  # the one spares a jump at 0, the other takes limits
+        if self._least or self._is_residue:  # they only join zero to the stretch beside it, or part the two
+            found = bounds_between(self._formulas, a, b, 0.0)
+            is_finite = not isinstance(found, Fault) and magnitudes(*found)[1] < self._overflow
+            joins = (
+                is_finite and not isinstance(found, Fault) and (self._is_residue or _is_flat(found, self._allowance))
+            )
+            return [Part(first, last, None if joins else math.nan)]
+        own = bounds_between(self._formulas, first, last, first)
+        for found in (
+            own,
+            bounds_between(self._formulas, a, b, 0.0),
+        ):  # the one spares a jump at 0, the other takes limits
             if not isinstance(found, Fault) and not self._infinity(found) and _is_flat(found, self._allowance):
-                return [_Part(first, last, None)]
+                return [Part(first, last, None)]
         part = self._uniform(first, last, own)
         if part and part.value is not None:
             return [part]
-        self.remarks.append("subnormal inputs give NaN, since the target changes too fast beside 0")
-        return [_Part(first, last, math.nan)]
+        self.is_steep_at_zero = True
+        return [Part(first, last, math.nan)]
 
-    def _point(self, x: float) -> list[_Part | None]:
+    def _point(self, x: float) -> list[Part | None]:
         """A limit may be known where no bounds reach the point, as for x·exp(-1/x). It then stands apart."""
         found = self._at(x)
-        part = _Part(x, x, math.nan if found is None else self._infinity(found) or None)
+        part = Part(x, x, math.nan if found is None else self._infinity(found) or None)
         if part.value is not None or x:  # `_between` looks at the gaps beside any other float
             return [part]
-        before = self._low < 0 and self._is_cut(self._before(x), x)
-        after = self._high > 0 and self._is_cut(x, self._after(x))
+        before = self.low < 0 and self._is_cut(self._before(x), x)
+        after = self.high > 0 and self._is_cut(x, self._after(x))
         return [*[None] * before, part, *[None] * after]
 
-    def _at(self, x: float) -> Interval | None:
-        """The value, or else the limit on which the domain's sides agree. Zero is +0: at a pole, its right decides."""
-        found = bounds_on(self._formulas, rational(x), rational(x), rational(x))
-        if not isinstance(found, Fault):
-            return found
-        if found.kind == "undefined":
-            return None
-        sides = [limit_beside(self._formulas, x, side) for side, end in ((1, self._high), (-1, self._low)) if x != end]
-        sides = [side for side in sides if not (isinstance(side, Fault) and side.kind == "undefined")]
-        limits = [side for side in sides if not isinstance(side, Fault)]
-        if limits and len(limits) == len(sides):
-            if x == 0 and not all(map(is_bounded, limits)):
-                limits = limits[:1]
-            both = join(*limits)
-            if self._infinity(both) or is_bounded(both) and _is_flat(both, self._allowance):
-                return both
-        if len(limits) < len(sides) or any(map(is_bounded, limits)):
-            self._remark_on(x)
-        return None
-
-    def _joined(self, parts: list[_Part | None]) -> list[_Part]:
-        joined: list[_Part] = []
+    def _joined(self, parts: list[Part | None]) -> list[Part]:
+        joined: list[Part] = []
         for before, part in zip([None, *parts], parts, strict=False):
             if part is None:
                 continue

@@ -2,27 +2,31 @@
 
 import copy
 from abc import ABC, abstractmethod
-from dataclasses import replace
+from dataclasses import astuple, replace
 from fractions import Fraction
-from typing import Self
+from operator import add
+from typing import Self, cast
 
 import numpy as np
 
+from qnetc.core.formula.digests import digest
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.precision import precision
 from qnetc.core.spec import Spec, Tolerance
 from qnetc.core.targets.allowance import Allowance
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.conventions import conventions
-from qnetc.core.targets.guide import Guide
+from qnetc.core.targets.every_float import cut_floats
+from qnetc.core.targets.guide import REDUCTIONS, Guide
 from qnetc.core.targets.kinds import Statement, meaning_of
 from qnetc.core.targets.periodic import Periodic
 from qnetc.core.targets.promise import Promise, linear_spec, promise_of
-from qnetc.core.targets.special import SpecialRun, cut_floats
+from qnetc.core.targets.reduced import Reduced
+from qnetc.core.targets.special import SpecialRun
 from qnetc.core.targets.statement import resolved
 from qnetc.core.targets.superposition.enclosures import Superposition
 from qnetc.core.targets.underflow import underflow_floor
-from qnetc.errors import QnetcError
+from qnetc.errors import InputError, QnetcError
 
 DEFAULT_AIM = {"float32": 1e-6, "float64": 1e-14}
 
@@ -33,7 +37,8 @@ class ExactTarget(ABC):
     `aim` stands in for the tolerance of a spec that has none. With any `guesses`, a bound is no proof.
 
     Under `outside: ieee`, the `stretches` and the `special` runs share out all floats, and the rest describes the
-    stretch that holds most of them. The tolerance in `spec` then allows for underflow.
+    stretch that holds most of them. The tolerance in `spec` then allows for underflow. A stretch that is `reduced` is a
+    target in the reduced variables, which `names` names.
     """
 
     def __init__(self, spec: Spec, guide: Guide, aim: Allowance | None = None) -> None:
@@ -42,7 +47,9 @@ class ExactTarget(ABC):
         self.width = spec.dimension or len(spec.inputs)  # of the model's input
         self.scope, self.formulas, statement = resolved(spec, guide)
         self.intervals, self._enclosed = statement.intervals, statement.formulas
+        self.names, self.reduced = spec.inputs, cast(Reduced | None, None)
         self.special: tuple[SpecialRun, ...] = ()
+        self.reduced_parts: tuple[Reduced, ...] = ()
         self.remarks: tuple[str, ...] = ()  # on floats that give NaN, though the target may have a value there
         self._stretches: tuple[Self, ...] = ()
         try:
@@ -54,18 +61,63 @@ class ExactTarget(ABC):
 
     def _cut(self: Self, aim: Allowance | None) -> None:
         aim = aim or Allowance(DEFAULT_AIM[self.format.name], DEFAULT_AIM[self.format.name])
-        asked = self.spec.tolerance
-        self.spec, line = cut_floats(Statement(self.spec, self.format, self.intervals, self._enclosed, self.guide), aim)
-        stretches = [copy.copy(self) for _ in line.stretches]
-        for stretch, (low, high) in zip(stretches, line.stretches, strict=True):
-            stretch.intervals = [(Fraction(low), Fraction(high))]
-            stretch._enclose(None)
-            if asked and asked != self.spec.tolerance:
-                floor = f"{stretch.allowance.absolute:.3g}"
-                stretch.assumptions += (f"the tolerance has an absolute part of {floor}, for underflow",)
-        vars(self).update(vars(stretches[self.format.count_between(*np.array(line.stretches).T).argmax()]))
-        self.special, self.remarks = line.runs, tuple(dict.fromkeys(line.remarks))
-        self._stretches = tuple(stretches) if len(stretches) > 1 else ()
+        statement = Statement(self.spec, self.format, self.intervals, self._enclosed, self.guide)
+        reductions = tuple(name for name in REDUCTIONS if name in self.guide.rewrites)
+        spec, floats = cut_floats(statement, aim, reductions)
+        plain = [self._stretch(spec, ends) for ends in floats.stretches]
+        try:
+            reduced = [self._stretch(spec, own, part) for part in floats.reduced for own in part.stretches]
+        except InputError:
+            spec, floats = cut_floats(statement, aim, ())
+            plain, reduced = [self._stretch(spec, ends) for ends in floats.stretches], []
+        vars(self).update(vars(plain[self.format.count_between(*np.array(floats.stretches).T).argmax()]))
+        self.spec, self.special, self.remarks = spec, floats.runs, tuple(dict.fromkeys(floats.remarks))
+        self.reduced_parts, self.allowance = tuple(floats.reduced), self._allowance()
+        stretches = sorted(plain + reduced, key=lambda own: own.input_ends)
+        self._stretches = tuple(stretches) if len(stretches) > 1 or plain[0].spec is not spec else ()
+
+    def _stretch(self: Self, spec: Spec, ends: tuple[float, float], reduced: Reduced | None = None) -> Self:
+        stretch, asked, tolerance = copy.copy(self), self.spec.tolerance, spec.tolerance
+        assert tolerance
+        stretch.spec, stretch.reduced, stretch.intervals = spec, reduced, [(Fraction(ends[0]), Fraction(ends[1]))]
+        if reduced:
+            stretch.formulas = stretch._enclosed = (reduced.formula,)
+            stretch.names = (f"|{spec.inputs[0]}|", "r") if reduced.period else ("u",)
+            stretch.intervals[:0] = [(Fraction(a), Fraction(b)) for a, b in [reduced.distances] if reduced.period]
+        notes = []
+        if spec.negative and stretch.input_ends[1] < 0:
+            stretch.spec = replace(spec, tolerance=Tolerance(*map(add, astuple(tolerance), astuple(spec.negative))))
+            sizes = zip(astuple(spec.negative), ("absolute", "relative", "ulps"), strict=True)
+            notes.append(
+                "below zero, the tolerance has "
+                + " + ".join(f"{float(n):g} {what}" for n, what in sizes if n)
+                + " more"
+            )
+        stretch._enclose(None)
+        if reduced and stretch.guesses:
+            raise InputError(stretch.guesses[0])
+        if asked and asked != tolerance:
+            notes.append(f"the tolerance has an absolute part of {float(tolerance.absolute):.3g}, for underflow")
+        if reduced and not reduced.period:
+            notes.append("a subnormal input gives the value at 0 where the runtime flushes it")
+        stretch.assumptions += tuple(notes)
+        return stretch
+
+    @property
+    def input_ends(self) -> tuple[float, float]:
+        """Of a stretch: the least and the greatest input that it may serve."""
+        low, high = (self.reduced.low, self.reduced.high) if self.reduced else self.intervals[0]
+        return float(low), float(high)
+
+    @property
+    def stage_names(self) -> list[str]:
+        """By which hints name the stages. Each side of zero may have a network of its own."""
+        digests = self.superposition.decomposition.digests if self.superposition else []
+        return (
+            [digest(f"{own} from {self.reduced.low!r} {self.intervals[1]}") for own in digests]
+            if self.reduced
+            else digests
+        )
 
     @property
     def stretches(self) -> tuple[Self, ...]:
@@ -76,9 +128,13 @@ class ExactTarget(ABC):
         spec, asked = self.spec, linear_spec(self.spec)
         if aim and aim.relative:  # the enclosure must then resolve the small values too
             asked = replace(spec, tolerance=Tolerance(Fraction(aim.absolute), Fraction(aim.relative)))
+        asked = replace(asked, inputs=self.names, domain={}) if self.reduced else asked
         meaning = meaning_of(Statement(asked, self.format, self.intervals, self._enclosed, self.guide))
         self.domain, self.enclosure, self.guesses = meaning.domain, meaning.enclosure, meaning.guesses
-        self.reference, self.assumptions = meaning.reference, (*meaning.assumptions, *conventions(spec, self.intervals))
+        self.reference, self.assumptions = (
+            meaning.reference,
+            (*meaning.assumptions, *conventions(spec, self.intervals[:1] if self.reduced else self.intervals)),
+        )
         self.allowance = aim or self._allowance()
         if not (self.allowance.absolute or spec.half) and spec.kind in ("function", "callable") and self.variables == 1:
             self._allow_for_underflow()
@@ -126,7 +182,7 @@ class ExactTarget(ABC):
 
     @property
     def variables(self) -> int:
-        return len(self.spec.inputs)
+        return len(self.names)
 
     def with_allowance(self, allowance: Allowance) -> Self:
         other = copy.copy(self)

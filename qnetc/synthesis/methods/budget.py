@@ -21,6 +21,8 @@ class Effects:
         self._outputs = [as_written(output) for output in parts.outputs]
         self._count = max(sum(len(stage.functions) for stage in parts.stages if not stage.is_identity), 1)
         self.leaves = dict(enumerate(np.hstack([target.sample_points(2048), target.peaks]).astype(float)))
+        # Where the absolute part is only there for underflow, the two halves of a share are spent at different points.
+        self._halves = 1 if target.reduced and target.allowance.absolute < 1e3 * self._format.tiny else 2
         self._slopes: list[dict[int, np.ndarray]] = []
         for stage, argument, enclosed in zip(parts.stages, self._arguments, superposition.enclosures, strict=True):
             values, slopes = _with_slopes(enclosed, running_error(argument, self.leaves)[0])
@@ -45,7 +47,7 @@ class Effects:
     def aim(self, leaf: int, share: float) -> Allowance:
         """Half of the part's share is absolute and half relative, but rounding is always allowed for."""
         size = np.abs(self.leaves[leaf])
-        room = self._room({leaf: np.ones_like(size)}) * share / self._count / 2
+        room = self._room({leaf: np.ones_like(size)}) * share / self._count / self._halves
         with np.errstate(all="ignore"):
             absolute = min(float(room.min()), 1e-3 * share * float(size.max()))
             relative = min(float(np.nanmin(room / size, initial=np.inf)), 1e-3 * share)

@@ -31,7 +31,7 @@ class Method:
 
 
 def builder_for(target: Target) -> NetworkBuilder:
-    return NetworkBuilder(target.width, target.format.name)
+    return NetworkBuilder(target.variables if target.reduced else target.width, target.format.name)
 
 
 def sole_variable(net: NetworkBuilder, target: Target) -> Linear:

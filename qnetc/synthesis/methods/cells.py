@@ -88,7 +88,9 @@ def _wide(target: Target, machine: Machine) -> Iterator[Cells]:
             fitter.ulps = share * _ulps(target)
             if not (cells := fit_wide(fitter, own, negligible)):
                 break
-            has_paths = own.has("BitCast") and not own.is_capped and len(target.spec.outputs) == 1
+            has_paths = (
+                own.has("BitCast") and not own.is_capped and len(target.spec.outputs) == 1 and not target.reduced
+            )
             yield replace(cells, usual=fit_usual(fitter, own, cells)) if has_paths else cells
 
 
@@ -100,7 +102,7 @@ def _ulps(target: Target) -> float:
 def _of_formula(target: Target, machine: Machine) -> Iterator[Cells]:
     """A plain graph uses Log only for a whole range, or if nothing else is proved."""
     radii = target.atlas.axes[0].radii
-    wide = _wide(target, machine) if len(radii) > _FEW_PIECES else iter(())
+    wide = _wide(target, machine) if len(radii) > _FEW_PIECES or target.reduced else iter(())
     is_relative = bool(target.allowance.relative)
     if not (is_relative and target.spec.outside == "ieee"):
         wide = filter(_spans_decades, wide if radii.max() / 1e9 > radii.min() else ())

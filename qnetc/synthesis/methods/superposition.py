@@ -5,6 +5,7 @@ Quadratic neurons multiply exactly, so only the parts are approximated, each wit
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from qnetc.synthesis.algebra.forms import nested_forms
 from qnetc.synthesis.fitting.local import LocalFitter
 from qnetc.synthesis.fitting.planner import fit_cells
 from qnetc.synthesis.fitting.stored import Cells, tell_apart
+from qnetc.synthesis.fitting.wide import fit_wide
 from qnetc.synthesis.methods import cells
 from qnetc.synthesis.methods.arithmetic import as_float, emit, ranked
 from qnetc.synthesis.methods.budget import Effects
@@ -41,23 +43,26 @@ def candidates(target: Target, machine: Machine) -> Iterator[Candidate]:
         for candidate in cells.candidates(target, machine):
             yield Candidate("superposition", candidate.network, candidate.degree, candidate.notes)
         return
-    effects = Effects(target, target.superposition)
+    effects = [Effects(own, own.superposition) for own in (target, target.twin) if own and own.superposition]
     for own in machine.chain():
         for share in own.shares(0.6, 0.15, 0.01):
             yield _Assembly(target, effects, share, own).candidate()
 
 
 class _Assembly:
-    def __init__(self, target: Target, effects: Effects, share: float, machine: Machine) -> None:
+    def __init__(self, target: Target, sides: list[Effects], share: float, machine: Machine) -> None:
+        """The network may also serve the target's twin, which then has the second of the `sides`."""
+        effects = sides[0]
         self.target, self.effects, self.share, self.machine = target, effects, share, machine
         self.superposition, self.net = effects.superposition, builder_for(target)
         self.leaves = {k: self.net.input(k) for k in range(target.variables)}
         self.ranges = {k: interval(target, k) for k in range(target.variables)}
-        self.names, self.notes = list(target.spec.inputs), list[str]()
+        self.names, self.notes = list(target.names), list[str]()
         self._fits: dict[Atlas, Cells] = {}  # a part that many stages repeat is fitted once, to their finest aims
         self._aims: dict[Atlas | int, list[Allowance]] = {}
         for k, stage in enumerate(self.superposition.decomposition.stages):
-            own = [effects.aim(stage.first_leaf + j, share) for j in range(len(stage.functions))]
+            leaves = range(stage.first_leaf, stage.first_leaf + len(stage.functions))
+            own = [reduce(_finer, (side.aim(leaf, share) for side in sides)) for leaf in leaves]
             key = self.superposition.enclosures[k].atlas or k
             self._aims[key] = list(map(_finer, own, self._aims.get(key, own)))
 
@@ -153,17 +158,25 @@ class _Assembly:
             fitter = LocalFitter(atlas, *enclosed.interval, [aims[k] for k in others], 0.0, 0.85)
             fitter.is_continued = self.target.spec.outside == "extrapolate" and is_input
             uses = sum(other.atlas is enclosed.atlas for other in self.superposition.enclosures)
-            fitted = next(
-                filter(None, (fit_cells(fitter, replace(own, uses=uses)) for own in self.machine.chain())), None
-            )
+            fitted = next(filter(None, self._fitted(fitter, uses)), None)
         if fitted is None:
-            part = show(self.superposition.decomposition.meanings[stage.first_leaf], self.target.spec.inputs)
+            part = show(self.superposition.decomposition.meanings[stage.first_leaf], self.target.names)
             raise UnmetError(f"the part {part} needs too many cells", hint="narrow the domain, or loosen the tolerance")
         self._fits[atlas] = fitted
         tell_apart(fitted.coefficients, self.target.format)
         banked = self.net.bank([z], fitted.partitions, fitted.coefficients, fitted.mirror)
+        banked = list(map(self.net.neuron, banked, banked[len(others) :])) if fitted.has_gains else banked
         results = kinks | dict(zip(others, banked, strict=True))
         return [self._pinned(results[k]) for k in range(len(aims))], cells.summary(fitted)
+
+    def _fitted(self, fitter: LocalFitter, uses: int) -> Iterator[Cells | None]:
+        """Far from zero, the distance spans many decades, and so does the residue's distance from a pole."""
+        if self.target.reduced:
+            yield fit_wide(fitter, self.machine, 0.0)
+        for own in self.machine.chain():
+            found = fit_cells(fitter, replace(own, uses=uses))
+            # On other stretches, intervals alone must show that each index stays in its table. A search defeats them.
+            yield None if found and self.target.reduced and found.partitions[0].locator.depth else found
 
 
 def _finer(a: Allowance, b: Allowance) -> Allowance:

@@ -42,7 +42,7 @@ def evaluate(network: Network, x: np.ndarray) -> np.ndarray:
 
 
 def _residue(node: Residue, x: np.ndarray) -> np.ndarray:
-    turns = np.trunc(x * node.scale + node.shift) - node.offset
+    turns = (np.rint if node.rounds else np.trunc)(x * node.scale + node.shift) - node.offset
     for part in node.parts:
         x = x - turns * part
     return x

@@ -98,6 +98,7 @@ class Residue:
     shift: float
     offset: float
     parts: tuple[float, ...]
+    rounds: bool = False  # k = round(x·scale) instead, which needs no integer type
 
 
 Node = Neuron | Bank | Residue
@@ -183,8 +184,10 @@ class NetworkBuilder:
         self._nodes.append(Bank(signals, partitions, coefficients, mirror))
         return [self._fresh() for _ in coefficients]
 
-    def residue(self, argument: Linear, scale: float, shift: float, offset: float, *parts: float) -> Linear:
-        self._nodes.append(Residue(self.named(argument).terms[0][0], scale, shift, offset, parts))
+    def residue(
+        self, argument: Linear, scale: float, shift: float, offset: float, *parts: float, rounds: bool = False
+    ) -> Linear:
+        self._nodes.append(Residue(self.named(argument).terms[0][0], scale, shift, offset, parts, rounds))
         return self._fresh()
 
     def _fresh(self) -> Linear:

@@ -43,9 +43,11 @@ def cells_of_target(formulas: UnivariateFormulas, low: float, high: float, toler
     return Bisection(formulas, fine, asked * _SINGULAR_SHARE, lean).cells(low, high)
 
 
-def cells_of_stage(formulas: UnivariateFormulas, low: float, high: float, is_relative: bool) -> list[Cell]:
-    format, scale = formulas.format, 0 if is_relative else _sampled_scale(formulas, low, high)
-    return Bisection(formulas, max(format.unit * scale, format.tiny), subject="a part of the formula").cells(low, high)
+def cells_of_stage(formulas: UnivariateFormulas, low: float, high: float, least: float | None) -> list[Cell]:
+    format = formulas.format
+    absolute = max(format.unit * _sampled_scale(formulas, low, high) if least is None else least, format.tiny)
+    lean = Allowance(absolute, 8 * format.unit) if least else None
+    return Bisection(formulas, absolute, lean=lean, subject="a part of the formula").cells(low, high)
 
 
 def _sampled_scale(formulas: UnivariateFormulas, low: float, high: float) -> float:

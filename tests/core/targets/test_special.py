@@ -8,7 +8,7 @@ import pytest
 
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.targets import Allowance
-from qnetc.core.targets.special import cut_floats
+from qnetc.core.targets.every_float import cut_floats
 from qnetc.core.targets.statement import resolved
 from qnetc.readers import read_spec
 from qnetc.targets.guide import Proposals
@@ -20,7 +20,7 @@ def cut(function, low="-inf", high="inf"):
     spec = read_spec({"function": function, "domain": {"x": [low, high]}, "outside": "ieee"})
     statement = resolved(spec, Proposals())[2]
     with np.errstate(all="ignore"):
-        return cut_floats(statement, Allowance(0, 1e-6))
+        return cut_floats(statement, Allowance(0, 1e-6), ())
 
 
 @pytest.mark.parametrize(

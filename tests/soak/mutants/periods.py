@@ -24,10 +24,10 @@ GROUPS = [
     ("core/targets/periodic.py", f"{REDUCTION} last_rounding or by_hand or values_of", [
         ("np.where(size >= self._exact_below, size * format.unit, 0)", "0 * size"),
         ("rounding = self._absolute + ", "rounding = "),
-        ("np.finfo(self.format.work).nmant - int(period.turns + 2).bit_length()", "53"),
+        ("np.finfo(format.work).nmant - int(self.turns + 2).bit_length()", "53"),
     ]),
     ("core/check/reduction.py", f"{REDUCTION} also_reads or computed_residue", [
-        ("(scale, shift, -minus_offset)", "(scale, shift, minus_offset)"),
+        ("(scale, shift, -minus_offset, ", "(scale, shift, minus_offset, "),
     ]),
 ]
 UNKILLABLE = []

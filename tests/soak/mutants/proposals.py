@@ -43,7 +43,7 @@ GROUPS = [
         ("parts.insert(0, -weight)", "parts.append(-weight)"),
         ("if n < 0 or ", "if "),
         ("if whole < 0 or ", "if "),
-        (" or program[whole].data is not np.trunc", ""),
+        (" or program[whole].data not in (np.trunc, np.rint)", ""),
         ("factor * sign(ref) * sign(other)", "factor * sign(other)"),
     ]),
     ("core/check/reduction.py", "core/check/test_reduction also_reads", [

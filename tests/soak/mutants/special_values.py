@@ -32,11 +32,11 @@ GROUPS = [
     ("core/targets/special.py", CUT, [
         ("float(allowance.at(below)) * 0.999", "float(allowance.at(below)) * 3"),
         ("return [None] * self._is_cut(a, b)", "return []"),
-        ("_Part(x, x, value, doubt) if is_close", "_Part(x, x, value) if is_close"),
-        ("if is_close else _Part(x, x, math.nan)", "if True else _Part(x, x, math.nan)"),
-        ("if x == 0 and not all(", "if not all("),
-        ("(*runs, NAN_INPUT)", "(*runs,)"),
+        ("Part(x, x, value, doubt) if is_close", "Part(x, x, value) if is_close"),
+        ("if is_close else Part(x, x, math.nan)", "if True else Part(x, x, math.nan)"),
+        ("if is_signed and not all(", "if not all("),
     ]),
+    ("core/targets/every_float.py", CUT, [("(*special_runs(parts), NAN_INPUT)", "special_runs(parts)")]),
     ("core/formula/leading_order.py", CUT, [
         ("is_near and self.expansion.is_zero_at_anchor(node.args[0] - number(edge.fmpq()))", "is_near"),
     ]),

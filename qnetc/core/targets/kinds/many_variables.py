@@ -33,7 +33,11 @@ def _on(domain: Boxes, statement: Statement) -> Meaning:
     relative = bool(spec.tolerance and spec.tolerance.relative)
     quadrants = Quadrants(spec.inputs, domain, guide)
     formulas = quadrants.separated(statement.formulas)
-    superposition = Superposition(_decomposed(formulas, statement), spec.inputs, domain, relative, guide)
+    parts, negligible = _decomposed(formulas, statement), 0.0
+    if spec.outside == "ieee" and spec.tolerance:  # each part spans decades, and is costly to enclose near its zeros
+        is_sum = all(output.degree == 1 for output in parts.outputs)
+        negligible = max(float(spec.tolerance.absolute) / 64 * is_sum, statement.format.tiny)
+    superposition = Superposition(parts, spec.inputs, domain, relative, guide, negligible)
     guesses = superposition.guesses
     if (whole := with_domains(formulas)) != values_only(formulas):  # a part that `diff` dropped must be defined too
         guesses = guesses + Superposition(_decomposed(whole, statement), spec.inputs, domain, False, guide).guesses

@@ -78,8 +78,8 @@ class StageEnclosure:
 class StageGuide(Protocol):
     """The part of a `Guide` that serves a superposition."""
 
-    def cells_of_stage(self, formulas: UnivariateFormulas, low: float, high: float, is_relative: bool) -> list[Cell]:
-        """From low to high, to a rounding error of their largest value or, if `is_relative`, of each value."""
+    def cells_of_stage(self, formulas: UnivariateFormulas, low: float, high: float, least: float | None) -> list[Cell]:
+        """From low to high, to a rounding error of their largest value; or else of each value, but at least `least`."""
 
     def require_defined(self, superposition: "Superposition", stage: Stage, span: Span) -> None:
         """Refuses a stage whose quantity it finds outside the domain of the functions."""
@@ -97,8 +97,16 @@ class Superposition:
     order, terms = 2, 1
 
     def __init__(
-        self, decomposition: Decomposition, names: Sequence[str], domain: Boxes, relative: bool, guide: StageGuide
+        self,
+        decomposition: Decomposition,
+        names: Sequence[str],
+        domain: Boxes,
+        relative: bool,
+        guide: StageGuide,
+        negligible: float = 0.0,
     ) -> None:
+        """Under a `relative` tolerance, an error in a stage's result may still be `negligible`."""
+        self._negligible = negligible
         self.names, self.domain, self.format, self._relative = names, domain, domain.format, relative
         self.decomposition, self._guide = decomposition, guide
         self.enclosures: list[StageEnclosure] = []
@@ -252,7 +260,8 @@ class Superposition:
         high = high if high > low else float(format.after(low))
         leaves = range(stage.first_leaf, stage.first_leaf + len(stage.functions))
         is_inner = any(later.argument.variables.intersection(leaves) for later in self.decomposition.stages)
-        cells = self._guide.cells_of_stage(formulas, low, high, self._relative or is_inner)  # small values may count
+        least = 0.0 if is_inner else self._negligible if self._relative else None  # small values may count
+        cells = self._guide.cells_of_stage(formulas, low, high, least)
         return assembled(formulas, low, high, cells)
 
     def _margins(self, stage: Stage, span: Span) -> tuple[tuple[Any, Any], tuple[Any, Any]]:
