@@ -187,5 +187,9 @@ def _stored(fitter: LocalFitter, fit: Fit, partition: Partition, cost: float) ->
     if is_tame[:, 1:].all() and not is_vast.any() and fit.scales.max() < format.largest**0.5:
         c = plain
     else:
-        partition = replace(partition, scales=fit.scales.astype(format.dtype), is_scaled_first=True)
+        # Scaled to 1 at its far end, the variable of a straight tail would underflow at its near end.
+        is_tail = ~c[:, 2:].any(axis=(0, 1)) & (fit.scales < format.tiny**0.75)
+        enlarged = np.where(is_tail, 256 / format.unit, 1)
+        c[:, 1] /= enlarged
+        partition = replace(partition, scales=(fit.scales * enlarged).astype(format.dtype), is_scaled_first=True)
     return Cells((partition,), flushed(np.concatenate([c, gains]) if has_gains else c, format), cost, has_gains)

@@ -46,11 +46,11 @@ def test_a_whole_range_stays_small_and_right(formula, truth, domain, dtype, logs
 
 
 def test_a_straight_tail_is_proved_at_a_high_degree(monkeypatch):
-    monkeypatch.setitem(wide._DEGREES, "float32", (8,))
+    monkeypatch.setitem(wide._DEGREES, "float64", (13,))
     monkeypatch.setattr("qnetc.synthesis.methods.cells.fit_cells", None)
-    spec = {"function": "softplus(x)", "domain": {"x": [-60, "inf"]}, "tolerance": {"rel": 1e-6}, "outside": "ieee"}
-    x = floats_of(-60, 3e38, FORMATS["float32"])
-    assert np.allclose(qnetc.build(spec)(x), np.logaddexp(0, x.astype(float)), rtol=1e-6, atol=0)
+    spec = {"function": "x*ndtr(x)", "domain": {"x": [-5, "inf"]}, "tolerance": {"rel": 1e-13}, "outside": "ieee"}
+    model, x = qnetc.build({**spec, "dtype": "float64"}), floats_of(1, 1e308, FORMATS["float64"])
+    assert np.allclose(model(x), x * special.ndtr(x), rtol=1e-13, atol=0)
 
 
 def test_a_plain_graph_that_can_do_without_a_logarithm_has_none():
