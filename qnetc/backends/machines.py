@@ -63,7 +63,7 @@ class Layers(Backend):
 class PlainGraph(Backend):
     """onnxruntime on the CPU, where each node is a pass over memory. Its unit is a nanosecond for one point."""
 
-    operators = frozenset(["GatherElements", "Cast", "Clip", "Less", "Where", "Log"])
+    operators = frozenset(["GatherElements", "Cast", "Clip", "Less", "Where", "Log", "Div", "Sqrt"])
     log_accuracy = {dtype: accuracy.relative for dtype, accuracy in ACCURACIES["Log"].items()}
     degrees, most_cells = {"float32": 8, "float64": 12}, 2**18
 

@@ -50,6 +50,8 @@ def candidates(target: Target, method: str, machine: Machine) -> Iterator[Candid
         machine.fuses and names[:2] == ["factor", "nested"] and nested.degree_of(target) <= _MOST_HORNER_FIRST
     )
     first = islice(nested.candidates(target, machine), int(is_horner_first))
+    if method == "auto" and names == ["cells"] and superposition.has_operations(target, machine):
+        first = islice(superposition.candidates(target, machine), 1)
     return chain(first, chain.from_iterable(METHODS[name].candidates(target, machine) for name in names))
 
 

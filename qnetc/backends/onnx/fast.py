@@ -200,6 +200,8 @@ class _Fast:
                 z = self._op("Mul", z, self._linear(node.g)) if node.g.terms else self._times(z, node.g.bias)
             z = self._op("Add", z, self._times(self._squared_norm, node.norm)) if node.norm else z
             z = self._plus(z, node.c)
+        if node.activation == "reciprocal":  # onnxruntime would merge 1/z with a product, and no hint could name it
+            return self._op("Neg", self._op("Div", self.w.constant([-1]), z))
         return z if node.activation == "identity" else self._op(node.activation.capitalize(), z)
 
     def _bank(self, bank: Bank) -> list[str]:

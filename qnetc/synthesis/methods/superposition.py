@@ -29,17 +29,31 @@ from qnetc.synthesis.methods import cells
 from qnetc.synthesis.methods.arithmetic import as_float, emit, ranked
 from qnetc.synthesis.methods.budget import Effects
 from qnetc.synthesis.methods.candidate import Candidate, Method, builder_for, interval
+from qnetc.synthesis.methods.operations import as_operations, is_operation
 from qnetc.synthesis.network import Linear, Machine, NetworkBuilder, NetworkHint
 from qnetc.synthesis.network.ir import Activation
 from qnetc.targets import Target
+
+_OPERATIONS = "quotients and roots as they are"
+_LEAST_SHARE_WITH_OPERATIONS = 0.1  # below it, they may be what failed, so cells are tried in their place
 
 
 def objection(target: Target) -> str | None:
     return "it needs a formula that is not radial" if not target.formulas or target.is_radial else None
 
 
+def has_operations(target: Target, machine: Machine) -> bool:
+    """Whether a target in one variable is a quotient or a root that the machine computes as it is."""
+    is_plain = target.formulas and target.variables == 1 and not target.is_radial
+    return bool(is_plain and machine.has("Div") and all(is_operation(formula, True) for formula in target.formulas))
+
+
 def candidates(target: Target, machine: Machine) -> Iterator[Candidate]:
     if not target.superposition:  # in one variable, the formula is its own only part
+        if has_operations(target, machine):
+            net = builder_for(target)
+            outputs = [as_operations(net, formula, net.input(0), True) for formula in target.formulas]
+            yield Candidate("superposition", net.finish(outputs), None, (_OPERATIONS,))
         for candidate in cells.candidates(target, machine):
             yield Candidate("superposition", candidate.network, candidate.degree, candidate.notes)
         return
@@ -150,6 +164,11 @@ class _Assembly:
         kinks = {k: _as_kink(self.net, function, z) for k, function in enumerate(stage.functions) if are_kinks[k]}
         if all(are_kinks):
             return list(map(self._pinned, kinks.values())), "ReLU neurons"
+        may_operate = self.machine.has("Div") and self.share > _LEAST_SHARE_WITH_OPERATIONS
+        if may_operate and all(is_operation(function, is_input) for function in stage.functions):
+            may_be_negative = enclosed.interval[0] <= 0 or is_input
+            operations = [as_operations(self.net, function, z, may_be_negative) for function in stage.functions]
+            return list(map(self._pinned, operations)), _OPERATIONS
         others, atlas = [k for k in range(len(aims)) if k not in kinks], enclosed.atlas
         assert atlas
         if kinks:

@@ -25,5 +25,5 @@ def highest_degree(network: Network, is_radial: bool) -> int:
             degrees.append(1)
         else:
             highest = max(highest, own := max(of(node.r) + of(node.g), bool(node.norm) * (2 - is_radial)))
-            degrees.append(1 if node.activation in ("sigmoid", "step") else own)
+            degrees.append(own if node.activation in ("identity", "relu") else 1)
     return max(highest, *map(of, network.outputs))

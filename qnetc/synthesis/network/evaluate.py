@@ -10,6 +10,8 @@ _ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "identity": np.positive,
     "relu": lambda z: np.maximum(z, 0),
     "sigmoid": lambda z: 1 / (1 + np.exp(-z)),
+    "reciprocal": np.reciprocal,
+    "sqrt": np.sqrt,
     "step": lambda z: (z > 0).astype(z.dtype),
 }
 

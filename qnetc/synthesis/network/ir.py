@@ -12,7 +12,7 @@ import numpy as np
 from qnetc.synthesis.network.partition import Locator, Mirror, Partition
 
 # A step is 1 for a positive argument and else 0. That is the difference of two inputs, which are compared exactly.
-Activation = Literal["identity", "relu", "sigmoid", "step"]
+Activation = Literal["identity", "relu", "sigmoid", "step", "reciprocal", "sqrt"]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import numpy as np
 from qnetc.synthesis.network.ir import Bank, Linear, Network, Residue
 from qnetc.synthesis.network.partition import Partition
 
-ACTIVATIONS = ("identity", "relu", "sigmoid", "step")
+ACTIVATIONS = ("identity", "relu", "sigmoid", "step", "reciprocal", "sqrt")
 Form = tuple[np.ndarray, np.ndarray]  # sources and their weights
 _FIELDS = ("layer", "activation", "quadratic", "r_bias", "g_bias", "c", "norm")
 
