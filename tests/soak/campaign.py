@@ -28,7 +28,7 @@ SHARES = {
     "every_name": 800, "callable": 60, "coupled": 40,
     "periodic": 100, "long_function": 40, "long_many": 20,
     "tied_slope": 60, "step_by_limit": 300, "touching": 150, "solution_at_end": 60, "solution_at_jump": 150,
-    "ieee_limit": 200,
+    "ieee_limit": 200, "far_from_zero": 60,
 }  # fmt: skip
 _SEEDS_APART = 10**6
 _SECONDS_A_FORMULA = 1

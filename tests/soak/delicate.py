@@ -4,7 +4,9 @@ import math
 import random
 from fractions import Fraction
 from functools import partial
+from operator import add, mul
 
+import mpmath as mp
 import numpy as np
 from oracles import judge
 from oracles.asymptotes import random_asymptote
@@ -12,6 +14,7 @@ from oracles.delicate import BrokenLine, DelicateFormula
 from oracles.spelling import Writer
 from soak.differential import Case, examine, processor_limit
 
+import qnetc
 from qnetc.errors import InputError
 from qnetc.readers import read_spec
 from qnetc.targets import Target
@@ -71,11 +74,15 @@ def solution_at_jump(seed, seconds=None):
 
 def _answer(target, x):
     """The value and its doubt; or None for a NaN, if the target admits to having found no answer somewhere."""
-    for run in target.special:
-        if run.low <= x <= run.high:
+    part = next((own for own in target.reduced_parts if own.low <= x <= own.high), None)
+    point = np.array([x], target.format.dtype)
+    point = part.variables(point) if part else point[None]
+    for run in part.runs if part else target.special:
+        if run.low <= point[-1, 0] <= run.high:
             return None if math.isnan(run.value) and target.remarks else (run.value, run.doubt)
-    (stretch,) = (own for own in target.stretches if own.domain.low[0, 0] <= x <= own.domain.high[0, 0])
-    return [own[0, 0] for own in stretch.values(np.array([[x]], target.format.dtype))]
+    stretches = (own for own in target.stretches if own.reduced is part)
+    (stretch,) = (own for own in stretches if own.domain.low[-1, 0] <= point[-1, 0] <= own.domain.high[-1, 0])
+    return [own[0, 0] for own in stretch.values(point)]
 
 
 def ieee_limit(seed, seconds=None):
@@ -100,4 +107,45 @@ def ieee_limit(seed, seconds=None):
     return "agreed" if _answer(target, place) else "no limit found"
 
 
-KINDS = {kind: partial(formula, kind) for kind in _INPUTS} | {f.__name__: f for f in (solution_at_jump, ieee_limit)}
+_REPEATING = {
+    "lgamma(-{})": lambda u: mp.loggamma(-u).real, "digamma(-{})": lambda u: mp.psi(0, -u),
+    "polygamma(1, -{})": lambda u: mp.pi**2 / mp.sinpi(u) ** 2 - mp.psi(1, 1 + u), "gamma(-{})": lambda u: mp.gamma(-u),
+    "1/sinpi({})": lambda u: 1 / mp.sinpi(u), "cospi({})": mp.cospi, "mod({}, 1)": mp.frac, "sin({})": mp.sin,
+    "j1({})": lambda u: mp.besselj(1, u), "y0({})": lambda u: mp.bessely(0, u),
+}  # fmt: skip
+_SLOW = {"2": lambda a: 2, "log(2 + {})": lambda a: mp.log(2 + a), "1/sqrt(1 + {})": lambda a: 1 / mp.sqrt(1 + a)}
+
+
+def far_from_zero(seed, seconds=None):
+    """A part that repeats and one that does not, built over many periods, at floats beside whole ones too."""
+    rng = random.Random(f"far {seed}")
+    (fast, f), (slow, g) = rng.choice(list(_REPEATING.items())), rng.choice(list(_SLOW.items()))
+    slope, level = rng.choice([1, 1, 2, Fraction(1, 4), Fraction(1, 3)]), rng.choice([0, 0, Fraction(1, 2), 3])
+    side, end, (sign, combine) = rng.choice([1, -1]), rng.choice([300, 2e4]), rng.choice([("+", add), ("*", mul)])
+    distance = "x" if side > 0 else "(-x)"
+    spec = {
+        "function": f"{fast.format(f'({slope}*{distance} + {level})')} {sign} {slow.format(distance)}",
+        "domain": {"x": sorted([side * rng.choice([0.25, 1]), side * end])},
+        "tolerance": {"abs": 1e-3, "rel": 1e-3},
+        "outside": "ieee",
+    }
+    try:
+        model = qnetc.build(spec, lowering=rng.choice(["fast", "kernel"]), time_limit=seconds and 30)
+    except qnetc.QnetcError:
+        return "refused"
+    whole = np.float32([rng.randrange(2, int(end)) for _ in range(20)] + [rng.randrange(2, 40) for _ in range(20)])
+    sizes = [whole, np.nextafter(whole, 0), np.nextafter(whole, np.float32(np.inf)), whole - np.float32(rng.random())]
+    for a, y in zip(sizes := np.concatenate(sizes).tolist(), model(side * np.float32(sizes)).tolist(), strict=True):
+        u = slope * Fraction(a) + level
+        if u.denominator == 1 and ("gamma" in fast or "/" in fast):
+            holds, truth = not math.isfinite(y), "a pole"
+        else:
+            with mp.workdps(40):
+                truth = combine(f(mp.mpf(u.numerator) / u.denominator), g(mp.mpf(a)))
+            holds = abs(y - truth) <= 1e-3 * (1 + abs(truth))
+        judge.require(holds, lambda y=y, a=a, truth=truth: f"{y} at {side * a!r}, for {truth}\n  {spec}")
+    return "agreed"
+
+
+KINDS = {kind: partial(formula, kind) for kind in _INPUTS}
+KINDS |= {trial.__name__: trial for trial in (solution_at_jump, ieee_limit, far_from_zero)}

@@ -6,8 +6,9 @@ branch or a step beside sin(x)/x keeps its own value at 0.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
-from flint import arb, fmpq
+from flint import arb, ctx, fmpq
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.definition_contract import Clip
@@ -17,6 +18,7 @@ from qnetc.core.formula.leading_order import Fault, LeadingOrders, beside, leadi
 from qnetc.core.formula.math_ops import CONDITIONS, TIES, MathOp
 from qnetc.core.formula.trends import is_sharp, limit_of
 from qnetc.core.numerics.intervals import Interval, ball, is_bounded, join, magnitudes
+from qnetc.core.numerics.precision import precision
 
 SIDES = (1, -1)
 _NEGLIGIBLE = arb(2) ** -1200  # far below every float
@@ -58,7 +60,14 @@ def value_at(roots: Sequence[Expr], x: fmpq, side: int, clip: Clip) -> list[Inte
     found = bound(roots, x, x, x, clip)
     if not isinstance(found, Fault) or found.kind == "undefined":
         return found
-    return bound(Limits(x, clip).filled(roots, side), x, x, x, clip)
+    return bound(_filled(tuple(roots), x, side, clip, 1 << (ctx.prec - 1).bit_length()), x, x, x, clip)
+
+
+@lru_cache(maxsize=64)
+def _filled(roots: tuple[Expr, ...], x: fmpq, side: int, clip: Clip, bits: int) -> list[Expr]:
+    """Every cell that ends at the point asks for the same limits."""
+    with precision(bits):
+        return Limits(x, clip).filled(roots, side)
 
 
 class Limits:
