@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 import pytest
 import torch
-from commands.embed.test_kernels import operators_run, session
+from embedding.test_kernels import operators_run, session
 from interop.examples import FOLDER
 from interop.test_pytorch import Calling
 from torch.nn import functional
