@@ -1,12 +1,8 @@
 """The functions that `import qnetc` offers."""
 
 import os
-import sys
-import traceback
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import wraps
 from numbers import Real
 from pathlib import Path
@@ -17,13 +13,14 @@ import onnx
 from qnetc.artifact.files import PathLike, data_files, is_model_file, load_model
 from qnetc.artifact.kernel import Kernel
 from qnetc.artifact.model import Model
+from qnetc.artifact.noted import noted
 from qnetc.artifact.report import Report
 from qnetc.artifact.writing import require_model_output, require_writable
 from qnetc.commands.alarm import Alarm, alarm_after
-from qnetc.core.notes import Caution, collecting_notes
+from qnetc.core.notes import collecting_notes
 from qnetc.core.numerics.precision import sole_use
 from qnetc.core.progress import OutOfTimeError, require_time_left, within
-from qnetc.errors import OUT_OF_TIME, InputError, QnetcWarning, UndecidedError, UnmetError
+from qnetc.errors import OUT_OF_TIME, InputError, UndecidedError, UnmetError
 from qnetc.readers import read_spec
 
 SpecSource = PathLike | Mapping[Any, Any]
@@ -37,27 +34,18 @@ def _with_notes(command: Callable[P, R]) -> Callable[P, R]:
     """The notes of a command join the message of its report, and its cautions are warnings too."""
 
     @wraps(command)
-    def noted(*arguments: P.args, **options: P.kwargs) -> R:
+    def run(*arguments: P.args, **options: P.kwargs) -> R:
         with collecting_notes() as notes:
             result: Any = command(*arguments, **options)
-        for caution in notes:
-            if isinstance(caution, Caution):
-                warnings.warn(str(caution), QnetcWarning, stacklevel=_callers_level())
         holder = result.compiled(result.dtypes[0]) if isinstance(result, Kernel) else result
         report = result if isinstance(result, Report) else holder.report
-        report = replace(report, message="\n".join(filter(None, [report.message, *notes])) or None)
+        report = noted(report, notes)
         if isinstance(result, Report):
             return report  # type: ignore[return-value]
         holder.report = report
         return result
 
-    return noted
-
-
-def _callers_level() -> int:
-    """The `stacklevel` of the user's own line, also where one public function calls another."""
-    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe(1)))
-    return next((level for level, name in enumerate(modules, 1) if name.partition(".")[0] != "qnetc"), 1)
+    return run
 
 
 @_with_notes
@@ -194,7 +182,7 @@ def piece_nodes(model: ModelSource) -> list[str]:
 
 @_with_notes
 def kernel(source: SpecSource | ModelSource) -> Kernel:
-    """Machine code for a spec or a model, called as a `Model` is, with optional `out=` and `threads=`.
+    """Machine code for a spec or a model, for the arrays of NumPy, pandas, xarray, Dask, PyTorch and JAX.
 
     A spec is built with the lowering `kernel`. A model is proved again, and compiled as it is. Raises `QnetcError` for
     bad input, a failed proof, or if there is no C compiler.

@@ -11,8 +11,11 @@ from typing import Any
 import numpy as np
 
 from qnetc import library
+from qnetc.artifact.adapters import framework_of
+from qnetc.artifact.adapters.for_numpy import dtype_for
 from qnetc.artifact.compiled import Compiled
-from qnetc.artifact.kernel import Kernel, dtype_for
+from qnetc.artifact.kernel import Kernel
+from qnetc.artifact.origin import Origin, Signature
 from qnetc.artifact.points import with_mask
 from qnetc.core.progress import announce, on_behalf_of
 from qnetc.display import showing_steps
@@ -28,10 +31,25 @@ class _BuiltIn:
 
     name: str
     n: int = 1
-    dtypes = ("float64", "float32")
+    sends_models = False
+
+    @property
+    def signature(self) -> Signature:
+        name = library.name_of_order(self.n) if self.name == library.ORDERED else self.name
+        return Signature(f"special.{name}", name, ("float64", "float32"))
 
     def __str__(self) -> str:
-        return f"special.{library.name_of_order(self.n) if self.name == library.ORDERED else self.name}"
+        return self.signature.key
+
+    def slope(self, operand: int) -> Origin:
+        if self.name in library.SLOPES:
+            return _BuiltIn(library.SLOPES[self.name])
+        if self.name == library.ORDERED and self.n < library.HIGHEST_ORDER:
+            return _BuiltIn(self.name, self.n + 1)
+        from qnetc.commands.kernel import OfSpec
+
+        documents = {dtype: library.spec_of(self.name, dtype, self.n) for dtype in self.signature.dtypes}
+        return OfSpec(self.signature, documents).slope(operand)
 
     def compiled(self, dtype: str) -> Compiled:
         spec = library.spec_of(self.name, dtype, self.n)
@@ -48,8 +66,7 @@ class _BuiltIn:
 
 
 def _kernel(name: str, n: int = 1) -> Kernel:
-    origin = _BuiltIn(name, n)
-    return Kernel(origin, str(origin).removeprefix("special."))
+    return Kernel(_BuiltIn(name, n))
 
 
 _KERNELS = {name: _kernel(name) for name in library.NAMES if name not in (library.ORDERED, *library.OTHER_NAMES)}
@@ -58,11 +75,13 @@ globals().update(_KERNELS, **{other: _KERNELS[name] for other, name in library.O
 globals().update({library.name_of_order(n): kernel for n, kernel in enumerate(_OF_ORDER)})
 
 
-def polygamma(n: Any, x: Any, **options: Any) -> np.ndarray:
+def polygamma(n: Any, x: Any, **options: Any) -> Any:
     """The n-th derivative of digamma. Each order has a kernel, such as `polygamma_3`, which takes the options.
 
     An array of orders is broadcast with x, and takes no options.
     """
+    if type(n) is int and 0 <= n <= library.HIGHEST_ORDER:
+        return _OF_ORDER[n](x, **options)
     orders = np.asarray(n)
     if orders.dtype.kind not in "iuf" or not np.isin(orders, library.ORDERS).all():
         raise InputError(f"polygamma(n, x) has the whole orders 0 to {library.HIGHEST_ORDER}, not {n!r}")
@@ -70,6 +89,8 @@ def polygamma(n: Any, x: Any, **options: Any) -> np.ndarray:
         return _OF_ORDER[int(orders)](x, **options)
     if options:
         raise InputError(f"polygamma takes {next(iter(options))}= only with a single order")
+    if framework := framework_of(x):
+        raise InputError(f"in {framework}, polygamma takes a single order")
     try:
         shape = np.broadcast_shapes(orders.shape, np.shape(x))
     except ValueError as error:

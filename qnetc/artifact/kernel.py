@@ -1,27 +1,21 @@
 """A function as machine code, as Python sees it: one compiled model for each dtype that it computes in."""
 
-import ctypes
-from collections.abc import Iterable
-from typing import Any, Protocol
+import copyreg
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from qnetc.artifact import adapters
 from qnetc.artifact.compiled import Compiled
+from qnetc.artifact.origin import KNOWN, Origin, Signature
 from qnetc.artifact.report import Report
-from qnetc.backends.c.loaded import Native
+from qnetc.backends.c.ufunc import MOST_OPERANDS, make_ufunc
 from qnetc.errors import InputError
 
-_BUFFER: Any = ctypes.c_char * 0  # passed as its address
-
-
-class Origin(Protocol):
-    """Where a kernel's models come from. It can be pickled, and `str` describes it."""
-
-    @property
-    def dtypes(self) -> tuple[str, ...]:
-        """One, or both with the default first."""
-
-    def compiled(self, dtype: str) -> Compiled: ...
+_NUMBERS = frozenset({float, int, np.float32, np.float64})
+_FLOATS = (np.dtype("float32"), np.dtype("float64"))
 
 
 class Kernel:
@@ -30,18 +24,18 @@ class Kernel:
     With several `dtypes`, each is built on its first use. Those two are the first's; `astype` has the other.
     """
 
-    def __init__(self, origin: Origin, name: str) -> None:
-        self._origin, self.dtypes, self.__name__ = origin, origin.dtypes, name
-        self._compiled: dict[str, Compiled] = {}
-        self._elementwise: dict[np.dtype, Native] = {}  # those of one input and one output
+    def __init__(self, origin: Origin, built: dict[str, Compiled] | None = None) -> None:
+        self._origin, self.signature, self._compiled = origin, origin.signature, built or {}
+        self.dtypes, self.__name__ = self.signature.dtypes, self.signature.name
+        self._slopes: dict[int, Kernel] = {}
+        self._ufuncs: dict[range, np.ufunc] = {}
+        is_just_its_ufunc = self.signature.outputs == 1 and self.signature.inputs < MOST_OPERANDS
+        self._ufunc_inputs = self.signature.inputs if is_just_its_ufunc else -1
+        KNOWN.setdefault(self.signature.key, self)
 
     def compiled(self, dtype: str) -> Compiled:
         """It takes no lock. Builds take turns anyway, and threads that meet here go on with the same model."""
-        if dtype not in self._compiled:
-            native = self._compiled.setdefault(dtype, self._origin.compiled(dtype)).native
-            if native.inputs == 1 == native.outputs:
-                self._elementwise[native.dtype] = native
-        return self._compiled[dtype]
+        return self._compiled.get(dtype) or self._compiled.setdefault(dtype, self._origin.compiled(dtype))
 
     def astype(self, dtype: Any) -> "Kernel":
         """The kernel that computes everything in that one of `dtypes`."""
@@ -51,7 +45,24 @@ class Kernel:
             name = repr(dtype)
         if name not in self.dtypes:
             raise InputError(f"this kernel computes in {' and '.join(self.dtypes)}, not in {name}")
-        return Kernel(self.compiled(name), self.__name__)
+        return self if len(self.dtypes) == 1 else _kernel_of(_InOneDtype(self, name))
+
+    def diff(self, variable: str | None = None) -> "Kernel":
+        """The kernel of the derivative in that variable, which PyTorch and JAX use. It is built on its first use.
+
+        A kernel of one variable needs no name. For a radial function f it is f'(r)/r.
+        """
+        names = self.signature.variables
+        if variable is None and len(names) <= 1:
+            return self.slope(0)
+        if variable not in names:
+            raise InputError(f"diff takes {f'one of the variables {list(names)}' if names else 'no name here'}")
+        return self.slope(names.index(variable))
+
+    def slope(self, operand: int) -> "Kernel":
+        if operand not in self._slopes:
+            self._slopes[operand] = _kernel_of(self._origin.slope(operand))
+        return self._slopes[operand]
 
     @property
     def report(self) -> Report:
@@ -61,37 +72,77 @@ class Kernel:
     def ctypes(self) -> Any:
         return self.compiled(self.dtypes[0]).native.point
 
+    @cached_property
+    def ufunc(self) -> np.ufunc:
+        """With an input for each variable, and an output for each output."""
+        return self.ufunc_of(range(self.signature.outputs))
+
+    def ufunc_of(self, outputs: range) -> np.ufunc:
+        if outputs not in self._ufuncs:
+            own = self.signature
+            if own.inputs + len(outputs) > MOST_OPERANDS:
+                raise InputError(f"a ufunc has at most {MOST_OPERANDS} inputs and outputs", hint="call the kernel")
+            # pandas and Dask take a ufunc for NumPy's own if it has a name such as `power`.
+            name, native_of = f"qnetc.{own.name}", lambda dtype: self.compiled(dtype).native
+            ufunc = make_ufunc(name, native_of, own.dtypes, own.inputs, own.outputs, outputs)
+            _makers[ufunc], self._ufuncs[outputs] = (Kernel.ufunc_of, (self, outputs)), ufunc
+        return self._ufuncs[outputs]
+
     def __repr__(self) -> str:
-        return f"<qnetc.Kernel {self._origin}>"
+        first = self._compiled.get(self.dtypes[0]) if self._origin.sends_models else None
+        return f"<qnetc.Kernel {first or self._origin}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Kernel, (self._origin, self.__name__)
+        return _kernel_of, (self._origin, dict(self._compiled) if self._origin.sends_models else None)
 
-    def __call__(self, /, *arrays: Any, out: Any = None, threads: Any = None, **named: Any) -> np.ndarray:
-        """Takes the variables as a `Model` does.
+    def __call__(self, /, *arrays: Any, out: Any = None, where: Any = None, threads: Any = None, **named: Any) -> Any:
+        """Takes the variables as a `Model` does, and gives the kind of array that it is given.
 
         The result has the shape of the points, with one more axis at the end if there are several outputs. It is
-        written to `out`, if that is given. Up to `threads` threads share large arrays; 0 is one for each core.
+        written to `out`, if that is given, at the points in `where`. Up to `threads` threads share large arrays; 0 is
+        one for each core.
         """
-        if out is None and threads is None and not named and len(arrays) == 1 and type(x := arrays[0]) is np.ndarray:
-            native = self._elementwise.get(x.dtype)
-            if native and x.size > 1 and x.flags.carray:  # the common call
-                y = np.empty(x.shape, native.dtype)
-                native.rows(y.size, _BUFFER.from_buffer(x), _BUFFER.from_buffer(y))
-                return y
-        dtype = self.dtypes[0] if len(self.dtypes) == 1 else dtype_for((*arrays, *named.values()))
-        return (self._compiled.get(dtype) or self.compiled(dtype)).run(arrays, out, threads, named)
+        if len(arrays) == self._ufunc_inputs and out is None and where is None and threads is None and not named:
+            for x in arrays:
+                if not (x.dtype in _FLOATS if type(x) is np.ndarray else type(x) in _NUMBERS):
+                    break
+            else:
+                try:
+                    return self.ufunc(*arrays)
+                except (TypeError, ValueError, OverflowError):
+                    pass  # the general way says why
+        return adapters.call(self, arrays, {"out": out, "where": where, "threads": threads}, named)
 
 
-def dtype_for(arrays: Iterable[Any]) -> str:
-    """As in SciPy: float32 if all the arrays are, else float64. Python's numbers follow the arrays beside them."""
-    are_single = [_is_single(x) for x in arrays if type(x) not in (int, float)]
-    return "float32" if are_single and all(are_single) else "float64"
+def _kernel_of(origin: Origin, built: dict[str, Compiled] | None = None) -> Kernel:
+    """The one that this process has already, if it does. So a worker compiles a kernel once for all its tasks."""
+    kernel = KNOWN.get(origin.signature.key) or Kernel(origin)
+    for dtype, compiled in (built or {}).items():
+        kernel._compiled.setdefault(dtype, compiled)
+    return kernel
 
 
-def _is_single(x: Any) -> bool:
-    try:
-        dtype = x.dtype if isinstance(getattr(x, "dtype", None), np.dtype) else np.asarray(x).dtype
-    except (TypeError, ValueError, RuntimeError):  # reading it for the call then says why
-        return False
-    return dtype.type is np.float32
+@dataclass(frozen=True)
+class _InOneDtype:
+    whole: Kernel
+    dtype: str
+    sends_models = False
+
+    @property
+    def signature(self) -> Signature:
+        return replace(self.whole.signature, key=f"{self.whole.signature.key}:{self.dtype}", dtypes=(self.dtype,))
+
+    def __str__(self) -> str:
+        return str(self.compiled(self.dtype))
+
+    def compiled(self, dtype: str) -> Compiled:
+        return self.whole.compiled(dtype)
+
+    def slope(self, operand: int) -> Origin:
+        return _InOneDtype(self.whole.slope(operand), self.dtype)
+
+
+# NumPy pickles a ufunc as a name in a module, which ours do not have. Dask sends them to its workers.
+_makers: dict[np.ufunc, tuple[Any, ...]] = {}
+_by_name = copyreg.dispatch_table.get(np.ufunc, np.ufunc.__reduce__)
+copyreg.pickle(np.ufunc, lambda ufunc: _makers.get(ufunc) or _by_name(ufunc))

@@ -23,7 +23,8 @@ def by_variable(arrays: Sequence[Any], named: Mapping[str, Any], names: Sequence
     """The arguments in the order of `names`. A lone array whose columns have no labels is left as it is."""
     given = _keywords(named, names)
     rest = [name for name in names if name not in given]
-    if len(arrays) == 1 and rest and (picked := _picked(arrays[0], rest)) is not None:
+    is_lone = len(arrays) == 1 and not hasattr(arrays[0], "__torch_function__")  # a tensor has no labels
+    if is_lone and rest and (picked := _picked(arrays[0], rest)) is not None:
         arrays = picked
     elif not given:
         return arrays
@@ -36,7 +37,7 @@ def by_variable(arrays: Sequence[Any], named: Mapping[str, Any], names: Sequence
 
 
 def _keywords(named: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
-    if named.keys() <= set(names):
+    if all(keyword in names for keyword in named):
         return dict(named)
     given = {}
     for (keyword, value), found in zip(named.items(), find_names(named, names), strict=True):

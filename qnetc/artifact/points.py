@@ -24,22 +24,26 @@ class Variables:
 
     count: int
     dtype: np.dtype
-    model: Callable[[], "onnx.ModelProto"]
+    read_names: Callable[[], tuple[str, ...]]
 
     @classmethod
     def of(cls, model: "onnx.ModelProto") -> "Variables":
         from onnx.helper import tensor_dtype_to_np_dtype
 
         tensor = model.graph.input[0].type.tensor_type
-        return cls(tensor.shape.dim[1].dim_value, tensor_dtype_to_np_dtype(tensor.elem_type), lambda: model)
+        return cls(tensor.shape.dim[1].dim_value, tensor_dtype_to_np_dtype(tensor.elem_type), lambda: _names(model))
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        """The coordinates of a radial function have none, and their order does not matter."""
-        from qnetc.artifact.record import read_record
+        return self.read_names()
 
-        record = read_record(self.model(), "the model")
-        return record.spec.inputs if record and not record.spec.dimension else ()
+
+def _names(model: "onnx.ModelProto") -> tuple[str, ...]:
+    """The coordinates of a radial function have none, and their order does not matter."""
+    from qnetc.artifact.record import read_record
+
+    record = read_record(model, "the model")
+    return record.spec.inputs if record and not record.spec.dimension else ()
 
 
 def read_arrays(
@@ -53,7 +57,7 @@ def read_arrays(
     if len(arrays) == 1 == width and not named and type(x := arrays[0]) is np.ndarray and x.dtype is dtype:
         return [x], x.shape, None  # the common call
     try:
-        if named or not all(map(_is_plain, arrays)):
+        if named or not all(map(is_plain, arrays)):
             from qnetc.artifact.labels import by_variable, require_aligned
 
             if named or len(arrays) == 1:
@@ -116,7 +120,7 @@ def with_mask(y: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
     return np.ma.MaskedArray(y, mask.copy(), fill_value=y.dtype.type(np.nan))
 
 
-def _is_plain(array: Any) -> bool:
+def is_plain(array: Any) -> bool:
     """A quick test for the arguments that have neither labels nor a mask."""
     if type(array) is np.ndarray:
         return array.dtype.names is None

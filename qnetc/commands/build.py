@@ -34,14 +34,15 @@ from qnetc.targets import Target
 _LARGE_BYTES = 100_000
 
 
-def compile_spec(spec: Spec, lowering: str, runtime: str = "onnxruntime") -> Model:
+def compile_spec(spec: Spec, lowering: str, runtime: str = "onnxruntime", tries_hints: bool = True) -> Model:
     """The proved model is also run, in `runtime`. The hint of a refusal offers only changes that were tried."""
     meter = Meter()
     try:
         with metered_by(meter):
             return _compile(spec, lowering, runtime)
     except QnetcError as error:
-        error.hint = hints.tried_hint(error, spec, lowering, _target_met, meter.spent)
+        if tries_hints:
+            error.hint = hints.tried_hint(error, spec, lowering, _target_met, meter.spent)
         raise
 
 

@@ -1,29 +1,138 @@
 """The stages of `kernel`: build or prove the model, compile its graph, and hold a run of the code against the proof."""
 
-from dataclasses import replace
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+from uuid import uuid4
 
 import onnx
 
 from qnetc.artifact.compiled import Compiled
 from qnetc.artifact.kernel import Kernel
+from qnetc.artifact.noted import noted
+from qnetc.artifact.origin import Origin, Signature
+from qnetc.artifact.record import require_record
 from qnetc.artifact.report import FAITHFUL_COMPILER, Report
 from qnetc.commands.verify import Options, require_success, verify_model
+from qnetc.core.notes import collecting_notes
+from qnetc.core.numerics.precision import sole_use
+from qnetc.core.progress import on_behalf_of, require_time_left
 from qnetc.core.spec import Spec
+from qnetc.display import showing_steps
+from qnetc.errors import InputError, QnetcError
+from qnetc.library.kept import kept
+from qnetc.readers import read_stored
+
+Document = Mapping[str, Any]
 
 
 def kernel_of_spec(spec: Spec) -> Kernel:
+    """Without a `dtype` in the spec, float64 is built too, when the first such array comes."""
+    dtypes = (spec.dtype,) if "dtype" in spec.places else ("float32", "float64")
+    documents = {dtype: {**spec.document, "dtype": dtype} for dtype in dtypes}
+    key = uuid4().hex if spec.callables else _digest(repr(documents).encode())
+    first = _built(spec)
+    signature = _signature(key, require_record(first.model(), spec.name).spec, dtypes)
+    origin = _OfCallable(signature, spec) if spec.callables else OfSpec(signature, documents)
+    return Kernel(origin, {spec.dtype: first})
+
+
+def kernel_of_model(model: onnx.ModelProto, label: str) -> Kernel:
+    report = verify_model(model, label, None, Options(runtime="native"))
+    require_success(report, label, "it gets no kernel")
+    compiled, spec = _compiled(model, report), require_record(model, label).spec
+    signature = _signature(_digest(compiled.graph), spec, (spec.dtype,))
+    origin = _OfCallable(signature, None) if spec.stand_in else OfSpec(signature, {spec.dtype: spec.document})
+    return Kernel(origin, {spec.dtype: compiled})
+
+
+@dataclass(frozen=True, eq=False)
+class OfSpec:
+    """The origin of a spec's kernel, or of that of its derivative in the inputs `along`."""
+
+    signature: Signature
+    documents: Mapping[str, Document]  # the spec in each dtype
+    along: tuple[int, ...] = ()
+    sends_models = True
+
+    def __str__(self) -> str:
+        return self.signature.name
+
+    def compiled(self, dtype: str) -> Compiled:
+        document, name = self.documents[dtype], self.signature.name
+
+        def build() -> tuple[Any, ...]:
+            from qnetc.commands.slopes import build_slope
+
+            spec = read_stored(document, document["name"])
+            built = _compiled(*build_slope(spec, self.along, name)) if self.along else _widened(spec)
+            return built.graph, built.report, built.source
+
+        return _on_first_use(name, dtype, lambda: Compiled(*kept(("kernel", document, self.along), build)))
+
+    def slope(self, operand: int) -> Origin:
+        """The order of the variables does not matter, so mixed derivatives share a kernel."""
+        along, own = tuple(sorted((*self.along, operand))), self.signature
+        key = "/".join([own.key.partition("/")[0], *map(str, along)])
+        variables = [own.variables[k] if own.variables else "r" for k in along]
+        name = f"diff({', '.join([next(iter(self.documents.values()))['name'], *variables])})"
+        return OfSpec(replace(own, key=key, name=name, is_slope=True), self.documents, along)
+
+
+@dataclass(frozen=True, eq=False)
+class _OfCallable:
+    signature: Signature
+    spec: Spec | None  # a pickle leaves it behind, since it holds the callable
+    sends_models = True
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _OfCallable, (self.signature, None)
+
+    def compiled(self, dtype: str) -> Compiled:
+        if (spec := self.spec) is None:
+            cause = f"this kernel was not built in {dtype} before it was pickled, and its callable did not travel"
+            raise InputError(cause, hint=f"call it on a {dtype} array first, or give the spec a dtype")
+        wide = replace(spec, dtype="float64", document={**spec.document, "dtype": "float64"})
+        with sole_use(require_time_left):
+            return _on_first_use(spec.name, dtype, lambda: _widened(wide))
+
+    def slope(self, operand: int) -> Origin:
+        cause = f"{self.signature.name} has no proved gradient: only samples of its callable are known"
+        raise InputError(cause, hint="write it as a formula, or give a table")
+
+
+def _built(spec: Spec) -> Compiled:
     from qnetc.commands.build import compile_spec  # so that a model's kernel does not load the constructions
 
     model = compile_spec(spec, "kernel", runtime="native")
     return _compiled(model.onnx, model.report)
 
 
-def kernel_of_model(model: onnx.ModelProto, label: str) -> Kernel:
-    report = verify_model(model, label, None, Options(runtime="native"))
-    require_success(report, label, "it gets no kernel")
-    return _compiled(model, report)
+def _widened(spec: Spec) -> Compiled:
+    try:
+        return _built(spec)
+    except QnetcError as error:
+        error.cause = f"float64 numbers are computed in float64, but there {error.cause}"
+        error.hint = "; or ".join(filter(None, ["give the spec `dtype: float32`", error.hint]))
+        raise
 
 
-def _compiled(model: onnx.ModelProto, report: Report) -> Kernel:
-    report = replace(report, assumes=(*report.assumes, FAITHFUL_COMPILER))
-    return Kernel(Compiled(model.SerializeToString(), report), report.name or "kernel")
+def _on_first_use(name: str, dtype: str, build: Callable[[], Compiled]) -> Compiled:
+    with collecting_notes() as notes, showing_steps(), on_behalf_of(f"first use of {name} in {dtype}"):
+        compiled = build()
+    compiled.report = noted(compiled.report, notes)
+    return compiled
+
+
+def _compiled(model: onnx.ModelProto, report: Report) -> Compiled:
+    return Compiled(model.SerializeToString(), replace(report, assumes=(*report.assumes, FAITHFUL_COMPILER)))
+
+
+def _signature(key: str, spec: Spec, dtypes: tuple[str, ...]) -> Signature:
+    variables = () if spec.dimension else spec.inputs
+    return Signature(key, spec.name, dtypes, variables, spec.dimension or len(spec.inputs), len(spec.outputs))
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]

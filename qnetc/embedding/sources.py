@@ -22,7 +22,7 @@ class Source:
     def __init__(self, given: Any) -> None:
         self._given, self._model = given, given.onnx if isinstance(given, Model) else given
         self.label = os.fspath(given) if isinstance(given, str | os.PathLike) else "the piece"
-        if not isinstance(given, Mapping) and is_model_file(given):
+        if not isinstance(given, Mapping | Spec) and is_model_file(given):
             self._model = load_model(given)
         if isinstance(self._model, onnx.ModelProto):
             require_self_contained(self._model, self.label)
@@ -42,7 +42,7 @@ class Source:
         return self._specs[dtype]
 
     def _read(self, dtype: str) -> Spec:
-        spec = read_spec(self._given, dtype=dtype)
+        spec = self._given if isinstance(self._given, Spec) else read_spec(self._given, dtype=dtype)
         return replace(spec, outputs=calls_and_domain(spec)[0].outputs) if spec.callables else spec
 
     def built(self, dtype: str, lowering: str = "fast") -> tuple[onnx.ModelProto, Record]:

@@ -26,6 +26,8 @@ OTHER_NAMES = {
     **{f"modified_bessel_{kind}": kind for kind in ("i0", "i1")},
     **{f"scaled_modified_bessel_{kind}": f"{kind}e" for kind in ("i0", "i1")},
 }
+# The functions whose derivative is built in too. That of digamma is the first order.
+SLOPES = {"lgamma": "digamma", "digamma": ORDERED, "softplus": "expit"}
 
 
 def name_of_order(n: int) -> str:

@@ -32,8 +32,9 @@ def export(
 ) -> "Model":
     """Export a module, fill in and prove its special functions, run it beside the module, and only then write `path`.
 
-    They come from the built-in library, unless one of `pieces` has their name. `replace` gives pieces for standard
-    operators, as in `embed`. `kernels` is where to write a library that runs them as machine code in onnxruntime.
+    They come from the built-in library, unless one of `pieces` has their name. A kernel that the module calls
+    becomes a piece too. `replace` gives pieces for standard operators, as in `embed`.
+    `kernels` is where to write a library that runs them as machine code in onnxruntime.
     `verify=False` skips the run on `args`. `options` go to `torch.onnx.export`.
     Raises `QnetcError` for bad input, a missing operator, a failed proof or a file that disagrees with the module, and
     PyTorch's own errors if it cannot trace the module.
@@ -53,12 +54,16 @@ def export(
     from qnetc.pytorch.agreement import require_agreement
     from qnetc.pytorch.eager import unvalidated_distributions
     from qnetc.pytorch.hosts import write_host
+    from qnetc.pytorch.kernels import CalledKernels
 
-    lines = []
+    given, lines = list(pieces) if isinstance(pieces, list | tuple) else [pieces], []
+    called = CalledKernels(given)
+    table |= called.translation()
     with scratch_folder() as folder, unvalidated_distributions():
         host = Path(folder, "host.onnx")  # a file with external data has no limit on its size
         program = write_host(module, args, host, table, dict(options), kernels is not None, replace or {})
-        model = _filled(host, pieces, replace, None if kernels is None else Path(folder, "kernels.so"))
+        given += called.pieces(program.model)
+        model = _filled(host, given, replace, None if kernels is None else Path(folder, "kernels.so"))
         model._weights_apart = bool(options.get("external_data"))
         if verify:
             with collecting_notes():  # they would speak of the trial file
@@ -86,7 +91,7 @@ def translation_table(*names: str) -> dict[Any, Callable[..., Any]]:
 
 def _filled(
     path: Path,
-    pieces: "PieceSource | Sequence[PieceSource]",
+    pieces: list[Any],
     replace: "Mapping[str, PieceSource] | None",
     kernels: Path | None,
 ) -> "Embedded":
@@ -102,7 +107,7 @@ def _filled(
 
     host = load_model(path)
     nodes = nested_nodes(node for owner in (host.graph, *host.functions) for node in owner.node)
-    if replace or pieces not in ((), []) or any(node.domain == DOMAIN for node in nodes):
+    if replace or pieces or any(node.domain == DOMAIN for node in nodes):
         try:
             return cast(Embedded, embed(path, pieces, replace=replace, kernels=kernels))
         except QnetcError as error:

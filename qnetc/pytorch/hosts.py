@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch.onnx._constants import ONNX_DEFAULT_OPSET
 
-from qnetc.errors import InputError
+from qnetc.errors import InputError, QnetcError
 from qnetc.pytorch.eager import same_chance
 from qnetc.pytorch.operators import OPERATORS
 from qnetc.pytorch.optimizer import optimize
@@ -39,6 +39,10 @@ def write_host(
         with same_chance():  # what the module draws from NumPy becomes a constant, and a later run must draw it again
             program = torch.onnx.export(module, args, custom_translation_table=table, optimize=False, **options)
     except torch.onnx.OnnxExporterError as error:
+        cause: BaseException | None = error
+        while cause := cause and cause.__cause__:
+            if isinstance(cause, QnetcError):  # of a kernel that the module calls
+                raise cause from None
         if missing := _MISSING.search(str(error)):
             raise InputError(f"neither PyTorch nor qnetc can write {missing[1]} in ONNX", hint=_OFFER) from error
         raise

@@ -1,7 +1,7 @@
 """What the exporter writes for PyTorch's operators: placeholders, and formulas that keep their digits."""
 
 import math
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 import onnxscript
@@ -36,31 +36,36 @@ _ALSO_WRITTEN_WITH = {"Erf": ("specialerf",), "Sigmoid": ("silu", "glu"), "PRelu
 
 def placeholders(names: Iterable[str]) -> Table:
     return {
-        getattr(_ATEN, operator).default: _polygamma if name == "polygamma" else _placeholder(name)
+        getattr(_ATEN, operator).default: _polygamma if name == "polygamma" else _of_name(name)
         for name in names
         for operator in OPERATORS[name]
     }
 
 
-def _placeholder(name: str) -> Callable[..., Any]:
-    operator = _operator(name)
-
-    def translate(x: Any) -> Any:
-        return operator(floating(x))
-
-    return translate
+def _of_name(name: str) -> Translation:
+    return lambda x: placeholder(name)(floating(x))
 
 
 def _polygamma(n: int, x: Any) -> Any:
     if n == 0:
-        return _operator("digamma")(floating(x))
-    return _operator("polygamma", defs.OpSchema.Attribute("n", defs.OpSchema.AttrType.INT))(floating(x), n=n)
+        return placeholder("digamma")(floating(x))
+    order = defs.OpSchema.Attribute("n", defs.OpSchema.AttrType.INT)
+    return placeholder("polygamma", attributes=[order])(floating(x), n=n)
 
 
-def _operator(name: str, *attributes: defs.OpSchema.Attribute) -> Any:
-    x, y = (defs.OpSchema.FormalParameter(side, "T") for side in "xy")
+def built_in(function: str, n: int, x: Any) -> Any:
+    return _polygamma(n, x) if function == "polygamma" else placeholder(function)(x)
+
+
+def placeholder(
+    name: str, inputs: int = 1, outputs: int = 1, attributes: Sequence[defs.OpSchema.Attribute] = ()
+) -> Any:
+    xs, ys = (
+        [defs.OpSchema.FormalParameter(f"{side}{k}", "T") for k in range(n)]
+        for side, n in (("x", inputs), ("y", outputs))
+    )
     types = ("T", ["tensor(float)", "tensor(double)", "tensor(float16)", "tensor(bfloat16)"], "")
-    schema = defs.OpSchema(name, "qnetc", 1, inputs=[x], outputs=[y], type_constraints=[types], attributes=attributes)
+    schema = defs.OpSchema(name, "qnetc", 1, inputs=xs, outputs=ys, type_constraints=[types], attributes=attributes)
     return onnxscript.values.Op(onnxscript.values.Opset("qnetc", 1), name, schema)
 
 
@@ -260,9 +265,9 @@ def _with_numbers() -> Named:
 
 
 def _piece(name: str) -> formulas.Function:
-    def placeholder(x: Real) -> Real:
-        y = _operator(name)(x.value)
+    def piece(x: Real) -> Real:
+        y = placeholder(name)(x.value)
         y.dtype = x.dtype  # the exporter declares only the result of a whole translation
         return Real(y, x.dtype)
 
-    return placeholder
+    return piece

@@ -8,7 +8,7 @@ import pytest
 from scipy import LowLevelCallable, integrate, special
 
 import qnetc
-from qnetc.artifact import compiled
+from qnetc.artifact.adapters import for_numpy
 from qnetc.artifact.record import require_record
 from qnetc.backends.c import instruction_sets
 from qnetc.backends.c.native import source_of
@@ -22,12 +22,12 @@ PAIR = {"polynomial": {"s": "x + 2*y", "p": "x*y"}, "domain": {"x": [0, 9], "y":
 
 @pytest.fixture(scope="module")
 def erf():
-    return qnetc.kernel(ERF)
+    return qnetc.kernel(ERF | {"dtype": "float32"})
 
 
 @pytest.fixture(scope="module")
 def pair():
-    return qnetc.kernel(PAIR)
+    return qnetc.kernel(PAIR | {"dtype": "float32"})
 
 
 def test_any_shape_stride_and_type_of_array(erf):
@@ -85,13 +85,15 @@ def test_bad_calls(erf, arguments, options, message):
 
 
 def test_threads_share_the_points_and_give_the_same_numbers(erf, pair, monkeypatch):
-    monkeypatch.setattr(compiled, "_WORK_A_THREAD", 100)
-    native = erf.compiled("float32").native
-    x, rows, seen = np.linspace(0, 4, 1001, dtype=np.float32), native.rows, set()
-    monkeypatch.setattr(native, "rows", lambda *given: (seen.add(threading.get_ident()), rows(*given)))
+    monkeypatch.setattr(for_numpy, "_WORK_A_THREAD", 100)
+    x, rows, seen = np.linspace(0, 4, 1001, dtype=np.float32), erf.compiled("float32").native.rows, set()
+    monkeypatch.setitem(
+        erf._ufuncs, range(1), lambda *given, run=erf.ufunc: (seen.add(threading.get_ident()), run(*given))
+    )
     for threads in (0, 3):
         assert np.array_equal(erf(x, threads=threads), erf(x))
-        assert np.array_equal(pair(x, x[::-1], threads=threads), pair(np.column_stack([x, x[::-1]]), threads=threads))
+        assert np.array_equal(pair(x, x[::-1]), pair(np.column_stack([x, x[::-1]]), threads=threads))
+        assert np.array_equal(pair(x, x[:3, None], threads=threads), pair(x, x[:3, None]))
     assert len(seen) > 1
     assert not rows._flags_ & ctypes._FUNCFLAG_PYTHONAPI  # only with that flag does ctypes keep the GIL
 

@@ -55,7 +55,7 @@ def frame(*header):
     ],
 )
 def test_columns_go_by_name(f, table):
-    assert f(table) == pytest.approx([4, 3], abs=1e-4)
+    assert np.asarray(f(table), float) == pytest.approx([4, 3], abs=1e-4)
 
 
 def test_one_row_goes_by_name(f):
@@ -82,7 +82,7 @@ def test_other_labels_are_refused(f, table, message):
 
 def test_keywords(f):
     assert f(T=2, p=8) == f(8, T=2) == f(8, 2) == pytest.approx(4, abs=1e-4)
-    assert f(frame("T", "p"), T=1) == pytest.approx([8, 9], abs=1e-4)
+    assert list(f(frame("T", "p"), T=1)) == pytest.approx([8, 9], abs=1e-4)
     assert f(T=[[1], [2]], p=[4, 6, 8]) == pytest.approx(np.array([[4, 6, 8], [2, 3, 4]]), abs=1e-4)
     for arrays, named, message in [
         ((), {"T": 2}, "no value is given for p"),
@@ -135,7 +135,8 @@ def test_the_coordinates_of_a_radial_function_have_no_names():
         model(r=1)
 
 
-def test_indexes_must_agree(f):
+def test_a_models_indexes_must_agree(ratio):
+    f = ratio
     p, T = pd.Series([8.0, 9.0], ["a", "b"]), pd.Series([3.0, 2.0], ["b", "a"])
     assert f(*p.align(T)) == pytest.approx([4, 3], abs=1e-4)
     assert f(p.to_frame("p"), T.sort_index().to_frame("T"))[:, 0] == pytest.approx([4, 3], abs=1e-4)
@@ -144,8 +145,8 @@ def test_indexes_must_agree(f):
             f(*arrays)
 
 
-def test_xarray(f):
-    xr = pytest.importorskip("xarray")
+def test_xarray_in_a_model(ratio):
+    f, xr = ratio, pytest.importorskip("xarray")
     p = xr.DataArray([[2.0, 4.0], [6.0, 8.0]], {"i": [0, 1]}, ("i", "j"))
     data = xr.Dataset({"T": p * 0 + 2, "p": p})
     for arrays in ((data,), (data.to_array(),), (p, data["T"][0]), (xr.Dataset({"p": p}, {"T": 2}),)):

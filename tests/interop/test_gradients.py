@@ -1,4 +1,4 @@
-"""A tensor that needs gradients is refused with the mend, since no gradient could pass."""
+"""Where no gradient could pass, a tensor that needs one is refused with the mend."""
 
 import pytest
 import torch
@@ -8,7 +8,6 @@ import qnetc
 
 TAKERS = {
     "model": lambda: exp_piece(),
-    "kernel": lambda: qnetc.kernel(exp_piece()),
     "host": lambda: qnetc.embed(host(), exp_piece()),
 }
 

@@ -19,21 +19,24 @@ class Native:
         library = library_of(source.text, FLAGS + instruction_sets.current().flags)
         self.inputs, self.outputs, self.dtype = source.inputs, source.outputs, source.storage.dtype
         self.statements = source.statements
-        self.real: Any = np.ctypeslib.as_ctypes_type(self.dtype)
+        real: Any = np.ctypeslib.as_ctypes_type(self.dtype)
         if source.storage.size:
             storage = (ctypes.c_char * source.storage.nbytes).in_dll(library, "qnetc_storage")
             ctypes.memmove(storage, source.storage.ctypes.data, source.storage.nbytes)
         on_arrays = ctypes.CFUNCTYPE(None, ctypes.c_size_t, ctypes.c_void_p, ctypes.c_void_p)
         self.rows = on_arrays(("qnetc_rows", library))
         self.columns: Any = on_arrays(("qnetc_columns", library)) if self.inputs > 1 else None
-        real = self.real
         arguments = [real] * self.inputs if self.inputs <= MOST_ARGUMENTS else [ctypes.POINTER(real)]
         signature: Any = (real, *arguments) if self.outputs == 1 else (None, *arguments, ctypes.POINTER(real))
         self.point = ctypes.CFUNCTYPE(*signature)(("qnetc_point", library))
 
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        """From [batch, inputs] to [batch, outputs]."""
+    def __call__(self, x: np.ndarray, y: np.ndarray | None = None) -> np.ndarray:
+        """From [batch, inputs] to [batch, outputs]. A given `y` is contiguous, and apart from x."""
         x = np.require(x, self.dtype, ["C", "A"]).reshape(len(x), self.inputs)
-        y = np.empty((len(x), self.outputs), self.dtype)
+        y = np.empty((len(x), self.outputs), self.dtype) if y is None else y
         self.rows(len(x), x.ctypes.data, y.ctypes.data)
         return y
+
+
+def address_of(function: Any) -> int | None:
+    return ctypes.cast(function, ctypes.c_void_p).value

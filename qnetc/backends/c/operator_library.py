@@ -14,7 +14,7 @@ import onnx
 from qnetc.backends.c.compiler import Unit, link_library
 from qnetc.backends.c.instruction_sets import INSTRUCTION_SETS, VECTOR_SETS, InstructionSet, preferred
 from qnetc.backends.c.native import source_of
-from qnetc.backends.c.printer import Printed, included
+from qnetc.backends.c.printed import Printed, included
 
 OPERATOR_NAME = re.compile(r"\w{1,100}", re.ASCII)
 _OPERATIONS_OF_A_TASK, _LEAST_TASK = 2**20, 1024  # some ten microseconds, and a whole chunk of ort_compute.h

@@ -1,6 +1,7 @@
 """What the printer gives. It stands apart so that a kernel from the cache loads without the printer."""
 
 from dataclasses import dataclass
+from importlib.resources import files
 
 import numpy as np
 
@@ -16,3 +17,7 @@ class Printed:
     inputs: int
     outputs: int
     statements: int
+
+
+def included(name: str) -> str:
+    return files(__package__).joinpath("include", name).read_text("utf-8")

@@ -1,12 +1,11 @@
 """A scalar program as one C file. It holds numbers and fixed text only: no name that a user chose."""
 
 import hashlib
-from importlib.resources import files
 
 from qnetc.backends.c.instruction_sets import InstructionSet
 from qnetc.backends.c.literals import real_literal
 from qnetc.backends.c.loops import Loops, point_function
-from qnetc.backends.c.printed import MOST_ARGUMENTS, Printed
+from qnetc.backends.c.printed import MOST_ARGUMENTS, Printed, included
 from qnetc.backends.c.statements import Statements
 from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.scalar import ScalarProgram
@@ -38,10 +37,6 @@ def print_program(program: ScalarProgram, own: InstructionSet) -> Printed:
         parts.append((included("shared.h") + loops.function(lines)).replace("@", "v_"))
     parts += [included("entries.h"), included("kernel.h"), _scalar_entry(inputs, outputs)]
     return Printed("\n".join(parts), tables.storage, inputs, outputs, len(lines))
-
-
-def included(name: str) -> str:
-    return files(__package__).joinpath("include", name).read_text("utf-8")
 
 
 def _scalar_entry(inputs: int, outputs: int) -> str:

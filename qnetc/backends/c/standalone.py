@@ -11,7 +11,8 @@ import numpy as np
 from qnetc.backends.c.instruction_sets import VECTOR_SETS
 from qnetc.backends.c.literals import in_decimal, real_literal
 from qnetc.backends.c.loops import Loops, point_function, point_function_in_parts
-from qnetc.backends.c.printer import MOST_ARGUMENTS, MOST_VECTOR_INPUTS, included
+from qnetc.backends.c.printed import MOST_ARGUMENTS, included
+from qnetc.backends.c.printer import MOST_VECTOR_INPUTS
 from qnetc.backends.c.pruning import pruned, resolved
 from qnetc.backends.c.statements import Line, Statements
 from qnetc.core.program.scalar import ScalarProgram

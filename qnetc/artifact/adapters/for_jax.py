@@ -1,0 +1,88 @@
+"""A kernel on JAX's arrays, as a foreign call that XLA makes without Python. Its derivative calls other kernels."""
+
+import ctypes
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import jaxlib
+from jax.custom_derivatives import SymbolicZero
+
+from qnetc.artifact.origin import Callee
+from qnetc.backends.c.cache import library_of
+from qnetc.backends.c.compiler import FLAGS
+from qnetc.backends.c.loaded import address_of
+from qnetc.backends.c.printed import included
+from qnetc.errors import InputError
+
+_registered: set[str] = set()
+
+
+def call(kernel: Callee, arrays: Sequence[Any]) -> jax.Array:
+    return _traced(kernel)(*(jnp.asarray(x) if isinstance(x, list | tuple) else x for x in arrays))
+
+
+@cache
+def _traced(kernel: Callee) -> Callable[..., jax.Array]:
+    own = kernel.signature
+
+    def in_form(*arrays: Any) -> jax.Array:
+        dtype = jnp.result_type(*arrays, float)
+        if jnp.issubdtype(dtype, jnp.complexfloating):
+            raise InputError("a kernel takes real numbers, and this array is complex")
+        working = own.working_dtype(dtype.name)
+        if jax.dtypes.canonicalize_dtype(working) != working:
+            raise InputError(f"this kernel computes in {working}, which JAX has turned off", hint="set jax_enable_x64")
+        xs = [jnp.asarray(x, working) for x in arrays]
+        if own.is_given_rows([x.shape for x in xs]):
+            xs = xs if own.takes_rows else list(jnp.unstack(xs[0], axis=-1))
+        else:
+            try:
+                xs = jnp.broadcast_arrays(*xs)
+            except ValueError as error:
+                raise InputError(f"these arrays do not fit together: {error}") from None
+            xs = [jnp.stack(xs, axis=-1)] if own.takes_rows else xs
+        y = _differentiable(kernel)(*xs)
+        return y.astype(dtype) if dtype.itemsize < 4 else y
+
+    return jax.jit(in_form)
+
+
+@cache
+def _differentiable(kernel: Callee) -> Callable[..., jax.Array]:
+    """Its operands have one shape, and one of the kernel's dtypes."""
+    own = kernel.signature
+
+    @jax.custom_jvp
+    def function(*xs: jax.Array) -> Any:
+        points, dtype = xs[0].shape[:-1] if own.takes_rows else xs[0].shape, xs[0].dtype
+        result = jax.ShapeDtypeStruct(own.shape_of_result(points), dtype)
+        return jax.ffi.ffi_call(_target(kernel, dtype.name), result, vmap_method="broadcast_all")(*xs)
+
+    def with_derivative(xs: Sequence[jax.Array], tangents: Sequence[Any]) -> tuple[jax.Array, jax.Array]:
+        """Only the derivatives that are asked for are built."""
+        moving = [(k, tangent) for k, tangent in enumerate(tangents) if not isinstance(tangent, SymbolicZero)]
+        terms = [own.step(xs[k], tangent) * _differentiable(kernel.slope(k))(*xs) for k, tangent in moving]
+        y = function(*xs)
+        return y, sum(terms[1:], terms[0]) if terms else jnp.zeros_like(y)
+
+    function.defjvp(with_derivative, symbolic_zeros=True)
+    return function
+
+
+@cache
+def _target(kernel: Callee, dtype: str) -> str:
+    """A handler is given no data, so each kernel has a small library of its own, which the digest tells apart."""
+    compiled = kernel.compiled(dtype)
+    native, digest = compiled.native, hashlib.sha256(compiled.source.text.encode()).hexdigest()[:32]
+    head = f"/* {digest} {jaxlib.__version__} */\n#define INPUTS {native.inputs}\n#define OUTPUTS {native.outputs}\n"
+    if (name := f"qnetc_{digest}") not in _registered:
+        library = library_of(head + included("xla.h"), (*FLAGS, "-I", jax.ffi.include_dir()))
+        ctypes.c_void_p.in_dll(library, "qnetc_rows").value = address_of(native.rows)
+        ctypes.c_void_p.in_dll(library, "qnetc_columns").value = address_of(native.columns)
+        jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(library.qnetc_handler), platform="cpu")
+        _registered.add(name)
+    return name
