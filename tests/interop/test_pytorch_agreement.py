@@ -48,7 +48,7 @@ FAULTS = {
         {"name": "erfc", "function": "erfc(x) - 1e-3", "domain": {"x": [0, 5]}, "tolerance": 1e-2},
         r"aten\.log .* nan for",
     ),
-    "built in": (lambda x: torch.lgamma(0.5 - x), (), r"aten\.lgamma .* nan for"),
+    "built in": (lambda x: torch.special.bessel_j0(1e5 * x), (), r"bessel_j0 .* nan for"),
     "the first of two": (lambda x: torch.lgamma(x) + torch.digamma(-x / 7), CLAMPED, r"at fault is aten\.lgamma"),
     "behind chance": (lambda x: torch.lgamma(x + torch.rand_like(x)) + torch.randn(2), CLAMPED, r"aten\.lgamma"),
     "before a dropout": (lambda x: functional.dropout(torch.lgamma(x).repeat(50)), CLAMPED, r"aten\.lgamma"),
@@ -199,8 +199,8 @@ def test_a_replacement_that_is_another_function_is_refuted(path):
 
 
 def test_a_piece_that_ends_before_its_operator_is_a_warning(path):
-    with pytest.warns(qnetc.QnetcWarning, match=r"lgamma covers only \[0, inf\]"):
-        exported(torch.lgamma, path, STRAY)
+    with pytest.warns(qnetc.QnetcWarning, match=r"bessel_j0 covers only \[-4e\+06, 4e\+06\]"):
+        exported(torch.special.bessel_j0, path, STRAY)
     with warnings.catch_warnings():
         warnings.simplefilter("error", qnetc.QnetcWarning)
         exported(torch.log1p, path, STRAY)
