@@ -14,6 +14,9 @@ NAMES: tuple[str, ...] = tuple(sorted(_ENTRIES))
 ORDERED = "polygamma"  # the one function that takes an order
 HIGHEST_ORDER = 8
 ORDERS = range(HIGHEST_ORDER + 1)
+# Below zero these orders are so steep at their zeros that the absolute part of the tolerance must be so many times as
+# large. That is still about a thirtieth of what one ulp of x changes there.
+_STEEP_AT_ZEROS = {6: 600, 8: 160_000}
 # What SciPy, NumPy or PyTorch also call some of them. `qnetc.special` has one kernel under all the names of a function.
 OTHER_NAMES = {
     "gammaln": "lgamma",
@@ -55,6 +58,8 @@ def spec_of(name: str, dtype: str = "float32", n: int = 1) -> dict[str, Any]:
     entry = deepcopy(_ENTRIES["digamma" if (name, n) == (ORDERED, 0) else name])
     entry.pop("defined_on", None)
     own = {key: entry.pop(key) for key in ("float32", "float64")}[dtype]
+    if name == ORDERED and n in _STEEP_AT_ZEROS:
+        own["tolerance"]["negative"]["abs"] *= _STEEP_AT_ZEROS[n]
     if dtype == "float64" and np.finfo(np.longdouble).eps == np.finfo(np.float64).eps:
         own["tolerance"] |= _provable_in_doubles(own["tolerance"])
         if negative := own["tolerance"].get("negative"):

@@ -59,4 +59,4 @@ def _with_slopes(enclosed: StageEnclosure, z: np.ndarray) -> tuple[np.ndarray, n
         return z[None], np.ones_like(z)[None]
     z = np.clip(z, *enclosed.interval)
     least, most, _ = enclosed.envelope.slopes(z, z)
-    return enclosed.atlas.values(z[None])[0].astype(float), np.maximum(-least, most).astype(float)
+    return enclosed.atlas.values(z[None])[0].astype(float), np.minimum(np.maximum(-least, most), 1e300).astype(float)

@@ -91,6 +91,8 @@ class _Assembly:
 
     def _polynomial(self, polynomial: Expr, allowed: np.ndarray) -> Linear:
         """In the cheapest form whose rounding is small beside what is allowed."""
+        if polynomial.op is MathOp.VARIABLE:
+            return self.leaves[polynomial.data]
         room = (
             np.minimum(allowed, 1e200) * self.share / (2 + len(self.superposition.enclosures)) / self.target.format.unit
         )
