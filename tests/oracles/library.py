@@ -9,6 +9,7 @@ from qnetc.library import spec_of
 
 _IN_SCIPY = {
     "lgamma": lambda x: np.where(abs(x) < 1e-300, -np.log(abs(x)), special.gammaln(x)),  # SciPy overflows on the way
+    "digamma": lambda x: _digamma(x),
     "atan": np.arctan,
     "softplus": lambda x: np.logaddexp(x, 0),
     # SciPy's expit is 0 where exp(-x) overflows, and x·0 would be NaN at -inf.
@@ -27,12 +28,19 @@ _REFLECTED = ("lgamma", "digamma", "polygamma")  # terms cancel below zero
 TOLERANCES = {"float32": 1e-6, "float64": 1e-13}  # in float64, SciPy itself is not closer
 
 
+def _digamma(x):
+    """Below 0, SciPy loses digits beside the poles. The recurrence takes x into (-1, 0) exactly, and then beyond 1."""
+    near = x - np.ceil(x)
+    below = special.digamma(near + 2) - 1 / (near + 1) - 1 / near + special.digamma(1 - x) - special.digamma(1 - near)
+    return np.where(x < 0, np.where(near == 0, np.nan, below), special.digamma(x))
+
+
 def _polygamma(n, x):
     """SciPy takes a step for each unit below 0. So whole units are taken off first, and summed by Hurwitz's zeta."""
     is_far = x < -20
     near = np.where(is_far, x - np.ceil(x) - 1, x)
     if not n:
-        return special.digamma(x)
+        return _digamma(x)
     far = np.where(is_far, x, -20.5)
     steps = special.factorial(n) * (special.zeta(n + 1, np.where(is_far, 1 - near, 1)) - special.zeta(n + 1, 1 - far))
     is_pole = (x < 0) & (x == np.floor(x))
