@@ -48,7 +48,7 @@ class _BuiltIn:
             return _BuiltIn(self.name, self.n + 1)
         from qnetc.commands.kernel import OfSpec
 
-        documents = {dtype: library.spec_of(self.name, dtype, self.n) for dtype in self.signature.dtypes}
+        documents = {dtype: library.spec_for_slopes(self.name, dtype, self.n) for dtype in self.signature.dtypes}
         return OfSpec(self.signature, documents).slope(operand)
 
     def compiled(self, dtype: str) -> Compiled:

@@ -31,6 +31,8 @@ OTHER_NAMES = {
 }
 # The functions whose derivative is built in too. That of digamma is the first order.
 SLOPES = {"lgamma": "digamma", "digamma": ORDERED, "softplus": "expit"}
+# These derivatives cannot be enclosed as far as their functions, since their terms cancel. Beyond, they give NaN.
+_SLOPE_DOMAINS = {"gamma": [0, "inf"], "erfcx": ["-inf", 1e6], "i0e": [-1e6, 1e6], "i1e": [-1e6, 1e6]}
 
 
 def name_of_order(n: int) -> str:
@@ -66,6 +68,12 @@ def spec_of(name: str, dtype: str = "float32", n: int = 1) -> dict[str, Any]:
             own["tolerance"]["negative"] = {key: 10 * size for key, size in negative.items()}
     names = {"name": name_of_order(n), "let": {"n": n}} if name == ORDERED else {"name": name}
     return {**names, **entry, **own, "dtype": dtype, "outside": "ieee"}
+
+
+def spec_for_slopes(name: str, dtype: str, n: int) -> dict[str, Any]:
+    """The spec whose `diff` gives the derivatives of one of `NAMES`."""
+    spec = spec_of(name, dtype, n)
+    return spec | {"domain": {"x": _SLOPE_DOMAINS.get(name, spec["domain"]["x"])}}
 
 
 def _provable_in_doubles(tolerance: dict[str, Any]) -> dict[str, Any]:

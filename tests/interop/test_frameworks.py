@@ -173,6 +173,12 @@ def test_the_tails():
         assert ours == pytest.approx([slope] * 2, rel=3e-6, abs=0)
 
 
+def test_a_slope_that_ends_before_its_function():
+    x = torch.tensor([-3.0, 500, 2e6], requires_grad=True)
+    slope = np.sign([-3, 500]) * (scipy.special.i1e([3, 500]) - scipy.special.i0e([3, 500]))
+    np.testing.assert_allclose(torch.autograd.grad(special.i0e(x).sum(), x)[0], [*slope, np.nan], 3e-6)
+
+
 def test_called_kernels_become_pieces(f, two, radial, tmp_path):
     named_as_built_in = qnetc.kernel({"polynomial": "2*x", "domain": {"x": [-4, 4]}, "name": "expm1"})
 

@@ -49,10 +49,9 @@ def _promoted(tensors: Tensors) -> torch.dtype:
         raise InputError("a kernel takes real numbers, and this tensor is complex")
     floats = [x for x in tensors if x.is_floating_point()]
     dtypes = [x.dtype for x in floats if x.dim()] or [x.dtype for x in floats] or [torch.get_default_dtype()]
-    dtype = dtypes[0]
-    for other in dtypes:
-        dtype = torch.promote_types(dtype, other)
-    return dtype
+    if all(dtype == dtypes[0] for dtype in dtypes):
+        return dtypes[0]
+    return torch.float64 if torch.float64 in dtypes else torch.float32  # `promote_types` would enter a trace
 
 
 def _in_form(own: Signature, operands: Tensors) -> Tensors:
@@ -131,7 +130,7 @@ def _gradients(path: str, xs: Tensors, needed: Sequence[bool], gradient: torch.T
         product = product if own.outputs == 1 else product.sum(-1)
         if not own.variables:
             return (product[..., None] if own.takes_rows else product) * xs[0]
-        return product.sum_to_size(xs[k].shape)
+        return product if len(xs) == 1 else product.sum_to_size(xs[k].shape)
 
     return [along(k) if is_needed else None for k, is_needed in enumerate(needed)]
 
