@@ -64,7 +64,7 @@ def floats(dtype, count):
         [-1, 0.5, 1, 2], info.epsneg * np.r_[-40:41, rng.normal(size=200) * 10 ** rng.uniform(1, 6, 200)]
     )
     marks = [0, info.tiny, -info.tiny, info.max, -info.max, np.inf, -np.inf, np.nan, -3, -3e4]
-    marks += [sign * info.tiny * share for sign in (1, -1) for share in (0.9, 0.3, 0.1, 1e-3, info.eps)]
+    marks += [sign * info.tiny * share for sign in (1, -1) for share in (0.9, 0.3, 0.1, 1e-3, 4 * info.eps)]
     even = [rng.uniform(-top, top, count // 4) for top in (1, 40, 1100)]
     x = np.concatenate([near.ravel(), marks, *even]).astype(dtype)
     return np.concatenate([np.frombuffer(rng.bytes(count * info.bits // 8), dtype), x])

@@ -138,7 +138,9 @@ def _starts(form: FarForm, near: float, format: Format) -> Iterator[tuple[float,
     if not format.tiny**0.25 < length < format.largest**0.25:
         return
     least = max(fraction(form.start), Fraction(format.tiny), Fraction(near) + length * (near >= 0))
-    for start in dict.fromkeys(max(least, length * share) for share in (0, Fraction(1, 4), 2)):
+    # From zero on, a float64 residue would span a thousand binades, and a pole's values with it, up to overflow.
+    shares = (Fraction(1, 4), 2) if format.name == "float64" else (0, Fraction(1, 4), 2)
+    for start in dict.fromkeys(max(least, length * share) for share in shares):
         yield format.up(start), _FEWEST_PERIODS_WITH_POLES, True
     yield format.up(max(least, 2 * binade(length * _NEAR_PERIODS * Fraction(99, 100)))), _FEWEST_PERIODS, False
 

@@ -127,7 +127,8 @@ class _Assembly:
         for leaf, function, result, aim, (low, high) in zip(
             numbers, stage.functions, results, aims, ranges, strict=True
         ):
-            self.leaves[leaf], self.ranges[leaf] = result, (float(low[0]), float(high[0]))
+            largest = self.target.format.largest  # an enclosure may pass it, where the part overflows just beyond
+            self.leaves[leaf], self.ranges[leaf] = result, (max(float(low[0]), -largest), min(float(high[0]), largest))
             self.names.append(f"g{leaf - self.target.variables + 1}")
             budget = f"{aim.absolute:.2g} + {aim.relative:.2g}*|{self.names[-1]}|"
             self.notes.append(
