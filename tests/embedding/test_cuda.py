@@ -21,6 +21,7 @@ NUMBERS = {*FLOATS, "INT32", "INT64"}
 KERNELS = {
     "Clip": {*FLOATS, "INT64"},
     **dict.fromkeys(("MatMul", "Gemm", "Relu", "Sigmoid", "Sum"), FLOATS),
+    **dict.fromkeys(("Div", "Sqrt", "Round"), FLOATS),  # from the provider's own registrations
     **dict.fromkeys(("Add", "Sub", "Mul", "Neg", "Abs", "Min", "Max", "ReduceSum", "Where"), NUMBERS),
     **dict.fromkeys(("Less", "LessOrEqual", "Greater", "GreaterOrEqual"), NUMBERS),
     **dict.fromkeys(("And", "Or", "Not"), {"BOOL"}),

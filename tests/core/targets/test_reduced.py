@@ -87,11 +87,11 @@ def test_every_period_is_right(formula, domain, truth, special):
     assert model.onnx.ByteSize() < 80_000
 
 
-def test_a_kernel_and_a_stored_model_agree_below_zero(tmp_path):
-    model, x = built("lgamma(x)", "-inf", 3), np.float32([-1e4 - 0.25, -2.5, -1, -1e-40, 1e-45, 0.5, NAN])
+def test_a_kernel_and_a_stored_model_agree_far_from_zero(tmp_path):
+    model, x = built("j0(x)", -1e5, 1e5), np.float32([-1e4 - 0.25, -2.5, -1, 0, 64, 2e5, NAN])
     model.save(tmp_path / "m.onnx")
     assert qnetc.verify(tmp_path / "m.onnx").verdict == "proved"
-    np.testing.assert_allclose(qnetc.kernel(model)(x), model(x), rtol=1e-5)
+    np.testing.assert_allclose(qnetc.kernel(model)(x), model(x), atol=1e-6)
 
 
 @pytest.mark.parametrize("lowering", ["fast", "kernel"])

@@ -36,9 +36,8 @@ def operators(model):
 def test_a_whole_range_stays_small_and_right(formula, truth, domain, dtype, logs):
     format, relative = FORMATS[dtype], 1e-6 if dtype == "float32" else 1e-13
     tolerance = {"rel": relative, "abs": 4 * format.tiny}
-    model = qnetc.build(
-        {"function": formula, "domain": {"x": domain}, "tolerance": tolerance, "dtype": dtype, "outside": "ieee"}
-    )
+    spec = {"function": formula, "domain": {"x": domain}, "tolerance": tolerance, "dtype": dtype, "outside": "ieee"}
+    model = qnetc.build({**spec, "method": "cells"})
     x = floats_of(*domain, format)
     expected = truth(x.astype(float))
     assert (np.abs(model(x) - expected) <= 2 * format.tiny + relative * np.abs(expected)).all()

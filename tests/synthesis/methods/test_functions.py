@@ -31,7 +31,7 @@ def points(low, high, *special_points):
         ("exp(x)", np.exp, [-80, 80], (0, 1e-6), []),
         ("tanh(x)", np.tanh, [-np.inf, np.inf], (1e-6, 0), []),
         ("softplus(x)", lambda x: np.logaddexp(0, x), [-np.inf, np.inf], MIXED, [0]),
-        ("sqrt(x)", np.sqrt, [0, 1], (1e-5, 0), []),
+        ("sqrt(x) + x", lambda x: np.sqrt(x) + x, [0, 1], (1e-5, 0), []),
         ("x*log(x)", lambda x: special.xlogy(x, x), [0, 1], (1e-6, 0), []),
         ("sin(x)/x", lambda x: np.sinc(x / np.pi), [-9, 9], (1e-6, 0), [0]),
         ("abs(x - 0.3)", lambda x: abs(x - 0.3), [0, 1], (1e-6, 0), [0.3]),
