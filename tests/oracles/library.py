@@ -10,6 +10,7 @@ from qnetc.library import spec_of
 _IN_SCIPY = {
     "lgamma": lambda x: np.where(abs(x) < 1e-300, -np.log(abs(x)), special.gammaln(x)),  # SciPy overflows on the way
     "digamma": lambda x: _digamma(x),
+    "sinc": lambda x: special.sinc(np.clip(x, -1e300, 1e300)),  # or πx overflows
     "atan": np.arctan,
     "softplus": lambda x: np.logaddexp(x, 0),
     # SciPy's expit is 0 where exp(-x) overflows, and x·0 would be NaN at -inf.
