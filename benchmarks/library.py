@@ -16,7 +16,7 @@ def _bound(*reports: qnetc.Report) -> str:
     used, terms = max(report.tolerance_used for report in reports), reports[0]._terms
     if terms.ulps:
         return f"{math.ceil(used * terms.ulps * 10) / 10} ulps"
-    scale = "(1 + \\|f\\|)" if terms.absolute > terms.relative / 2 else "\\|f\\|"
+    scale = "(1 + \\|f\\|)" if terms.absolute > terms.relative / 100 else "\\|f\\|"
     return f"{math.ceil(used * terms.relative * 1e8) / 1e8:.1e} {scale}".replace("e-0", "e-")
 
 
@@ -25,7 +25,8 @@ def rows() -> Iterator[list[str]]:
         model, kernel = qnetc.build(spec := spec_of(name)), kernel_of(name).astype("float32")
         x = points(name, "usual", "float32", BATCH)
         seconds = race(partial(runner(model.onnx), x[:, None]), partial(kernel, x), seconds=0.1)
-        domain, size = "[{}, {}]".format(*spec["domain"]["x"]).replace("inf", "∞"), model.onnx.ByteSize() / 1000
+        ends = (f"{float(end):g}".replace("inf", "∞").replace("e+0", "e") for end in spec["domain"]["x"])
+        domain, size = "[{}, {}]".format(*ends), model.onnx.ByteSize() / 1000
         speeds = (f"{own / BATCH * 1e9:.1f}" for own in seconds)
         yield [f"`{name}`", domain, _bound(model.report, kernel.report), f"{size:.0f}", *speeds]
 
