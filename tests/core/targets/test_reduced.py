@@ -8,14 +8,18 @@ import onnx
 import pytest
 from flint import fmpq
 from onnx import numpy_helper
+from oracles.sketch import Sketch
 
 import qnetc
 from qnetc.artifact.record import require_record
 from qnetc.core.check import Graph
+from qnetc.core.check.reduction import reduced_variable
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.constants import approximate, enclose_constant
 from qnetc.core.formula.far_forms import DISTANCE, RESIDUE, far_form
 from qnetc.core.numerics.taylor import Boxes
+from qnetc.core.program.refusal import OutOfReachError
+from qnetc.core.program.trace import Trace
 from qnetc.core.targets.statement import resolved
 from qnetc.readers import read_spec
 from qnetc.search import prove
@@ -136,6 +140,22 @@ def test_a_graph_that_reduces_wrongly_is_not_proved(formula, domain, old, new):
 @cache
 def target_of(formula, low, high):
     return Target(read_spec(spec(formula, low, high)))
+
+
+def test_a_residue_in_the_wrong_range_is_no_reduced_variable():
+    """Without the half, x - 2π·trunc(x/2π) lies in [0, 2π], and the target is only stated near [-π, π]."""
+    part = next(own for own in target_of("j0(x)", -1e5, 1e5).reduced_parts if own.period and own.side > 0)
+
+    def distance(shift):
+        g = Sketch()
+        k = g.to_float(g.to_int(g.Add(g.Mul("x", [0.5 / np.pi]), [shift])))
+        residue = g.Sub(g.Sub("x", g.Mul(k, [6.28125])), g.Mul(k, [2 * np.pi - 6.28125]))
+        trace = Trace(Graph.of(g.model(residue)), part.format, [(part.low, part.high)])
+        return reduced_variable(trace.program, trace.outputs, part)[1]
+
+    assert distance(0.5) < 1e-5
+    with pytest.raises(OutOfReachError, match="does not take whole periods off"):
+        distance(0.001)
 
 
 def test_a_wrong_value_at_the_poles_alone_is_found():
