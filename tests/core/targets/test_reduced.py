@@ -143,7 +143,7 @@ def target_of(formula, low, high):
 
 
 def test_a_residue_in_the_wrong_range_is_no_reduced_variable():
-    """Without the half, x - 2π·trunc(x/2π) lies in [0, 2π], and the target is only stated near [-π, π]."""
+    """x - 2π·trunc(x/2π + 1/4) lies in [-π/2, 3π/2], and the target is only stated near [-π, π]."""
     part = next(own for own in target_of("j0(x)", -1e5, 1e5).reduced_parts if own.period and own.side > 0)
 
     def distance(shift):
@@ -155,7 +155,7 @@ def test_a_residue_in_the_wrong_range_is_no_reduced_variable():
 
     assert distance(0.5) < 1e-5
     with pytest.raises(OutOfReachError, match="does not take whole periods off"):
-        distance(0.001)
+        distance(0.25)
 
 
 def test_a_wrong_value_at_the_poles_alone_is_found():
