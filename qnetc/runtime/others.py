@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
@@ -32,10 +33,20 @@ def _reference(model: onnx.ModelProto) -> Runner:
     return by_columns(model, call)
 
 
-def _openvino(model: onnx.ModelProto) -> Runner:
+@cache
+def openvino_core() -> Any:
+    """One that lives as long as the process.
+
+    Its CPU plug-in gives the loading thread a stack for signals, and frees that when it is unloaded. If another thread
+    unloads it, as a collection of garbage may, the next signal kills the process.
+    """
     import openvino
 
-    core = openvino.Core()
+    return openvino.Core()
+
+
+def _openvino(model: onnx.ModelProto) -> Runner:
+    core = openvino_core()
     # Left alone, it picks bf16 or f16 on some processors.
     compiled = core.compile_model(
         core.read_model(model.SerializeToString()), "CPU", {"INFERENCE_PRECISION_HINT": "f32"}

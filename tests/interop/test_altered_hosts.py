@@ -13,6 +13,7 @@ from onnxruntime.quantization import CalibrationDataReader, QuantFormat, quantiz
 from onnxruntime.transformers.float16 import convert_float_to_float16
 
 import qnetc
+from qnetc.runtime.others import openvino_core
 from qnetc.runtime.sessions import fed_inputs, open_session
 
 SIN = EXP | {"name": "g", "function": "sin(x)"}
@@ -166,6 +167,6 @@ def test_openvino_keeps_the_tables_only_if_told_to(tmp_path):
     for compress in (False, True):
         path = tmp_path / f"{compress}.xml"
         openvino.save_model(openvino.convert_model(tmp_path / "host.onnx"), path, compress_to_fp16=compress)
-        run = openvino.compile_model(path, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+        run = openvino_core().compile_model(path, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
         errors.append(np.abs(run(x)[0] - np.exp(x)).max())
     assert errors[0] < 1e-5 < errors[1]

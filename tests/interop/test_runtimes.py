@@ -1,6 +1,8 @@
 """Every example on every runtime, after each optimizer, and in the browser."""
 
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -101,3 +103,16 @@ def test_an_index_out_of_range_does_not_reach_tract():
 
 def test_telemetry_is_off():
     assert os.environ["ORT_DISABLE_TELEMETRY"] == os.environ["OPENVINO_TELEMETRY_OPTOUT"] == "1"
+
+
+def test_signals_still_work_after_another_thread_has_freed_a_model_of_openvino():
+    program = """if True:
+        import gc, signal, threading, qnetc
+        from qnetc.runtime.others import open_runner
+        held = [open_runner(qnetc.build({"polynomial": "x^2", "domain": {"x": [0, 1]}}).onnx, "openvino")]
+        thread = threading.Thread(target=lambda: (held.clear(), gc.collect()))
+        thread.start(), thread.join()
+        signal.signal(signal.SIGUSR1, lambda *_: print("handled"))
+        signal.raise_signal(signal.SIGUSR1)
+    """
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "handled\n"
