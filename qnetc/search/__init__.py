@@ -7,9 +7,6 @@ from threadpoolctl import threadpool_limits
 
 from qnetc.core.check import Graph, Hint, Proof, prove_with
 from qnetc.core.check.cover import Cover
-from qnetc.core.check.reduction import reduction_at
-from qnetc.core.program.operators import Op
-from qnetc.core.program.specialised import Program
 from qnetc.search.bisection import settle_largest, settle_mean
 from qnetc.search.cuts import find_cuts
 from qnetc.search.plans import plan_for
@@ -21,11 +18,6 @@ __all__ = ["prove"]
 
 class BranchAndBound:
     cuts = staticmethod(find_cuts)
-
-    def residue(self, program: Program, roots: Sequence[int]) -> int | None:
-        """The last that will do, since each step of a reduction is a shorter one."""
-        sums = [n for n in reversed(program.ancestors(roots)) if program[n].op is Op.ADD]
-        return next((ref for n in sums for ref in (n, -n) if reduction_at(program, roots, ref)), None)
 
     def settle(self, cover: Cover) -> np.ndarray | None:
         plan = plan_for(cover.problem)

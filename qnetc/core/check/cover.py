@@ -63,9 +63,6 @@ class Search(Protocol):
     def cuts(self, program: Program, roots: list[int], domain: Boxes) -> list[np.ndarray]:
         """For each variable, the floats at which the program changes course."""
 
-    def residue(self, program: Program, roots: Sequence[int]) -> int | None:
-        """The reference of the node that holds the input less whole periods, if there seems to be one."""
-
     def settle(self, cover: "Cover") -> np.ndarray | None:
         """Settle every box. May return points, [variables, n], at which the error is likely to be largest."""
 

@@ -15,7 +15,7 @@ from qnetc.core.check import last_step, special
 from qnetc.core.check.algebra import is_polynomial
 from qnetc.core.check.cover import Cover, Problem, Search
 from qnetc.core.check.direct import DirectProblem
-from qnetc.core.check.reduction import reduced_variable, reduction_at
+from qnetc.core.check.reduction import find_reduction, reduced_variable
 from qnetc.core.check.rewrites import merge_pairs, to_squared_norm
 from qnetc.core.check.stagewise import Hint, StagewiseProblem, in_order_of
 from qnetc.core.numerics.formats import UP
@@ -209,8 +209,8 @@ def _periodic_problem(
     """Over one period if the graph reduces its input, and else over them all."""
     assert target.periodic
     low, high = Fraction(target.domain.low.item()), Fraction(target.domain.high.item())
-    reduction = (ref := search.residue(program, roots)) and reduction_at(program, roots, ref)
-    if ref and reduction and (residue := reduction.residue(target.periodic.period, low, high, target.format)):
+    ref, reduction = find_reduction(program, roots) or (0, None)
+    if reduction and (residue := reduction.residue(target.periodic.period, low, high, target.format)):
         cycle = RoundedCycle(target.periodic, residue, is_signed=low < 0)
         return DirectProblem(*program.extract(roots, {ref: 0}), cycle, cycle.domain, allowances, search)
     try:

@@ -1,6 +1,6 @@
 """Checks that a node of a graph is a reduced form of its input. The rest is then proved in that float."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from math import isfinite
@@ -33,12 +33,24 @@ def reduction_at(program: Program, roots: Sequence[int], residue: int) -> Reduct
     return turns and Reduction(*turns[:3], tuple(parts), turns[3])
 
 
+def _last_first(program: Program, roots: Sequence[int]) -> Iterator[int]:
+    """The references that may be reduced forms. Each step of a reduction is a shorter one, so the last is wanted."""
+    return (ref for n in reversed(program.ancestors(roots)) if program[n].op in (Op.ADD, Op.MUL) for ref in (n, -n))
+
+
+def find_reduction(program: Program, roots: Sequence[int]) -> tuple[int, Reduction] | None:
+    """With the reference of its residue."""
+    found = (
+        (ref, reduction_at(program, roots, ref)) for ref in _last_first(program, roots) if program[ref].op is Op.ADD
+    )
+    return next(((ref, reduction) for ref, reduction in found if reduction), None)
+
+
 def reduced_variable(program: Program, roots: Sequence[int], reduced: Reduced) -> tuple[int, float]:
     """The reference that holds it, and a bound on its distance from a true one. Raises OutOfReachError."""
-    for n in reversed(program.ancestors(roots)):
-        for ref in (n, -n) if program[n].op in (Op.ADD, Op.MUL) else ():
-            if (error := _distance(program, ref, reduced)) is not None:
-                return ref, error
+    for ref in _last_first(program, roots):
+        if (error := _distance(program, ref, reduced)) is not None:
+            return ref, error
     job = "take whole periods off" if reduced.period else "scale up a subnormal"
     raise OutOfReachError(f"from {reduced.low:.9g} to {reduced.high:.9g}, the graph does not {job} its input")
 

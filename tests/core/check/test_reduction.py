@@ -13,7 +13,7 @@ from oracles.sketch import Sketch
 import qnetc
 from qnetc.backends.c.instruction_sets import preferring
 from qnetc.core.check import Graph
-from qnetc.core.check.reduction import reduction_at
+from qnetc.core.check.reduction import find_reduction
 from qnetc.core.formula.constants import approximate
 from qnetc.core.formula.periods import period_of
 from qnetc.core.formula.resolve import Scope
@@ -23,7 +23,7 @@ from qnetc.core.program.trace import Trace
 from qnetc.core.targets.periodic import Period, RoundedCycle
 from qnetc.errors import InputError
 from qnetc.readers import read_spec
-from qnetc.search import BranchAndBound, prove
+from qnetc.search import prove
 from qnetc.targets import Target
 
 with mpmath.workprec(400):
@@ -52,7 +52,7 @@ def test_the_period(formula, expected):
 
 
 def reduction_in(trace):
-    return reduction_at(trace.program, trace.outputs, BranchAndBound().residue(trace.program, trace.outputs))
+    return find_reduction(trace.program, trace.outputs)[1]
 
 
 def reducing(g, parts, scale=1 / float(TURN), shift=0.5, offset=0):

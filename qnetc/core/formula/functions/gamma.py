@@ -12,6 +12,7 @@ from qnetc.core.formula.functions.enclose import (
     by_centre,
     by_ends,
     decreasing,
+    hull,
     increasing,
     shifted,
     value_at,
@@ -47,25 +48,36 @@ def _between_poles(low: arb, high: arb) -> bool:
     return low > 0 or (low.is_finite() and high < 0 and _floor(high) < low)
 
 
+def _is_beside_zero(x: arb) -> bool:
+    """Flint's series is slow there at high precision, and reflection would need three of them."""
+    return bool(0 < abs(x) < 2**-64 and x * x * x * x < arb(2) ** -ctx.prec)
+
+
 def _beside_zero(x: arb, terms: int) -> list[arb]:
-    """For a tiny x > 0, where flint's series is slow at high precision."""
-    # log Γ(x) = log Γ(1 + x) - log x, and log Γ(1 + x) = -γx + Σ ζ(k)(-x)ᵏ/k (DLMF 5.7.3). For x ≥ 0 its k-th
-    # coefficient is at most ζ(k)/k < 1. Those from the fifth on are below the precision beside those of log x.
+    # log|Γ(x)| = log Γ(1 + x) - log|x|, and log Γ(1 + x) = -γx + Σ ζ(k)(-x)ᵏ/k (DLMF 5.7.3). Its k-th coefficient at x
+    # is at most ζ(k)/k/(1 - |x|)ᵏ < 1. Those from the fifth on are below the precision beside those of log|x|.
     head = [ZERO, -arb.const_euler(), *((-1) ** k * arb(k).zeta() / k for k in (2, 3, 4))]
     regular = shifted(head, within(ONE), x, 5) + [within(ONE)] * terms
-    return [a - b for a, b in zip(regular, listed(variable(x, terms).log(), terms), strict=False)]
+    logarithm = _log_of_size(x, terms) if x.is_exact() else hull(*(_log_of_size(end, terms) for end in ends(x)))
+    return [a - b for a, b in zip(regular, logarithm, strict=False)]
+
+
+def _log_of_size(x: arb, terms: int) -> list[arb]:
+    """On either side of zero, each derivative of log|x| is monotone."""
+    line = variable(x, terms)
+    return listed((line if x > 0 else -line).log(), terms)
 
 
 def _positive_lgamma(x: arb, terms: int) -> list[arb]:
     if not (x > 0 and x.is_finite()):
         return unknown(terms)
-    if x < 2**-64 and x * x * x * x < arb(2) ** -ctx.prec:
-        return _beside_zero(x, terms)
-    return listed(variable(x, terms).lgamma(), terms)
+    return _beside_zero(x, terms) if _is_beside_zero(x) else listed(variable(x, terms).lgamma(), terms)
 
 
 def _reflected(positive: Taylor, x: arb, terms: int) -> list[arb]:
     """Extend coefficients of log Γ, which are not finite unless their ball is positive, to log|Γ| everywhere."""
+    if _is_beside_zero(x):
+        return _beside_zero(x, terms)
     if x > 0 or not x.is_finite():
         return positive(x, terms)
     # With m = ⌊x⌋, |Γ(x)| Γ(1 - x) = π/|sin πx| = Γ(x - m) Γ(m + 1 - x).
