@@ -4,12 +4,14 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 INTEROP := .venv-interop
 FLOORS := .venv-floors
+GPU := .venv-gpu
 WEB := examples/web/node_modules/onnxruntime-web/package.json
 
 export ORT_DISABLE_TELEMETRY ?= 1
+export XLA_PYTHON_CLIENT_PREALLOCATE ?= false
 export OPENVINO_TELEMETRY_OPTOUT ?= 1
 
-.PHONY: demo test test-floors test-interop debian-packages gpu lint soak bench reproduce
+.PHONY: demo test test-floors test-interop debian-packages test-gpu check-gpu lint soak bench reproduce
 
 demo: $(READY)
 	mkdir -p build
@@ -23,7 +25,7 @@ test-floors: $(FLOORS)/.installed
 	$(FLOORS)/bin/pytest -q tests/test_floors.py
 
 test-interop: $(INTEROP)/.installed $(WEB) debian-packages
-	$(INTEROP)/bin/pytest -q -rs tests/interop
+	$(INTEROP)/bin/pytest -q -rs -n auto tests/interop tests/gpu/test_frameworks.py
 
 debian-packages:
 	missing=$$(command -v "$${CHROMIUM:-chromium}" >/dev/null || echo chromium; \
@@ -35,10 +37,14 @@ debian-packages:
 	root=$$(test $$(id -u) = 0 || echo sudo); \
 	test -z "$$missing" || { $$root apt-get update -qq && $$root apt-get install -y -qq $$missing; }
 
-# The two packages own the same folder, so the old one must go first.
-gpu: $(READY)
-	$(BIN)/python -m pip uninstall -y onnxruntime onnxruntime-gpu
-	$(BIN)/python -m pip install "onnxruntime-gpu[cuda,cudnn]"
+test-gpu: $(GPU)/.installed
+	QNETC_REQUIRE_GPU=1 $(GPU)/bin/pytest -q tests/gpu
+
+# The sanitizer comes with the CUDA toolkit.
+check-gpu: test-gpu
+	QNETC_REQUIRE_GPU=1 compute-sanitizer --error-exitcode 1 --report-api-errors no \
+		$(GPU)/bin/pytest -q tests/gpu -m "not exhaustive" -k "not double"
+	$(GPU)/bin/python -m benchmarks cuda
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -66,6 +72,14 @@ $(INTEROP)/.installed: pyproject.toml
 	test -x $(INTEROP)/bin/python || $(PYTHON) -m venv $(INTEROP)
 	$(INTEROP)/bin/python -m pip install -q torch==2.13.0
 	$(INTEROP)/bin/python -m pip install -q -e ".[interop]"
+	touch $@
+
+# The two packages of onnxruntime own the same folder, so the CPU's must go first.
+$(GPU)/.installed: pyproject.toml
+	test -x $(GPU)/bin/python || $(PYTHON) -m venv $(GPU)
+	$(GPU)/bin/python -m pip install -q -e ".[dev,torch]" cupy-cuda13x "jax[cuda13]"
+	$(GPU)/bin/python -m pip uninstall -q -y onnxruntime onnxruntime-gpu
+	$(GPU)/bin/python -m pip install -q "onnxruntime-gpu[cuda,cudnn]"
 	touch $@
 
 # Each dependency is held to the oldest release that pyproject.toml allows.

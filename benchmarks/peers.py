@@ -99,6 +99,24 @@ def libraries_of(name: str, x: np.ndarray, threads: int) -> Iterator[Peer]:
             yield "MKL", partial(_looped, function, x, len(x))
 
 
+def on_a_gpu(name: str, *xs: torch.Tensor) -> Iterator[Peer]:
+    import cupy
+    import cupyx.scipy.special
+
+    in_cupy = _found(name, {"polygamma": None}, cupyx.scipy.special, cupy)  # its polygamma is written in Python
+    return on_a_gpu_by((_found(name, _IN_TORCH, torch.special), in_cupy, _found(name, _IN_JAX, jax.scipy.special)), *xs)
+
+
+def on_a_gpu_by(functions: tuple[Any, Any, Any], *xs: torch.Tensor) -> Iterator[Peer]:
+    """Those of PyTorch, CuPy and JAX that are not None, each on its own view of the tensors."""
+    import cupy
+
+    views = (torch.asarray, cupy.from_dlpack, jax.dlpack.from_dlpack)
+    for who, function, view in zip(("PyTorch", "CuPy", "JAX"), functions, views, strict=True):
+        if function:
+            yield who, partial(_jitted(function) if who == "JAX" else function, *map(view, xs))
+
+
 def peers_of(name: str, x: np.ndarray, threads: int) -> Iterator[Peer]:
     """With onnxruntime and the vector libraries of C. Only PyTorch, JAX and onnxruntime use more than one thread."""
     yield from libraries_of(name, x, threads)

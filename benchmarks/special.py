@@ -3,7 +3,6 @@
 Everyone has one core, is given the same points in an array of their own kind, and allocates their result.
 """
 
-import copy
 import multiprocessing
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -33,13 +32,13 @@ class Timing(NamedTuple):
 
 
 def kernel_of(name: str) -> Kernel:
-    """A copy has compiled nothing yet, so it takes the instruction set that is preferred now."""
-    return copy.copy(getattr(qnetc.special, library.name_of_order(1) if name == library.ORDERED else name))
+    """A new one has compiled nothing yet, so it takes the instruction set that is preferred now."""
+    return Kernel(getattr(qnetc.special, library.name_of_order(1) if name == library.ORDERED else name)._origin)
 
 
 def _build(job: tuple[str, str], instruction_set: str) -> None:
     with instruction_sets.preferring(instruction_set):
-        kernel_of(job[1]).astype(job[0])
+        kernel_of(job[1]).compiled(job[0])
 
 
 def _timings(name: str, dtype: str, batches: list[int]) -> Iterator[tuple[tuple[str, int], Timing]]:

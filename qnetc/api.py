@@ -136,13 +136,14 @@ def embed(
     *,
     replace: Mapping[str, PieceSource] | None = None,
     kernels: PathLike | None = None,
+    provider: str = "cpu",
 ) -> Model:
     """Fill the host's placeholders with the pieces of their names, and the operators in `replace` with theirs.
 
     A piece is a spec or a built model. Each is proved in place before the result is returned, and saved if `output`
     is given. A host that is given as an object is not changed. With `kernels`, the pieces stay local functions, and a
-    library is written there that runs them as machine code in onnxruntime. Raises `QnetcError` for bad input or a
-    failed proof.
+    library is written there that runs them as machine code in onnxruntime: on the CPU and, with `provider="cuda"`, in
+    the CUDA provider too. Raises `QnetcError` for bad input or a failed proof.
     """
     from qnetc.embedding.pipeline import embed_pieces
 
@@ -150,7 +151,9 @@ def embed(
     graph, label = _opened(host)
     folder = _folder(host)
     with _turn():
-        model = embed_pieces(graph, label, folder, listed, replace or {}, _files(host, graph), output, kernels)
+        model = embed_pieces(
+            graph, label, folder, listed, replace or {}, _files(host, graph), output, kernels, provider
+        )
     model._write(output, kernels)
     if folder:  # a later `save` may update the host in place
         model._sources = tuple(source for source in model._sources if source != Path(*_paths(host)).absolute())
@@ -182,7 +185,7 @@ def piece_nodes(model: ModelSource) -> list[str]:
 
 @_with_notes
 def kernel(source: SpecSource | ModelSource) -> Kernel:
-    """Machine code for a spec or a model, for the arrays of NumPy, pandas, xarray, Dask, PyTorch and JAX.
+    """Machine code for a spec or a model, for the arrays of NumPy, pandas, xarray, Dask, PyTorch, JAX and CuPy.
 
     A spec is built with the lowering `kernel`. A model is proved again, and compiled as it is. Raises `QnetcError` for
     bad input, a failed proof, or if there is no C compiler.

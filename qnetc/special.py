@@ -51,18 +51,20 @@ class _BuiltIn:
         documents = {dtype: library.spec_for_slopes(self.name, dtype, self.n) for dtype in self.signature.dtypes}
         return OfSpec(self.signature, documents).slope(operand)
 
-    def compiled(self, dtype: str) -> Compiled:
+    def compiled(self, dtype: str, lowering: str = "kernel") -> Compiled:
         spec = library.spec_of(self.name, dtype, self.n)
 
         def build() -> tuple[Any, ...]:
             with showing_steps(), on_behalf_of(f"first use of qnetc.{self} in {dtype}"):
                 announce("loading the compiler")
-                from qnetc.api import kernel
+                from qnetc.commands.kernel import compiled_spec
 
-                built = kernel(spec).compiled(dtype)
-            return built.graph, built.report, built.source
+                return compiled_spec(spec, lowering).parts(lowering)
 
-        return Compiled(*kept(("kernel", spec), build))
+        return Compiled(*kept((lowering, spec), build))
+
+    def for_cuda(self, dtype: str) -> Compiled:
+        return self.compiled(dtype, "cuda")
 
 
 def _kernel(name: str, n: int = 1) -> Kernel:

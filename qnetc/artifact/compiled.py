@@ -11,11 +11,14 @@ from qnetc.backends.c.printed import Printed
 if TYPE_CHECKING:
     import onnx
 
+    from qnetc.backends.c.launcher import Launcher
+
 
 class Compiled:
     def __init__(self, graph: bytes, report: Report, source: Printed | None = None) -> None:
         """`source` is the graph as it was printed for this processor, if that is known."""
         self.graph, self.report = graph, report
+        self._launchers: dict[tuple[bool, str | None], Launcher] = {}
         if source:
             self.source = source
 
@@ -28,6 +31,21 @@ class Compiled:
     @cached_property
     def native(self) -> Native:
         return Native(self.source)
+
+    def launcher(self, takes_rows: bool, half: str | None = None) -> "Launcher":
+        """On the GPUs, for arrays as `GpuSource` describes them."""
+        if (takes_rows, half) not in self._launchers:
+            from qnetc.backends.c.gpu import GpuSource
+            from qnetc.backends.c.launcher import Launcher
+            from qnetc.backends.c.native import source_of
+
+            source = GpuSource(source_of(self.model(), instruction_sets.CUDA), takes_rows, half)
+            self._launchers.setdefault((takes_rows, half), Launcher(source))
+        return self._launchers[takes_rows, half]
+
+    def parts(self, lowering: str) -> tuple[Any, ...]:
+        """From which it is made again, without the printer if it was fitted for this processor."""
+        return self.graph, self.report, self.source if lowering == "kernel" else None
 
     def model(self) -> "onnx.ModelProto":
         import onnx

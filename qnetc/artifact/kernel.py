@@ -27,6 +27,7 @@ class Kernel:
     def __init__(self, origin: Origin, built: dict[str, Compiled] | None = None) -> None:
         self._origin, self.signature, self._compiled = origin, origin.signature, built or {}
         self.dtypes, self.__name__ = self.signature.dtypes, self.signature.name
+        self._for_cuda: dict[str, Compiled] = {}
         self._slopes: dict[int, Kernel] = {}
         self._ufuncs: dict[range, np.ufunc] = {}
         is_just_its_ufunc = self.signature.outputs == 1 and self.signature.inputs < MOST_OPERANDS
@@ -36,6 +37,14 @@ class Kernel:
     def compiled(self, dtype: str) -> Compiled:
         """It takes no lock. Builds take turns anyway, and threads that meet here go on with the same model."""
         return self._compiled.get(dtype) or self._compiled.setdefault(dtype, self._origin.compiled(dtype))
+
+    def for_cuda(self, dtype: str) -> Compiled:
+        if dtype not in self._for_cuda:
+            from qnetc.backends.c.launcher import require_gpu
+
+            require_gpu()  # before long work
+            self._for_cuda.setdefault(dtype, self._origin.for_cuda(dtype) or self.compiled(dtype))
+        return self._for_cuda[dtype]
 
     def astype(self, dtype: Any) -> "Kernel":
         """The kernel that computes everything in that one of `dtypes`."""
@@ -67,6 +76,11 @@ class Kernel:
     @property
     def report(self) -> Report:
         return self.compiled(self.dtypes[0]).report
+
+    @property
+    def cuda_report(self) -> Report:
+        """Of the model that serves arrays on a GPU. It has the same tolerance, and a bound of its own."""
+        return self.for_cuda(self.dtypes[0]).report
 
     @property
     def ctypes(self) -> Any:
@@ -137,6 +151,9 @@ class _InOneDtype:
 
     def compiled(self, dtype: str) -> Compiled:
         return self.whole.compiled(dtype)
+
+    def for_cuda(self, dtype: str) -> Compiled:
+        return self.whole.for_cuda(dtype)
 
     def slope(self, operand: int) -> Origin:
         return _InOneDtype(self.whole.slope(operand), self.dtype)

@@ -1,12 +1,15 @@
 """What a kernel is made from, and what the adapters for each kind of array see of it."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from qnetc.artifact.compiled import Compiled
 from qnetc.errors import InputError
+
+A = TypeVar("A")
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,18 @@ class Signature:
             tangent = (operand * tangent).sum(-1) if self.takes_rows else operand * tangent
         return tangent if self.outputs == 1 else tangent[..., None]
 
+    def in_form(
+        self, arrays: Sequence[A], apart: Callable[[A], Sequence[A]], together: Callable[[Sequence[A]], A]
+    ) -> Sequence[A]:
+        """Its operands, given the ways from an array of rows to its columns and back."""
+        if self.is_given_rows([x.shape for x in arrays]):  # type: ignore[attr-defined]
+            return arrays if self.takes_rows else apart(arrays[0])
+        return [together(arrays)] if self.takes_rows else arrays
+
+    def points_of(self, shapes: Sequence[Any], broadcast: Callable[..., Any]) -> Any:
+        """The shape of the points, from those of its operands."""
+        return shapes[0][:-1] if self.takes_rows else broadcast(*shapes)
+
     def is_given_rows(self, shapes: list[tuple[Any, ...]]) -> bool:
         """A call has one array for each input, or else one array of rows."""
         if len(shapes) == self.inputs:
@@ -60,6 +75,9 @@ class Origin(Protocol):
 
     def compiled(self, dtype: str) -> Compiled: ...
 
+    def for_cuda(self, dtype: str) -> Compiled | None:
+        """A model that is fitted for a GPU, and has run on one. None if the CPU's must serve there too."""
+
     def slope(self, operand: int) -> "Origin":
         """Of the derivative in that input. For a radial function f it is f'(r)/r, whose product with a point is the
         gradient there.
@@ -74,6 +92,8 @@ class Callee(Protocol):
     def __hash__(self) -> int: ...
 
     def compiled(self, dtype: str) -> Compiled: ...
+
+    def for_cuda(self, dtype: str) -> Compiled: ...
 
     def slope(self, operand: int) -> "Callee": ...
 

@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
@@ -100,6 +101,7 @@ class VectorLoop(PlainGraph):
     """A kernel, which runs the same graph as one loop. Its unit is a cycle for one vector of points."""
 
     fuses = True
+    vectors_at_once: ClassVar[int] = 2
     degrees, most_cells = {"float32": 12, "float64": 18}, 2**14
 
     instructions: InstructionSet = field(default_factory=instruction_sets.current)
@@ -138,9 +140,12 @@ class VectorLoop(PlainGraph):
         return (1 + bool(odd) + 2 * odd) * self.instructions.cycles.simple
 
     def time_of_rare_path(self, time: float, shares: np.ndarray, dtype: str) -> np.ndarray:
-        """It is run for two vectors at once, if any of their points takes it."""
-        points = max(2 * self.instructions.vector_bytes // np.dtype(dtype).itemsize, 1)
+        """It is run for whole vectors, if any of their points takes it."""
+        points = self.vectors_at_once * self._lanes(dtype)
         return (1 - (1 - shares) ** points) * (time + _GUARD_INSTRUCTIONS * self.instructions.cycles.simple)
+
+    def _lanes(self, dtype: str) -> int:
+        return max(self.instructions.vector_bytes // np.dtype(dtype).itemsize, 1)
 
     def _reads(self, columns: int, cells: int, dtype: str) -> float:
         """Of that many tables, all at one index."""
@@ -152,15 +157,31 @@ class VectorLoop(PlainGraph):
         if cells * size <= 2 * held:
             return columns * (2 * each.permute + each.simple) + each.simple
         reads = math.ceil(columns * size / _READ_BYTES)
-        table_bytes, lanes = columns * cells * size, max(self.instructions.vector_bytes // size, 1)
+        table_bytes, lanes = columns * cells * size, self._lanes(dtype)
         misses = each.miss * max(1 - _NEAR_BYTES / table_bytes, 0) + table_bytes / _FAR_BYTES
         return lanes * (each.row * (0.3 + 0.7 * reads) + misses)
+
+
+@dataclass(frozen=True, eq=False)
+class Warp(VectorLoop):
+    """A kernel on a GPU. Its unit is a multiprocessor's cycle for 32 threads, which have one point each in any dtype.
+
+    Arithmetic is cheap there beside scattered reads, so it takes few cells of a high degree.
+    """
+
+    vectors_at_once = 1
+
+    instructions: InstructionSet = instruction_sets.CUDA
+
+    def _lanes(self, dtype: str) -> int:
+        return 32
 
 
 LOWERINGS: dict[str, Callable[[], Backend]] = {
     "fast": PlainGraph,
     "layers": Layers,
     "kernel": lambda: VectorLoop(fallback=PlainGraph()),
+    "cuda": lambda: Warp(fallback=PlainGraph()),
 }
 
 

@@ -139,7 +139,8 @@ def certified(proved: Proved, aim: Allowance, lowering: str, runtime: str) -> Mo
     """The aim counts only if the spec has no tolerance."""
     attempt, target = proved
     proof, candidate = attempt.proof, attempt.candidate
-    seen = observe_all(open_runner(attempt.model, runtime, threads=1), target, 4096)
+    provider = "cuda" if (lowering, runtime) == ("cuda", "native") else "cpu"
+    seen = observe_all(open_runner(attempt.model, runtime, provider, threads=1), target, 4096)
     if seen.certain > proof.bound or seen.witness:
         cause = f"{runtime} is {seen.error:.3g} off at {seen.worst_input}, beyond the proved bound of {proof.bound:.3g}"
         raise UndecidedError(cause, hint="this machine's arithmetic breaks the proof's assumptions, or qnetc has a bug")

@@ -18,11 +18,15 @@ time_limit_option = click.option(
 )
 lowering_option = click.option(
     "--lowering",
-    type=click.Choice(["fast", "kernel", "layers"]),
+    type=click.Choice(["fast", "kernel", "cuda", "layers"]),
     default="fast",
     show_default=True,
-    help="Arranged for an ONNX runtime, for a compiled kernel, or as dense layers of neurons.",
+    help="Arranged for an ONNX runtime, for a compiled kernel on the CPU or on a GPU, or as dense layers of neurons.",
 )
+
+
+def provider_option(meaning: str) -> Any:
+    return click.option("--provider", type=click.Choice(["cpu", "cuda"]), default="cpu", help=meaning)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -87,7 +91,7 @@ def build(
 @commands.command(short_help="Prove a model's bound again from its graph, and run it.")
 @click.argument("model")
 @click.option("--spec", metavar="SPEC", help="Prove it against this spec, whoever made the model.")
-@click.option("--provider", type=click.Choice(["cpu", "cuda"]), default="cpu", help="onnxruntime's provider.")
+@provider_option("Where onnxruntime or the native kernel runs.")
 @click.option(
     "--runtime",
     type=click.Choice(["onnxruntime", "native", "reference", "openvino", "tract"]),
@@ -116,9 +120,16 @@ def verify(model: str, spec: str | None, time_limit: float | None, as_json: bool
 @click.option("-o", "--output", metavar="OUT", required=True, help="Where to write.")
 @click.option("--replace", metavar="OP=SPEC", multiple=True, help="Also replace each node of a standard operator.")
 @click.option("--kernels", metavar="LIB", help="Also write a library that runs the pieces as kernels in onnxruntime.")
+@provider_option("With cuda, that library also serves onnxruntime's CUDA provider.")
 @json_option
 def embed(
-    host: str, pieces: tuple[str, ...], output: str, replace: tuple[str, ...], kernels: str | None, as_json: bool
+    host: str,
+    pieces: tuple[str, ...],
+    output: str,
+    replace: tuple[str, ...],
+    kernels: str | None,
+    provider: str,
+    as_json: bool,
 ) -> int:
     """Put compiled functions, called pieces, into the ONNX model HOST, and prove them in place.
 
@@ -130,7 +141,7 @@ def embed(
             raise click.BadParameter("write it as Erf=erf.yaml, once for each operator", param_hint="--replace")
         replaced[operator] = source
     with showing_progress():
-        model = qnetc.embed(host, pieces, output, replace=replaced, kernels=kernels)
+        model = qnetc.embed(host, pieces, output, replace=replaced, kernels=kernels, provider=provider)
     return finish(model.report, f"wrote {output}" + f" and {kernels}" * (kernels is not None), as_json)
 
 

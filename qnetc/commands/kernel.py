@@ -22,7 +22,7 @@ from qnetc.core.spec import Spec
 from qnetc.display import showing_steps
 from qnetc.errors import InputError, QnetcError
 from qnetc.library.kept import kept
-from qnetc.readers import read_stored
+from qnetc.readers import read_spec, read_stored
 
 Document = Mapping[str, Any]
 
@@ -43,7 +43,11 @@ def kernel_of_model(model: onnx.ModelProto, label: str) -> Kernel:
     require_success(report, label, "it gets no kernel")
     compiled, spec = _compiled(model, report), require_record(model, label).spec
     signature = _signature(_digest(compiled.graph), spec, (spec.dtype,))
-    origin = _OfCallable(signature, None) if spec.stand_in else OfSpec(signature, {spec.dtype: spec.document})
+    origin = (
+        _OfCallable(signature, None)
+        if spec.stand_in
+        else OfSpec(signature, {spec.dtype: spec.document}, is_stored=True)
+    )
     return Kernel(origin, {spec.dtype: compiled})
 
 
@@ -54,22 +58,29 @@ class OfSpec:
     signature: Signature
     documents: Mapping[str, Document]  # the spec in each dtype
     along: tuple[int, ...] = ()
+    is_stored: bool = False  # the kernel is that of a given model, on any device
     sends_models = True
 
     def __str__(self) -> str:
         return self.signature.name
 
-    def compiled(self, dtype: str) -> Compiled:
+    def compiled(self, dtype: str, lowering: str = "kernel") -> Compiled:
         document, name = self.documents[dtype], self.signature.name
 
         def build() -> tuple[Any, ...]:
             from qnetc.commands.slopes import build_slope
 
             spec = read_stored(document, document["name"])
-            built = _compiled(*build_slope(spec, self.along, name)) if self.along else _widened(spec)
-            return built.graph, built.report, built.source
+            if self.along:
+                return _compiled(*build_slope(spec, self.along, name, lowering)).parts(lowering)
+            return (_built(spec, lowering) if dtype == self.signature.dtypes[0] else _widened(spec, lowering)).parts(
+                lowering
+            )
 
-        return _on_first_use(name, dtype, lambda: Compiled(*kept(("kernel", document, self.along), build)))
+        return _on_first_use(name, dtype, lambda: Compiled(*kept((lowering, document, self.along), build)))
+
+    def for_cuda(self, dtype: str) -> Compiled | None:
+        return None if self.is_stored else self.compiled(dtype, "cuda")
 
     def slope(self, operand: int) -> Origin:
         """The order of the variables does not matter, so mixed derivatives share a kernel."""
@@ -97,21 +108,32 @@ class _OfCallable:
         with sole_use(require_time_left):
             return _on_first_use(spec.name, dtype, lambda: _widened(wide))
 
+    def for_cuda(self, dtype: str) -> None:
+        """Fitting it again would call the callable again."""
+
     def slope(self, operand: int) -> Origin:
         cause = f"{self.signature.name} has no proved gradient: only samples of its callable are known"
         raise InputError(cause, hint="write it as a formula, or give a table")
 
 
-def _built(spec: Spec) -> Compiled:
+def compiled_spec(document: Document, lowering: str) -> Compiled:
+    """With the notes of its build in its report. The caller holds the lock of all builds."""
+    with collecting_notes() as notes:
+        compiled = _built(read_spec(document), lowering)
+    compiled.report = noted(compiled.report, notes)
+    return compiled
+
+
+def _built(spec: Spec, lowering: str = "kernel") -> Compiled:
     from qnetc.commands.build import compile_spec  # so that a model's kernel does not load the constructions
 
-    model = compile_spec(spec, "kernel", runtime="native")
+    model = compile_spec(spec, lowering, runtime="native")
     return _compiled(model.onnx, model.report)
 
 
-def _widened(spec: Spec) -> Compiled:
+def _widened(spec: Spec, lowering: str = "kernel") -> Compiled:
     try:
-        return _built(spec)
+        return _built(spec, lowering)
     except QnetcError as error:
         error.cause = f"float64 numbers are computed in float64, but there {error.cause}"
         error.hint = "; or ".join(filter(None, ["give the spec `dtype: float32`", error.hint]))

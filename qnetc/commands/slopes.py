@@ -28,12 +28,12 @@ _LEAST_RELATIVE = {"float32": 2e-6, "float64": 2e-14}
 _MOST_RELATIVE = 1e-5  # that an absolute tolerance is taken to allow
 
 
-def build_slope(spec: Spec, along: Sequence[int], name: str) -> tuple[onnx.ModelProto, Report]:
+def build_slope(spec: Spec, along: Sequence[int], name: str, lowering: str) -> tuple[onnx.ModelProto, Report]:
     """`along` has an input for each derivative. For a radial function, each is d/dr divided by r."""
     try:
         document = _differentiated(spec, along) | {"name": name}
         ends = _ends(read_stored(document, name))
-        model, report = _first_proved(list(_attempts(spec, document, [ends[k] for k in along])), name)
+        model, report = _first_proved(list(_attempts(spec, document, [ends[k] for k in along])), name, lowering)
     except QnetcError as error:
         hint = "narrow the domain to where the derivative is finite, or detach that input"
         raise type(error)(f"there is no proved gradient {name}: {error.cause}", hint=hint) from None
@@ -43,11 +43,11 @@ def build_slope(spec: Spec, along: Sequence[int], name: str) -> tuple[onnx.Model
     return model, report
 
 
-def _first_proved(documents: list[Document], name: str) -> tuple[onnx.ModelProto, Report]:
+def _first_proved(documents: list[Document], name: str, lowering: str) -> tuple[onnx.ModelProto, Report]:
     for document in documents:
         try:
             with collecting_notes() as notes:
-                model = compile_spec(read_stored(document, name), "kernel", "native", tries_hints=False)
+                model = compile_spec(read_stored(document, name), lowering, "native", tries_hints=False)
         except QnetcError:
             if document is documents[-1]:
                 raise

@@ -20,7 +20,7 @@ from qnetc.errors import OUT_OF_TIME, InputError, Place, RefutedError, Undecided
 from qnetc.readers import read_spec
 from qnetc.runtime.exhaustive import require_enumerable
 from qnetc.runtime.others import RUNTIMES, open_runner
-from qnetc.runtime.sessions import fed_inputs, optimized_model
+from qnetc.runtime.sessions import fed_inputs, note_cost_on_cuda, optimized_model
 from qnetc.runtime.trials import Trials
 from qnetc.runtime.whole_line import observe_all, observe_around, observe_every_float
 from qnetc.search import prove
@@ -37,6 +37,12 @@ class Options:
     runtime: str = "onnxruntime"
     exhaustive: bool = False
     plot: PathLike | None = None
+    has_kernel: bool = False  # the graph is the body of a piece, which its library's kernel may replace
+
+    @property
+    def rewriting_provider(self) -> str:
+        """Whose form of the graph is proved beside the file."""
+        return self.provider if self.runtime == "onnxruntime" else "cpu"
 
 
 Judge = Callable[[onnx.ModelProto, str, Spec, Record | None, Options], Report]  # `judge`, or what stands for it
@@ -79,6 +85,8 @@ def judge(model: onnx.ModelProto, label: str, spec: Spec, record: Record | None,
     _require_interface(model, label, target)
     if spec.stand_in and record and spec is record.spec:
         note("the callable is not stored, so `observed` is against its stand-in, and not against fresh calls")
+    if (options.runtime, options.provider) == ("onnxruntime", "cuda") and not options.has_kernel:
+        note_cost_on_cuda(spec.name, model.graph.node)
     if options.exhaustive:
         require_enumerable(target)
     trials = Trials(run, label, announce, passing=OutOfTimeError)
@@ -113,7 +121,7 @@ def _sets_the_allowance(record: Record, spec: Spec) -> bool:
 def _prove(model: onnx.ModelProto, target: Target, hints: Sequence[Hint], options: Options, notes: list[str]) -> Proof:
     """Of the file and of the graph that onnxruntime makes of it, whichever runtime is tried."""
     try:
-        optimized = optimized_model(model, options.provider)
+        optimized = optimized_model(model, options.rewriting_provider)
     except InputError:
         if options.runtime == "onnxruntime":
             raise

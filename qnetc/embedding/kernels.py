@@ -12,7 +12,9 @@ from onnx import helper
 from qnetc.artifact.files import require_self_contained
 from qnetc.artifact.record import require_record
 from qnetc.artifact.report import FAITHFUL_COMPILER, Report
+from qnetc.backends.c import nvrtc
 from qnetc.backends.c.instruction_sets import INSTRUCTION_SETS
+from qnetc.backends.c.launcher import require_gpu
 from qnetc.backends.c.native import source_of
 from qnetc.backends.c.operator_library import CustomOperator, compile_operators
 from qnetc.commands.verify import Judge, Options
@@ -43,26 +45,34 @@ def can_compile(graph: onnx.ModelProto, name: str) -> bool:
 
 def judge_kernel(piece: Piece, kernel: KernelRecord, label: str, options: Options, judge: Judge) -> Report:
     """Against the piece's spec, whatever the graph's own record says. Raises OutOfReachError."""
+    if options.provider == "cuda":
+        require_gpu()
     try:
         graph = onnx.load_model_from_string(kernel.graph)
         require_self_contained(graph, label)
         record = replace(require_record(graph, label), allowance=piece.record.allowance)
+        if options.provider == "cuda":  # which may lack an operator of a kernel's graph, and never runs that graph
+            options = replace(options, runtime="native")
         report = judge(graph, label, piece.record.spec, record, replace(options, plot=None))
     except (DecodeError, InputError) as error:
         raise OutOfReachError(f"the graph of its kernel cannot be used: {error}") from None
     return replace(report, assumes=(*report.assumes, FAITHFUL_COMPILER))
 
 
-def library_of(pieces: Sequence[Piece], reports: Sequence[Report]) -> bytes:
-    """The pieces are proved. Each operator is also run from the library, in onnxruntime, against its bound."""
+def library_of(pieces: Sequence[Piece], reports: Sequence[Report], provider: str) -> bytes:
+    """The pieces are proved. Each operator is also run from the library, on the CPU, against its bound."""
     compiled = [(piece, report) for piece, report in zip(pieces, reports, strict=True) if piece.kernel]
     if not all(is_built_in(piece.record.spec) for piece, _ in compiled):
-        return _checked_library(pieces, reports)
-    question = "library", [(piece.kernel, piece.record.to_json(), report.bound) for piece, report in compiled]
-    return kept(question, lambda: _checked_library(pieces, reports))
+        return _checked_library(pieces, reports, provider)
+    question = (
+        "library",
+        provider == "cuda" and nvrtc.version(),
+        [(piece.kernel, piece.record.to_json(), report.bound) for piece, report in compiled],
+    )
+    return kept(question, lambda: _checked_library(pieces, reports, provider))
 
 
-def _checked_library(pieces: Sequence[Piece], reports: Sequence[Report]) -> bytes:
+def _checked_library(pieces: Sequence[Piece], reports: Sequence[Report], provider: str) -> bytes:
     operators = {
         kernel.operator: CustomOperator(
             kernel.operator, onnx.load_model_from_string(kernel.graph), bool(spec.dimension)
@@ -73,7 +83,7 @@ def _checked_library(pieces: Sequence[Piece], reports: Sequence[Report]) -> byte
     announce("compiling the kernels")
     try:
         with scratch_folder() as folder:
-            library = compile_operators(list(operators.values()), folder)
+            library = compile_operators(list(operators.values()), folder, provider)
             for piece, report in zip(pieces, reports, strict=True):
                 if piece.kernel:
                     _require_within_bound(piece, report, piece.kernel.operator, library)

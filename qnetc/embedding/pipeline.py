@@ -9,6 +9,7 @@ from onnx import helper
 from qnetc.artifact.files import PathLike, load_external_data, require_self_contained
 from qnetc.artifact.report import PASSING, Report
 from qnetc.artifact.writing import require_model_output, require_writable
+from qnetc.backends.c import nvrtc
 from qnetc.backends.c.compiler import find_compiler
 from qnetc.commands.verify import Options
 from qnetc.core.notes import note
@@ -28,6 +29,7 @@ from qnetc.embedding.sources import Source
 from qnetc.embedding.verification import verify_pieces
 from qnetc.embedding.wiring import Wiring
 from qnetc.errors import InputError, Place, RefutedError, UndecidedError
+from qnetc.runtime.sessions import note_cost_on_cuda, require_provider
 
 
 def embed_pieces(
@@ -39,8 +41,10 @@ def embed_pieces(
     host_files: Sequence[PathLike],
     output: PathLike | None,
     kernels: PathLike | None,
+    provider: str,
 ) -> Embedded:
     """`folder` is where the host was read, and where its external data lies. The outputs are only checked."""
+    require_provider(provider)
     host = _own_copy(given, label, folder)
     earlier = read_pieces(host, label)
     named, replacing = _by_name(pieces), {op: source_of(piece) for op, piece in operators.items()}
@@ -52,6 +56,8 @@ def embed_pieces(
     if kernels is not None:
         require_library_output(kernels, output, *files)
         find_compiler()
+        if provider == "cuda":
+            nvrtc.version()
     called = {piece.kernel.operator for piece in earlier if piece.kernel}
     prefixes = tuple(use.prefix for piece in earlier for use in piece.uses)
 
@@ -64,11 +70,11 @@ def embed_pieces(
     sites = find_sites(host, label, is_wanted, offer, replacing)
     _require_used(named, replacing, sites, earlier, label)
     warn_of_early_ends(sites)
-    _fill(host, sites, kernels is not None)
+    _fill(host, sites, kernels is not None, provider)
     held = read_pieces(host, label)
     report = verify_pieces(host, label, held, Options(), judge_once)
     _require_proved(report)
-    library = b"" if kernels is None else library_of(held, report.pieces or ())
+    library = b"" if kernels is None else library_of(held, report.pieces or (), provider)
     for piece in earlier:
         if kernels is not None and not piece.kernel:
             note(f"{piece.record.spec.name} was embedded before without a kernel, and stays so")
@@ -117,11 +123,11 @@ def _require_used(
         raise InputError(f"the host has no placeholder: no node has the domain {DOMAIN}", Place(label), hint)
 
 
-def _fill(host: onnx.ModelProto, sites: list[Site], has_kernels: bool) -> None:
+def _fill(host: onnx.ModelProto, sites: list[Site], has_kernels: bool, provider: str) -> None:
     prefixes, wirings, edits = Prefixes(host), dict[tuple[Source, str], Wiring | Calls](), []
     for site in sites:
         if (key := (site.source, site.dtype)) not in wirings:
-            wirings[key] = _wiring(site, prefixes.fresh(site.source.name), has_kernels)
+            wirings[key] = _wiring(site, prefixes.fresh(site.source.name), has_kernels, provider)
         edits.append((site.graph, site.position, wirings[key].nodes_for(site)))
     for edit in reversed(edits):  # so that the positions before it hold
         splice(*edit)
@@ -133,11 +139,14 @@ def _fill(host: onnx.ModelProto, sites: list[Site], has_kernels: bool) -> None:
         host.opset_import.append(helper.make_opsetid(DOMAIN, 1))
 
 
-def _wiring(site: Site, prefix: str, has_kernels: bool) -> Wiring | Calls:
+def _wiring(site: Site, prefix: str, has_kernels: bool, provider: str) -> Wiring | Calls:
     """What is fast in onnxruntime is slow as a kernel, and the reverse. So a spec is built once for each."""
-    body = flatten(*site.source.built(site.dtype))
-    if has_kernels and can_compile(graph := site.source.built(site.dtype, "kernel")[0], site.source.name):
+    plain, record = site.source.built(site.dtype)
+    body, lowering = flatten(plain, record), "cuda" if provider == "cuda" else "kernel"
+    if has_kernels and can_compile(graph := site.source.built(site.dtype, lowering)[0], site.source.name):
         return Calls(body, graph, prefix)
+    if provider == "cuda":
+        note_cost_on_cuda(site.source.name, plain.graph.node)
     return Wiring(body, prefix)
 
 

@@ -77,7 +77,7 @@ class UseJudge:
     def _running(self) -> _Host:
         try:
             require_self_contained(self._host, self._label)
-            return _Host(optimized_model(self._host, self._options.provider), self._pieces)
+            return _Host(optimized_model(self._host, self._options.rewriting_provider), self._pieces)
         except InputError as error:
             cause = "no Reshape parts it from the host, so the host must load to show what is fused"
             raise OutOfReachError(f"{cause}: {error}") from None
@@ -91,5 +91,6 @@ class UseJudge:
                 open_session(model, optimize=False)
             except InputError as error:
                 raise OutOfReachError(f"cut out of the host, {error}") from None
-            self._judged[key] = self._judge_graph(model, self._label, record.spec, record, self._options)
+            options = replace(self._options, has_kernel=piece.kernel is not None)
+            self._judged[key] = self._judge_graph(model, self._label, record.spec, record, options)
         return self._judged[key]

@@ -27,6 +27,7 @@ def export(
     pieces: "PieceSource | Sequence[PieceSource]" = (),
     replace: "Mapping[str, PieceSource] | None" = None,
     kernels: "PathLike | None" = None,
+    provider: str = "cpu",
     verify: bool = True,
     **options: Any,
 ) -> "Model":
@@ -34,7 +35,8 @@ def export(
 
     They come from the built-in library, unless one of `pieces` has their name. A kernel that the module calls
     becomes a piece too. `replace` gives pieces for standard operators, as in `embed`.
-    `kernels` is where to write a library that runs them as machine code in onnxruntime.
+    `kernels` is where to write a library that runs them as machine code in onnxruntime: on the CPU and, with
+    `provider="cuda"`, in the CUDA provider too.
     `verify=False` skips the run on `args`. `options` go to `torch.onnx.export`.
     Raises `QnetcError` for bad input, a missing operator, a failed proof or a file that disagrees with the module, and
     PyTorch's own errors if it cannot trace the module.
@@ -42,7 +44,9 @@ def export(
     from qnetc.artifact.writing import require_model_output, require_writable
     from qnetc.core.notes import collecting_notes
     from qnetc.embedding.result import require_library_output
+    from qnetc.runtime.sessions import require_provider
 
+    require_provider(provider)
     require_model_output(path)
     if options.get("external_data"):
         require_writable(f"{Path(path)}.data")
@@ -63,7 +67,7 @@ def export(
         host = Path(folder, "host.onnx")  # a file with external data has no limit on its size
         program = write_host(module, args, host, table, dict(options), kernels is not None, replace or {})
         given += called.pieces(program.model)
-        model = _filled(host, given, replace, None if kernels is None else Path(folder, "kernels.so"))
+        model = _filled(host, given, replace, None if kernels is None else Path(folder, "kernels.so"), provider)
         model._weights_apart = bool(options.get("external_data"))
         if verify:
             with collecting_notes():  # they would speak of the trial file
@@ -94,6 +98,7 @@ def _filled(
     pieces: list[Any],
     replace: "Mapping[str, PieceSource] | None",
     kernels: Path | None,
+    provider: str,
 ) -> "Embedded":
     """`embed` refuses a host with nothing to fill, but a module need not call any special function."""
     import onnx
@@ -109,11 +114,11 @@ def _filled(
     nodes = nested_nodes(node for owner in (host.graph, *host.functions) for node in owner.node)
     if replace or pieces or any(node.domain == DOMAIN for node in nodes):
         try:
-            return cast(Embedded, embed(path, pieces, replace=replace, kernels=kernels))
+            return cast(Embedded, embed(path, pieces, replace=replace, kernels=kernels, provider=provider))
         except QnetcError as error:
             if error.place == Place(str(path)):  # a file that the user never sees
                 error.place = None
             raise
     onnx.load_external_data_for_model(host, str(path.parent))
     report = Report("measured", message="the model needs no piece, and nothing is proved about it", pieces=())
-    return Embedded(host, report, library=library_of([], []) if kernels else b"")
+    return Embedded(host, report, library=library_of([], [], "cpu") if kernels else b"")

@@ -11,7 +11,7 @@ import onnx
 
 from qnetc.core.progress import OutOfTimeError
 from qnetc.errors import InputError, QnetcError
-from qnetc.runtime.sessions import Runner, by_columns, fed_inputs, onnxruntime_runner, open_session
+from qnetc.runtime.sessions import Runner, by_columns, fed_inputs, onnxruntime_runner, open_session, require_provider
 from qnetc.scratch import scratch_folder
 
 
@@ -19,6 +19,12 @@ def _native(model: onnx.ModelProto) -> Runner:
     from qnetc.backends.c.native import compile_model
 
     return compile_model(model)
+
+
+def _native_on_cuda(model: onnx.ModelProto) -> Runner:
+    from qnetc.backends.c.native import compile_for_gpu
+
+    return compile_for_gpu(model)
 
 
 def _reference(model: onnx.ModelProto) -> Runner:
@@ -75,11 +81,12 @@ class Runtime:
     module: str
     load: Callable[[onnx.ModelProto], Runner] | None = None  # None for onnxruntime, which has providers
     breach: str = ""
+    load_on_cuda: Callable[[onnx.ModelProto], Runner] | None = None
 
 
 RUNTIMES = {
     "onnxruntime": Runtime("onnxruntime"),
-    "native": Runtime("qnetc", _native),
+    "native": Runtime("qnetc", _native, load_on_cuda=_native_on_cuda),
     "reference": Runtime("onnx", _reference),
     "openvino": Runtime("openvino", _openvino, "reorders arithmetic, runs float64 as float32 and clamps NaN"),
     "tract": Runtime("tract", _tract, "merges operations on constants and clamps NaN"),
@@ -89,8 +96,9 @@ RUNTIMES = {
 def require_runtime(name: str, provider: str) -> None:
     if name not in RUNTIMES:
         raise InputError(f"unknown runtime '{name}'", hint=f"use one of {', '.join(RUNTIMES)}")
-    if RUNTIMES[name].load and provider != "cpu":
-        raise InputError(f"the provider '{provider}' is for onnxruntime, not for {name}")
+    require_provider(provider)
+    if provider != "cpu" and RUNTIMES[name].load and not RUNTIMES[name].load_on_cuda:
+        raise InputError(f"the provider '{provider}' is for onnxruntime and native, not for {name}")
     if find_spec(RUNTIMES[name].module) is None:
         raise InputError(f"{name} is not installed", hint=f"pip install {RUNTIMES[name].module}")
     if name == "reference" and is_onnx_before(1, 24):  # on a GatherElements of over 64 entries
@@ -104,7 +112,7 @@ def is_onnx_before(major: int, minor: int) -> bool:
 
 def open_runner(model: onnx.ModelProto, name: str, provider: str = "cpu", threads: int = 0) -> Runner:
     require_runtime(name, provider)
-    if (load := RUNTIMES[name].load) is None:
+    if (load := RUNTIMES[name].load if provider == "cpu" else RUNTIMES[name].load_on_cuda) is None:
         return onnxruntime_runner(model, provider, threads)
     try:
         return load(model)

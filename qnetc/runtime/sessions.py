@@ -3,7 +3,7 @@
 import ctypes
 import math
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import numpy as np
 import onnx
 import onnxruntime as ort
 
+from qnetc.core.notes import note
 from qnetc.core.numerics.formats import EDGE_FORMATS
 from qnetc.errors import InputError
 from qnetc.scratch import scratch_folder
@@ -24,11 +25,24 @@ _HALVES: dict[int, type] = {
 }
 PROVIDERS = ("cpu", "cuda")
 _CUDA = "CUDAExecutionProvider"
+_WITHOUT_A_PASS = ("Constant", "Identity", "Reshape", "Shape", "Squeeze", "Unsqueeze")
 _NO_CUDA = "the CUDA provider did not start, and qnetc will not run on the CPU instead"
 _GPU_HINT = (
     "with an NVIDIA GPU and a driver for the wheel's CUDA (580 or later for CUDA 13): "
     "pip uninstall -y onnxruntime && pip install 'onnxruntime-gpu[cuda,cudnn]'"
 )
+
+
+def require_provider(provider: str) -> None:
+    if provider not in PROVIDERS:
+        raise InputError(f"unknown provider '{provider}'", hint=f"use one of {', '.join(PROVIDERS)}")
+
+
+def note_cost_on_cuda(name: str, nodes: Iterable[onnx.NodeProto]) -> None:
+    """Of a plain graph."""
+    passes = sum(node.op_type not in _WITHOUT_A_PASS for node in nodes)
+    cost = f"on CUDA, the plain graph of {name} makes {passes} passes over memory, where a kernel makes one"
+    note(f"{cost}; `embed --kernels LIB --provider cuda` gives onnxruntime the kernel")
 
 
 def open_session(
@@ -40,8 +54,7 @@ def open_session(
     library: Path | None = None,
 ) -> ort.InferenceSession:
     """With onnxruntime's defaults, as users load a model. `threads` of 0 leaves the number to onnxruntime."""
-    if provider not in PROVIDERS:
-        raise InputError(f"unknown provider '{provider}'", hint=f"use one of {', '.join(PROVIDERS)}")
+    require_provider(provider)
     options = ort.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 4
     if not optimize:

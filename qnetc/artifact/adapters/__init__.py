@@ -32,6 +32,10 @@ def call(kernel: Callee, arrays: Sequence[Any], options: dict[str, Any], named: 
                 import qnetc.artifact.adapters.for_torch as for_torch
 
                 return for_torch.call(kernel, arrays)
+            if framework == "CuPy":
+                import qnetc.artifact.adapters.for_cupy as for_cupy
+
+                return for_cupy.call(kernel, arrays)
             import qnetc.artifact.adapters.for_jax as for_jax
 
             return for_jax.call(kernel, arrays)
@@ -51,6 +55,8 @@ def framework_of(x: Any) -> str | None:
         return "PyTorch"
     if type(x) in (float, int):
         return None
+    if "cupy" in sys.modules and isinstance(x, sys.modules["cupy"].ndarray):
+        return "CuPy"
     return "JAX" if "jax" in sys.modules and isinstance(x, sys.modules["jax"].Array) else None
 
 

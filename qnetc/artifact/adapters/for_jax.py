@@ -3,7 +3,7 @@
 import ctypes
 import hashlib
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import jax
@@ -16,8 +16,9 @@ from qnetc.backends.c.cache import library_of
 from qnetc.backends.c.compiler import FLAGS
 from qnetc.backends.c.loaded import address_of
 from qnetc.backends.c.printed import included
-from qnetc.errors import InputError
+from qnetc.errors import InputError, QnetcError
 
+_REFUSAL_BYTES = 1024  # as in xla.h
 _registered: set[str] = set()
 
 
@@ -36,19 +37,19 @@ def _traced(kernel: Callee) -> Callable[..., jax.Array]:
         working = own.working_dtype(dtype.name)
         if jax.dtypes.canonicalize_dtype(working) != working:
             raise InputError(f"this kernel computes in {working}, which JAX has turned off", hint="set jax_enable_x64")
-        xs = [jnp.asarray(x, working) for x in arrays]
-        if own.is_given_rows([x.shape for x in xs]):
-            xs = xs if own.takes_rows else list(jnp.unstack(xs[0], axis=-1))
-        else:
-            try:
-                xs = jnp.broadcast_arrays(*xs)
-            except ValueError as error:
-                raise InputError(f"these arrays do not fit together: {error}") from None
-            xs = [jnp.stack(xs, axis=-1)] if own.takes_rows else xs
+        try:
+            xs = own.in_form([jnp.asarray(x, working) for x in arrays], partial(jnp.unstack, axis=-1), _stacked)
+            xs = jnp.broadcast_arrays(*xs)
+        except ValueError as error:
+            raise InputError(f"these arrays do not fit together: {error}") from None
         y = _differentiable(kernel)(*xs)
         return y.astype(dtype) if dtype.itemsize < 4 else y
 
     return jax.jit(in_form)
+
+
+def _stacked(xs: Sequence[jax.Array]) -> jax.Array:
+    return jnp.stack(jnp.broadcast_arrays(*xs), axis=-1)
 
 
 @cache
@@ -77,12 +78,32 @@ def _differentiable(kernel: Callee) -> Callable[..., jax.Array]:
 def _target(kernel: Callee, dtype: str) -> str:
     """A handler is given no data, so each kernel has a small library of its own, which the digest tells apart."""
     compiled = kernel.compiled(dtype)
-    native, digest = compiled.native, hashlib.sha256(compiled.source.text.encode()).hexdigest()[:32]
-    head = f"/* {digest} {jaxlib.__version__} */\n#define INPUTS {native.inputs}\n#define OUTPUTS {native.outputs}\n"
+    native, digest = (
+        compiled.native,
+        hashlib.sha256((kernel.signature.key + compiled.source.text).encode()).hexdigest()[:32],
+    )
     if (name := f"qnetc_{digest}") not in _registered:
+        settings = {"INPUTS": native.inputs, "OUTPUTS": native.outputs, "BYTES": native.dtype.itemsize}
+        head = f"/* {digest} {jaxlib.__version__} */\n" + "".join(f"#define {k} {n}\n" for k, n in settings.items())
         library = library_of(head + included("xla.h"), (*FLAGS, "-I", jax.ffi.include_dir()))
         ctypes.c_void_p.in_dll(library, "qnetc_rows").value = address_of(native.rows)
         ctypes.c_void_p.in_dll(library, "qnetc_columns").value = address_of(native.columns)
         jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(library.qnetc_handler), platform="cpu")
+        if jax.default_backend() == "gpu":
+            _prepare_for_cuda(library, kernel, dtype)
+            jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(library.qnetc_cuda_handler), platform="CUDA")
         _registered.add(name)
     return name
+
+
+def _prepare_for_cuda(library: ctypes.CDLL, kernel: Callee, dtype: str) -> None:
+    """A trace does not say where it will run. So if the kernel cannot run on the GPU, only a call there fails."""
+    try:
+        launcher = kernel.for_cuda(dtype).launcher(kernel.signature.takes_rows)
+    except QnetcError as error:
+        (ctypes.c_char * _REFUSAL_BYTES).in_dll(library, "qnetc_refusal").value = str(error).encode()[
+            : _REFUSAL_BYTES - 1
+        ]
+    else:
+        ctypes.c_void_p.in_dll(library, "qnetc_launch").value = address_of(launcher.entry)
+        ctypes.c_void_p.in_dll(library, "qnetc_gpu_kernel").value = launcher.address

@@ -13,6 +13,8 @@ import numpy as np
 import torch
 from torch.autograd import forward_ad
 
+from qnetc.artifact.adapters import for_cuda
+from qnetc.artifact.adapters.for_cuda import Memory
 from qnetc.artifact.adapters.for_numpy import fill, threads_for
 from qnetc.artifact.origin import Callee, Signature, kernel_at
 from qnetc.errors import InputError
@@ -20,6 +22,7 @@ from qnetc.errors import InputError
 Tensors = Sequence[torch.Tensor]
 _DTYPES = {"float32": torch.float32, "float64": torch.float64}
 _NAMES = {dtype: name for name, dtype in _DTYPES.items()}
+_HALVES = {torch.float16: "float16", torch.bfloat16: "bfloat16"}
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 
 
@@ -33,13 +36,19 @@ def call(kernel: Callee, arrays: Sequence[Any]) -> torch.Tensor:
     tensors = [x for x in given if isinstance(x, torch.Tensor)]
     dtype = _promoted(tensors)
     working = _DTYPES[own.working_dtype(_NAMES.get(dtype, "float32"))]
+    place = next((x.device for x in tensors if not x.is_cpu), tensors[0].device)
+    if (
+        place.type == "cuda"
+        and dtype in _HALVES
+        and len(tensors) == len(given)
+        and all(x.dtype == dtype for x in tensors)
+    ):
+        working = dtype  # the GPU converts 16 bits as it reads and writes them
     operands = [
-        x.to(working)
-        if isinstance(x, torch.Tensor)
-        else torch.scalar_tensor(x, dtype=working, device=tensors[0].device)
+        x.to(working) if isinstance(x, torch.Tensor) else torch.scalar_tensor(x, dtype=working, device=place)
         for x in given
     ]
-    y = _apply(own.key, _in_form(own, operands))
+    y = _apply(own.key, own.in_form(operands, _columns, _stacked))
     return y if dtype in _NAMES else y.to(dtype)
 
 
@@ -54,11 +63,12 @@ def _promoted(tensors: Tensors) -> torch.dtype:
     return torch.float64 if torch.float64 in dtypes else torch.float32  # `promote_types` would enter a trace
 
 
-def _in_form(own: Signature, operands: Tensors) -> Tensors:
-    """A radial function has one operand, of rows. Others have one for each variable."""
-    if own.is_given_rows([x.shape for x in operands]):
-        return operands if own.takes_rows else operands[0].unbind(-1)
-    return [torch.stack(torch.broadcast_tensors(*operands), -1)] if own.takes_rows else operands
+def _columns(x: torch.Tensor) -> Tensors:
+    return x.unbind(-1)
+
+
+def _stacked(xs: Tensors) -> torch.Tensor:
+    return torch.stack(torch.broadcast_tensors(*xs), -1)
 
 
 def _apply(path: str, xs: Tensors) -> torch.Tensor:
@@ -69,7 +79,7 @@ def _apply(path: str, xs: Tensors) -> torch.Tensor:
         return _Transformed.apply(path, *xs)
     is_watched, needs_gradient = torch._C._len_torch_dispatch_stack() or torch._C._is_tracing(), False
     for x in xs:
-        is_watched = is_watched or type(x) not in _PLAIN or not x.is_cpu
+        is_watched = is_watched or type(x) not in _PLAIN or not (x.is_cpu or x.is_cuda)
         needs_gradient = needs_gradient or x.requires_grad
     if forward_ad._current_level >= 0 and any(forward_ad.unpack_dual(x).tangent is not None for x in xs):
         return _Transformed.apply(path, *xs)
@@ -79,14 +89,17 @@ def _apply(path: str, xs: Tensors) -> torch.Tensor:
 
 
 def _run(kernel: Callee, xs: Tensors) -> torch.Tensor:
-    """The tensors are plain, on the CPU, and of one of the kernel's dtypes. The result is contiguous."""
-    first, own = xs[0], kernel.signature
-    native, threads = kernel.compiled(_NAMES[first.dtype]).native, torch.get_num_threads()
-    is_dense = native.outputs == 1 and len(xs) == native.inputs
+    """The tensors are plain, and of one of the kernel's dtypes, or on a GPU of 16 bits. The result is contiguous."""
+    first, own, is_dense = xs[0], kernel.signature, True
     for x in xs:
         if x.layout is not torch.strided or x.is_nested:
             raise InputError("a kernel takes dense tensors", hint="call it on the values of a sparse or nested one")
         is_dense = is_dense and x.is_contiguous() and not x.is_neg() and (x is first or x.shape == first.shape)
+    for x in xs:
+        if not x.is_cpu:
+            return _run_on_gpu(kernel, xs, x.device, _stream_of(x.device))
+    native, threads = kernel.compiled(_NAMES[first.dtype]).native, torch.get_num_threads()
+    is_dense = is_dense and native.outputs == 1 and len(xs) == native.inputs
     if is_dense and (threads == 1 or threads_for(native, first.numel(), threads) == 1):
         y = torch.empty_like(first, memory_format=torch.contiguous_format)
         if len(xs) == 1:
@@ -94,17 +107,37 @@ def _run(kernel: Callee, xs: Tensors) -> torch.Tensor:
         else:
             native.columns(y.numel(), (ctypes.c_void_p * len(xs))(*[x.data_ptr() for x in xs]), y.data_ptr())
         return y
-    views = [_view(x) for x in xs]
-    try:
-        points = views[0].shape[:-1] if own.takes_rows else np.broadcast_shapes(*{x.shape for x in views})
-    except ValueError as error:
-        raise InputError(f"these tensors do not fit together: {error}") from None
-    y = first.new_empty(own.shape_of_result(points))
-    fill(kernel, views, _view(y), threads)
+    y = first.new_empty(_shape_of_result(own, xs))
+    fill(kernel, [_view(x) for x in xs], _view(y), threads)
     return y
 
 
-class _Memory:
+def _shape_of_result(own: Signature, xs: Tensors) -> tuple[int, ...]:
+    try:
+        return own.shape_of_result(own.points_of([x.shape for x in xs], np.broadcast_shapes if len(xs) > 1 else tuple))
+    except ValueError as error:
+        raise InputError(f"these tensors do not fit together: {error}") from None
+
+
+def _stream_of(device: torch.device) -> int:
+    if device.type != "cuda" or torch.version.hip:
+        raise InputError(f"a kernel runs on the CPU and on CUDA, but this tensor is on {device}", hint="use x.cpu()")
+    return torch._C._cuda_getCurrentRawStream(device.index)
+
+
+def _run_on_gpu(kernel: Callee, xs: Tensors, device: torch.device, stream: int) -> torch.Tensor:
+    """As in PyTorch, a tensor on the CPU may join in if it has no axes."""
+    if others := [x.device for x in xs if x.device != device and (x.dim() or not x.is_cpu)]:
+        raise InputError(f"these tensors are on different devices, {device} and {others[0]}")
+    dtype = xs[0].dtype
+    xs = [x.resolve_neg() if x.device == device else torch.full((), x.item(), dtype=dtype, device=device) for x in xs]
+    y = xs[0].new_empty(_shape_of_result(kernel.signature, xs))
+    *sources, result = (Memory(x.data_ptr(), x.shape, [dtype.itemsize * k for k in x.stride()]) for x in (*xs, y))
+    for_cuda.fill(kernel, _NAMES.get(dtype) or _HALVES[dtype], sources, result, device.index or 0, stream)
+    return y
+
+
+class _Interface:
     """`Tensor.numpy` would forbid for good that the tensor is resized."""
 
     def __init__(self, x: torch.Tensor) -> None:
@@ -119,7 +152,7 @@ class _Memory:
 
 
 def _view(x: torch.Tensor) -> np.ndarray:
-    return np.asarray(_Memory(x.resolve_neg())) if x.numel() else np.empty(tuple(x.shape), _NAMES[x.dtype])
+    return np.asarray(_Interface(x.resolve_neg())) if x.numel() else np.empty(tuple(x.shape), _NAMES[x.dtype])
 
 
 def _gradients(path: str, xs: Tensors, needed: Sequence[bool], gradient: torch.Tensor) -> list[torch.Tensor | None]:
@@ -130,7 +163,7 @@ def _gradients(path: str, xs: Tensors, needed: Sequence[bool], gradient: torch.T
         product = product if own.outputs == 1 else product.sum(-1)
         if not own.variables:
             return (product[..., None] if own.takes_rows else product) * xs[0]
-        return product if len(xs) == 1 else product.sum_to_size(xs[k].shape)
+        return product if len(xs) == 1 else product.sum_to_size(xs[k].shape).to(xs[k].device)
 
     return [along(k) if is_needed else None for k, is_needed in enumerate(needed)]
 
@@ -189,9 +222,9 @@ class _Transformed(torch.autograd.Function):
 @torch.library.custom_op("qnetc::kernel", mutates_args=(), schema="(str path, Tensor[] xs) -> Tensor")
 def operator(path: str, xs: Tensors) -> torch.Tensor:
     """The result has the dtype of the operands, also where a pass over the program has changed that."""
-    if elsewhere := [x.device for x in xs if not x.is_cpu]:
-        raise InputError(f"a kernel runs on the CPU, and this tensor is on {elsewhere[0]}", hint="call it on x.cpu()")
     kernel = kernel_at(path)
+    if all(x.is_cuda and x.dtype == xs[0].dtype in _HALVES for x in xs):
+        return _run(kernel, xs)
     working = _DTYPES[kernel.signature.working_dtype(_NAMES.get(xs[0].dtype, "float32"))]
     return _run(kernel, [x.to(working) for x in xs]).to(xs[0].dtype)
 
@@ -199,8 +232,8 @@ def operator(path: str, xs: Tensors) -> torch.Tensor:
 @operator.register_fake
 def _result(path: str, xs: Tensors) -> torch.Tensor:
     own = kernel_at(path).signature
-    points = xs[0].shape[:-1] if own.takes_rows else torch.broadcast_shapes(*(x.shape for x in xs))
-    return xs[0].new_empty(own.shape_of_result(points))
+    points = own.points_of([x.shape for x in xs], torch.broadcast_shapes)
+    return next((x for x in xs if not x.is_cpu), xs[0]).new_empty(own.shape_of_result(points))
 
 
 def _remember(ctx: Any, inputs: tuple[str, Tensors], output: torch.Tensor) -> None:

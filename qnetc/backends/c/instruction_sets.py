@@ -78,6 +78,9 @@ INSTRUCTION_SETS = {
         InstructionSet("plain", (), (), (), vector_bytes=0, table_bytes=0, cycles=Cycles(0.5, 1.0, 0.0, 2.0)),
     )
 }
+# A warp of 32 threads counts as a vector. It reads a table that lies in one line of the cache as quickly as a permute,
+# and rows at about two lines a cycle. The cycles are a multiprocessor's, estimated from the throughputs of sm_90.
+CUDA = InstructionSet("cuda", (), (), (), vector_bytes=128, table_bytes=128, cycles=Cycles(0.5, 0.25, 1.0, 0.5, 2.0))
 VECTOR_SETS = [own for own in INSTRUCTION_SETS.values() if own.vector_bytes]
 
 # For tests and benchmarks, which fit and print for more than the fastest one.

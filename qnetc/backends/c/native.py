@@ -3,6 +3,8 @@
 import onnx
 
 from qnetc.backends.c import instruction_sets
+from qnetc.backends.c.gpu import GpuSource
+from qnetc.backends.c.launcher import Launcher
 from qnetc.backends.c.loaded import Native
 from qnetc.backends.c.printed import Printed
 from qnetc.backends.c.printer import print_program
@@ -27,3 +29,8 @@ def source_of(model: onnx.ModelProto, own: instruction_sets.InstructionSet) -> P
 
 def compile_model(model: onnx.ModelProto) -> Native:
     return Native(source_of(model, instruction_sets.current()))
+
+
+def compile_for_gpu(model: onnx.ModelProto) -> Launcher:
+    source = source_of(model, instruction_sets.CUDA)
+    return Launcher(GpuSource(source, takes_rows=source.inputs > 1))

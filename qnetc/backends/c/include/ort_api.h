@@ -36,7 +36,9 @@ typedef struct OrtApi {
     void (*ReleaseTensorTypeAndShapeInfo)(OrtTensorTypeAndShapeInfo *);
     void *before_130[30];
     OrtStatus *(*AddSessionConfigEntry)(OrtSessionOptions *, const char *key, const char *value);
-    void *before_237[106];
+    void *before_193[62];
+    OrtStatus *(*KernelContext_GetGPUComputeStream)(const OrtKernelContext *, void **stream);
+    void *before_237[43];
     OrtStatus *(*HasSessionConfigEntry)(const OrtSessionOptions *, const char *key, int *);
     OrtStatus *(*GetSessionConfigEntry)(const OrtSessionOptions *, const char *key, char *value, size_t *size);
     void *before_274[35];

@@ -16,6 +16,7 @@ typedef struct {
     size_t task;                   /* the points that are worth a thread's while */
     const char *instruction_set;
     Evaluate *evaluate;
+    void *on_gpu; /* a GpuKernel, if this is the operator of the CUDA provider */
 } Operator;
 
 typedef struct {
@@ -136,6 +137,27 @@ static OrtStatus *broadcast(const Tensor *x, size_t inputs, Tensor *shape) {
     return NULL;
 }
 
+#ifdef WITH_CUDA
+/* On the session's own stream. */
+static OrtStatus *launch_run(const Run *run, OrtKernelContext *context) {
+    const Operator *own = run->own;
+    const size_t rank = run->shape.rank, each = 1 + rank;
+    int64_t operands[(own->inputs + own->outputs) * each];
+    for (size_t k = 0; k < own->inputs + own->outputs; k++) {
+        const Tensor *x = k < own->inputs ? run->x + k : &run->shape;
+        size_t step = own->bytes * (k < own->inputs && own->row ? own->row : 1);
+        operands[k * each] = (int64_t)(k < own->inputs ? x->data : run->y[k - own->inputs].data);
+        for (size_t axis = 0; axis < rank; step *= size_from_last(x, axis++))
+            operands[k * each + rank - axis] = size_from_last(x, axis) > 1 ? (int64_t)step : 0;
+    }
+    void *stream;
+    TRY(ort->KernelContext_GetGPUComputeStream(context, &stream));
+    const Arrays arrays = {(int64_t)rank, (int64_t)own->bytes, run->shape.sizes, operands};
+    const Failure failure = launch(own->on_gpu, NULL, &arrays, stream);
+    return failure ? ort->CreateStatus(ORT_FAIL, failure) : NULL;
+}
+#endif
+
 static OrtStatus *carry_out(Run *run, OrtKernelContext *context) {
     const Operator *own = run->own;
     for (size_t k = 0; k < own->inputs; k++) TRY(read_input(context, k, own->row, run->x + k));
@@ -146,6 +168,9 @@ static OrtStatus *carry_out(Run *run, OrtKernelContext *context) {
         if (!value) return ort->CreateStatus(ORT_INVALID_ARGUMENT, "qnetc: the node lacks an output");
         TRY(ort->GetTensorMutableData(value, (void **)&run->y[k].data));
     }
+#ifdef WITH_CUDA
+    if (own->on_gpu) return launch_run(run, context);
+#endif
     run->is_direct = own->outputs == 1;
     for (size_t k = 0; k < own->inputs; k++) run->is_direct &= run->x[k].count == run->shape.count;
     const size_t tasks = (run->shape.count + own->task - 1) / own->task;

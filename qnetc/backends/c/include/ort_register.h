@@ -6,7 +6,9 @@
 #define UNUSED __attribute__((unused))
 
 static const char *name_of(const OrtCustomOp *op) { return OWN(op)->name; }
-static const char *provider_of(UNUSED const OrtCustomOp *op) { return "CPUExecutionProvider"; }
+static const char *provider_of(const OrtCustomOp *op) {
+    return OWN(op)->on_gpu ? "CUDAExecutionProvider" : "CPUExecutionProvider";
+}
 static int type_of(const OrtCustomOp *op, UNUSED size_t k) { return OWN(op)->bytes == 4 ? ORT_FLOAT : ORT_DOUBLE; }
 static size_t inputs_of(const OrtCustomOp *op) { return OWN(op)->inputs; }
 static size_t outputs_of(const OrtCustomOp *op) { return OWN(op)->outputs; }
@@ -61,7 +63,7 @@ static OrtStatus *shared_domain(OrtSessionOptions *options, OrtCustomOpDomain **
     return ort->AddSessionConfigEntry(options, key, address);
 }
 
-/* Operators of one name are the same, and onnxruntime refuses the second. */
+/* Operators of one name and provider are the same, and onnxruntime refuses the second. */
 __attribute__((visibility("default"))) OrtStatus *RegisterCustomOps(OrtSessionOptions *options, const OrtApiBase *base) {
     const OrtApi *api = base->GetApi(ORT_VERSION);
     if (!api) return base->GetApi(1)->CreateStatus(ORT_FAIL, "qnetc: this library needs onnxruntime 1.23 or later");
@@ -70,7 +72,7 @@ __attribute__((visibility("default"))) OrtStatus *RegisterCustomOps(OrtSessionOp
         OrtCustomOpDomain *domain;
         char key[128];
         int is_there;
-        snprintf(key, sizeof key, "qnetc.operator.%s", own->name);
+        snprintf(key, sizeof key, "qnetc.operator.%s%s", own->name, own->on_gpu ? ".cuda" : "");
         TRY(ort->HasSessionConfigEntry(options, key, &is_there));
         if (is_there) continue;
         TRY(shared_domain(options, &domain));

@@ -2,9 +2,11 @@
    every lane, under the prefix v_, and `v_any` says whether a truth value holds in some lane. No argument makes one
    undefined. REAL_BITS is 32 or 64. */
 
+#ifndef __CUDACC_RTC__
 #include <float.h>
 #include <stddef.h>
 #include <stdint.h>
+#endif
 
 #if defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
 #error "the proof does not hold under -ffast-math"
@@ -54,7 +56,9 @@ typedef uint64_t real_bits;
 #define REAL_INFINITY BUILTIN(huge_val)()
 #define REAL_NAN BUILTIN(nan)("")
 #else
+#ifndef NAN
 #include <math.h> /* for two constants only */
+#endif
 #define REAL_INFINITY ((real)INFINITY)
 #define REAL_NAN ((real)NAN)
 #endif
@@ -111,9 +115,11 @@ PRIMITIVE real s_sqrt(real a) {
 
 /* a*b + c, with one rounding where the processor has that. The proof allows both. */
 PRIMITIVE real s_fma(real a, real b, real c) {
-#if defined(__clang__) && (defined(__arm__) || !__STDC_HOSTED__) /* there its builtin calls the math library */
+#if defined(__CUDA_ARCH__)
+    return REAL_BITS == 32 ? (real)__fmaf_rn((float)a, (float)b, (float)c) : (real)__fma_rn(a, b, c);
+#elif defined(__clang__) && (defined(__arm__) || !__STDC_HOSTED__) /* there its builtin calls the math library */
     return a * b + c;
-#elif defined(__GNUC__) && (defined(__CUDA_ARCH__) || defined(__FMA__) || defined(__aarch64__))
+#elif defined(__GNUC__) && (defined(__FMA__) || defined(__aarch64__))
     return BUILTIN(fma)(a, b, c);
 #elif defined(__GNUC__) && defined(__ARM_FEATURE_FMA) && defined(__ARM_FP) && __ARM_FP & REAL_BITS / 8
     return BUILTIN(fma)(a, b, c);
@@ -123,7 +129,7 @@ PRIMITIVE real s_fma(real a, real b, real c) {
 }
 
 /* No macro tells of nvcc's --use_fast_math, under which its own comparisons would take a subnormal number for zero. */
-#if defined(__CUDA_ARCH__) && REAL_BITS == 32
+#if defined(__CUDA_ARCH__) && REAL_BITS == 32 && !defined(KEEPS_SUBNORMALS)
 #define ANSWER(test, name) int all; asm("set." name ".s32.f32 %0, %1, %2;" : "=r"(all) : "f"(a), "f"(b)); return all & 1
 #else
 #define ANSWER(test, name) return test

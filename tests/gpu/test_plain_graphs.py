@@ -83,7 +83,7 @@ def test_a_provider_that_does_not_start_is_named_as_the_cause(monkeypatch, raise
 
 
 @pytest.fixture(scope="module")
-def gpu():
+def provider():
     """The probe is no graph of ours, so a missing kernel fails a test and does not skip it."""
     probe = host(node("Neg"))
     del probe.opset_import[1]
@@ -94,7 +94,7 @@ def gpu():
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
-def test_the_examples_on_a_gpu(gpu, path):
+def test_the_examples_on_a_gpu(provider, path):
     model = built(path)
     assert qnetc.verify(model, provider="cuda").verdict == "proved"
     x = np.tile(model.report.worst_input, (4, 1))
@@ -105,9 +105,9 @@ def test_the_examples_on_a_gpu(gpu, path):
 
 
 @pytest.mark.parametrize(("spec", "lowering"), VARIANTS.values(), ids=VARIANTS)
-def test_other_graphs_on_a_gpu(gpu, spec, lowering):
+def test_other_graphs_on_a_gpu(provider, spec, lowering):
     assert qnetc.verify(qnetc.build(spec, lowering=lowering), provider="cuda").verdict == "proved"
 
 
-def test_an_embedded_piece_on_a_gpu(gpu):
+def test_an_embedded_piece_on_a_gpu(provider):
     assert qnetc.verify(embedded(host(), exp_piece()), provider="cuda").verdict == "proved"
