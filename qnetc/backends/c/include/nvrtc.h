@@ -14,8 +14,8 @@ typedef unsigned long long uint64_t;
 #define FLT_MIN 0x1p-126f
 #define DBL_MIN 0x1p-1022
 #define DBL_MANT_DIG 53
-#define INFINITY __builtin_huge_valf()
-#define NAN __builtin_nanf("")
+#define INFINITY __builtin_bit_cast(float, 0x7f800000u)
+#define NAN __builtin_bit_cast(float, 0x7fc00000u)
 
 #define KEEPS_SUBNORMALS /* by the options in nvrtc.py */
 #define EXPORTED extern "C"
