@@ -1,7 +1,7 @@
 """The names that a spec declares: its variables with their domain, and its `let` formulas."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from qnetc.core.formula.resolve import Scope
 from qnetc.core.spec import limits
@@ -9,7 +9,7 @@ from qnetc.core.spec.parser import walk
 from qnetc.core.spec.schema import (
     Syntax,
 )
-from qnetc.core.spec.tokens import NAME, RESERVED_WORDS
+from qnetc.core.spec.tokens import NAME, RESERVED_WORDS, as_table
 from qnetc.core.spec.wording import listed, quoted
 from qnetc.core.targets.domain import float_ends
 from qnetc.errors import InputError
@@ -47,20 +47,40 @@ def read_variables(fields: Fields, kind: str) -> tuple[str, ...]:
     return tuple(ranges)
 
 
+def signature(key: str) -> tuple[str, list[str]]:
+    """The name in a key of `let`, and those of its arguments, as in `es(t)`."""
+    name, _, rest = key.partition("(")
+    return (name.strip(), [own.strip() for own in rest[:-1].split(",")]) if rest.endswith(")") else (key, [])
+
+
+def declared_by(let: Iterable[str]) -> set[str]:
+    return {as_table(name) if arguments else name for name, arguments in map(signature, let)}
+
+
 def read_let(entries: Fields, inputs: tuple[str, ...], declared: Collection[str]) -> dict[str, Syntax]:
     let: dict[str, Syntax] = {}
-    for name, entry in entries.items():
+    names = {signature(key)[0] for key in entries}
+    for key, entry in entries.items():
+        name, arguments = signature(key)
+        if "(" in name:
+            raise entry.key_error(f"the '(' of {quoted(key)} is never closed", 'quote a key with a comma: "f(a, b)"')
         check_symbol(name, entry, "a `let` formula")
+        for argument in arguments:
+            check_symbol(argument, entry, "an argument")
+        if name in let or len(set(arguments)) < len(arguments):
+            raise entry.key_error(f"let {quoted(key)} repeats a name", "rename one of them")
         if name in inputs:
             raise entry.key_error(f"{quoted(name)} is both a variable and a `let` name", "rename one of them")
-        formula = entry.constant(f"let {quoted(name)}", declared)
+        own = {*declared, *arguments} - set(map(as_table, arguments)) if arguments else declared
+        formula = entry.constant(f"let {quoted(name)}", own)
         for node in walk(formula):
-            if node.op == "name" and node.name in entries and node.name not in let:
+            if node.op in ("name", "table") and node.name in names and not (node.name in let or node.name in arguments):
                 if node.name == name:
                     raise InputError(f"let {quoted(name)} uses itself", node.place)
                 cause = f"let {quoted(name)} uses {quoted(node.name)}, which is defined later"
                 raise InputError(cause, node.place, f"move {quoted(node.name)} above it")
-        let[name] = formula
+        heads = [Syntax("name", formula.place, name=argument) for argument in arguments]
+        let[name] = Syntax("function", formula.place, (*heads, formula)) if arguments else formula
     return let
 
 
@@ -79,7 +99,7 @@ def read_domain(entry: Entry, inputs: tuple[str, ...], declared: Collection[str]
 def domain_in_numbers(fields: Fields, inputs: tuple[str, ...]) -> dict[str, tuple[float, float]]:
     """The domain in numbers, for a table that must know which of its gaps matter."""
     entries = fields["let"].mapping("let", "a mapping of names to formulas") if "let" in fields else {}
-    declared = {*inputs, *entries}
+    declared = {*inputs, *declared_by(entries)}
     scope = Scope.of(inputs, read_let(entries, inputs, declared))
     return {name: float_ends(ends, scope) for name, ends in read_domain(fields["domain"], inputs, declared).items()}
 

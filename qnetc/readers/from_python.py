@@ -11,18 +11,20 @@ import numpy as np
 
 from qnetc.core.spec.tokens import as_table
 from qnetc.errors import InputError, Place
+from qnetc.readers.declarations import declared_by
 from qnetc.readers.entries import Budget, Data, Entry, add_field, integer_text
 
 _LABEL_KEYS = ("name", "inputs", "outputs")
 
 
 def entries_from_python(spec: Mapping[Any, Any], label: str) -> Entry:
-    declared = {
-        getattr(name, "name", name)
+    declared = declared_by(
+        str(_as_label(name))
         for key in ("domain", "let")
         if isinstance(spec.get(key), Mapping)
         for name in spec[key]
-    }
+        if not isinstance(name, int)
+    )
     if isinstance(spec.get("tables"), Mapping):
         declared |= {as_table(str(name)) for name in spec["tables"]}
     return _Converter(label, declared).entry(spec, ())

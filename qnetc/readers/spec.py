@@ -26,10 +26,12 @@ from qnetc.readers.callables import callable_target, with_callable_key
 from qnetc.readers.declarations import (
     check_symbol,
     checked_label,
+    declared_by,
     domain_in_numbers,
     read_domain,
     read_let,
     read_variables,
+    signature,
 )
 from qnetc.readers.entries import Entry, Fields, one_each
 from qnetc.readers.files import read_text
@@ -148,10 +150,10 @@ def _interpret(
     table_entries = table_fields(fields, kind, (*loading_keys, "interpolation"))
     for table, entry in fields["tables"].mapping("tables").items() if table_entries else ():
         check_symbol(table, entry, "a table")
-        if table in inputs or table in let_entries:
+        if table in inputs or table in (signature(key)[0] for key in let_entries):
             raise entry.key_error(f"{quoted(table)} is both a table and a variable or `let` name", "rename one of them")
     tables = read_tables(table_entries, lambda own, table: _interpret(own, file, table, "float64", load_samples, ()))
-    declared = {*inputs, *let_entries, *map(as_table, tables)}
+    declared = {*inputs, *declared_by(let_entries), *map(as_table, tables)}
     let = read_let(let_entries, inputs, declared)
     domain = read_domain(fields["domain"], inputs, declared) if "domain" in fields else {}
     if kind == "callable":

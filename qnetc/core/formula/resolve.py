@@ -1,6 +1,8 @@
 """From parsed formulas to the normal form: names are looked up, and errors get their place."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, field
 
 from flint import fmpq_poly
 
@@ -18,8 +20,8 @@ from qnetc.core.formula.math_ops import CONDITIONS, MathOp
 from qnetc.core.formula.operators import E, operate, power_of
 from qnetc.core.formula.row_formulas import parsed
 from qnetc.core.progress import announce
-from qnetc.core.spec import Syntax
-from qnetc.core.spec.binders import Binder, is_binder, read_binder
+from qnetc.core.spec import Syntax, limits
+from qnetc.core.spec.binders import INDEXED, Binder, is_binder, read_binder
 from qnetc.core.spec.misspellings import meant_by
 from qnetc.core.spec.parser import bound_names, walk
 from qnetc.core.spec.unsupported import hint_for_call, hint_for_name
@@ -35,9 +37,18 @@ _SYNONYMS = {
 _OWN = ("abs", "relu", "Max", "Min", "Piecewise", "diff", "pow", "solve", "integrate")
 _INFINITIES = ("inf", "infinity", "oo")
 _MOST_BINDERS = 3
-_CONSTANTS = {"pi": ex.PI, "Pi": ex.PI, "PI": ex.PI, "E": E, "e": E, "True": ex.TRUE, "true": ex.TRUE}
+_CONSTANTS = {"pi": ex.PI, "Pi": ex.PI, "PI": ex.PI, "M_PI": ex.PI, "E": E, "e": E, "True": ex.TRUE, "true": ex.TRUE}
+_SPARE_VARIABLES = 1_000_000  # more than a spec has inputs, or a function has arguments
 
 Tables = Mapping[str, Callable[[list[Expr]], Expr]]  # each gives its value at some arguments
+
+
+@dataclass
+class _Expansions:
+    """The work of writing out sums, products and `let` functions, which all the scopes of a spec share."""
+
+    nodes: int = 0
+    calls: dict[tuple[object, ...], Expr] = field(default_factory=dict)
 
 
 class Scope:
@@ -49,6 +60,8 @@ class Scope:
         self._templates: dict[str, Syntax] = {}  # the `let` formulas that use a bound name, and so wait for it
         self._binders: tuple[Binder, ...] = ()  # around this scope, of which the k-th binds the variable -1 - k
         self._hidden: frozenset[int] = frozenset()  # the variables whose names they took
+        self._functions: dict[str, tuple[Syntax, Scope]] = {}  # under `let`, each with the scope that its body sees
+        self._expansions, self._depth = _Expansions(), 0
 
     @classmethod
     def of(
@@ -63,7 +76,9 @@ class Scope:
         for count, (name, formula) in enumerate(let.items(), 1):
             if count % 256 == 0:
                 announce("reading the names under let")
-            if awaited and any(node.op == "name" and node.name in awaited for node in walk(formula)):
+            if formula.op == "function":
+                scope._functions[name] = formula, scope
+            elif awaited and any(node.op == "name" and node.name in awaited for node in walk(formula)):
                 scope._templates[name] = formula
                 awaited.add(name)
             else:
@@ -97,6 +112,7 @@ class Scope:
             syntax, ready = pending.pop()
             if ready and (syntax.op != "tuple" or syntax is root):
                 self._resolved[syntax] = self._resolve(syntax)
+                self._expansions.nodes += self._depth > 0
             elif not ready and syntax not in self._resolved:
                 args = () if is_binder(syntax) else syntax.args  # those have a scope of their own
                 if syntax.op == "call" and hint_for_call(syntax.name):  # the call is at fault, and not its arguments
@@ -117,13 +133,16 @@ class Scope:
             if syntax.op == "builtin":
                 return _builtin(syntax.name)
             if is_binder(syntax):
-                return self._defined(read_binder(syntax))
+                binder = read_binder(syntax)
+                return self._indexed(binder) if binder.op in INDEXED else self._defined(binder)
             if is_everyday(syntax):
                 return self._everyday(syntax)
             if syntax.op in ("keyword", "text", "omitted"):
                 raise InputError("this function takes only values, by position", hint="== compares")
             if syntax.op == "call":
                 return self._call(syntax.name, syntax.args)
+            if syntax.op == "table" and syntax.name in self._functions:
+                return self._applied(syntax.name, list(map(self._any, syntax.args)))
             if syntax.op == "table":
                 return self._tables[syntax.name](list(map(self.value, syntax.args)))
             if syntax.op == "tuple":
@@ -148,6 +167,73 @@ class Scope:
             raise
         return where(needed, result, ex.UNDEFINED)
 
+    def _inner(self, names: Mapping[str, Expr]) -> "Scope":
+        inner = copy(self)
+        inner.names, inner._resolved = dict(names), {}
+        return inner
+
+    def _expanded(self, names: Mapping[str, Expr]) -> "Scope":
+        """The scope of one term of a sum, or of one call of a `let` function."""
+        if self._depth == limits.EXPANSION_DEPTH:
+            raise InputError(f"sums, products and `let` functions pass their nesting limit of {self._depth}")
+        if self._expansions.nodes > limits.EXPANDED_NODES:
+            cause = f"written out, the sums, products and `let` functions pass the limit of {limits.EXPANDED_NODES:,}"
+            raise InputError(f"{cause} operations")
+        inner = self._inner(names)
+        inner._depth += 1
+        return inner
+
+    def _indexed(self, binder: Binder) -> Expr:
+        if binder.name in self.names or binder.name in self._templates:
+            raise InputError(f"the index '{binder.name}' is also a variable or a `let` name", hint="rename one of them")
+        if any(map(self._infinity, (binder.low, binder.high))):
+            raise InputError(f"a {binder.op} needs finite ends", hint="stop at a term that is well below the tolerance")
+        ends = [self.constant(end) for end in (binder.low, binder.high)]
+        if any(end.op is not MathOp.NUMBER or end.data.q != 1 for end in ends):
+            raise InputError(f"the ends of a {binder.op} must be whole numbers")
+        first, last = (int(end.data.p) for end in ends)
+        if last < first - 1:  # SymPy gives such a sum a negative sign, and others call it empty
+            raise InputError(f"the last index of this {binder.op} lies below the first", hint="exchange the ends")
+        if last - first >= limits.TERMS:
+            raise InputError(f"this {binder.op} passes the limit of {limits.TERMS:,} terms")
+        used = self._used_by(binder.body)
+        terms = [self._expanded(used | {binder.name: ex.number(n)}).value(binder.body) for n in range(first, last + 1)]
+        return ex.add(terms) if binder.op == "sum" else ex.multiply(terms)
+
+    def _used_by(self, body: Syntax) -> dict[str, Expr]:
+        """The names that it may read, so that a term costs no copy of a long `let`."""
+        written = {node.name for node in walk(body)}
+        if not written.isdisjoint(self._templates):
+            return self.names
+        return {name: self.names[name] for name in written if name in self.names}
+
+    def _applied(self, name: str, values: list[Expr]) -> Expr:
+        function, home = self._functions[name]
+        *parameters, body = function.args
+        if len(values) != len(parameters):
+            raise InputError(f"{name} takes {len(parameters)} argument{'s' * (len(parameters) > 1)}, not {len(values)}")
+        key = (name, len(self._binders), self._hidden, *values)
+        if key in self._expansions.calls:
+            return self._expansions.calls[key]
+        arguments = {parameter.name: value for parameter, value in zip(parameters, values, strict=True)}
+        # diff sees each argument as a variable of its own, whose value is put in afterwards.
+        slopes = [node for node in walk(body) if node.op == "call" and node.name.lower() in ("diff", "derivative")]
+        along = {node.name for slope in slopes for step in slope.args[1:2] for node in walk(step)}
+        later = {}
+        for k, (own, value) in enumerate(arguments.items()):
+            if slopes and value.op not in CONDITIONS and (value.variables or own in along):
+                arguments[own] = ex.variable(_SPARE_VARIABLES * (self._depth + 1) + k)
+                later[arguments[own]] = value
+        outer = self._expanded({})  # in which no argument hides a name
+        outer.names, outer._templates = home.names, home._templates
+        free = {node.name: node for node in walk(body) if node.op == "name" and node.name not in arguments}
+        seen = {own: outer._any(node) for own, node in free.items() if own in home.names or own in home._templates}
+        inner = self._expanded(seen | arguments)
+        inner._templates = {}
+        result = inner._any(body)
+        self._expansions.calls[key] = result = ex.substitute([result], later)[0] if later else result
+        return result
+
     def _defined(self, binder: Binder) -> Expr:
         if len(self._binders) == _MOST_BINDERS:
             raise InputError(f"solve and integrate pass their nesting limit of {_MOST_BINDERS}")
@@ -155,8 +241,8 @@ class Scope:
         if binder.name in self._templates or (hidden and hidden.op is not MathOp.VARIABLE):
             raise InputError(f"'{binder.name}' is both a `let` name and a bound variable", hint="rename one of them")
         bound = ex.variable(-1 - len(self._binders))  # no input has such a number
-        inner = Scope(self.names | {binder.name: bound}, self._tables)
-        inner._templates, inner._binders = self._templates, (*self._binders, binder)
+        inner = self._inner(self.names | {binder.name: bound})
+        inner._binders = (*self._binders, binder)
         inner._hidden = self._hidden | (hidden.variables if hidden else frozenset())
         if binder.op == "solve":
             equation = inner._any(binder.body)
@@ -193,6 +279,8 @@ class Scope:
             raise InputError(cause, hint="give the bound variable a name of its own")
         if name in self._templates:
             return self._any(self._templates[name])
+        if name in self._functions and name not in self.names:
+            raise InputError(f"'{name}' is a function and has no argument", hint=f"write {name}(...)")
         if name in self._tables and name not in self.names:
             raise InputError(f"'{name}' is a table and has no argument", hint=f"write {name}(x)")
         if name in self.names or name in _CONSTANTS:
@@ -244,10 +332,9 @@ class Scope:
             return function_call(_TABLE[name].name, argument, parameters)
         if name == "sinc":
             raise InputError("sinc has two conventions", hint="write sin(x)/x, or sin(pi*x)/(pi*x)")
-        close = meant_by(name, [*self._tables, *_TABLE, *SPELLED_OUT, *SPECIAL_CALLS, *FAMILIES, *EVERYDAY, *_OWN])
+        own = [*self._tables, *self._functions]
+        close = meant_by(name, [*own, *_TABLE, *SPELLED_OUT, *SPECIAL_CALLS, *FAMILIES, *EVERYDAY, *_OWN])
         hint = hint_for_call(name) or _hint_for_method(name) or (f"did you mean {close}?" if close else "")
-        if not hint and name.endswith("f") and (name[:-1] in _TABLE | SPELLED_OUT or name[:-1] in ("pow", "fabs")):
-            hint = f"for C's {written}, write {name[:-1]}"
         raise InputError(f"unknown function '{written}'", hint=hint)
 
     def _piecewise(self, branches: tuple[Syntax, ...]) -> Expr:

@@ -1,14 +1,20 @@
-"""The calls that bind a name of their own: `solve(equation, y, low, high)` and `integrate(formula, (t, a, b))`."""
+"""The calls that bind a name of their own: `solve`, `integrate`, `Sum` and `Product`."""
 
 from typing import NamedTuple
 
 from qnetc.core.spec.schema import Syntax
 from qnetc.errors import InputError
 
-BINDERS = {"solve": "solve", "integrate": "integral", "integral": "integral", "nintegrate": "integral"}
+BINDERS = {
+    "solve": "solve", "integrate": "integral", "integral": "integral", "nintegrate": "integral",
+    "sum": "sum", "summation": "sum", "product": "product",
+}  # fmt: skip
+INDEXED = ("sum", "product")
 _USAGE = {
     "solve": ("an equation, its unknown and two ends", "write solve(y*exp(y) == x, y, 0, 10)"),
     "integral": ("a formula, and its variable with two limits", "write integrate(exp(-t^2), (t, 0, x))"),
+    "sum": ("a term, and its index with two ends", "write Sum(x^n, (n, 0, 5))"),
+    "product": ("a factor, and its index with two ends", "write Product(x + n, (n, 1, 5))"),
 }
 
 

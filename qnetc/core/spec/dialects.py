@@ -13,6 +13,12 @@ _IN_MODULE = {
     "mp.betainc": "mpmath.betainc",
     "torch.frac": "signed_frac",
 }
+_IN_C = (
+    "sqrt cbrt rsqrt pow hypot exp exp2 exp10 expm1 log log2 log10 log1p sin cos tan sinpi cospi asin acos atan atan2 "
+    "sinh cosh tanh asinh acosh atanh erf erfc erfcx erfinv erfcinv tgamma lgamma j0 j1 jn y0 y1 yn "
+    "fabs fmax fmin fmod floor ceil trunc rint"
+)
+C_NAMES = {f"{name}f": name for name in _IN_C.split()} | {"remainderf": "ieee_remainder"}
 _DIVISOR = "has the sign of the divisor, as in Python; for that of the dividend, as in C and Fortran, write fmod(a, b)"
 _NOTES = {
     "%": f"a % b {_DIVISOR}",

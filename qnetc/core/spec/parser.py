@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from qnetc.core.notes import note
 from qnetc.core.progress import announce
 from qnetc.core.spec import limits
-from qnetc.core.spec.binders import BINDERS, is_binder, read_binder
-from qnetc.core.spec.dialects import note_meaning
+from qnetc.core.spec.binders import BINDERS, INDEXED, is_binder, read_binder
+from qnetc.core.spec.dialects import C_NAMES, note_meaning
 from qnetc.core.spec.precedence import (
     CONSTANTS,
     DECIMAL_COMMA,
@@ -49,7 +49,7 @@ class _Bracket:
 
 def parse_formula(text: str, variables: Collection[str], place: Place, *, source: str = "") -> Syntax:
     """`variables` are the declared names: before a bracket they multiply, where any other name is called.
-    They hold the spec's tables too, each `as_table`.
+    They hold the spec's tables and `let` functions too, each `as_table`.
 
     `source` is the file's own text from the start of `place`'s line, where the formula begins at `place`'s column.
     Without it, columns and excerpts refer to `text`.
@@ -211,4 +211,9 @@ def _call(name: str, arguments: tuple[Syntax, ...], place: Place) -> Syntax:
         return comparison(_NAMED_COMPARISONS[name], arguments[0], arguments[1], place)
     if name in ("And", "Or", "Not", *_NAMED_COMPARISONS):
         raise InputError(f"{name} cannot take {len(arguments)} arguments", place)
-    return Syntax("call", place, arguments, "sqrt" if name == "√" else name)
+    if BINDERS.get(name.lower()) in INDEXED and len(arguments) > 2 and arguments[1].op == "tuple":
+        term = arguments[0]
+        for index in arguments[1:]:  # the first is the innermost, as in SymPy
+            term = Syntax("call", place, (term, index), name)
+        return term
+    return Syntax("call", place, arguments, "sqrt" if name == "√" else C_NAMES.get(name, name))

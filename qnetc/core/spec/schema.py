@@ -32,7 +32,8 @@ class Syntax:
     | `neg`, `inv`          | minus, or one over, the one argument: `a/b` is `a * inv(b)`         |
     | `^`                   | `args[0]` to the power `args[1]`                                    |
     | `call`                | the function `name` of `args`                                       |
-    | `table`               | the spec's table `name` at `args`                                   |
+    | `table`               | the spec's table, or its `let` function, `name` at `args`           |
+    | `function`            | a `let` function: the names of its arguments, and then its body     |
     | `tuple`               | a branch `(value, condition)` of `Piecewise`, or limits `(t, a, b)` |
     | `keyword`           | an argument `name=args[0]` of a call                                |
     | `text`, `omitted`   | the quoted word `name`; `None`. Either is a whole argument          |

@@ -23,9 +23,10 @@ _TO_PLAIN = str.maketrans(_MINUS_SIGNS, "-" * len(_MINUS_SIGNS), "_" + _UNSEEN)
 _EXPONENT = rf"[{_UNSEEN}]*[eE][{_UNSEEN}]*(?:[{_MINUS_SIGNS}+][{_UNSEEN}]*)?[0-9]+"
 NUMBER = rf"(?:{_INTEGER}(?:\.(?:{_INTEGER})?)?|\.{_INTEGER})(?:{_EXPONENT})?"
 NAME = rf"[^\W\d{_NOT_IN_NAMES}][^\W{_NOT_IN_NAMES}]*"
-_MODULES = "numpy|np|jnp|math|mpmath|mp|sympy|sym|sp|sc|scipy|torch|special|nn|functional|F"
+_MODULES = "numpy|np|jnp|math|mpmath|mp|sympy|sym|sp|jsp|sc|scipy|torch|special|nn|functional|F"
 _DISTRIBUTION = rf"norm\.|[a-z][a-z0-9_]{{0,24}}\.(?=(?:{'|'.join(DISTRIBUTION_METHODS)})\b)"
-_PREFIX = rf"(?:(?:scipy|sp)\.)?(?:(?:stats|st)\.)?(?:{_DISTRIBUTION})|(?:(?:{_MODULES})\.)+"
+_JAX = r"(?:jax\.(?=scipy\.|numpy\.))?"  # jax.nn has defaults of its own, as for gelu
+_PREFIX = rf"{_JAX}(?:(?:(?:scipy|sp|jsp)\.)?(?:(?:stats|st)\.)?(?:{_DISTRIBUTION})|(?:(?:{_MODULES})\.)+)"
 _TOKEN = re.compile(
     rf"(?P<number>{NUMBER})|(?P<qualified>(?:{_PREFIX}){NAME})|(?P<name>{NAME}|[π∞√])|(?P<text>'\w+'|\"\w+\")"
     rf"|(?P<superscript>[⁻⁺]?[{_SUPERSCRIPTS}]+)|(?P<symbol>\*\*|//|\.[*/^]|[<>=!]=|&&|\|\||[^\s\u200b\u2061\ufeff])"
@@ -85,9 +86,14 @@ def tokenize(text: str, variables: Collection[str], place: Place, source: str) -
     locator = _Locator(source, place, place.column) if source else _Locator(text, place, 1)
     # A short number such as 1e9999 takes kilobytes, so a formula may not be full of them.
     spare_bits = 1_000_000 + 100 * len(text)
+    after_decimal = -1
     for match in _TOKEN.finditer(text):
         kind, word = match.lastgroup, match[0]
         here = locator.locate(word)
+        if match.start() == after_decimal and word in ("f", "F"):
+            if word not in variables and as_table(word) not in variables:
+                continue  # C's suffix, as in 1.0f
+            note(f"{word} after a number is read as a factor, since it is declared; remove it where it is C's suffix")
         if word in _KINDS and word not in variables:
             yield Token(_KINDS[word], word, here)
         elif kind == "number":
@@ -95,6 +101,7 @@ def tokenize(text: str, variables: Collection[str], place: Place, source: str) -
             if word.endswith("E1") and text.startswith("(", match.end()):
                 note(f"{word} is read as a number; for the exponential integral, write {word[:-2]}*E1(x)")
             value = decimal_value(word, here)
+            after_decimal = match.end() if re.search("[.eE]", word) else -1
             spare_bits -= value.numerator.bit_length() + value.denominator.bit_length()
             if spare_bits < 0:
                 raise InputError("the formula's numbers together pass the limit on their size", here)
@@ -130,7 +137,7 @@ def _refuse_spherical_bessel(word: str, place: Place) -> None:
     """SciPy's jn and yn are cylindrical, and SymPy's are spherical. `sp` is short for either."""
     if match := re.fullmatch(r"(?:sympy|sym|sp)\.([jy])n", word):
         name = f"bessel{match[1]}"
-        hint = f"write {name}(n, x), or sqrt(pi/(2*x))*{name}(n + 1/2, x) for the spherical function"
+        hint = f"write {name}(n, x), or spherical_{match[1]}n(n, x)"
         raise InputError(f"{word} has two conventions", place, hint)
 
 
@@ -152,5 +159,5 @@ def _refuse_variable_as_exponent(word: str, variables: Collection[str], place: P
 
 
 def as_table(name: str) -> str:
-    """How a table stands among the declared names."""
+    """How a table, or a `let` function, stands among the declared names."""
     return f"{name}()"

@@ -9,7 +9,7 @@ from qnetc.errors import InputError, Place
 _REAL = "formulas have no complex numbers: write the real and the imaginary part as two outputs"
 _BRANCH = "write where(condition, a, b)"
 _NOT_CODE = "write only the formula itself, and name its variables under domain"
-_SUMS = "formulas have no sums or products over an index or an array: write the terms out"
+_SUMS = "write Sum(term, (n, first, last)), or Product, with constant ends"
 _NO_LATEX = "LaTeX is not read: write \\frac{a}{b} as (a)/(b) and \\sin as sin"
 _INTEGRAL = "write integrate(formula, (t, a, b))"
 NO_TEXT = "formulas hold no quoted text; write diff(f, x) for a derivative"
@@ -21,10 +21,9 @@ def _by_word(table: dict[str, str]) -> dict[str, str]:
 
 _CALLS = _by_word(
     {
-        "sum summation nsum fsum product prod nprod cumsum mean dot range": _SUMS,
+        "nsum fsum prod nprod cumsum mean dot range": _SUMS,
         "re im real imag conj conjugate complex arg angle": _REAL,
-        "factorial": "write gamma(n + 1)",
-        "binomial comb binom": "write gamma(n + 1)/(gamma(k + 1)*gamma(n - k + 1))",
+        "comb binom": "write binomial(n, k)",
         "if iff ifelse select": _BRANCH,
         "interp interp1 interp1d cubicspline": "put the samples under `tables`, and call that table by its name",
         "polyval poly1d": "write the terms out, or use polynomial: {coefficients: [...]}, in ascending order",
@@ -47,13 +46,13 @@ _NAMES = _by_word(
 )
 # Letters that other languages join to a number, as in 1.0f, 1d-3 and 0x10.
 _SUFFIXES = {
-    "[fFlL]": "numbers take no suffix: write 1.0 for C's 1.0f",
+    "[fFlL]": "a number takes no suffix but the f of C's 1.0f",
     "[dD][0-9]*": "an exponent takes e: write 1e-3 for Fortran's 1d-3",
     "[xX][0-9a-fA-F]+": "numbers are decimal, and a product needs *",
 }
 _SYMBOLS = _by_word(
     {
-        "!": "write gamma(n + 1) for a factorial, and `not` before a condition",
+        "!": "write factorial(n), and `not` before a condition",
         "\\ $": _NO_LATEX,
         ";": "a formula is one expression: separate arguments with commas, and name its parts under let",
         "'": NO_TEXT,
@@ -61,7 +60,7 @@ _SYMBOLS = _by_word(
         ":": f"{_NOT_CODE}; a function takes no prefix such as std::",
         "#": "a comment belongs outside the formula's quotes",
         "@": "formulas hold numbers, not matrices or handles: write * for a product",
-        "°": "angles are in radians: write 30*pi/180",
+        "°": "angles are in radians: write radians(30)",
         "∫": _INTEGRAL,
         "∑ ∏": _SUMS,
     }

@@ -15,9 +15,7 @@ def target(formula, **keys):
 @pytest.mark.parametrize(
     ("formula", "cause", "hint"),
     [
-        ("Sum(x^n/factorial(n), (n, 0, 5))", "unknown function 'Sum'", "write the terms out"),
-        ("Product[x + n, {n, 1, 3}]", "unknown function 'Product'", "write the terms out"),
-        ("sum(x**n for n in range(5))", "unknown function 'sum'", "write the terms out"),
+        ("sum(x**n for n in range(5))", "sum takes a term", "write Sum("),
         ("exp(1j*x)", "unknown name 'j'", "no complex numbers"),
         ("exp(I*x)", "unknown name 'I'", "no complex numbers"),
         ("exp(x).real", "'.real'", "no complex numbers"),
@@ -29,9 +27,8 @@ def target(formula, **keys):
         ("scipy.constants.h*x", "unknown name 'scipy.constants.h'", "under let"),
         ("np.interp(x, [0, 1, 2], [1, 2, 4])", "unknown function 'interp'", "`tables`"),
         ("max([x, 1, 2])", "no lists", "an argument of its own"),
-        ("1.0f*x", "unknown name 'f'", "no suffix"),
+        ("1.0L*x", "unknown name 'L'", "no suffix"),
         ("1d-3*x", "unknown name 'd'", "1e-3"),
-        ("expf(x)", "unknown function 'expf'", "write exp"),
         ("x > 0 ? x : 0", "unexpected '?'", "where("),
         ("sin^2(x)", "no argument", "sin(x)^2"),
         ("x.x", "unexpected '.'", "write * for a product"),

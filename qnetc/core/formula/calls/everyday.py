@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.angles import angle
+from qnetc.core.formula.calls.whole_orders import binomial, factorial, spherical_bessel
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.math_ops import COMPARISONS, MathOp
 from qnetc.core.formula.ties import Signs, decide
@@ -59,6 +60,7 @@ _ROWS = (
     # The first term steps up just after 1/2 + 2n, and the second at 3/2 + 2n: so a tie goes to the even side.
     Abbreviation("rint", "x", "ceil(x/2 - 1/4) + floor(x/2 + 1/4)"),
     Abbreviation("round around", "x decimals=0", "rint(x*10^decimals)/10^decimals", "decimals == floor(decimals)"),
+    Abbreviation("roundf", "x", "where(x < 0, ceil(x - 1/2), floor(x + 1/2))"),  # C takes a tie away from zero
     Abbreviation("frac", "x", "x - floor(x)"),
     Abbreviation("signed_frac", "x", "x - trunc(x)"),
     Abbreviation("floor_divide", "x other", "floor(x/other)"),
@@ -69,6 +71,16 @@ _ROWS = (
     Abbreviation("hypot", "x other", "sqrt(x^2 + other^2)"),
     Abbreviation("atan2 arctan2", "y x", angle),
     Abbreviation("logaddexp", "x other", lambda a, b: _log_of_sum(*sorted((a, b), key=lambda u: bool(u.variables)))),
+    Abbreviation("radians deg2rad", "x", "x*pi/180"),
+    Abbreviation("degrees rad2deg", "x", "x*180/pi"),
+    Abbreviation("exprel", "x", lambda x: ex.ONE if x == ex.ZERO else ex.call("expm1", x) / x),
+    Abbreviation("xlogy", "x y", lambda x, y: x if x == ex.ZERO else x * ex.call("log", y)),
+    Abbreviation("xlog1py", "x y", lambda x, y: x if x == ex.ZERO else x * ex.call("log1p", y)),
+    Abbreviation("betaln", "a b", "lgamma(a) + lgamma(b) - lgamma(a + b)"),
+    Abbreviation("factorial", "n", factorial),
+    Abbreviation("binomial", "n k", binomial),
+    Abbreviation("spherical_jn", "n z", lambda n, z: spherical_bessel(n, ex.call("sin", z), -ex.call("cos", z), z)),
+    Abbreviation("spherical_yn", "n z", lambda n, z: spherical_bessel(n, -ex.call("cos", z), -ex.call("sin", z), z)),
     Abbreviation("gelu", "x approximate", "x*sigmoid(sqrt(8/pi)*(x + 0.044715*x^3))"),  # 1 + tanh u = 2σ(2u)
     Abbreviation("gelu", "x", "x*ndtr(x)"),
     Abbreviation("silu swish", "x", "x*sigmoid(x)"),
