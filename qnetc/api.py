@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import onnx
 
-from qnetc.artifact.files import PathLike, data_files, is_model_file, load_model
+from qnetc.artifact.files import PathLike, data_files, is_model_file, load_external_data, load_model
 from qnetc.artifact.kernel import Kernel
 from qnetc.artifact.model import Model
 from qnetc.artifact.noted import noted
@@ -123,6 +123,8 @@ def verify(
                 return with_inputs_checked(report, graph, label, _folder(model), pieces, feeds)
             if pieces:
                 return verify_pieces(graph, label, pieces, options)
+            if folder := _folder(model):
+                load_external_data(graph, label, folder)
             return verify_model(graph, label, spec, options)
     except OutOfTimeError:
         return Report("undecided", message=OUT_OF_TIME)

@@ -54,7 +54,7 @@ def test_a_hosts_data_is_not_read_through_a_link_out_of_its_folder(command):
     onnx.save(model, "in/host.onnx", save_as_external_data=True, location="weights")
     Path("in/weights").symlink_to(Path("in/weights").rename("private").absolute())
     status, _, err = command("embed", "in/host.onnx", "-o", "out.onnx")
-    assert status == 2 and "leads out of the host's folder" in err
+    assert status == 2 and "leads out of the model's folder" in err
 
 
 def test_an_old_converter_is_not_trusted_with_hardmax(monkeypatch):

@@ -62,15 +62,15 @@ def data_files(model: onnx.ModelProto, folder: Path) -> set[Path]:
     return {folder / str(entry.value) for entry in entries if entry.key == "location"}
 
 
-def load_external_data(host: onnx.ModelProto, label: str, folder: Path) -> None:
-    """Only from the host's folder. ONNX refuses other paths, but its older releases follow a link that leads out."""
+def load_external_data(model: onnx.ModelProto, label: str, folder: Path) -> None:
+    """Only from the model's folder. ONNX refuses other paths, but its older releases follow a link that leads out."""
     try:
-        for file in data_files(host, folder):
+        for file in data_files(model, folder):
             if not Path(os.path.realpath(file)).is_relative_to(os.path.realpath(folder)):
-                raise ValueError(f"{file} leads out of the host's folder")
-        onnx.load_external_data_for_model(host, str(folder.absolute()))
+                raise ValueError(f"{file} leads out of the model's folder")
+        onnx.load_external_data_for_model(model, str(folder.absolute()))
     except (OSError, ValueError, onnx.checker.ValidationError) as error:
-        raise InputError(f"cannot read the host's external data: {error}", Place(label)) from None
+        raise InputError(f"cannot read the model's external data: {error}", Place(label)) from None
 
 
 def require_self_contained(model: onnx.ModelProto, label: str) -> None:

@@ -90,7 +90,7 @@ def judge(model: onnx.ModelProto, label: str, spec: Spec, record: Record | None,
     if options.exhaustive:
         require_enumerable(target)
     trials = Trials(run, label, announce, passing=OutOfTimeError)
-    proof, notes = Proof(), list(target.remarks)
+    proof, notes, ran_all = Proof(), list(target.remarks), False
     try:
         trials.add(lambda run: observe_all(run, target, _SAMPLES))
         proof = _prove(model, target, record.hints if record else (), options, notes)  # a refuted model has a bound too
@@ -99,12 +99,13 @@ def judge(model: onnx.ModelProto, label: str, spec: Spec, record: Record | None,
         if options.exhaustive and not trials.seen.witness:
             trials.add(lambda run: observe_every_float(run, target, announce))
             which = "" if target.special else " of the domain"
-            notes += [] if trials.failure else [f"every {spec.edge_dtype}{which} was run"]
+            ran_all = not trials.failure
+            notes += [f"every {spec.edge_dtype}{which} was run"] * ran_all
     except OutOfTimeError:
         proof = replace(proof, ratio=math.inf, obstacle=OUT_OF_TIME)
     can_plot = not trials.failure and proof.obstacle != OUT_OF_TIME
     notes += ["no plot was drawn"] if options.plot is not None and not can_plot else []
-    report = _report(target, proof, trials, record, options, notes)
+    report = _report(target, proof, trials, record, options, notes, ran_all)
     if options.plot is not None and can_plot:
         from qnetc.artifact.plotting import plot_errors  # Matplotlib is optional
 
@@ -134,8 +135,15 @@ def _prove(model: onnx.ModelProto, target: Target, hints: Sequence[Hint], option
 
 
 def _report(
-    target: Target, proof: Proof, trials: Trials, record: Record | None, options: Options, notes: list[str]
+    target: Target,
+    proof: Proof,
+    trials: Trials,
+    record: Record | None,
+    options: Options,
+    notes: list[str],
+    ran_all: bool,
 ) -> Report:
+    """With no proof, a run of every input still gives the largest error, of this runtime on this machine."""
     seen = trials.seen
     best = target.best_verdict
     verdict = "refuted" if seen.witness else best if proof.holds and seen.certain <= proof.bound else "undecided"
@@ -158,6 +166,9 @@ def _report(
         notes.append(proof.obstacle or f"the bound is {proof.ratio:.3g} times {limit}, but no run broke {limit}")
     if breach := RUNTIMES[options.runtime].breach:
         notes.append(f"the proof does not cover {options.runtime}, which {breach}; there the error is only measured")
+    if ran_all and verdict == "undecided" and not proof.holds and seen.ratio <= 1:
+        assumed = f"every run gives what {options.runtime} gave here: that is measured, and another may round otherwise"
+        verdict, proof = "measured", Proof(seen.error, seen.ratio, (*target.assumptions, *target.guesses, assumed))
     bound, ratio = (figure if math.isfinite(figure) else None for figure in (proof.bound, proof.ratio))
     figures = (bound, ratio, hints.against(target), proof.assumes, seen.error, seen.worst_input, seen.witness)
     report = Report(verdict, target.spec.name, *figures, **_stored_counts(record), message="; ".join(notes) or None)

@@ -178,6 +178,8 @@ def _elementwise(op, attributes, machine):
 
     if op in _ROUNDINGS:
         return lambda v: v if isinstance(v, float) else Fraction(whole(_ROUNDINGS[op], v))
+    if op == "Elu":
+        return lambda v: v if v >= 0 else machine.smooth(op, v)
     if op in FUNCTIONS or op == "Pow":
         return partial(machine.smooth, "GeluTanh" if attributes.get("approximate") == b"tanh" else op)
     if op == "Cast":

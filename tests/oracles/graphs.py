@@ -195,6 +195,9 @@ class RandomGraph:
     def _smooth(self, a, _):
         name = self.rng.choice([name for name in FUNCTIONS if self.g.dtype in ACCURACIES[name]])
         a, function = self._positive(a) if name == "Log" else a, FUNCTIONS[name]
+        if name == "Elu":
+            formula = f"(Max({a.formula}, 0) + expm1(Min({a.formula}, 0)))"
+            return Signal(self.g.Elu(a.tensor), formula, np.where(a.samples > 0, a.samples, np.expm1(a.samples)))
         return Signal(apply(self.g, name, a.tensor), function.formula.format(a.formula), function.in_float64(a.samples))
 
     def _quotient(self, a, b):

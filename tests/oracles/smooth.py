@@ -25,6 +25,7 @@ FUNCTIONS = {
     "Sigmoid": Function(special.expit, mpmath.sigmoid, "sigmoid({0})"),
     "Tanh": Function(np.tanh, mpmath.tanh, "tanh({0})"),
     "Exp": Function(np.exp, mpmath.exp, "exp({0})"),
+    "Elu": Function(np.expm1, mpmath.expm1, "expm1({0})"),  # below zero
     "Log": Function(np.log, mpmath.log, "log({0})"),
     "Erf": Function(special.erf, mpmath.erf, "erf({0})"),
     "Gelu": Function(

@@ -288,6 +288,14 @@ class Rules:
         )
         return self._result(f.polynomial, [(f.slope, a)], f.fresh + assumed, least, most)
 
+    def near(self, group: Group, a: Value, b: Value) -> Value:
+        """A float within share·|b̂| + 2·tiny of â. Being a float, it lies between the real ends as rounded."""
+        shares = np.array([[node.data] for node in group.nodes], self.format.work)
+        distance = (shares * b.magnitude + 2 * self.format.tiny) * UP
+        reach = distance + self.eps * self._wide(a.magnitude)
+        low, high = (a.low - reach).astype(a.low.dtype), (a.high + reach).astype(a.low.dtype)
+        return self._result(dict(a.polynomial), [(None, a)], distance + 0 * reach, low, high)
+
     def sqrt(self, group: Group, a: Value) -> Value:
         """It is rounded correctly, and never subnormal."""
         f, low, high = expand(Power(0.5), a, self.order, self.format), np.sqrt(a.low), np.sqrt(a.high)

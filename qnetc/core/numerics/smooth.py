@@ -65,6 +65,17 @@ class Exp(SmoothFunction):
         return np.maximum(least, 0), most
 
 
+class Elu(SmoothFunction):
+    """exp(x) - 1: the part of Elu below zero, continued to the whole line."""
+
+    def series(self, x: np.ndarray, degree: int) -> list[Balls]:
+        value, *rest = Exp().series(x, degree)
+        return [value - 1, *rest]
+
+    def largest_term(self, low: np.ndarray, high: np.ndarray, k: int) -> np.ndarray:
+        return Exp().largest_term(low, high, k)
+
+
 class Log(SmoothFunction):
     """f⁽ᵏ⁾/k! = -(-1/x)ᵏ/k."""
 
@@ -271,7 +282,9 @@ def _gelu_tanh_terms() -> list[float]:
     return largest
 
 
-_NAMED: dict[str, SmoothFunction] = {f.__name__: f() for f in (Exp, Log, Tanh, Sigmoid, Softplus, Erf, Gelu, GeluTanh)}
+_NAMED: dict[str, SmoothFunction] = {
+    f.__name__: f() for f in (Exp, Elu, Log, Tanh, Sigmoid, Softplus, Erf, Gelu, GeluTanh)
+}
 
 
 def smooth_function(name: str, exponent: float) -> SmoothFunction:

@@ -1,9 +1,10 @@
 """How closely a runtime is assumed to compute each smooth operator. ONNX leaves that open."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import NamedTuple
 
+from qnetc.core.program.operators import Op
 from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.scalar import Instruction
 
@@ -45,10 +46,20 @@ ACCURACIES: dict[str, dict[str, Accuracy]] = {
     "Gelu": {"float32": Accuracy(3e-38, 0, 1e-6, -1e12, 1e12)},
     "GeluTanh": {"float32": Accuracy(3e-38, 0, 1e-6, -1e12, 1e12)},
     "Softplus": {"float32": Accuracy(5e-7, 5e-7)},
+    "Elu": {"float32": Accuracy(5e-7, high=0)},  # exp(x) - 1, as Elu, Selu and Celu compute it below zero
     "Sin": {"float32": Accuracy(5e-7, low=-1e4, high=1e4), "float64": Accuracy(3e-15, low=-1e4, high=1e4)},
     "Cos": {"float32": Accuracy(5e-7, low=-1e4, high=1e4), "float64": Accuracy(3e-15, low=-1e4, high=1e4)},
     "Pow": {"float32": Accuracy(3e-38, 5e-7), "float64": Accuracy(1e-307, 1e-15)},
 }
+
+# LayerNormalization of n float32 numbers. Releases of onnxruntime find the variance in one pass, in two, or by
+# Welford's updates. With s = mean(x²) + ε, the mean is within (n + 4)·MOMENT_ERROR·√s, and variance + ε within
+# (n + 4)·MOMENT_ERROR·s. Dividing by the root of that is off by QUOTIENT_ERROR of the result, besides underflow.
+MOMENT_ERROR, QUOTIENT_ERROR = 2.4e-7, 6e-7
+_NORMALIZATION = (
+    f"LayerNormalization of n numbers finds their mean within {MOMENT_ERROR:g}*(n + 4)*sqrt(s) and their variance "
+    f"within {MOMENT_ERROR:g}*(n + 4)*s, for s = mean(x^2) + epsilon, and divides within {QUOTIENT_ERROR:g}*|result|"
+)
 
 
 def accuracy_of(function: Smooth, dtype: str) -> Accuracy:
@@ -57,13 +68,16 @@ def accuracy_of(function: Smooth, dtype: str) -> Accuracy:
     return accuracy
 
 
-def assumptions(instructions: Iterable[Instruction], dtype: str) -> list[str]:
-    """One line for each smooth operator among the instructions."""
+def assumptions(instructions: Collection[Instruction], dtype: str) -> list[str]:
+    """One line for each operator of assumed accuracy among the instructions."""
     used = {own.data.name for own in instructions if isinstance(own.data, Smooth)}
-    return [_assumption(name, row[dtype]) for name, row in ACCURACIES.items() if name in used]
+    lines = [_assumption(name, row[dtype]) for name, row in ACCURACIES.items() if name in used]
+    return lines + [_NORMALIZATION] * any(own.op is Op.NEAR for own in instructions)
 
 
 def _assumption(name: str, accuracy: Accuracy) -> str:
     if name == "Sigmoid":
         return f"Sigmoid is within {accuracy} of the logistic function"
+    if name == "Elu":
+        return f"in Elu, Selu and Celu, exp(x) - 1 is within {accuracy}"
     return f"{'Gelu with the tanh approximation' if name == 'GeluTanh' else name} is within {accuracy}"

@@ -28,7 +28,9 @@ _ATTRIBUTES = {
     "Gemm": "alpha beta transA transB", "ReduceSum": "axes keepdims noop_with_empty_axes",
     "ReduceSumSquare": "axes keepdims noop_with_empty_axes", "com.microsoft.QuickGelu": "alpha",
     "com.microsoft.FusedMatMul": "alpha transA transB transBatchA transBatchB",
-    "com.microsoft.FusedGemm": "alpha beta transA transB activation activation_alpha",
+    "com.microsoft.FusedGemm": "alpha beta transA transB activation activation_alpha activation_beta activation_gamma",
+    "Elu": "alpha", "Celu": "alpha", "Selu": "alpha gamma", "HardSigmoid": "alpha beta",
+    "ReduceMean": "axes keepdims noop_with_empty_axes", "LayerNormalization": "axis epsilon stash_type",
 }  # fmt: skip
 
 
@@ -93,6 +95,8 @@ class _Importer:
             raise OutOfReachError(f"it is of the domain '{node.domain}'")
         if name not in self._readings and name not in layout.OPERATORS:
             raise OutOfReachError("ONNX does not fix its rounding, or qnetc does not model it")
+        if name == "LayerNormalization" and len(node.output) > 1:
+            raise OutOfReachError("only its first output is modelled")
         attributes = attributes_of(node, _ATTRIBUTES.get(name, "").split())
         if result := self._on_bits(name, node.input, attributes):
             return [result]
@@ -121,11 +125,11 @@ class _Importer:
         return None if is_plain else bits.convert(self._emitter, name, x, to)
 
     def _special(self, name: str, given: list[Any], attributes: dict[str, Any]) -> Tensor:
+        if name in composites.ACTIVATIONS:
+            return composites.ACTIVATIONS[name](self._emitter, *given, **attributes)
         match name:
             case "Cast":
                 return self._cast(given[0], onnx.helper.tensor_dtype_to_np_dtype(attributes["to"]))
-            case "Relu":
-                return composites.relu(self._emitter, *given)
             case "Clip":
                 return self._clip(*given, **attributes)
             case "Gather" | "GatherElements":
@@ -134,16 +138,14 @@ class _Importer:
                 return matrices.matrix_product(self._emitter, *given, **attributes)
             case "Sum":
                 return matrices.elementwise_sum(self._emitter, given)
-            case "ReduceSum" | "ReduceSumSquare":
+            case "ReduceSum" | "ReduceSumSquare" | "ReduceMean":
                 return matrices.reduction(self._emitter, name, *given, **attributes)
             case "Reciprocal":
                 return self._emitter.each(Op.DIV, self._emitter.reals(1), *given)
-            case "LeakyRelu":
-                return composites.leaky_relu(self._emitter, *given, **attributes)
+            case "LayerNormalization":
+                return composites.layer_normalization(self._emitter, *given, **attributes)
             case "Pow":
                 return composites.power(self._emitter, *given)
-            case "Gelu":
-                return composites.gelu(self._emitter, *given, **attributes)
             case "ai.onnx.ml.Scaler":
                 return composites.scaler(self._emitter, *given, **attributes)
         return composites.fused(self._emitter, name.removeprefix("com.microsoft."), given, attributes)

@@ -63,4 +63,6 @@ def reduction(emitter: Emitter, op: str, x: Tensor, listed: Tensor | None = None
     rows = moved.reshape(-1, math.prod(moved.shape[-len(axes) :])).tolist()
     sums = np.array([emitter.dot(row, [1.0] * len(row), dtype) for row in rows], int)
     result = x.without(sums.reshape(moved.shape[: -len(axes)]), axes)
+    if op == "ReduceMean":
+        result = emitter.each(Op.DIV, result, emitter.reals(len(rows[0])))
     return layout.unsqueeze(result, axes) if attributes.get("keepdims", 1) else result

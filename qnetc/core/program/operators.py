@@ -41,6 +41,7 @@ class Op(StrEnum):
     FROM_TOP_BITS = auto()  # the float whose pattern is an integer and then `data` zeros
     SMOOTH = auto()  # the function `data`, a `Smooth`
     SIGMOID = auto()  # likewise, and the only one that a kernel computes
+    NEAR = auto()  # any float within `data`·|second operand| of the first: what a runtime reaches in its own way
 
     # Only in the checker's copy, where a truth value is the integer 0 or 1:
     WHOLE = auto()  # the integer `data`
@@ -160,7 +161,7 @@ OPERATORS: dict[Op, Operator] = {
         Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Meaning.STEP, copy="lookup", rule="lookup"),
     Op.DOT: Operator(
         dict.fromkeys(["MatMul", "Gemm", "com.microsoft.FusedMatMul", "com.microsoft.FusedGemm", "Sum", "ReduceSum",
-                       "ReduceSumSquare"], SPECIAL), {(R, R): None},
+                       "ReduceSumSquare", "ReduceMean"], SPECIAL), {(R, R): None},
         Exactness.ROUNDED, Sharing.NEVER, Overflow.POSSIBLE, Meaning.SUM, copy="dot", rule="dot"),
     Op.ADD: Operator(
         {"Add": DIRECT}, {(R, R, R): "@add({0}, {1})", (I, I, I): "@int_add({0}, {1})"},
@@ -185,7 +186,7 @@ OPERATORS: dict[Op, Operator] = {
         {"Abs": DIRECT}, {(R, R): "@abs({0})", (I, I): "@int_abs({0})"},
         Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Meaning.ACTIVATION, copy="absolute", rule=None),
     Op.MAX: Operator(
-        {"Max": CHAINED, "Relu": SPECIAL, "LeakyRelu": SPECIAL, "Clip": SPECIAL},
+        {"Max": CHAINED} | dict.fromkeys(["Relu", "LeakyRelu", "PRelu", "Clip", "HardSigmoid", "HardSwish"], SPECIAL),
         {(R, R, R): "@max({0}, {1})", (I, I, I): "@int_max({0}, {1})"},
         Exactness.SELECTED, Sharing.ALWAYS, Overflow.NEVER, Meaning.ACTIVATION, copy="maximum", rule="max"),
     Op.MIN: Operator(
@@ -241,12 +242,15 @@ OPERATORS: dict[Op, Operator] = {
         Exactness.EXACT, Sharing.ALWAYS, Overflow.POSSIBLE, Meaning.STEP, copy="from_top_bits", rule="from_top_bits"),
     Op.SMOOTH: Operator(
         dict.fromkeys(["Tanh", "Exp", "Log", "Erf", "Softplus", "Sin", "Cos"], NAMED)
-        | dict.fromkeys(["Pow", "Gelu", "com.microsoft.Gelu", "com.microsoft.BiasGelu", "com.microsoft.FastGelu"],
-                        SPECIAL), {(R, R): None},
+        | dict.fromkeys(["Pow", "Gelu", "com.microsoft.Gelu", "com.microsoft.BiasGelu", "com.microsoft.FastGelu",
+                         "Elu", "Selu", "Celu", "Mish"], SPECIAL), {(R, R): None},
         Exactness.ASSUMED, Sharing.NEVER, Overflow.POSSIBLE, Meaning.ACTIVATION, copy="unchanged", rule="smooth"),
     Op.SIGMOID: Operator(
         {"Sigmoid": NAMED, "com.microsoft.QuickGelu": SPECIAL}, {(R, R): "@sigmoid({0})"},
         Exactness.ASSUMED, Sharing.NEVER, Overflow.POSSIBLE, Meaning.ACTIVATION, copy="unchanged", rule="smooth"),
+    Op.NEAR: Operator(
+        {"LayerNormalization": SPECIAL}, {(R, R, R): None},
+        Exactness.ASSUMED, Sharing.NEVER, Overflow.POSSIBLE, Meaning.OTHER, copy="unchanged", rule="near"),
 
     Op.WHOLE: Operator(
         {}, {(I,): None},

@@ -85,7 +85,7 @@ class Specialiser:
         if self._origin == "Sum":
             return self._sum([term for ref in operands for term in self._terms(ref)])
         terms = list(zip(instruction.data, operands, strict=True))
-        return self._build.dot(terms) if self._origin in ("ReduceSum", "ReduceSumSquare") else self._sum(terms)
+        return self._build.dot(terms) if self._origin.startswith("Reduce") else self._sum(terms)
 
     def _sum(self, terms: Sequence[Term]) -> int:
         """A sum in any order. Its terms are remembered, unless it is just one of its operands."""

@@ -229,6 +229,8 @@ def test_smooth_operators_are_within_the_bound_at_the_ends_of_their_intervals(na
         (lambda g, a, b, c: g.Pow(a, -1), -1, 1),
         (lambda g, a, b, c: g.Log(a), 0, 1),
         (lambda g, a, b, c: g.Exp(a), 0, 89),
+        (lambda g, a, b, c: g.LayerNormalization(a, [1.0]), 1e3, 1e3),  # one pass may find a negative variance
+        (lambda g, a, b, c: g.LayerNormalization(stacked(g, a, g.Neg(a)), [1.0, 1]), 1e19, 1e19),
         (lambda g, a, b, c: g.Sin(a), -1e30, 0),
     ],
 )

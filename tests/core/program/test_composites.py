@@ -20,7 +20,7 @@ FUSED, LEARNING = {"domain": "com.microsoft"}, {"domain": "ai.onnx.ml"}
 WEIGHTS, BIAS = [[0.3, -1.2], [0.7, 0.4]], [0.5, -0.25]
 PLAIN = {
     Op.ADD: operator.add, Op.SUB: operator.sub, Op.MUL: operator.mul, Op.DIV: operator.truediv,
-    Op.MAX: np.maximum, Op.MIN: np.minimum,
+    Op.MAX: np.maximum, Op.MIN: np.minimum, Op.SQRT: np.sqrt, Op.NEAR: lambda a, _: a,
 }  # fmt: skip
 
 
@@ -55,6 +55,22 @@ def evaluate(program, x):
         lambda g: g.Reciprocal("x"),
         lambda g: g.LeakyRelu("x"),
         *(lambda g, alpha=alpha: g.LeakyRelu("x", alpha=alpha) for alpha in (-0.5, 0.0, 0.2, 1.0, 3.0)),
+        *(
+            lambda g, name=name: g.node(name, "x")
+            for name in ("Elu", "Selu", "Celu", "Mish", "HardSigmoid", "HardSwish")
+        ),
+        *(lambda g, name=name: g.node(name, "x", alpha=1.7) for name in ("Elu", "Celu")),
+        lambda g: g.Selu("x", alpha=0.4, gamma=2.5),
+        lambda g: g.HardSigmoid("x", alpha=-0.3, beta=0.1),
+        *(lambda g, slopes=slopes: g.PRelu("x", slopes) for slopes in ([0.25], [-0.5, 3.0])),
+        lambda g: g.ReduceMean("x", g.ints([-1])),
+        lambda g: g.LayerNormalization("x", [0.5, -2], BIAS, epsilon=4.0),
+        lambda g: g.LayerNormalization(g.MatMul("x", [[1, 2, -3], [-2, 0.5, 1]]), [0.5, -2, 1]),
+        lambda g: g.FusedGemm("x", WEIGHTS, activation="Elu", activation_alpha=0.5, **FUSED),
+        lambda g: g.FusedGemm("x", WEIGHTS, activation="Selu", activation_alpha=0.5, activation_gamma=2.0, **FUSED),
+        lambda g: g.FusedGemm(
+            "x", WEIGHTS, activation="HardSigmoid", activation_alpha=0.5, activation_beta=0.2, **FUSED
+        ),
         lambda g: g.Pow("x", [2, -3]),
         lambda g: g.Pow(g.column(0), g.ints([1, 4])),
         lambda g: g.Gelu("x"),
@@ -98,7 +114,15 @@ def test_the_program_computes_what_onnxruntime_does(draw):
         (lambda g: g.Scaler("x", offset=[0.5], scale=[3.0, 1], **LEARNING), "float32", "one offset"),
         (lambda g: g.Scaler("x", offset=[0.5], scale=[3.0]), "float32", "does not model"),
         (lambda g: g.Tanh("x", **FUSED), "float32", "domain 'com.microsoft'"),
-        (lambda g: g.FusedGemm("x", WEIGHTS, activation="Elu", **FUSED), "float32", "activation Elu"),
+        (lambda g: g.FusedGemm("x", WEIGHTS, activation="Softsign", **FUSED), "float32", "activation Softsign"),
+        (lambda g: g.PRelu("x", "x"), "float32", "finite constants"),
+        (lambda g: g.Selu("x", alpha=-1.0), "float32", "alpha must be positive"),
+        (lambda g: g.Selu("x", gamma=0.0), "float32", "gamma must be positive"),
+        (lambda g: g.LayerNormalization("x", BIAS), "float64", "only in float32"),
+        (lambda g: g.LayerNormalization("x", BIAS, epsilon=0.0), "float32", "needs an epsilon"),
+        (lambda g: g.LayerNormalization("x", BIAS, axis=0), "float32", "mixes the rows"),
+        (lambda g: g.LayerNormalization("x", [2.0]), "float32", "shape of the axes"),
+        (lambda g: g.LayerNormalization("x", BIAS, outputs=2)[0], "float32", "first output"),
         (lambda g: g.FusedMatMul("x", BIAS, transB=1, **FUSED), "float32", "only a matrix"),
         (lambda g: g.Gemm("x", WEIGHTS, alpha=0.0), "float32", "alpha is extreme"),
         (lambda g: g.Add("x", g.Gemm([BIAS], WEIGHTS, alpha=0.3)), "float32", "product of constants"),

@@ -24,7 +24,7 @@ from qnetc.core.program.trace import Trace
 
 SINGLE = FORMATS["float32"]
 PRINTED_APART = {Op.INPUT, Op.CONSTANT, Op.LOOKUP, Op.DOT}
-NOT_PRINTED = {Op.SMOOTH}
+NOT_PRINTED = {Op.SMOOTH, Op.NEAR}
 IMPORTS = [(name, op, how) for op, row in OPERATORS.items() for name, how in row.imports.items()]
 
 

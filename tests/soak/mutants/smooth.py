@@ -2,10 +2,19 @@
 
 RULES = "core/check/test_rules"
 SMOOTH = "core/numerics/test_smooth"
+LAYERS = "core/check/test_layers"
 DEEP = "core/check/test_deep_networks"
 
 # fmt: off
 GROUPS = [
+    ("core/check/rules.py", LAYERS, [
+        ("shares * b.magnitude + 2", "shares * b.magnitude / 2 + 2"),
+        ("reach = distance + self.eps", "reach = distance / 2 + self.eps"),
+    ]),
+    ("core/program/composites.py", f"{LAYERS} assumed", [
+        ("data=share / math.sqrt(4 * n)", "data=share / math.sqrt(400 * n)"),
+        ("data=share / (4 * n)", "data=share / (40 * n)"),
+    ]),
     ("core/check/rules.py", RULES, [
         ("(a.low == self._tiny) | (a.high == -self._tiny)", "(a.low > 0) | (a.high < 0)"),
         ("(f.magnitude - np.abs(end))", "f.magnitude"),
