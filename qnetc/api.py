@@ -20,6 +20,7 @@ from qnetc.commands.alarm import Alarm, alarm_after
 from qnetc.core.notes import collecting_notes
 from qnetc.core.numerics.precision import sole_use
 from qnetc.core.progress import OutOfTimeError, require_time_left, within
+from qnetc.display import QUIET_SECONDS, showing_steps
 from qnetc.errors import OUT_OF_TIME, InputError, UndecidedError, UnmetError
 from qnetc.readers import read_spec
 
@@ -62,7 +63,7 @@ def build(
     if lowering not in LOWERINGS:
         raise InputError(f"unknown lowering '{lowering}'", hint=f"use one of {', '.join(LOWERINGS)}")
     try:
-        with _turn(time_limit), alarm_after(time_limit):
+        with showing_steps(QUIET_SECONDS), _turn(time_limit), alarm_after(time_limit):
             read = read_spec(spec)
             if output is not None:
                 require_model_output(output, *read.files, is_built=False)
@@ -194,7 +195,7 @@ def kernel(source: SpecSource | ModelSource) -> Kernel:
     """
     from qnetc.commands.kernel import kernel_of_model, kernel_of_spec
 
-    with _turn():
+    with showing_steps(QUIET_SECONDS), _turn():
         if isinstance(source, Model | onnx.ModelProto) or is_model_file(source):
             return kernel_of_model(*_opened(source))  # type: ignore[arg-type]
         return kernel_of_spec(read_spec(source))

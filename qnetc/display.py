@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, nullcontext
 
 from qnetc.core.progress import Listener, heard_by, is_heard
 
+QUIET_SECONDS = 1.5  # a command that ends sooner shows nothing
 _LINE_SECONDS, _NOTEBOOK_SECONDS = 10.0, 0.2  # between two texts
 
 

@@ -113,11 +113,25 @@ def test_steps_are_shown_on_a_terminal(monkeypatch):
     assert b"a step" in shown
 
 
-def test_steps_are_shown_in_a_notebook_and_then_cleared(monkeypatch):
+@pytest.fixture
+def shown(monkeypatch):
+    """The texts of a line in a notebook."""
     shown = []
     line = SimpleNamespace(update=lambda content, raw: shown.append(content["text/plain"]))
     monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: SimpleNamespace(kernel=None)))
     monkeypatch.setitem(sys.modules, "IPython.display", SimpleNamespace(display=lambda *_, **__: line))
+    return shown
+
+
+def test_steps_are_shown_in_a_notebook_and_then_cleared(shown):
     with showing_steps():
         announce("a step")
     assert shown == ["a step", ""]
+
+
+@pytest.mark.parametrize("command", ["build", "kernel"])
+@pytest.mark.parametrize("quiet", [0, 1000])
+def test_only_a_long_build_shows_its_steps(shown, monkeypatch, command, quiet):
+    monkeypatch.setattr(api, "QUIET_SECONDS", quiet)
+    getattr(api, command)({"function": "exp(x)", "domain": {"x": [0, 1]}, "tolerance": 1e-3})
+    assert shown == [] if quiet else shown[0].endswith("enclosing the target") and shown[-1] == ""

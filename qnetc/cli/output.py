@@ -8,9 +8,7 @@ from typing import Any
 import click
 
 from qnetc.artifact.report import Aim, Report, Terms, upward, written_aim, written_bound
-from qnetc.display import plain, showing_steps
-
-_QUIET_SECONDS = 1.5
+from qnetc.display import QUIET_SECONDS, plain, showing_steps
 
 
 def say(text: str, error: bool = False) -> None:
@@ -88,4 +86,4 @@ def say_report(report: Report, headline: str) -> None:
 
 def showing_progress() -> AbstractContextManager[None]:
     """Nothing for quick work; then a spinner on a terminal, or else a line now and then."""
-    return showing_steps(_QUIET_SECONDS, lambda text: say(f"qnetc: {text}", error=True))
+    return showing_steps(QUIET_SECONDS, lambda text: say(f"qnetc: {text}", error=True))

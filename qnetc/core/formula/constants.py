@@ -65,3 +65,14 @@ def _bounds(constant: Expr, place: Place | None) -> list[Interval] | Fault:
 def approximate(constant: Expr, place: Place | None = None) -> fmpq:
     low, high = enclose_constant(constant, place)
     return (low + high) / 2
+
+
+def sign_of(node: Expr) -> int:
+    """Zero, unless it is a constant of a known sign."""
+    if node.variables:
+        return 0
+    try:
+        low, high = enclose_constant(node)
+    except InputError:  # it may stand in a branch that is never taken
+        return 0
+    return (low > 0) - (high < 0)

@@ -5,7 +5,7 @@ Builder and checker use the same stages, and a stored hint names its stage by it
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -83,6 +83,11 @@ def has_one_quantity(root: Expr) -> bool:
     """Whether the formula, which is no plain quantity, depends on the variables through one part alone."""
     quantity = _Decomposer(())._quantity(root)
     return quantity is None or (quantity != root and quantity.op not in CONDITIONS)
+
+
+def quantity_finder() -> Callable[[Expr], Expr | None]:
+    """It gives the innermost sub-formula through which alone a node depends on the variables."""
+    return _Decomposer(())._quantity
 
 
 def _only_where(condition: Expr, holds: bool, branch: Expr) -> Expr:

@@ -8,7 +8,7 @@ A term's share of the whole sum is the product of the shares on its way down. No
 """
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce
@@ -16,14 +16,13 @@ from functools import reduce
 from flint import arb, fmpq
 
 from qnetc.core.formula import expr as ex
-from qnetc.core.formula.constants import enclose_constant
+from qnetc.core.formula.constants import sign_of
 from qnetc.core.formula.evaluation import Algebra, evaluate
 from qnetc.core.formula.expr import ONE, ZERO, Expr
 from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.numerics.intervals import NAN
 from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational
-from qnetc.errors import InputError
 
 # A sum stays as written while no exponent can pass these. In one variable it only costs cells; in more, digits.
 _MILD_IN_ONE, _MILD_IN_MANY = 64, 5
@@ -54,7 +53,7 @@ def kept_in_range(roots: Sequence[Expr], intervals: Sequence[tuple[Fraction, Fra
 
 class _Rewriter:
     def __init__(self, box: list[arb]) -> None:
-        self._balls, self._ranges = _Balls(box), dict[Expr, arb]()
+        self._balls, self._ranges = RoughBalls(box), dict[Expr, arb]()
         self._terms: dict[Expr, Terms] = {}  # of the nodes that hold an exponential
         self._divisors: dict[Expr, Terms] = {}  # of the reciprocals that are worth rewriting
         self._sums: dict[Expr, _Sum] = {}
@@ -71,7 +70,7 @@ class _Rewriter:
             new = self._is_wide(terms) and _logarithm(terms) or new
         elif node.op is MathOp.RECIPROCAL:
             terms = self._terms_of(args[0])
-            if self._is_wide(terms) and all(_sign(weight) > 0 for weight in terms.values()):
+            if self._is_wide(terms) and all(sign_of(weight) > 0 for weight in terms.values()):
                 self._divisors[node], self._sums[node] = terms, _paired(terms)
                 new = self._quotient({ZERO: ONE}, node) or new
         elif (
@@ -118,7 +117,7 @@ class _Rewriter:
         if not above.keys() <= below.keys():
             return None
         quotient = ex.add(_ratio(weight, below[u]) * shares[u] for u, weight in above.items())
-        if len(above) == 1 and all(_sign(weight) > 0 for weight in above.values()):
+        if len(above) == 1 and all(sign_of(weight) > 0 for weight in above.values()):
             self._logarithms[quotient] = _log_of_ratio(_paired(above), self._sums[reciprocal])
         return quotient
 
@@ -130,10 +129,10 @@ class _Rewriter:
         return not all(abs(self._ranges[u]) < mild + 0.01 for u in terms)
 
 
-class _Balls(Algebra[arb]):
+class RoughBalls(Algebra[arb]):
     """Rough ranges, which only say where rewriting is worthwhile."""
 
-    def __init__(self, box: list[arb]) -> None:
+    def __init__(self, box: Sequence[arb] | Mapping[int, arb]) -> None:
         self._box = box
 
     def unknown(self, node: Expr, args: list[arb]) -> arb:
@@ -172,20 +171,9 @@ def _added(parts: Sequence[Terms]) -> Terms:
     return {u: ex.add(weights) for u, weights in total.items()}
 
 
-def _sign(weight: Expr) -> int:
-    """Zero, unless it is a constant of a known sign."""
-    if weight.variables:
-        return 0
-    try:
-        low, high = enclose_constant(weight)
-    except InputError:  # it may stand in a branch that is never taken
-        return 0
-    return (low > 0) - (high < 0)
-
-
 def _logarithm(terms: Terms) -> Expr | None:
     """With terms of both signs, log(P - N) = log P + log(-expm1(log N - log P)), which is defined just where P > N."""
-    positive, negative = ({u: ex.number(s) * w for u, w in terms.items() if _sign(w) == s} for s in (1, -1))
+    positive, negative = ({u: ex.number(s) * w for u, w in terms.items() if sign_of(w) == s} for s in (1, -1))
     if len(positive) + len(negative) < len(terms) or not positive or (negative and set(positive) == {ZERO}):
         return None
     plus = _paired(positive)

@@ -8,7 +8,7 @@ from typing import Any
 from flint import fmpq, fmpq_mpoly_ctx, fmpq_poly
 
 from qnetc.core.formula.evaluation import Algebra
-from qnetc.core.formula.expr import Expr, fold, polynomial, variable, walk
+from qnetc.core.formula.expr import Expr, add, fold, multiply, number, polynomial, power, variable, walk
 from qnetc.core.formula.math_ops import POLYNOMIAL_OPS, MathOp
 from qnetc.errors import InputError
 
@@ -30,6 +30,14 @@ def irrational_constants(roots: Iterable[Expr]) -> list[Expr]:
 def expand(roots: Iterable[Expr], leaves: Mapping[Expr, Any], one: Any) -> list[Any]:
     """The polynomials `roots` in the ring of `one`, given the ring element for each variable and irrational."""
     return fold(roots, _Ring(one).apply, leaves)
+
+
+def written_out(element: Any, leaves: Sequence[Expr]) -> Expr:
+    """A polynomial of a `ring` as a sum of monomials in the leaves, which its generators stand for."""
+    return add(
+        multiply([number(c), *(power(leaf, int(n)) for leaf, n in zip(leaves, powers, strict=False) if n)])
+        for powers, c in element.terms()
+    )
 
 
 class _Ring(Algebra[Any]):

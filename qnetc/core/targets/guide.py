@@ -18,7 +18,7 @@ from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 # The exact rewritings that decide a formula's stages. A stored model lists those that it was built with, so one that
 # gives other stages than before must have a new name here.
 REDUCTIONS = ("periods", "subnormal numbers")  # under `outside: ieee`; see `reduced.py`
-REWRITES = ("exponentials", "long formulas", *REDUCTIONS)
+REWRITES = ("exponentials", "long formulas", "scaled forms", "shared quantities", *REDUCTIONS)
 
 
 class Guide(StageGuide, DefinitionGuide, Protocol):

@@ -1,5 +1,7 @@
 """From a spec to its formulas and its real domain, before anything is enclosed."""
 
+import math
+
 from flint import fmpq_poly, fmpz_poly
 
 from qnetc.core.formula import expr as ex
@@ -10,6 +12,7 @@ from qnetc.core.formula.math_ops import POLYNOMIAL_OPS, MathOp
 from qnetc.core.formula.polynomials import from_chebyshev, irrational_constants
 from qnetc.core.formula.printing import show
 from qnetc.core.formula.resolve import Scope
+from qnetc.core.formula.scaled_forms import scaled_down
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.spec import Coefficients, Spec
@@ -31,6 +34,9 @@ def resolved(spec: Spec, guide: Guide) -> tuple[Scope, tuple[Expr, ...], Stateme
     if spec.half:
         intervals = half_intervals(spec, scope, formulas)
     enclosed = kept_in_range(formulas, intervals) if "exponentials" in guide.rewrites else formulas
+    if "scaled forms" in guide.rewrites and spec.kind == "function" and spec.outside != "ieee":
+        box = [(format.down(low), format.up(high)) for low, high in intervals]  # it holds the nearest floats too
+        enclosed = scaled_down(enclosed, box, 0.9 * math.log(format.largest))
     return scope, formulas, Statement(spec, format, intervals, enclosed, guide)
 
 

@@ -39,6 +39,19 @@ GROUPS = [
         ("_ratio(weight, below[u]) * shares[u]", "weight * shares[u]"),
         ("_log_of_ratio(_paired(negative), plus)", "_log_of_ratio(plus, _paired(negative))"),
     ]),
+    ("core/formula/scaled_forms.py", "core/formula/test_good_forms", [
+        ('case "gamma" if self._is_positive(u):', 'case "gamma":'),
+        ("-rest(-u), rest(u)", "rest(-u), rest(u)"),
+        ("ex.number(n) * u for part", "u for part"),
+        ("restricted(total, ex.add(weights))", "total"),
+        ("1 / square if is_inverse else square", "square"),
+    ]),
+    ("core/formula/quantities.py", "core/formula/test_good_forms", [
+        ("whole.weight / own.weight**k", "whole.weight / own.weight"),
+        ("if powers[atom] * power * n < 0 and not self._sign(atom):", "if False:"),
+        ("weight / ratio ** int(n)", "weight"),
+        (" if is_safe else None", ""),
+    ]),
 ]
 UNKILLABLE = [
     ("core/formula/functions/elementary.py", "arb(1, arb(2) ** (1 - ctx.prec))", "it is as small as the rounding"),

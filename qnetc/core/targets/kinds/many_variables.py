@@ -6,6 +6,7 @@ from qnetc.core.formula.decomposition import Decomposition, decompose
 from qnetc.core.formula.existence import values_only, with_domains
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.math_ops import MathOp
+from qnetc.core.formula.quantities import with_shared_quantities
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.targets.domain import defined_box, float_box
 from qnetc.core.targets.kinds.kind import Meaning, Statement
@@ -46,6 +47,10 @@ def _on(domain: Boxes, statement: Statement) -> Meaning:
 
 
 def _decomposed(formulas: Sequence[Expr], statement: Statement) -> Decomposition:
+    if "shared quantities" in statement.guide.rewrites and statement.spec.outside != "ieee":
+        tiny = statement.format.tiny  # a smaller end may be rounded to zero
+        signs = {k: (low >= tiny) - (high <= -tiny) for k, (low, high) in enumerate(statement.intervals)}
+        formulas = with_shared_quantities(formulas, signs)
     return decompose(formulas, statement.spec.inputs, "long formulas" in statement.guide.rewrites)
 
 
