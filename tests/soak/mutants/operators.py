@@ -128,7 +128,7 @@ GROUPS = [
         ("value.hex() if isinstance(value, float) else value", "value"),
     ]),
     ("core/program/composites.py", COMPOSITES, [
-        ("Op.MAX if alpha <= 1 else Op.MIN", "Op.MAX"),
+        ("Op.MAX if slope <= 1 else Op.MIN", "Op.MAX"),
         ('b"tanh" if name == "FastGelu" else b"none"', 'b"none"'),
         ("emitter.each(Op.SUB, x, emitter.reals(offset))", "emitter.each(Op.ADD, x, emitter.reals(offset))"),
     ]),
