@@ -7,6 +7,7 @@ import onnx
 from qnetc.artifact.record import read_record
 from qnetc.artifact.report import Report, upward, written_aim
 from qnetc.core.spec import Spec
+from qnetc.core.spec.schema import THIN_PLATE
 
 _WIDTH = 60  # of a formula, and of a domain
 
@@ -31,7 +32,8 @@ def _target(spec: Spec) -> str:
     if spec.formulas and isinstance(formula, str | dict):
         text = formula if isinstance(formula, str) else ", ".join(f"{y} = {f}" for y, f in formula.items())
     else:
-        text = f"{'the callable ' * bool(spec.stand_in)}{spec.name}({', '.join(spec.inputs)})"
+        what = "the thin-plate spline " if spec.interpolation == THIN_PLATE else "the callable " * bool(spec.stand_in)
+        text = f"{what}{spec.name}({', '.join(spec.inputs)})"
     ranges = ", ".join(f"{x} in [{low}, {high}]" for x, (low, high) in spec.document.get("domain", {}).items())
     return ", ".join(filter(None, [_shortened(text), _shortened(ranges), spec.edge_dtype]))
 

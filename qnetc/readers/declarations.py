@@ -43,7 +43,10 @@ def read_variables(fields: Fields, kind: str) -> tuple[str, ...]:
     if kind == "radial" and len(ranges) > 1:
         raise domain.error("the domain of a radial target has one variable, the radius", f"for example, {example}")
     for name, entry in ranges.items():
-        check_symbol(name, entry, "a variable")
+        if "interpolation" in fields:  # scattered points, whose inputs are named as their columns are
+            checked_label(name, entry, "an input's name")
+        else:
+            check_symbol(name, entry, "a variable")
     return tuple(ranges)
 
 

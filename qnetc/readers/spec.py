@@ -13,6 +13,7 @@ from qnetc.core.spec import limits
 from qnetc.core.spec.schema import (
     HALVES,
     METHODS,
+    THIN_PLATE,
     Check,
     Samples,
     Spec,
@@ -43,6 +44,7 @@ from qnetc.readers.named_tables import note_unused, read_tables, table_fields
 from qnetc.readers.stored_samples import pack_samples, unpack_samples
 from qnetc.readers.stored_stand_in import pack_stand_in
 from qnetc.readers.tables.samples import TABLE_KEYS, read_samples
+from qnetc.readers.tables.scattered import with_spline
 from qnetc.readers.targets import formula_target, sampled_target
 
 _KINDS = ("polynomial", "function", "radial", "samples")
@@ -80,7 +82,7 @@ def read_spec(source: str | os.PathLike[str] | Mapping[Any, Any] | Typed, *, dty
         raise InputError(f"a spec is a path or a mapping, not a value of type {type(source).__name__}")
     fields = with_callable_key(_top_level(root, (*_STORED_KEYS, *TABLE_KEYS)))
     spec = _interpret(
-        fields,
+        with_spline(fields, folder, partial(domain_in_numbers, fields)),
         Place(label),
         name,
         dtype,
@@ -158,6 +160,7 @@ def _interpret(
     domain = read_domain(fields["domain"], inputs, declared) if "domain" in fields else {}
     if kind == "callable":
         target = callable_target(fields, len(inputs), settings)
+        target |= {"interpolation": THIN_PLATE} if "interpolation" in fields else {}
     else:
         target = sampled_target(fields, samples) if samples else formula_target(fields, kind, inputs, declared)
     checks = fields["checks"].one_or_more() if "checks" in fields and target["outputs"] else []
@@ -205,7 +208,8 @@ def _kind(fields: Fields, file: Place) -> Any:
     if len(kinds) > 1:
         raise fields[kinds[1]].key_error(f"the spec has two targets, {kinds[0]} and {kinds[1]}", "keep exactly one")
     for key, entry in fields.items():
-        if _ONLY_FOR.get(key, kinds[0]) != kinds[0]:
+        is_spline = (kinds[0], key, entry.value) == ("callable", "interpolation", THIN_PLATE)
+        if _ONLY_FOR.get(key, kinds[0]) != kinds[0] and not is_spline:
             raise entry.key_error(f"{key} applies only to {_ONLY_FOR[key]}, and the target here is {kinds[0]}")
     return kinds[0]
 

@@ -13,6 +13,7 @@ from qnetc.errors import Place
 HALVES = ("float16", "bfloat16")
 STEPPED = ("previous", "next", "nearest")
 INTERPOLATIONS = ("cubic", "linear", "monotone", "akima", "smooth", *STEPPED)
+THIN_PLATE = "thin-plate"  # of scattered points, which have no grid: it is sampled into a stand-in
 METHODS = (
     "auto", "factor", "nested", "cells", "quantized", "shallow", "narrow", "rbf", "bernstein", "superposition",
     "learned", "boxes", "cosine",
@@ -136,7 +137,7 @@ class Spec:
     tables: Mapping[str, "Spec"] = field(default_factory=dict)  # that formulas call; `nan` outside means undefined
     dimension: int | None = None
     grid: Grid | None = None
-    interpolation: str = "cubic"  # one of INTERPOLATIONS
+    interpolation: str = "cubic"  # one of INTERPOLATIONS, or THIN_PLATE for a callable that is that spline
     smoothness: Smoothness | None = None
     callables: tuple[Callable[..., Any], ...] = ()  # until they are sampled, and `stand_in` takes their place
     stand_in: StandIn | None = None

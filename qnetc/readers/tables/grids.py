@@ -16,7 +16,10 @@ from qnetc.readers.tables.gaps import NO_GAPS, OFFER_FILL, Gaps, fill, needed_kn
 Names = tuple[str, ...]
 _Axes = tuple[np.ndarray, ...]
 _SPARSEST = 16  # grid points to a sample, past which points that share no lines count as scattered
-_SCATTERED = "scattered points must be resampled onto a grid; if some columns are outputs, set `inputs` and `outputs`"
+_SCATTERED = (
+    "scattered points in two or three inputs take `interpolation: thin-plate`; "
+    "if some columns are outputs, set `inputs` and `outputs`"
+)
 _REPEATS = "; `ties: jump` reads them as a jump, and `interpolation: smooth` as repeated measurements"
 
 
@@ -89,6 +92,20 @@ def grid_from_rows(
         index = rows.knots(axes) if index is None else index
         axes, values = (_filled if gaps.fill else _complete_part)(rows, axes, index, gaps)
     return Samples(inputs, outputs, Grid(axes, values.reshape(*map(len, axes), len(outputs))))
+
+
+def distinct_points(
+    inputs: Names, outputs: Names, numbers: np.ndarray, place: Callable[[int], Place], gaps: Gaps
+) -> tuple[np.ndarray, np.ndarray]:
+    """The points and the values of rows that need fill no grid. Under `gaps.fill`, a value may be NaN."""
+    points = numbers[:, : len(inputs)] + 0.0
+    rows = _Rows(inputs, outputs, points, numbers[:, len(inputs) :], np.arange(len(numbers)), place)
+    rows.refuse(inputs, points, ~np.isfinite(points))
+    rows = _distinct(rows[np.lexsort(points.T[::-1])])
+    rows.refuse(outputs, rows.values, np.isinf(rows.values) if gaps.fill else ~np.isfinite(rows.values))
+    if absent := int(np.isnan(rows.values).sum()):
+        note(f"the spline passes over {absent:,} absent value{'s' * (absent > 1)}")
+    return rows.points, rows.values
 
 
 def _distinct(rows: _Rows) -> _Rows:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from qnetc.core.spec.schema import INTERPOLATIONS, Grid, Samples
+from qnetc.core.spec.schema import INTERPOLATIONS, THIN_PLATE, Grid, Samples
 from qnetc.core.spec.wording import quoted, suggestion
 from qnetc.readers.entries import Entry, Fields
 from qnetc.readers.tables.names import find_names
@@ -21,7 +21,10 @@ _OF_ONE_INPUT = {
 def _named(fields: Fields) -> str:
     if "interpolation" not in fields:
         return "cubic"
-    name = fields["interpolation"].choice("interpolation", (*INTERPOLATIONS, *_OTHER_NAMES))
+    name = fields["interpolation"].choice("interpolation", (*INTERPOLATIONS, *_OTHER_NAMES, THIN_PLATE))
+    if name == THIN_PLATE:
+        cause = "a table that a formula calls must lie on a grid"
+        raise fields["interpolation"].error(cause, "build scattered points as a model of their own")
     return _OTHER_NAMES.get(name, name)
 
 

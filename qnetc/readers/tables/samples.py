@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from qnetc.core.notes import note
+from qnetc.core.spec import limits
 from qnetc.core.spec.schema import Samples
 from qnetc.core.spec.wording import listed, quoted
 from qnetc.errors import InputError, Place
@@ -22,7 +23,7 @@ from qnetc.readers.tables.blocks import listing_blocks
 from qnetc.readers.tables.columns import cell_table, column_names, roles_of
 from qnetc.readers.tables.frames import frame_columns, frame_matrix, is_labelled, note_unused_index
 from qnetc.readers.tables.gaps import Gaps, Ranges, without_single_points
-from qnetc.readers.tables.grids import Names, check_size, grid_from_axes, grid_from_rows
+from qnetc.readers.tables.grids import Names, check_size, distinct_points, grid_from_axes, grid_from_rows
 from qnetc.readers.tables.heads import clean_name
 from qnetc.readers.tables.interpolation import as_interpolated, keeps_repeats
 from qnetc.readers.tables.matrix import read_matrix
@@ -36,8 +37,7 @@ _LINES = re.compile(r"([0-9]{1,10})?(?: ?(-|–|:|\.\.) ?([0-9]{1,10})?)?")
 
 def read_samples(fields: Fields, folder: Path, ranges: Callable[[Names], Ranges] | None = None) -> Samples:
     """`ranges` gives the ends of the spec's domain, from the inputs' names. Gaps outside it do no harm."""
-    fill = "missing" in fields and fields["missing"].choice("missing", ("fill",)) == "fill"
-    gaps = Gaps(fill, ranges if "domain" in fields else None, invent="smoothness" not in fields)
+    gaps = Gaps(_fills(fields), ranges if "domain" in fields else None, invent="smoothness" not in fields)
     samples, rows = _samples_and_rows(fields, folder, gaps)
     source = fields["samples"].value
     axes, values = samples.grid.axes, samples.grid.values
@@ -53,6 +53,34 @@ def read_samples(fields: Fields, folder: Path, ranges: Callable[[Names], Ranges]
         + f": input{'s' * (len(inputs) > 1)} {', '.join(inputs)}; output{'s' * (len(outputs) > 1)} {', '.join(outputs)}"
     )  # fmt: skip
     return as_interpolated(fields, without_single_points(samples, gaps))
+
+
+def read_points(fields: Fields, folder: Path) -> tuple[Names, Names, np.ndarray, np.ndarray]:
+    """Of a long table of scattered points: its inputs and outputs, its distinct points, and their values."""
+    if "layout" in fields and fields["layout"].choice("layout", ("long", "matrix")) == "matrix":
+        raise fields["layout"].error("a matrix holds no scattered points", "choose another interpolation")
+    (source, place), given, gaps = _source(fields, folder), fields["samples"].value, Gaps(_fills(fields))
+    if not isinstance(source, CellRows):
+        _refuse_keys(fields, ("lines",), "to arrays")
+    if isinstance(given, Data) and is_labelled(given.content):
+        source, fields = _with_index(given.content, fields, place)
+    with listing_blocks(source) if isinstance(source, CellRows) else nullcontext():
+        table = cell_table(source, fields, "inputs", gaps) if isinstance(source, CellRows) else as_table(source, place)
+        inputs, outputs, names = _roles(table, fields)
+        if len(inputs) not in (2, 3):
+            hint = "use cubic" if len(inputs) == 1 else "if some columns are outputs, set `inputs` and `outputs`"
+            cause = f"thin-plate interpolation needs two or three inputs, and the samples have {len(inputs)}"
+            raise fields["interpolation"].error(cause, hint)
+        sizes = (table.length, "points", limits.SCATTERED_POINTS), (len(outputs), "outputs", limits.SCATTERED_OUTPUTS)
+        for count, what, most in sizes:
+            if count > most:
+                cause = f"{count:,} {what} pass the limit of {most:,} for a thin-plate spline"
+                raise InputError(cause, table.file, "use fewer, or resample the points onto a grid")
+        return *names, *distinct_points(*names, table.numbers(inputs + outputs, values=outputs), table.place, gaps)
+
+
+def _fills(fields: Fields) -> bool:
+    return "missing" in fields and fields["missing"].choice("missing", ("fill",)) == "fill"
 
 
 def _range(name: str, numbers: np.ndarray) -> str:
@@ -139,7 +167,8 @@ def _line_range(entry: Entry) -> LineRange:
     return LineRange(first, last, entry.place)
 
 
-def _long_table(table: Table, fields: Fields, gaps: Gaps) -> Samples:
+def _roles(table: Table, fields: Fields) -> tuple[list[int], list[int], tuple[Names, Names]]:
+    """The columns of the inputs and of the outputs, and the names of both."""
     inputs, outputs = roles_of(fields, table.header)
     if not inputs or not outputs:
         others = sorted(set(data_columns(table, 2)) - {*inputs, *outputs})
@@ -152,6 +181,11 @@ def _long_table(table: Table, fields: Fields, gaps: Gaps) -> Samples:
     if "inputs" in fields and (unused := sorted(set(table.columns) - {*inputs, *outputs})):
         note(f"{table.file}: columns not used: {listed(table.header[k] or str(k + 1) for k in unused)}")
     names = column_names(table.header, inputs, "x", table.file), column_names(table.header, outputs, "y", table.file)
+    return inputs, outputs, names
+
+
+def _long_table(table: Table, fields: Fields, gaps: Gaps) -> Samples:
+    inputs, outputs, names = _roles(table, fields)
     repeats = keeps_repeats(fields, len(inputs))
     samples = grid_from_rows(*names, table.numbers(inputs + outputs, values=outputs), table.place, repeats, gaps)
     return replace(samples, columns=(*inputs, *outputs))

@@ -4,7 +4,7 @@ import numpy as np
 
 from qnetc.core.numerics.formats import Format
 from qnetc.core.numerics.taylor import Boxes
-from qnetc.core.spec.schema import StandIn
+from qnetc.core.spec.schema import THIN_PLATE, StandIn
 from qnetc.core.targets.atlas import Atlas, Axis
 from qnetc.core.targets.domain import float_box
 from qnetc.core.targets.kinds.kind import Meaning, Statement
@@ -18,13 +18,13 @@ def meaning(statement: Statement) -> Meaning:
     domain, least = Boxes(ends[:, :1], ends[:, 1:], format), float_box(statement.intervals, format, inward=True)
     if (domain.low > least.low).any() or (domain.high < least.high).any():
         raise InputError("the stored stand-in does not cover the domain", hint="build the model again")
+    is_spline = statement.spec.interpolation == THIN_PLATE
+    source = "the thin-plate spline of scattered points" if is_spline else "a Python callable"
     guess = (
-        "the callable is everywhere as close to its stored stand-in as it was at "
+        f"the {'spline' if is_spline else 'callable'} is everywhere as close to its stored stand-in as it was at "
         f"{stand_in.calls:,} points: that is measured, and a feature between the points would be missed"
     )
-    return Meaning(
-        domain, atlas_of(stand_in, format), "a Python callable, as far as its samples show", guesses=(guess,)
-    )
+    return Meaning(domain, atlas_of(stand_in, format), f"{source}, as far as its samples show", guesses=(guess,))
 
 
 def cell_ends(edges: np.ndarray, format: Format) -> np.ndarray:
