@@ -33,8 +33,9 @@ def export(
 ) -> "Model":
     """Export a module, fill in and prove its special functions, run it beside the module, and only then write `path`.
 
-    They come from the built-in library, unless one of `pieces` has their name. A kernel that the module calls
-    becomes a piece too. `replace` gives pieces for standard operators, as in `embed`.
+    They come from the built-in library, unless one of `pieces` has their name; such a piece also stands for any other
+    pointwise operator of its name. A kernel that the module calls becomes a piece too.
+    `replace` gives pieces for standard operators, as in `embed`.
     `kernels` is where to write a library that runs them as machine code in onnxruntime: on the CPU and, with
     `provider="cuda"`, in the CUDA provider too.
     `verify=False` skips the run on `args`. `options` go to `torch.onnx.export`.
@@ -43,6 +44,7 @@ def export(
     """
     from qnetc.artifact.writing import require_model_output, require_writable
     from qnetc.core.notes import collecting_notes
+    from qnetc.embedding.built_in import source_of
     from qnetc.embedding.result import require_library_output
     from qnetc.runtime.sessions import require_provider
 
@@ -61,11 +63,14 @@ def export(
     from qnetc.pytorch.kernels import CalledKernels
 
     given, lines = list(pieces) if isinstance(pieces, list | tuple) else [pieces], []
+    with collecting_notes():  # `embed` reads the pieces again
+        specs = [source_of(piece).spec() for piece in given]
+    variables = {spec.name: len(spec.inputs) for spec in specs if len(spec.outputs) == 1 and spec.kind != "radial"}
     called = CalledKernels(given)
     table |= called.translation()
     with scratch_folder() as folder, unvalidated_distributions():
         host = Path(folder, "host.onnx")  # a file with external data has no limit on its size
-        program = write_host(module, args, host, table, dict(options), kernels is not None, replace or {})
+        program = write_host(module, args, host, table, dict(options), kernels is not None, replace or {}, variables)
         given += called.pieces(program.model)
         model = _filled(host, given, replace, None if kernels is None else Path(folder, "kernels.so"), provider)
         model._weights_apart = bool(options.get("external_data"))

@@ -61,6 +61,14 @@ def on_floats(
     return translate
 
 
+def operands_of_one_dtype(operands: Iterable[Any]) -> list[Any]:
+    """Tensors and Python numbers, as tensors of the widest float type among them."""
+    given = [floating(x) if isinstance(x, ir.Value) else x for x in operands]
+    dtype = max((x.dtype for x in given if isinstance(x, ir.Value)), key=lambda own: own.itemsize)
+    working = DOUBLE if dtype == DOUBLE else FLOAT
+    return [_cast(x if isinstance(x, ir.Value) else constant(float(x), working), dtype) for x in given]
+
+
 def _dtype_among(operands: Iterable[Any]) -> Any:
     """The exporter has promoted the tensors to one dtype already."""
     return next((x.dtype for x in operands if isinstance(x, ir.Value)), None)

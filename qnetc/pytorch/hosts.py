@@ -1,7 +1,7 @@
 """A module as an ONNX host: PyTorch's exporter, with qnetc's translations and its care in optimizing."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +12,12 @@ from qnetc.errors import InputError, QnetcError
 from qnetc.pytorch.eager import same_chance
 from qnetc.pytorch.operators import OPERATORS
 from qnetc.pytorch.optimizer import optimize
-from qnetc.pytorch.translations import Table, mended_operators
+from qnetc.pytorch.translations import Table, bound_by_name, mended_operators
 
 _MISSING = re.compile(r"No ONNX function found for <\w+\(op='([\w.]+)'.*real-valued")
 _OFFER = (
-    f"qnetc has pieces for {', '.join(OPERATORS)}. For another function of a few variables, such as zeta or gammainc, "
-    'call torch.onnx.ops.symbolic("qnetc::NAME", ...) during the export, and give a spec of that name in pieces='
+    f"qnetc has pieces for {', '.join(OPERATORS)}. For another pointwise operator, such as zeta or igamma, give a spec "
+    'of its name in pieces=. For other functions, call torch.onnx.ops.symbolic("qnetc::NAME", ...) in the export too'
 )
 
 
@@ -29,10 +29,15 @@ def write_host(
     options: dict[str, Any],
     has_kernels: bool,
     replaced: Collection[str],
+    variables: Mapping[str, int],
 ) -> Any:
-    """Gives the exporter's program."""
+    """Gives the exporter's program. `variables` says how many each of the caller's pieces has."""
     mended = mended_operators(has_kernels, options.get("opset_version") or ONNX_DEFAULT_OPSET, replaced)
-    table = placeholders | mended | (options.pop("custom_translation_table", None) or {})
+    # Beside kernels, the piece softplus already stands inside the operator's formula, which also heeds its options.
+    own = {
+        name: n for name, n in variables.items() if name not in OPERATORS and (name, has_kernels) != ("softplus", True)
+    }
+    table = placeholders | mended | bound_by_name(own) | (options.pop("custom_translation_table", None) or {})
     is_optimized = options.pop("optimize", True)
     options = {"dynamo": True, "verbose": False, **options}
     try:
@@ -41,7 +46,7 @@ def write_host(
     except torch.onnx.OnnxExporterError as error:
         cause: BaseException | None = error
         while cause := cause and cause.__cause__:
-            if isinstance(cause, QnetcError):  # of a kernel that the module calls
+            if isinstance(cause, QnetcError):  # of a kernel that the module calls, or of a piece
                 raise cause from None
         if missing := _MISSING.search(str(error)):
             raise InputError(f"neither PyTorch nor qnetc can write {missing[1]} in ONNX", hint=_OFFER) from error

@@ -1,7 +1,7 @@
 """What the exporter writes for PyTorch's operators: placeholders, and formulas that keep their digits."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import onnxscript
@@ -11,6 +11,7 @@ from onnxscript import ir, opset20
 from onnxscript import opset18 as op
 from onnxscript.function_libs.torch_lib.ops import core, nn
 
+from qnetc.errors import InputError
 from qnetc.pytorch import formulas
 from qnetc.pytorch.adapters import (
     DOUBLE,
@@ -21,6 +22,7 @@ from qnetc.pytorch.adapters import (
     from_formula,
     in_float64,
     on_floats,
+    operands_of_one_dtype,
     with_exact_numbers,
 )
 from qnetc.pytorch.axes import along_axes
@@ -40,6 +42,47 @@ def placeholders(names: Iterable[str]) -> Table:
         for name in names
         for operator in OPERATORS[name]
     }
+
+
+def bound_by_name(variables: Mapping[str, int]) -> Table:
+    """For pieces with these numbers of variables, a placeholder at each pointwise operator of their name."""
+    table: Table = {}
+    for name, count in variables.items():
+        packets = [getattr(_ATEN, own, None) for own in (name, f"special_{name}")]
+        for packet in (own for own in packets if isinstance(own, torch._ops.OpOverloadPacket)):
+            overloads = [getattr(packet, overload) for overload in packet.overloads()]
+            table |= {own: _binding(name, count, own) for own in overloads if _is_pointwise(own, count)}
+    return table
+
+
+def _is_pointwise(operator: Any, operands: int) -> bool:
+    """With that many operands, which any options follow. The aliases in `torch.special` carry no tag."""
+    schema = operator._schema
+    kinds = [str(argument.type) for argument in schema.arguments]
+    return (
+        (torch.Tag.pointwise in operator.tags or schema.name.startswith("aten::special_"))
+        and not schema.is_mutable
+        and [str(result.type) for result in schema.returns] == ["Tensor"]
+        and "Tensor" in kinds[:operands]
+        and sum(kind in ("Tensor", "number") for kind in kinds[:operands]) == operands
+        and all(argument.has_default_value() for argument in schema.arguments[operands:])
+    )
+
+
+def _binding(name: str, count: int, operator: Any) -> Translation:
+    arguments = operator._schema.arguments
+
+    def translate(*positional: Any, **named: Any) -> Any:
+        given = {own.name: own.default_value for own in arguments}
+        given |= dict(zip(given, positional, strict=False)) | named
+        for own in arguments[count:]:
+            if isinstance(given[own.name], ir.Value) or given[own.name] != own.default_value:
+                cause = f"the piece {name} stands for {operator} with its default `{own.name}`, and the module sets it"
+                raise InputError(cause, hint="rename the piece, and write its placeholder yourself")
+        operands = operands_of_one_dtype([given[own.name] for own in arguments[:count]])
+        return placeholder(name, count)(*operands)
+
+    return translate
 
 
 def _of_name(name: str) -> Translation:
