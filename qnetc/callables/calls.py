@@ -44,7 +44,7 @@ class UserFunction:
         values = np.empty((len(self.outputs), points.shape[1]))
         for k in range(0, points.shape[1], _BATCH):
             announce(f"sampling the callable: {self.count + k:,} calls")
-            values[:, k : k + _BATCH] = np.vstack([own(points[:, k : k + _BATCH]) for own in self._functions])
+            values[:, k : k + _BATCH] = self.unchecked(points[:, k : k + _BATCH])
         self.count += points.shape[1]
         if (unusable := ~(np.abs(values) <= self._largest)).any():
             k, output = np.argwhere(unusable.T)[0]
@@ -53,6 +53,10 @@ class UserFunction:
             cause = f"the callable returns {'NaN' if np.isnan(value) else f'{value:.3g}'}{beyond}"
             raise error_at(self.spec, cause, points[:, k], "narrow the domain, or give the callable a value there")
         return values
+
+    def unchecked(self, points: np.ndarray) -> np.ndarray:
+        """These values need not be finite."""
+        return np.vstack([own(points) for own in self._functions])
 
 
 def where(spec: Spec, point: np.ndarray) -> str:
@@ -73,7 +77,7 @@ class _Function:
     """What it gives for one point is its meaning. It gets whole arrays only if it gives the same for them."""
 
     def __init__(self, function: Callable[..., Any], spec: Spec, trials: np.ndarray) -> None:
-        self._function, self._spec, self.outputs = _in_order_of(spec.inputs, function), spec, 0
+        self._function, self._spec, self.outputs = in_order_of(spec.inputs, function), spec, 0
         self._needs_arrays, self._output_axis = False, None
         try:
             first = self._at(trials[:, 0].tolist())
@@ -129,7 +133,7 @@ class _Function:
         return values.ravel()
 
 
-def _in_order_of(names: tuple[str, ...], function: Callable[..., Any]) -> Callable[..., Any]:
+def in_order_of(names: tuple[str, ...], function: Callable[..., Any]) -> Callable[..., Any]:
     """Arguments go by name if every variable names a parameter, and otherwise by position."""
     try:
         signature = inspect.signature(function)

@@ -18,12 +18,24 @@ _SIDES = (8192, 160, 32)  # of the grid that is strewn over the domain, by the n
 _TRIALS = np.array([[41, 7, 93, 26, 68, 55, 82], [58, 88, 19, 35, 74, 4, 47], [33, 62, 77, 9, 21, 96, 51]]) / 101
 
 
-def calls_and_domain(spec: Spec) -> tuple[UserFunction, Boxes]:
-    """Each end of the domain goes to its nearest float, or inward if the callable has no value there."""
+def _box(spec: Spec, inward: bool) -> Boxes:
     format, scope = FORMATS[spec.dtype], Scope.of(spec.inputs, spec.let)
     intervals = half_intervals(spec, scope, ()) if spec.half else real_intervals(spec, scope, format)
-    domain, nearest = float_box(intervals, format, inward=True), float_box(intervals, format)
-    calls = UserFunction(spec, between(domain, _TRIALS[: len(intervals)]))
+    return float_box(intervals, format, inward=inward)
+
+
+def inner_domain(spec: Spec) -> Boxes:
+    return _box(spec, inward=True)
+
+
+def trial_calls(spec: Spec) -> UserFunction:
+    shares = np.vstack([_TRIALS, np.random.default_rng(0).random((len(spec.inputs), _TRIALS.shape[1]))])
+    return UserFunction(spec, between(inner_domain(spec), shares[: len(spec.inputs)]))
+
+
+def calls_and_domain(spec: Spec) -> tuple[UserFunction, Boxes]:
+    """Each end of the domain goes to its nearest float, or inward if the callable has no value there."""
+    domain, nearest, calls = inner_domain(spec), _box(spec, inward=False), trial_calls(spec)
     for ends, outer in ((domain.low, nearest.low), (domain.high, nearest.high)):
         for k in np.flatnonzero(ends != outer):
             face = corners(domain)
@@ -33,7 +45,7 @@ def calls_and_domain(spec: Spec) -> tuple[UserFunction, Boxes]:
                 ends[k] = outer[k]
             except InputError:
                 continue
-    return calls, Boxes(domain.low.astype(float), domain.high.astype(float), format)
+    return calls, Boxes(domain.low.astype(float), domain.high.astype(float), domain.format)
 
 
 def between(boxes: Boxes, shares: np.ndarray) -> np.ndarray:

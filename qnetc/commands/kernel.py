@@ -31,11 +31,28 @@ def kernel_of_spec(spec: Spec) -> Kernel:
     """Without a `dtype` in the spec, float64 is built too, when the first such array comes."""
     dtypes = (spec.dtype,) if "dtype" in spec.places else ("float32", "float64")
     documents = {dtype: {**spec.document, "dtype": dtype} for dtype in dtypes}
-    key = uuid4().hex if spec.callables else _digest(repr(documents).encode())
     first = _built(spec)
-    signature = _signature(key, require_record(first.model(), spec.name).spec, dtypes)
-    origin = _OfCallable(signature, spec) if spec.callables else OfSpec(signature, documents)
+    stored = require_record(first.model(), spec.name).spec
+    if spec.callables:
+        documents = {} if stored.stand_in else _traced_documents(spec, stored, dtypes)
+    signature = _signature(_digest(repr(documents).encode()) if documents else uuid4().hex, stored, dtypes)
+    origin = OfSpec(signature, documents) if documents else _OfCallable(signature, spec)
     return Kernel(origin, {spec.dtype: first})
+
+
+def _traced_documents(spec: Spec, stored: Spec, dtypes: tuple[str, ...]) -> dict[str, dict[str, Any]]:
+    """The callable's formula in each dtype, or none if its trace fails in float64."""
+    from qnetc.callables.traced import UntracedError, traced_spec
+
+    try:
+        wide = {own: traced_spec(_in_float64(spec)).document for own in dtypes[1:]}
+    except UntracedError:
+        return {}
+    return {own: {**wide.get(own, stored.document), "dtype": own} for own in dtypes}
+
+
+def _in_float64(spec: Spec) -> Spec:
+    return replace(spec, dtype="float64", document={**spec.document, "dtype": "float64"})
 
 
 def kernel_of_model(model: onnx.ModelProto, label: str) -> Kernel:
@@ -104,9 +121,8 @@ class _OfCallable:
         if (spec := self.spec) is None:
             cause = f"this kernel was not built in {dtype} before it was pickled, and its callable did not travel"
             raise InputError(cause, hint=f"call it on a {dtype} array first, or give the spec a dtype")
-        wide = replace(spec, dtype="float64", document={**spec.document, "dtype": "float64"})
         with sole_use(require_time_left):
-            return _on_first_use(spec.name, dtype, lambda: _widened(wide))
+            return _on_first_use(spec.name, dtype, lambda: _widened(_in_float64(spec)))
 
     def for_cuda(self, dtype: str) -> None:
         """Fitting it again would call the callable again."""

@@ -60,10 +60,10 @@ def verify_model(model: onnx.ModelProto, label: str, spec: object, options: Opti
     except InputError:
         own = None  # its hints could only have sped up the proof
     if given.callables:
-        from qnetc.callables.measuring import judge_measured
+        from qnetc.callables.traced import judge_callable
 
         run = open_runner(model, options.runtime, options.provider)
-        return judge_measured(given, lambda sampled: judge(model, label, sampled, own, options), run)
+        return judge_callable(given, lambda target: judge(model, label, target, own, options), run)
     return judge(model, label, given, own, options)
 
 

@@ -10,7 +10,7 @@ import onnx
 from qnetc.artifact.files import PathLike, is_model_file, load_model, require_self_contained
 from qnetc.artifact.model import Model
 from qnetc.artifact.record import Record, require_record
-from qnetc.callables.points import calls_and_domain
+from qnetc.callables.points import trial_calls
 from qnetc.commands.build import compile_spec
 from qnetc.core.spec import Spec
 from qnetc.errors import InputError, Place
@@ -43,7 +43,7 @@ class Source:
 
     def _read(self, dtype: str) -> Spec:
         spec = self._given if isinstance(self._given, Spec) else read_spec(self._given, dtype=dtype)
-        return replace(spec, outputs=calls_and_domain(spec)[0].outputs) if spec.callables else spec
+        return replace(spec, outputs=trial_calls(spec).outputs) if spec.callables else spec
 
     def built(self, dtype: str, lowering: str = "fast") -> tuple[onnx.ModelProto, Record]:
         """A model that is built already stays as it is."""

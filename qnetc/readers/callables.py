@@ -22,14 +22,13 @@ def _parts(entry: Entry) -> list[Entry]:
 def callable_target(fields: dict[str, Entry], variables: int, settings: dict[str, Any]) -> dict[str, Any]:
     """A lone callable has no outputs until it is called."""
     entry = fields["callable"]
-    if variables > limits.CALLABLE_VARIABLES:
-        cause = f"a callable may have up to {limits.CALLABLE_VARIABLES} variables, and the domain has {variables}"
-        raise fields["domain"].error(cause, "write a formula, or give samples")
     if settings.get("norm") == "l1":
         raise fields["norm"].error("norm: l1 does not apply to a callable", "use norm: max")
     if isinstance(entry.value, Data) and callable(entry.value.content):
         return {"outputs": (), "callables": (entry.value.content,)}
     if not isinstance(entry.value, dict):
+        if variables > limits.CALLABLE_VARIABLES:
+            raise fields["domain"].error(f"a stand-in has up to {limits.CALLABLE_VARIABLES} variables, not {variables}")
         stand_in = unpack_stand_in(entry, variables, "float64" if settings["dtype"] == "float64" else "float32")
         return {"outputs": stand_in.outputs, "stand_in": stand_in}
     callables = []
