@@ -89,10 +89,11 @@ def traced_spec(spec: Spec) -> Spec:
             # The trace's own numbers are rounded as the calls are, so they agree even where digits cancel.
             followed = np.array([np.broadcast_to(value.numbers, points.shape[1]) for value in outputs])
             _require_agreement(spec, points, followed, called, 1e-9, 0)
+            _require_agreement(spec, points, called, followed, 1e-9, 0)
 
-            # The side of a threshold on which its own float lies depends on its last digits.
+            # The last digits of a threshold or a divisor decide on which side of its jump a float lies.
             tape = outputs[0].tape
-            exact = {size for size in tape.thresholds() if float(domain.format.dtype(size)) == size}
+            exact = {size for size in tape.thresholds() if float(domain.format.dtype(size)) == size} | tape.divisors()
             texts, let = tape.written([value.place for value in outputs], {*spec.inputs, *spec.let}, exact)
             function = texts[0] if calls.outputs == ("y",) else dict(zip(calls.outputs, texts, strict=True))
             let = {**spec.document.get("let", {}), **let}
@@ -122,7 +123,7 @@ def _value_at(formula: Spec, point: np.ndarray) -> list[float]:
 def _require_agreement(
     spec: Spec, points: np.ndarray, traced: np.ndarray, called: np.ndarray, relative: float, absolute: float
 ) -> None:
-    """A call with no finite value, as of sin(x)/x at 0, says nothing: there the formula takes its limit or is refused."""
+    """Calls with no finite value, as of sin(x)/x at 0, are left out: there a formula takes its limit or is refused."""
     is_finite = np.isfinite(called)
     if 2 * is_finite.sum() < called.size:
         raise UntracedError("most of its calls give no finite number")

@@ -81,6 +81,10 @@ class _Printer(StrPrinter):
         prefix = "sympy." * (name in ("Mod", "frac"))  # which needs no note on its meaning
         return f"{prefix}{name}({self.stringify(call.args, ', ')})"
 
+    def _print_hyper(self, call: Any) -> str:
+        arguments = self.stringify([*call.ap, *call.bq, call.argument], ", ")
+        return f"hyp{len(call.ap)}f{len(call.bq)}({arguments})"
+
     def _print_Heaviside(self, step: Any) -> str:
         return f"Heaviside({self.stringify(step.args, ', ')})"
 

@@ -41,7 +41,7 @@ SPECS = {
         "domain": {"x": [0, 2]},
         "tolerance": 1e-2,
     },
-    "callable": {"function": np.exp, "domain": {"x": [0, 1]}, "tolerance": 1e-2},
+    "callable": {"function": lambda x: np.exp(np.asarray(x, float)), "domain": {"x": [0, 1]}, "tolerance": 1e-2},
 }
 KINDS = (*SPECS, "host")
 WORDS = ["", "x", "y", "t1", "io.in0", "qnetc/f/use0/", "float64", "nan", "smooth", "next", "\ud800", "\0"]

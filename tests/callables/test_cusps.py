@@ -8,6 +8,7 @@ _CUSP = 0.8682885694854869
 
 
 def _function(x, y):
+    x = np.asarray(x, float)  # so that it is sampled, and not traced
     return np.sin(1 + x / 8 - y / 48) + np.abs((x - _CUSP) / 8) ** 0.75
 
 

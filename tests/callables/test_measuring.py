@@ -19,6 +19,11 @@ WAVE = {"name": "f", "function": lambda x: math.sin(x), "domain": {"x": [0, 3]},
 RANDOM = np.random.default_rng(1).random((3, 20_000))
 
 
+def opaque(function):
+    """It needs real numbers, so it is sampled and not traced."""
+    return lambda *x: function(*(np.asarray(own, float) for own in x))
+
+
 @cache
 def wave():
     return qnetc.build(WAVE)
@@ -38,23 +43,25 @@ def wave():
     ],
 )
 def test_the_tolerance_holds_at_other_points(holds, function, domain, keys, absolute, relative):
-    model = qnetc.build({"function": function, "domain": dict(zip("xyz", domain, strict=False)), **keys})
+    model = qnetc.build({"function": opaque(function), "domain": dict(zip("xyz", domain, strict=False)), **keys})
     columns = [low + (high - low) * u**3 for (low, high), u in zip(domain, RANDOM, strict=False)]
     holds(model, function, *columns, absolute=absolute, relative=relative)
     assert model.report.verdict == "measured" and 0 < model.report.observed <= model.report.bound
 
 
 def test_a_jump_that_underflow_moves_past_zero():
-    model = qnetc.build({**WAVE, "function": lambda x: np.sign(x / 10), "domain": {"x": [-1, 1]}, "dtype": "float64"})
+    model = qnetc.build(
+        {**WAVE, "function": opaque(lambda x: np.sign(x / 10)), "domain": {"x": [-1, 1]}, "dtype": "float64"}
+    )
     assert np.allclose(model(np.array([-1e-307, 0, 1e-307])), [-1, 0, 1], atol=1e-4)
     assert "subnormal" in model.report.message
 
 
 def test_a_feature_that_only_the_fresh_calls_see_is_taken_in():
     seen = []
-    qnetc.build({**WAVE, "function": lambda x: seen.append(x) or x})
+    qnetc.build({**WAVE, "function": opaque(lambda x: seen.append(x) or x)})
     late = next(x for x in np.hstack(seen)[-5000:] if 1 < x < 2)
-    model = qnetc.build({**WAVE, "function": lambda x: x + (abs(x - late) < 1e-6)})
+    model = qnetc.build({**WAVE, "function": opaque(lambda x: x + (abs(x - late) < 1e-6))})
     assert abs(model(late) - late - 1) < 1e-4
 
 
@@ -66,7 +73,7 @@ def test_without_a_tolerance_the_aim_gives_way_to_noise():
 
 
 def test_outputs_have_names_and_known_values():
-    spec = {**WAVE, "function": {"s": np.sin, "c": np.cos}, "checks": {"at": 0, "value": {"s": 0, "c": 1}}}
+    spec = {**WAVE, "function": {"s": np.sin, "c": math.cos}, "checks": {"at": 0, "value": {"s": 0, "c": 1}}}
     assert np.allclose(qnetc.build(spec)(1.0), [math.sin(1), math.cos(1)], atol=1e-4)
     with pytest.raises(UnmetError, match="a check fails"):
         qnetc.build({**spec, "function": {"s": np.sin, "c": np.tanh}})
@@ -97,7 +104,7 @@ def test_a_host_is_at_best_measured():
 
 def test_a_model_is_judged_against_a_callable():
     assert qnetc.verify(wave(), WAVE).verdict == "measured"
-    assert qnetc.verify(wave(), {**WAVE, "function": lambda x: np.sin(x) + 1e-3 * (x > 2.9)}).witness[0] > 2.9
+    assert qnetc.verify(wave(), {**WAVE, "function": lambda x: math.sin(x) + 1e-3 * (x > 2.9)}).witness[0] > 2.9
 
 
 def test_the_time_limit_covers_the_calls():

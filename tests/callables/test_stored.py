@@ -15,7 +15,7 @@ from qnetc.targets import Target
 
 def rippled(x):
     """A line, with a ripple that its stand-in leaves out."""
-    return x + 1e-4 * np.sin(1e7 * x)
+    return x + 1e-4 * np.sin(1e7 * np.asarray(x, float))
 
 
 @cache

@@ -142,6 +142,11 @@ def test_a_threshold_has_its_own_float_on_the_right_side(dtype, threshold):
     assert model.report.verdict == "proved" and np.allclose(model(x), step(x.astype(float)), atol=1e-3)
 
 
+def test_a_remainder_jumps_where_numpys_does():
+    model = qnetc.build({"function": lambda x: x % 0.1, "domain": {"x": [0.35, 0.65]}, "tolerance": 1e-3})
+    assert model.report.verdict == "proved" and abs(model(0.5) - 0.5 % 0.1) < 1e-3
+
+
 def test_four_variables_are_proved_and_judged(holds):
     def function(a, b, c, d):
         return np.exp(-a * b) + np.clip(c, 0.2, 0.7) * special.erf(d)

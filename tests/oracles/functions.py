@@ -29,8 +29,8 @@ def _softplus(x):
     return mp.log1p(mp.exp(x))
 
 
-def _spherical(cylindrical):
-    return lambda n, x: mp.sqrt(mp.pi / (2 * x)) * cylindrical(n + 0.5, x)
+def _spherical(cylindrical, parity):
+    return lambda n, x: mp.sqrt(mp.pi / (2 * abs(x))) * cylindrical(n + 0.5, abs(x)) * mp.sign(x) ** (n + parity)
 
 
 def _on(low, high, function):
@@ -67,6 +67,7 @@ def _stdtr(df, x):
 
 POSITIVE, UNIT, ABOVE_ONE, PROBABILITY = (0.25, 4), (-0.875, 0.875), (1.25, 4), (0.125, 0.875)
 _SHAPES, _BETAS = (0.5, 1, 2, 3.25), ((0.5, 0.5), (2, 3), (1, 0.25), (4.5, 2))
+_GAUSS = ((-0.25, 0.25, 0.75), (1, 1, 2), (1.5, 2, 0.5), (-2, 0.5, 1), (0.5, -1.5, -0.25))
 _BESSEL, _DEGREES = (0, 1, 2, 0.5), (0, 1, 2, 3, 6)
 
 ROWS = [
@@ -90,6 +91,17 @@ ROWS = [
     Row("logsigmoid log_sigmoid log_expit", lambda x: -_softplus(-x)),
     Row("logit", lambda x: mp.log(x / (1 - x)), PROBABILITY, (0, 0.5, 1)),
     Row("lambertw LambertW", mp.lambertw, POSITIVE, sympy="LambertW"),
+    Row("lambertw_lower", _on(-1, 0, lambda x: mp.lambertw(x, -1)), (-0.34375, -0.03125)),
+    Row("wrightomega", lambda x: mp.lambertw(mp.exp(x))),
+    Row("exprel", lambda x: mp.expm1(x) / x, POSITIVE),
+    Row("radians deg2rad", mp.radians),
+    Row("degrees rad2deg", mp.degrees, (-0.0625, 0.0625)),
+    Row("factorial", mp.factorial, POSITIVE, (-1, 0)),
+    Row("binomial", mp.binomial, orders=(0, 2, 3), leads=True),
+    Row("hyp1f1", mp.hyp1f1, orders=((0.5, 1.5), (-2.5, 1), (3, 0.25), (-3, 2), (1, -1.5))),
+    Row("hyp2f1", _on(-mp.inf, 1, mp.hyp2f1), (-3, 0.75), (0, 1), _GAUSS),
+    Row("spherical_jn", _spherical(mp.besselj, 0), POSITIVE, orders=(0, 1, 2, 5), sympy="jn"),
+    Row("spherical_yn", _spherical(mp.bessely, 1), POSITIVE, orders=(0, 1, 2), sympy="yn"),
     Row("sin", mp.sin),
     Row("cos", mp.cos),
     Row("tan", mp.tan, UNIT),
@@ -186,8 +198,6 @@ ROWS = [
     Row("hermite eval_hermite", mp.hermite, UNIT, (1,), _DEGREES),
 ]
 ONLY_IN_SYMPY = [
-    Row("spherical_jn", _spherical(mp.besselj), POSITIVE, orders=(0, 1, 2), sympy="jn"),
-    Row("spherical_yn", _spherical(mp.bessely), POSITIVE, orders=(0, 1, 2), sympy="yn"),
     Row("sinc", mp.sinc, POSITIVE),
 ]
 BY_NAME = {row.names.split()[0]: row for row in ROWS + ONLY_IN_SYMPY}

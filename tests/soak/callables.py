@@ -1,6 +1,7 @@
 """Random callables with jumps, kinks, cusps and peaks. Each is its own oracle, on points that crowd its features."""
 
 import random
+from functools import partial
 
 import numpy as np
 from oracles import judge
@@ -55,7 +56,12 @@ def measured(seed, seconds=None):
     function, features = random_callable(rng, box)
     tolerance = 10.0 ** -rng.randint(2, {"float32": 5, "float64": 10}[dtype] if count == 1 else 6 - count)
     spec = {"domain": dict(zip("xyz", box.tolist(), strict=False)), "tolerance": tolerance, "dtype": dtype}
-    given = (lambda *x: function(*map(float, x))) if count == 1 and rng.random() < 0.3 else function
+    plain = float if count == 1 and rng.random() < 0.3 else partial(np.asarray, dtype=float)
+
+    def given(*x):
+        """Either conversion stops a trace."""
+        return function(*map(plain, x))
+
     try:
         model = qnetc.build({"function": given, **spec}, lowering=rng.choice(["fast", "kernel"]), time_limit=seconds)
     except InputError as error:

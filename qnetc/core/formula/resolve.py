@@ -319,6 +319,11 @@ class Scope:
         if name == "log" and len(args) == 2:
             argument, base = values(2)
             return ex.call("log", argument) / ex.call("log", base)
+        if name == "lambertw" and len(args) == 2:
+            argument, branch = values(2)
+            if branch not in (ex.ZERO, -ex.ONE):
+                raise InputError(f"only the branches 0 and -1 of {written} are real", hint=f"write {written}(x, -1)")
+            return ex.call(name if branch == ex.ZERO else "lambertw_lower", argument)
         if name in FAMILIES:
             n, argument = values(2)
             return ex.polynomial(fmpq_poly(FAMILIES[name](whole_number(n, ex.MAX_DEGREE))), argument)

@@ -20,6 +20,7 @@ _OPERATORS = {
     "{}^{}": (7, (_ATOM, _ATOM)),
 }  # fmt: skip
 _NOTED = ("mod", "round", "heaviside")  # with a prefix, these need no note on their meaning
+_WHOLE_DIVISIONS = ("mod", "fmod", "floor_divide")
 _LONGEST = 200  # characters of a part that has no name, which also keeps it within the limit on nesting
 
 
@@ -59,6 +60,11 @@ class Tape:
         pairs = (step.args for step in self.steps if _OPERATORS.get(step.form, (0,))[0] == 4)
         leaves = ([self.steps[k] for k in pair] for pair in pairs if not any(self.steps[k].args for k in pair))
         return {abs(step.number) for pair in leaves for step in pair}
+
+    def divisors(self) -> set[float]:
+        """The sizes of the numbers by which a remainder is taken."""
+        found = (self.steps[step.args[1]] for step in self.steps if step.args and step.form in _WHOLE_DIVISIONS)
+        return {abs(step.number) for step in found}
 
     def written(
         self, roots: Sequence[int], declared: Collection[str], exact: Collection[float]

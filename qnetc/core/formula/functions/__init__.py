@@ -10,6 +10,8 @@ from qnetc.core.formula.functions import (
     exponential_integrals,
     faddeeva,
     gamma,
+    hypergeometric,
+    omega,
     trigonometric,
     wave_integrals,
     zeta,
@@ -18,6 +20,7 @@ from qnetc.core.formula.functions.row import Function, Parameter
 from qnetc.core.formula.functions.spellings import SPELLED_OUT
 
 _FAMILIES = (
+    *(hypergeometric, omega),
     *(elementary, trigonometric, gamma, erf, bessel, airy),
     *(elliptic, exponential_integrals, wave_integrals, faddeeva, zeta, distributions),
 )

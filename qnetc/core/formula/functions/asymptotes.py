@@ -19,6 +19,7 @@ TAILS: dict[str, tuple[str | None, str | None]] = {
     "acosh": ("log(x)", None),
     "cbrt": ("x^(1/3)", "-(-x)^(1/3)"),
     "lambertw": ("log(x)", None),
+    "wrightomega": ("x", "exp(x)"),
     "gamma": ("exp(x*log(x))", None),
     "lgamma": ("x*log(x)", None),
     "digamma": ("log(x)", None),
