@@ -18,7 +18,9 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 # Rows that other functions are written in terms of.
-INTERNAL = re.compile(r".*_derivative|power|faddeeva_re|hurwitz_zeta|besseli_scaled|signed_frac|ieee_remainder")
+INTERNAL = re.compile(
+    r".*_derivative|power|faddeeva_re|hurwitz_zeta|lambertw_lower|besseli_scaled|signed_frac|ieee_remainder"
+)
 
 
 def prose(page):

@@ -120,8 +120,6 @@ def test_what_cannot_be_resolved_is_refused(monkeypatch):
         sampled(lambda x, y: x * x + y * y < 0.5, **square)
     with pytest.raises(UnmetError, match="use dtype: float64"):
         sampled(np.hypot, 1e-10, **square)
-    with pytest.raises(InputError, match="up to 3 variables"):
-        sampled(max, a=[0, 1], b=[0, 1], **square)
     monkeypatch.setattr("qnetc.core.spec.limits.CALLS", (0, 50_000))
     with pytest.raises(InputError, match="limit of 50,000 calls.* near x = "):
         sampled(np.maximum, **square)

@@ -271,7 +271,7 @@ class LeadingOrders(Algebra[Any]):
             is_near = edge.is_finite() and edge.is_exact() and low <= edge <= high
             if is_near and self.expansion.is_zero_at_anchor(node.args[0] - number(edge.fmpq())):
                 low = high = edge  # as in acos(log2(2)), which no ball can tell from just past the end
-        is_near = name == "lambertw" and self.width.is_zero() and not (low >= start or high < start)
+        is_near = name.startswith("lambertw") and self.width.is_zero() and not (low >= start or high < start)
         if is_near and self.expansion.is_zero_at_anchor(node.args[0] + call("exp", number(-1))):
             return LeadingTerm(fmpq(0), (arb(-1), arb(-1)))  # the one end of a domain that is irrational
         if (high < start or low > end) and self.clip != "always":

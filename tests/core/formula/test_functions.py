@@ -14,7 +14,7 @@ from flint import arb, ctx, fmpq
 from mpmath import mp, mpf
 from oracles.functions import BY_NAME
 
-from qnetc.core.formula.functions import FUNCTIONS, SPELLED_OUT
+from qnetc.core.formula.functions import FUNCTIONS, SPELLED_OUT, hypergeometric
 
 Real = Callable[..., Any]
 
@@ -475,6 +475,22 @@ def test_very_wide_balls_hold_their_points(labels: str, low: float, high: float)
             found = case.series(arb(low + (high - low) * k / 24), 6)
             assert all(map(arb.overlaps, wide, found)) and lower <= exact(found[0].upper())
             assert exact(found[0].lower()) <= upper
+
+
+@pytest.mark.parametrize(("label", "low"), [("hyp1f1:61/2:3/2", -12), ("hyp2f1:21/2:25/2:1/2", -2)])
+def test_hyp_remainders_hold_where_the_function_waves(label: str, low: float) -> None:
+    case = Case(label)
+    own = hypergeometric._Series(*(fmpq(*n.as_integer_ratio()) for n in case.order))
+    for start, end in ((low, 0.125), (low, low / 2), (low / 8, low / 16), (low, low + 2**-20)):
+        lower, upper = map(exact, own.positive_bounds(arb(start), arb(end)))
+        assert all(lower <= case.truth(start + (end - start) * k / 16) <= upper for k in range(17))
+
+
+def test_hyp2f1_is_bounded_up_to_one_only_where_it_converges() -> None:
+    case = Case("hyp2f1:-7/2:4:3/4")
+    lower, upper = case.bounds(0, 1)
+    assert -inf < lower and upper < inf and all(lower <= case.truth(k / 16) <= upper for k in range(17))
+    assert Case("hyp2f1:1:1:2").bounds(0.5, 1)[1] == inf
 
 
 def evaluated(text: str, x: Any, **parameters: Any) -> Any:

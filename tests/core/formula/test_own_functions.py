@@ -49,6 +49,8 @@ x, y, n, t = sympy.symbols("x y n t")
         (sympy.Sum(sympy.sin(n * x), (n, 1, 2)), {}, "sin(x) + sin(2*x)"),
         (sympy.Product(x + n, (n, 1, 2)), {}, "(x + 1)*(x + 2)"),
         ("powf(x, 0.5f)*expf(-1.f*y) + 1e-3F*fabsf(M_PI)", {}, "x^0.5*exp(-y) + 0.001*abs(pi)"),
+        (sympy.hyper([1, 2], [3], x) + sympy.LambertW(y, -1), {}, "hyp2f1(1, 2, 3, x) + lambertw(y, -1)"),
+        ("lambertw(x, 0)", {}, "lambertw(x)"),
         ("0.5f", {"f": "x"}, "x/2"),
         ("jax.scipy.special.erf(x) + jax.scipy.stats.norm.cdf(y)*jax.numpy.pi", {}, "erf(x) + norm.cdf(y)*pi"),
     ],
@@ -81,6 +83,9 @@ _CHAIN = {"f0(t)": "sin(t)"} | {f"f{k + 1}(t)": f"f{k}(t)" for k in range(500)}
         ("Sum(x^n, (n, 3, 0))", {}, "below the first"),
         ("Sum(x, (n, 0, 1e9))", {}, "limit of 2,500 terms"),
         ("Sum(x, (x, 0, 2))", {}, "also a variable"),
+        ("lambertw(x, 1)", {}, "branches 0 and -1"),
+        ("hyp1f1(1, -2, x)", {}, "not supported"),
+        ("hyp2f1(1, y, 2, x)", {}, "must be a constant"),
         ("jax.nn.gelu(x)", {}, "unknown name"),
     ],
 )

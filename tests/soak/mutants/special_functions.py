@@ -5,6 +5,15 @@ WIDE = f"{TABLE} very_wide"
 
 # fmt: off
 GROUPS = [
+    (f"{IN}/hypergeometric.py", f"{TABLE} hyp", [
+        ("any(self.lower > own for own in self.upper)", "True"),
+        ("ends(factor * _Series", "ends(_Series"),
+        ("if not last.is_zero():", "if False:"),
+        ("arb_poly(self.weights(self.positive_from() + 1))", "arb_poly([])"),
+    ]),
+    (f"{IN}/omega.py", f"{TABLE} omega", [
+        ("_in_t(_omega_bounds(*ends(x)), terms)", "_omega(x.mid(), terms)"),
+    ]),
     (f"{IN}/wave_integrals.py", WIDE, [
         ("within(1 / (rate * low))", "within(0.75 / (rate * low))"),
         ("exponential(ONE, terms + 1)[1:]))", "exponential(ONE, terms + 2)[2:]))"),

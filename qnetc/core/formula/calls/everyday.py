@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.angles import angle
-from qnetc.core.formula.calls.whole_orders import binomial, factorial, spherical_bessel
+from qnetc.core.formula.calls.whole_orders import binomial, factorial, spherical_jn, spherical_yn
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.math_ops import COMPARISONS, MathOp
 from qnetc.core.formula.ties import Signs, decide
@@ -75,12 +75,12 @@ _ROWS = (
     Abbreviation("degrees rad2deg", "x", "x*180/pi"),
     Abbreviation("exprel", "x", lambda x: ex.ONE if x == ex.ZERO else ex.call("expm1", x) / x),
     Abbreviation("xlogy", "x y", lambda x, y: x if x == ex.ZERO else x * ex.call("log", y)),
-    Abbreviation("xlog1py", "x y", lambda x, y: x if x == ex.ZERO else x * ex.call("log1p", y)),
+    Abbreviation("xlog1py", "x y", lambda x, y: x if x == ex.ZERO else x * _log1p_beside(x, y)),
     Abbreviation("betaln", "a b", "lgamma(a) + lgamma(b) - lgamma(a + b)"),
     Abbreviation("factorial", "n", factorial),
     Abbreviation("binomial", "n k", binomial),
-    Abbreviation("spherical_jn", "n z", lambda n, z: spherical_bessel(n, ex.call("sin", z), -ex.call("cos", z), z)),
-    Abbreviation("spherical_yn", "n z", lambda n, z: spherical_bessel(n, -ex.call("cos", z), -ex.call("sin", z), z)),
+    Abbreviation("spherical_jn", "n z", spherical_jn),
+    Abbreviation("spherical_yn", "n z", spherical_yn),
     Abbreviation("gelu", "x approximate", "x*sigmoid(sqrt(8/pi)*(x + 0.044715*x^3))"),  # 1 + tanh u = 2σ(2u)
     Abbreviation("gelu", "x", "x*ndtr(x)"),
     Abbreviation("silu swish", "x", "x*sigmoid(x)"),
@@ -105,6 +105,13 @@ _OPEN_ENDS = {"min": -1, "max": 1}
 def _log_of_sum(base: Expr, other: Expr) -> Expr:
     """log(eᵃ + eᵇ) = a + log(1 + eᵇ⁻ᵃ), in which nothing overflows."""
     return base + ex.call("softplus", other - base)
+
+
+def _log1p_beside(factor: Expr, y: Expr) -> Expr:
+    """A factor in the same variable may vanish at y = -1, and only the pole of log itself can cancel against that."""
+    return (
+        ex.call("log", ex.ONE + y) if len(y.variables) == 1 and factor.variables == y.variables else ex.call("log1p", y)
+    )
 
 
 def is_everyday(syntax: Syntax) -> bool:

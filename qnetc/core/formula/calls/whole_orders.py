@@ -2,7 +2,7 @@
 
 import math
 
-from flint import fmpq_poly
+from flint import fmpq, fmpq_poly
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.calls.operations import whole_number
@@ -33,7 +33,26 @@ def binomial(n: Expr, k: Expr) -> Expr:
     return ex.polynomial(falling / math.factorial(count), n)
 
 
-def spherical_bessel(n: Expr, u: Expr, v: Expr, x: Expr) -> Expr:
+def spherical_jn(n: Expr, x: Expr) -> Expr:
+    """Near 0 the sines cancel ever more with the order, so from 2 on it is DLMF 10.47.3, with the parity of n."""
+    order = whole_number(n, limits.ORDER - 1)
+    if order < 2 or x.op is MathOp.NUMBER and x.data:
+        return _in_sines(n, ex.call("sin", x), -ex.call("cos", x), x)
+    if x == ex.ZERO:
+        return x
+
+    def right(u: Expr) -> Expr:
+        root = ex.call("power", ex.PI / ex.number(2), fmpq(1, 2)) / ex.call("power", u, fmpq(1, 2))
+        return root * ex.call("besselj", u, order + fmpq(1, 2))
+
+    return Expr(MathOp.IF, (Expr(MathOp.AT_MOST, (-x,)), right(x), ex.number((-1) ** order) * right(-x)))
+
+
+def spherical_yn(n: Expr, x: Expr) -> Expr:
+    return _in_sines(n, -ex.call("cos", x), -ex.call("sin", x), x)
+
+
+def _in_sines(n: Expr, u: Expr, v: Expr, x: Expr) -> Expr:
     """The solution with f₀ = u/x and f₁ = (u + v·x)/x².
 
     By DLMF 10.51.1, gₙ = xⁿ⁺¹fₙ has gₙ₊₁ = (2n + 1)gₙ - x²gₙ₋₁, so it is u and v times polynomials.
