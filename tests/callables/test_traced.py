@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import re
 from functools import lru_cache
 
 import numpy as np
@@ -70,6 +71,7 @@ def test_the_formula(function, text):
     [
         masked,
         np.sinc,
+        lambda x: np.linalg.norm([x, 1 - x], axis=0),
         np.polynomial.Chebyshev([1, 2, 3], domain=[0, 1]),
         lambda x: np.select([x < 0.4, x < 0.6], [x, 2], 3),
         lambda x: np.piecewise(x, [x < 0.6, x < 0.4], [np.sin, 2, 3]),
@@ -81,7 +83,8 @@ def test_the_formula(function, text):
     ],
 )
 def test_other_idioms(function):
-    assert "x" in str(traced(function))
+    found = traced(function)
+    assert re.search(r"\bx\b", str([found["function"], found.get("let")]))
 
 
 @pytest.mark.parametrize("name", [name for name in FORMS if hasattr(np, name) or hasattr(special, name)])

@@ -114,7 +114,7 @@ def value_of(tape: Tape, given: Any) -> Traced:
     return Traced(tape, Step("", number=float(given) + 0.0), float(given))
 
 
-def _condition(tape: Tape, given: Any) -> Traced:
+def _condition(tape: Tape, given: Any) -> Any:
     return given if isinstance(given, Traced) and given.is_condition else np.not_equal(value_of(tape, given), 0)
 
 
@@ -234,6 +234,7 @@ def _entropy(x: Any, y: Any) -> Any:
 
 _COMPOSED: dict[str, Callable[..., Any]] = {
     "positive": lambda x: +x,
+    "conjugate": lambda x: +x,
     "copysign": lambda x, y: _where(y < 0, -abs(x), abs(x)),
     "rgamma": lambda x: 1 / special.gamma(x),
     "beta": lambda a, b: special.gamma(a) * special.gamma(b) / special.gamma(a + b),

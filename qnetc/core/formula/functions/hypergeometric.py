@@ -9,7 +9,7 @@ from typing import Any
 
 from flint import arb, arb_poly, ctx, fmpq
 
-from qnetc.core.formula.functions.enclose import at_ends, at_point, by_slope, shifted, split
+from qnetc.core.formula.functions.enclose import at_ends, at_point, by_slope, shifted, split, value_at
 from qnetc.core.formula.functions.row import MAX_ORDER, NOWHERE, Parameter, ball_of, row
 from qnetc.core.numerics.intervals import EVERYTHING, NEG_INF, ONE, ZERO, Interval, ball, ends, within
 from qnetc.core.numerics.power_series import unknown
@@ -86,10 +86,10 @@ class _Series:
         """For x ≤ 0, from a function of a positive argument (DLMF 13.2.39, 15.8.1)."""
         *others, b = self.upper
         if self.is_gauss:
-            factor = ball([(1 - x) ** -arb(others[0]) for x in (low, high)])
-            reflected = ball([x / (x - 1) for x in (low, high)])
+            factor = ball(((1 - low) ** -arb(others[0]), (1 - high) ** -arb(others[0])))
+            reflected = ball((low / (low - 1), high / (high - 1)))
         else:
-            factor, reflected = ball([low.exp(), high.exp()]), ball([-low, -high])
+            factor, reflected = ball((low.exp(), high.exp())), ball((-low, -high))
         return ends(factor * _Series(*others, self.lower - b, self.lower).on_positive(reflected))
 
     def on_positive(self, x: arb) -> arb:
@@ -99,7 +99,7 @@ class _Series:
         length = max(12, self.positive_from())
         low, high = x.lower().max(ZERO), x.upper()
         middle, last = ((low + high) / 2).mid(), ball(at_ends(self.raised(length).taylor, low, high))
-        offset = ball([low - middle, high - middle])
+        offset = ball((low - middle, high - middle))
         return shifted(at_point(self.taylor, middle, length), self.weights(length + 1)[-1] * last, offset, 1)[0]
 
     def bounds(self, low: arb, high: arb) -> Interval:
@@ -112,8 +112,8 @@ class _Series:
         if not self.lower > sum(self.upper):
             return EVERYTHING
         head = arb_poly(self.weights(self.positive_from() + 1))
-        rest = ball([at_point(self.taylor, x, 1)[0] - head(x) for x in (low, high)])
-        return ends(head(ball([low, high])) + rest)
+        first, last = (value_at(self.taylor, x) - head(x) for x in (low, high))
+        return ends(head(ball((low, high))) + ball((first, last)))
 
 
 def _of(parameters: tuple[Parameter, ...]) -> _Series:

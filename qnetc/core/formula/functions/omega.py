@@ -16,7 +16,7 @@ def _in_t(span: Interval, terms: int) -> list[arb]:
     w = ball(span)
     if terms == 1 or not (w.is_finite() and (span[0] > -1 or span[1] < -1)):
         return [w, *unknown(terms - 1)]
-    u = ball([1 / (1 + end) for end in span])
+    u = ball((1 / (1 + span[0]), 1 / (1 + span[1])))
     forward = arb_series([ZERO, ONE, *(u / (k if k % 2 else -k) for k in range(2, terms))], prec=terms)
     return [w, *stretched(listed(forward.reversion(), terms), u, w)[1:]]
 
@@ -27,7 +27,7 @@ def _in_x(x: arb, span: Interval, terms: int) -> list[arb]:
     if terms == 1 or not all(map(arb.is_finite, in_t)):
         return [w, *unknown(terms - 1)]
     composed = arb_series([ZERO, *rest], prec=terms)(variable(ONE, terms).log())
-    return [w, *stretched(listed(composed, terms), ball([1 / end for end in ends(x)]))[1:]]
+    return [w, *stretched(listed(composed, terms), ball((1 / x.lower(), 1 / x.upper())))[1:]]
 
 
 def _omega(x: arb, terms: int) -> list[arb]:
