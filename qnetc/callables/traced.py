@@ -90,6 +90,8 @@ def traced_spec(spec: Spec) -> Spec:
             followed = np.array([np.broadcast_to(value.numbers, points.shape[1]) for value in outputs])
             _require_agreement(spec, points, followed, called, 1e-9, 0)
             _require_agreement(spec, points, called, followed, 1e-9, 0)
+            if (gaps := ~np.isfinite(called).all(axis=0)).any():
+                note(f"the callable has no finite value at {where(spec, points[:, gaps.argmax()])}; the formula counts")
 
             # The last digits of a threshold or a divisor decide on which side of its jump a float lies.
             tape = outputs[0].tape

@@ -54,7 +54,7 @@ def assert_values(formula, expected, **keys):
         "np.radians(x) + np.degrees(x/64) + scipy.special.exprel(x) + scipy.special.betaln(x + 3, 2)",
         "scipy.special.xlogy(x*x, x*x) + scipy.special.xlog1py(2.5 - x, -x/2.5) + scipy.special.xlogy(0, x)",
         "scipy.special.spherical_jn(0, x) + scipy.special.spherical_jn(1, x) + scipy.special.spherical_yn(3, x + 5)",
-        "scipy.special.spherical_jn(2, x) + scipy.special.spherical_jn(5, x)",
+        "scipy.special.spherical_jn(2, x - 3) + scipy.special.spherical_jn(5, x - 2.5)",
         "scipy.special.hyp1f1(2, 0.5, x/4) + scipy.special.hyp2f1(0.5, 0.5, 3, x/2.5) + scipy.special.wrightomega(x)",
         "scipy.special.lambertw((x - 3)/16, -1)",
         "np.hypot(x, 2) + np.logaddexp(x, 1)",
