@@ -19,10 +19,12 @@ from qnetc.building.known_values import require_known_values
 from qnetc.building.limited import prove_within_limit, try_within_limit
 from qnetc.building.twins import candidate_for_each
 from qnetc.callables.accuracy import can_serve, within_noise
+from qnetc.callables.measuring import build_measured
 from qnetc.callables.traced import build_callable
 from qnetc.core.notes import note, warn
 from qnetc.core.progress import Meter, announce, metered_by
 from qnetc.core.spec import Spec
+from qnetc.core.spec.schema import THIN_PLATE
 from qnetc.core.targets import Allowance
 from qnetc.core.targets.guide import REWRITES
 from qnetc.core.targets.target import DEFAULT_AIM
@@ -60,7 +62,8 @@ def _target_met(spec: Spec, lowering: str) -> Target:
 
 def _compile(spec: Spec, lowering: str, runtime: str) -> Model:
     if spec.callables:
-        return build_callable(spec, lambda own: _compile(own, lowering, runtime), runtime)
+        build = build_measured if spec.interpolation == THIN_PLATE else build_callable  # it has no formula to trace
+        return build(spec, lambda own: _compile(own, lowering, runtime), runtime)
     model = certified(*_prove_spec(spec, lowering), lowering, runtime)
     _warn_of_a_missed_aim(model.report)
     if not spec.limit and (size := model.report.constant_bytes or 0) > _LARGE_BYTES:

@@ -15,6 +15,7 @@ from qnetc.core.check import Graph, Hint, OutOfReachError, Proof
 from qnetc.core.notes import note
 from qnetc.core.progress import OutOfTimeError, announce
 from qnetc.core.spec import Spec
+from qnetc.core.spec.schema import THIN_PLATE
 from qnetc.core.targets.guide import REWRITES
 from qnetc.errors import OUT_OF_TIME, InputError, Place, RefutedError, UndecidedError
 from qnetc.readers import read_spec
@@ -60,10 +61,12 @@ def verify_model(model: onnx.ModelProto, label: str, spec: object, options: Opti
     except InputError:
         own = None  # its hints could only have sped up the proof
     if given.callables:
+        from qnetc.callables.measuring import judge_measured
         from qnetc.callables.traced import judge_callable
 
         run = open_runner(model, options.runtime, options.provider)
-        return judge_callable(given, lambda target: judge(model, label, target, own, options), run)
+        against = judge_measured if given.interpolation == THIN_PLATE else judge_callable
+        return against(given, lambda target: judge(model, label, target, own, options), run)
     return judge(model, label, given, own, options)
 
 

@@ -21,7 +21,9 @@ def test_a_file_is_built_stored_verified_and_loaded(tmp_path):
     file, path = tmp_path / "wells.csv", tmp_path / "wells.onnx"
     np.savetxt(file, ROWS, delimiter=",", header="east (km),north (km),depth", comments="")
     spec = spec_of(str(file), tolerance=1e-3)
-    qnetc.build(spec).save(path)
+    built = qnetc.build(spec)
+    assert "callable" not in built.report.message
+    built.save(path)
     model = qnetc.load(path)
     assert model.report.verdict == "measured" and "thin-plate" in model.report.against
     low, high = ROWS[:, :2].min(axis=0), ROWS[:, :2].max(axis=0)
