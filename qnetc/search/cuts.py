@@ -51,8 +51,10 @@ def _changes(program: Program, k: int, decisions: list[int], kinks: list[int], d
     step = max(64, min(2**14, _CHUNK // schedule.widest))
 
     # After a smooth operator or a rough log, an integer is in doubt on a sliver around each step. Both ends are cuts.
+    # Fusing a product blurs a float or two. In three variables or more, halving would take too long to cut those off.
     ancestors = program.ancestors(decisions)
     is_blurred = any(isinstance(program[n].data, Smooth) or _is_rough_log(program, n) for n in ancestors)
+    is_blurred |= len(domain.low) > 2
 
     def signature(points: np.ndarray) -> np.ndarray:
         parts = []

@@ -24,6 +24,14 @@ def _student(n, t):
     return tail if t < 0 else 1 - tail
 
 
+def _beta(a, b, x):
+    return mp.betainc(a, b, 0, x, regularized=True)
+
+
+def _gamma_quantile(a, p):
+    return _zero(lambda x: mp.gammainc(a, 0, x, regularized=True) - p, 0, 60)
+
+
 def _voigt(x, sigma, gamma):
     z = mp.mpc(gamma, -x) / (sigma * mp.sqrt(2))
     return (mp.exp(z * z) * mp.erfc(z)).real / (sigma * mp.sqrt(2 * mp.pi))
@@ -63,6 +71,26 @@ ROWS = {
     "stdtr": ("stdtr(u, c*v)", (1, 30), (-5, 5), lambda u, v, c: _student(u, c * v)),
     "besselj": ("besselj(u, c*v)/(1 + v)", (-2, 6), (1, 10), lambda u, v, c: mp.besselj(u, c * v) / (1 + v)),
     "voigt": ("voigt_profile(u, v, c/2)", (-5, 5), (0.5, 2), lambda u, v, c: _voigt(u, v, c / 2)),
+    "betainc": ("betainc(u, c, v)", (0.5, 8), (0.125, 0.875), lambda u, v, c: _beta(u, c, v)),
+    "beta shapes": ("betainc(u, v, c/3)", (1, 9), (0.5, 8), lambda u, v, c: _beta(u, v, c / 3)),
+    "besseli": ("besseli(u, c*v)", (0, 6), (0.5, 8), lambda u, v, c: mp.besseli(u, c * v)),
+    "ive": ("ive(u, c*v)", (0, 6), (4, 100), lambda u, v, c: mp.besseli(u, c * v) * mp.exp(-c * v)),
+    "besselk": ("besselk(u, c*v)", (-2, 4), (1, 5), lambda u, v, c: mp.besselk(u, c * v)),
+    "kve": ("kve(u, c*v)", (0, 4), (2, 50), lambda u, v, c: mp.besselk(u, c * v) * mp.exp(c * v)),
+    "zeta": ("zeta(u, c*v)", (1.5, 6), (0.5, 8), lambda u, v, c: mp.zeta(u, c * v)),
+    "slope in a": ("diff(gammainc(u, c*v), u)", (1, 9), (1, 9),
+                   lambda u, v, c: mp.diff(lambda a: mp.gammainc(a, 0, c * v, regularized=True), u)),
+    "bend in the order": ("diff(besselk(u, c*v), u, 2)", (0, 2), (1, 3),
+                          lambda u, v, c: mp.diff(lambda n: mp.besselk(n, c * v), u, 2)),
+    "slope in b": ("diff(betainc(c, u, v), u)", (1, 5), (0.25, 0.75),
+                   lambda u, v, c: mp.diff(lambda b: _beta(c, b, v), u)),
+    "slope of zeta": ("diff(zeta(u, c*v), u)", (2, 6), (1, 5), lambda u, v, c: mp.zeta(u, c * v, 1)),
+    "gammaincinv": ("gammaincinv(c*u, v)", (1, 5), (0.125, 0.875), lambda u, v, c: _gamma_quantile(c * u, v)),
+    "chi2.isf": ("chi2.isf(v, u, c)", (2, 10), (0.125, 0.875), lambda u, v, c: c + 2 * _gamma_quantile(u / 2, 1 - v)),
+    "stdtrit": ("stdtrit(c*u, v)", (2, 18), (0.125, 0.875),
+                lambda u, v, c: _zero(lambda t: _student(c * u, t) - v, -9, 10)),
+    "betaincinv": ("betaincinv(u, c, v)", (1, 5), (0.125, 0.875),
+                   lambda u, v, c: _zero(lambda x: _beta(u, c, x) - v, 0, 1)),
 }
 # fmt: on
 

@@ -1,6 +1,6 @@
 """Formulas that are no superposition of functions of one quantity."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.expr import Expr
@@ -10,7 +10,7 @@ from qnetc.core.formula.math_ops import DEFINED, MathOp
 def coupled_part(roots: Iterable[Expr]) -> Expr | None:
     """The first node that is a function of two quantities at once, or whose definition holds one."""
     for node in ex.walk(roots):
-        if node.op is MathOp.BIVARIATE:
+        if node.op is MathOp.MULTIVARIATE:
             return node
         if node.op in DEFINED:
             parts = node.data.parts
@@ -19,8 +19,14 @@ def coupled_part(roots: Iterable[Expr]) -> Expr | None:
     return None
 
 
+def table_calls(roots: Iterable[Expr]) -> Iterator[Expr]:
+    """Also those inside definitions."""
+    for node in ex.walk(roots):
+        yield from [node] if node.op is MathOp.TABLE else table_calls(node.data.parts) if node.op in DEFINED else ()
+
+
 def calls_table(roots: Iterable[Expr]) -> bool:
-    return any(n.op is MathOp.TABLE or (n.op in DEFINED and calls_table(n.data.parts)) for n in ex.walk(roots))
+    return any(True for _ in table_calls(roots))
 
 
 def lacks_series(roots: Iterable[Expr]) -> bool:

@@ -20,11 +20,12 @@ from qnetc.core.formula.expr import (
     power,
     walk,
 )
-from qnetc.core.formula.math_ops import CONDITIONS, DEFINED, MathOp
-from qnetc.core.formula.row_formulas import outer_derivative
+from qnetc.core.formula.functions.multivariate import MULTIVARIATE
+from qnetc.core.formula.math_ops import CONDITIONS, DEFINED, MathOp, Varying
+from qnetc.core.formula.row_formulas import outer_derivative, row_formula
 from qnetc.errors import InputError
 
-_MAX_NODES = 20_000
+_MAX_NODES, _MOST_SLOPES = 20_000, 2
 
 
 def differentiate(expr: Expr, index: int) -> Expr:
@@ -59,10 +60,8 @@ def differentiate(expr: Expr, index: int) -> Expr:
                 return chain(outer_derivative(node), slopes[0])
             case MathOp.TABLE:
                 return chain(Expr(MathOp.TABLE, args, replace(node.data, order=node.data.order + 1)), slopes[0])
-            case MathOp.BIVARIATE:
-                if slopes[0] != ZERO:
-                    raise InputError(f"diff and solve cannot take the slope of {node.data} in its parameter")
-                return chain(outer_derivative(node), slopes[1])
+            case MathOp.MULTIVARIATE:
+                return add(chain(_slope_in(node, k), s) for k, s in enumerate(slopes) if s != ZERO)
             case MathOp.SOLVE | MathOp.INTEGRAL:
                 return add(chain(_partial(node, k), s) for k, s in enumerate(slopes, 1) if s != ZERO)
             case MathOp.ABS:
@@ -100,6 +99,18 @@ def _jumps(formula: Expr) -> Iterator[frozenset[int]]:
             if node.op is MathOp.SOLVE or 0 not in inner:
                 deciding = [arg for k, arg in enumerate(node.args, 1) if k in inner or 0 in inner]
                 yield frozenset().union(*(arg.variables for arg in deciding))
+
+
+def _slope_in(node: Expr, k: int) -> Expr:
+    """Of a function whose parameters vary, in its k-th argument."""
+    name, along, slopes = node.data
+    if slopes and along != k or slopes == _MOST_SLOPES:
+        raise InputError(
+            f"with a parameter that varies, {name} has {_MOST_SLOPES} derivatives, in one argument at a time"
+        )
+    if not slopes and k == len(node.args) - 1 and MULTIVARIATE[name].slope:
+        return row_formula(MULTIVARIATE[name].slope, node)
+    return Expr(node.op, node.args, Varying(name, k, slopes + 1))
 
 
 def _partial(node: Expr, k: int) -> Expr:

@@ -27,6 +27,17 @@ class Call(NamedTuple):
         return FUNCTIONS[self.name].domain(*self.parameters)
 
 
+class Varying(NamedTuple):
+    """A row of `MULTIVARIATE`, or so many derivatives of it along one argument."""
+
+    name: str
+    along: int = 0
+    slopes: int = 0
+
+    def __str__(self) -> str:
+        return f"∂{self.along + 1}" * self.slopes + " " * bool(self.slopes) + self.name
+
+
 class Payload:
     """The data of a node that has a class of its own. Two are the same if `str` gives the same text."""
 
@@ -64,8 +75,8 @@ class MathOp(Enum):
     POLYNOMIAL = _Row("poly", 1, fmpq_poly, "polynomial", Trait.POLYNOMIAL)
     RECIPROCAL = _Row("inv", 1, NoneType, "reciprocal", Trait.PARTIAL)
     CALL = _Row("call", 1, Call, "call", Trait.PARTIAL)
-    # The table function named `data`, of a parameter that varies and an argument.
-    BIVARIATE = _Row("bivariate", 2, str, "bivariate", Trait.PARTIAL)
+    # A function of the table, of its parameters and then its argument. Some parameter varies.
+    MULTIVARIATE = _Row("bivariate", None, Varying, "multivariate", Trait.PARTIAL)
     # The function of the arguments that `data`, a `Definition`, gives.
     SOLVE = _Row("solve", None, Payload, "definition", Trait.PARTIAL)
     INTEGRAL = _Row("integral", None, Payload, "definition", Trait.PARTIAL)

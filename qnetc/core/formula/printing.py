@@ -67,7 +67,7 @@ def _show(node: Expr, args: list[Printed]) -> Printed:
             pieces, primes = node.data.pieces, "'" * node.data.order
             line = "[{}, {}]".format(*pieces.line) if pieces.line else ""
             return f"{pieces.name}{line}{primes}({texts[0]})", _ATOM
-        case MathOp.BIVARIATE:
+        case MathOp.MULTIVARIATE:
             return f"{node.data}({', '.join(texts)})", _ATOM
         case MathOp.GIVEN:
             return args[0]

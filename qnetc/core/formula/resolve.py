@@ -157,6 +157,7 @@ class Scope:
         row, arguments = matched(call, self._infinity)
         values = {k: (self._condition if k in CONDITION_PARAMETERS else self.value)(v) for k, v in arguments.items()}
         inner = Scope(values)
+        inner._binders = self._binders  # so that a variable which the formula binds is none of the arguments'
         try:
             needed = inner._any(parsed(row.needs))
             if where(needed, ex.ONE, ex.ZERO) == ex.ZERO:
@@ -384,12 +385,9 @@ def _hint_for_method(name: str) -> str:
         return ""
     own = [known for known in EVERYDAY if known.startswith(f"{distribution}.")]
     if not own:
-        known = " and ".join(dict.fromkeys(known.partition(".")[0] for known in EVERYDAY if "." in known))
+        known = ", ".join(dict.fromkeys(known.partition(".")[0] for known in EVERYDAY if "." in known))
         return f"of SciPy's distributions, formulas have {known}: write others out, as with gammainc or betainc"
-    hint = f"of this distribution, formulas have {', '.join(own)}"
-    if inverted := {"ppf": "cdf", "isf": "sf"}.get(method):
-        hint += f"; for a quantile, write solve({distribution}.{inverted}(y, ...) == p, y, low, high)"
-    return hint
+    return f"of this distribution, formulas have {', '.join(own)}"
 
 
 def _builtin(name: str) -> Expr:

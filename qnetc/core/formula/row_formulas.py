@@ -7,6 +7,7 @@ from flint import fmpq
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.functions import FUNCTIONS, Parameter
+from qnetc.core.formula.functions.multivariate import OF_EXP
 from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.formula.operators import operate, power_of
 from qnetc.core.spec import Syntax, parse_formula
@@ -15,14 +16,14 @@ from qnetc.errors import Place
 
 @lru_cache(maxsize=256)
 def outer_derivative(node: Expr) -> Expr:
-    """g'(u), for a node g(u). With a parameter that varies, u is the last argument."""
-    return row_formula(FUNCTIONS[node.function or node.data].derivative, node)
+    """g'(u), for a node g(u)."""
+    return row_formula(FUNCTIONS[node.function].derivative, node)
 
 
 def row_formula(text: str, node: Expr, **constants: Expr) -> Expr:
     """The text may use `x`, the function's parameters, the constants, and the table's functions by their own names."""
-    if node.op is MathOp.BIVARIATE:
-        function, parameters, irrational = FUNCTIONS[node.data], [node.args[0]], {}
+    if node.op is MathOp.MULTIVARIATE:
+        function, parameters, irrational = FUNCTIONS[node.data.name.removesuffix(OF_EXP)], list(node.args[:-1]), {}
     else:
         function, parameters = FUNCTIONS[node.function], list(map(_formula_of, node.data.parameters))
         irrational = dict(zip(parameters, node.data.parameters, strict=True))
@@ -38,8 +39,6 @@ def row_formula(text: str, node: Expr, **constants: Expr) -> Expr:
             return power_of(args[0], ex.number(fmpq(1, 2)))
         if syntax.name == "abs":
             return Expr(MathOp.ABS, tuple(args))
-        if len(args) > 1 and args[0].variables:
-            return Expr(MathOp.BIVARIATE, tuple(args), syntax.name)
         return ex.call(syntax.name, args[-1], *(irrational.get(own, own.data) for own in args[:-1]))
 
     return read(parsed(text))

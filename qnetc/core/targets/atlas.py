@@ -34,6 +34,9 @@ class Axis:
         cells = Boxes(starts[None], ends[None], format)
         return cls(starts, ends, cells.centre[0], np.where(starts < ends, cells.radius[0], 1))
 
+    def __getitem__(self, cells: np.ndarray) -> "Axis":
+        return Axis(self.starts[cells], self.ends[cells], self.centres[cells], self.radii[cells])
+
     def locate(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         """The cell in which each interval starts. A single point takes the cell that is that point, if there is one."""
         cell = np.maximum(np.searchsorted(self.starts, low, "right") - 1, 0)
@@ -84,23 +87,31 @@ class Atlas:
         underflow = self.format.close_floor * self.format.is_cramped
         return (self.remainder + taylor.shift_rounding(self.coefficients, self.format.work_eps) + underflow) * UP
 
-    def _locate(self, low: np.ndarray, high: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+    def _locate(self, low: np.ndarray, high: np.ndarray) -> tuple[list[Axis], np.ndarray]:
+        """For each box, the sides and the number of the cell in which it starts."""
         cells = [axis.locate(a, b) for axis, a, b in zip(self.axes, low, high, strict=True)]
-        return cells, np.ravel_multi_index(cells, [len(axis.starts) for axis in self.axes])
+        sides = [axis[cell] for axis, cell in zip(self.axes, cells, strict=True)]
+        return sides, np.ravel_multi_index(cells, [len(axis.starts) for axis in self.axes])
 
     def dense(self, boxes: Boxes) -> tuple[np.ndarray, np.ndarray]:
         """Coefficients in each box's own t, and the remainder, which is infinite for a box not within one cell."""
-        cells, flat = self._locate(boxes.low, boxes.high)
+        sides, flat = self._locate(boxes.low, boxes.high)
         coefficients, remainder = self.coefficients.take(flat, axis=-1), self._total_remainder[:, flat]
-        for k, (axis, cell) in enumerate(zip(self.axes, cells, strict=True)):
-            radius = axis.radii[cell]
-            taylor.shift(coefficients, k + 1, (boxes.centre[k] - axis.centres[cell]) / radius, boxes.radius[k] / radius)
-            remainder[:, (boxes.low[k] < axis.starts[cell]) | (boxes.high[k] > axis.ends[cell])] = np.inf
+        for k, side in enumerate(sides):
+            taylor.shift(
+                coefficients, k + 1, (boxes.centre[k] - side.centres) / side.radii, boxes.radius[k] / side.radii
+            )
+            remainder[:, (boxes.low[k] < side.starts) | (boxes.high[k] > side.ends)] = np.inf
         return coefficients, remainder
+
+    @property
+    def _powers(self) -> list[tuple[int, ...]]:
+        """Those whose coefficients may be other than zero."""
+        return list(np.ndindex(self.coefficients.shape[1:-1]))
 
     def enclose(self, boxes: Boxes) -> list[tuple[Polynomial, np.ndarray]]:
         """For each output, a polynomial and a bound on its distance from the target."""
-        powers = list(np.ndindex(self.coefficients.shape[1:-1]))
+        powers = self._powers
         keys = [taylor.monomial(p) for p in powers]
         return [
             ({key: dense[p] for key, p in zip(keys, powers, strict=True)}, remainder)
@@ -114,10 +125,10 @@ class Atlas:
         return np.hstack([value for value, _ in parts]), np.hstack([error for _, error in parts])
 
     def _values(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        cells, flat = self._locate(points, points)
+        sides, flat = self._locate(points, points)
         value = self.coefficients.take(flat, axis=-1)
-        for axis, cell, x in zip(self.axes, cells, points, strict=True):
-            t = (x - axis.centres[cell]) / axis.radii[cell]
+        for side, x in zip(sides, points, strict=True):
+            t = (x - side.centres) / side.radii
             for n in range(value.shape[1] - 2, -1, -1):
                 value[:, n] += t * value[:, n + 1]
             value = value[:, 0]
@@ -129,3 +140,32 @@ class Atlas:
         inner = axis.centres[:, None] + axis.radii[:, None] * np.linspace(-1, 1, each + 1)[1:-1]
         inner = np.clip(inner, axis.starts[:, None], axis.ends[:, None]).astype(float)
         return np.unique(np.concatenate([axis.starts, inner.ravel(), axis.ends[-1:]]))
+
+
+@dataclass(eq=False, kw_only=True)
+class Tree(Atlas):
+    """An atlas whose cells were halved each on its own, with polynomials of a total degree.
+
+    `axes` hold every cut of every cell, so each box of their grid lies in one cell, its owner.
+    """
+
+    cells: list[Axis]  # for each variable, that side of every cell
+    owners: np.ndarray
+    degree: int
+
+    @property
+    def order(self) -> int:
+        return self.degree + 1
+
+    @property
+    def terms(self) -> int:
+        return len(self._powers)
+
+    @property
+    def _powers(self) -> list[tuple[int, ...]]:
+        """Moving a polynomial to another box raises no term's total degree."""
+        return [power for power in super()._powers if sum(power) <= self.degree]
+
+    def _locate(self, low: np.ndarray, high: np.ndarray) -> tuple[list[Axis], np.ndarray]:
+        owner = self.owners.flat[super()._locate(low, high)[1]]
+        return [side[owner] for side in self.cells], owner

@@ -13,8 +13,8 @@ from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.periodic import Periodic
 from qnetc.core.targets.rounded_radial import summation_error
 from qnetc.errors import InputError
+from qnetc.synthesis.fitting.lattice import fit_lattice
 from qnetc.synthesis.fitting.local import LocalFitter
-from qnetc.synthesis.fitting.plane import fit_plane
 from qnetc.synthesis.fitting.planner import fit_cells
 from qnetc.synthesis.fitting.stored import Cells
 from qnetc.synthesis.fitting.usual import fit_usual
@@ -119,9 +119,9 @@ def _feels_underflow(target: Target) -> bool:
     return bool((is_near & (sizes[:, 1] * (format.tiny / axis.radii) > target.allowance.at(sizes[:, 0]))).any())
 
 
-def _in_the_plane(target: Target, machine: Machine) -> Iterator[Cells]:
+def _on_a_lattice(target: Target, machine: Machine) -> Iterator[Cells]:
     for share in machine.shares(0.8, 0.5, 0.2):
-        if not (cells := fit_plane(target.atlas, target.allowance.scaled(share), machine)):
+        if not (cells := fit_lattice(target.atlas, target.allowance.scaled(share), machine)):
             return
         yield cells
 
@@ -135,7 +135,7 @@ def _spans_decades(cells: Cells) -> bool:
 
 def _fits(target: Target, machine: Machine) -> Iterator[Cells]:
     if target.formulas or target.spec.stand_in and target.variables == 1:
-        yield from (_of_formula if target.variables == 1 else _in_the_plane)(target, machine)
+        yield from (_of_formula if target.variables == 1 else _on_a_lattice)(target, machine)
         return
     yield from table_fits(target, machine, partial(_even_runs, target, machine))
 

@@ -19,13 +19,14 @@ from qnetc.targets.coupled.refusals import require_values, too_hard
 
 _AT_ONCE, _MOST_PROBES = 2048, 16
 _NEARLY = 8  # times the aim: halving one side should do
-_SHARE = 1 / 16  # of the tolerance
-_PROBES = 9  # along each axis
+_LIKELY = 64  # likewise: its halves will probably do
+_SHARE = 1 / 16  # of the tolerance; twice that in three inputs or more
+_PROBES = (9, 9, 5, 3, 3, 3)  # along each axis, by the number of inputs
 
 
 def probe(formulas: CoupledFormulas) -> np.ndarray:
     """The size of the formulas on a coarse grid, all of whose points must have a value."""
-    domain, share = formulas.domain, np.linspace(0, 1, _PROBES)
+    domain, share = formulas.domain, np.linspace(0, 1, _PROBES[len(formulas.names) - 1])
     lines = (domain.low * (1 - share) + domain.high * share).astype(domain.format.dtype)
     try:
         models = require_values(formulas, np.array(list(product(*np.clip(lines, domain.low, domain.high)))).T)
@@ -41,36 +42,40 @@ def _aim(formulas: CoupledFormulas, tolerance: Tolerance | None) -> Allowance:
         sizes = probe(formulas)
         is_relative = relative and sizes.min() > format.tiny
         absolute = format.tiny if is_relative else 16 * format.unit * float(sizes.max()) + format.tiny
-    return Allowance(absolute, relative).scaled(_SHARE)
+    return Allowance(absolute, relative).scaled(_SHARE * (2 if len(formulas.names) > 2 else 1))
 
 
 def leaves_of(formulas: CoupledFormulas, tolerance: Tolerance | None) -> list[Leaves]:
     """Boxes are halved, each on its own."""
     aim = _aim(formulas, tolerance)
     boxes, leaves = formulas.first_boxes(), list[Leaves]()
-    worst = boxes[:1]
+    worst, before = boxes[:1], np.full(len(boxes), np.inf)  # for each box, its parent's error over the aim
     try:
         while len(boxes):
             announce(f"enclosing the target: {sum(len(own.boxes) for own in leaves) + len(boxes):,} cells")
             batch, boxes = boxes[-_AT_ONCE:], boxes[:-_AT_ONCE]
-            failed, ratios, along = _refine(formulas, batch, aim, leaves.append)
+            is_likely, before = before[-_AT_ONCE:] < _LIKELY, before[:-_AT_ONCE]
+            failed, ratios, along = _refine(formulas, batch, aim, leaves.append, is_likely)
             if len(failed):
                 worst = failed[[int(np.argmax(_depth(failed, formulas.domain) + 1e3 * np.isinf(ratios)))]]
                 _probe(formulas, failed[np.isinf(ratios)])
-                boxes = Boxes.joined([boxes, _halved(failed, along, formulas)])
+                halves, parents = _halved(failed, along, formulas)
+                boxes, before = Boxes.joined([boxes, halves]), np.append(before, ratios[parents])
         return leaves
     except OutOfEffortError:
         raise too_hard(formulas, worst) from None
 
 
 def _refine(
-    formulas: CoupledFormulas, boxes: Boxes, aim: Allowance, keep: Callable[[Leaves], None]
+    formulas: CoupledFormulas, boxes: Boxes, aim: Allowance, keep: Callable[[Leaves], None], is_likely: np.ndarray
 ) -> tuple[Boxes, np.ndarray, np.ndarray]:
     """Keep the boxes that are fine. For the others, give error over aim, and whether to halve each along each axis.
 
-    The lines through a box's middle cost far less than the box, and tell which of its sides is too long.
+    The lines through a box's middle cost far less than the box, and tell which of its sides is too long. A box that
+    is likely to be fine gets them only if it is not.
     """
-    lines = _lines(formulas, boxes, aim, is_estimate=True)
+    lines = np.zeros(boxes.low.shape)
+    lines[:, ~is_likely] = _lines(formulas, boxes[~is_likely], aim, is_estimate=True)
     ratios = lines.max(axis=0)
     if len(hopeful := np.flatnonzero(ratios <= 1)):
         found = Leaves.of(formulas, boxes[hopeful])
@@ -78,8 +83,9 @@ def _refine(
         is_fine = ratios[hopeful] <= 1
         if is_fine.any():  # only the guesses about the boxes that are kept count
             keep(Leaves.of(formulas, found.boxes[is_fine]) if found.guesses and not is_fine.all() else found[is_fine])
-    if len(unknown := hopeful[np.isinf(ratios[hopeful])]):
-        lines[:, unknown] = _lines(formulas, boxes[unknown], aim, is_estimate=False)
+    unknown, missed = hopeful[np.isinf(ratios[hopeful])], is_likely & (ratios > 1) & np.isfinite(ratios)
+    lines[:, unknown] = _lines(formulas, boxes[unknown], aim, is_estimate=False)
+    lines[:, missed] = _lines(formulas, boxes[missed], aim, is_estimate=True)
     along = (lines >= lines.max(axis=0) / 16) | (lines > 64)
     along &= (ratios > _NEARLY) | (lines == lines.max(axis=0))
     along |= lines.max(axis=0) < 2.0**-12
@@ -88,7 +94,7 @@ def _refine(
 
 
 def _lines(formulas: CoupledFormulas, boxes: Boxes, aim: Allowance, is_estimate: bool) -> np.ndarray:
-    if len(boxes.low) == 1:
+    if len(boxes.low) == 1 or not len(boxes):
         return np.zeros(boxes.low.shape)
     evaluator = replace(formulas.evaluator, is_estimate=is_estimate)
     lines = (evaluator.models(formulas.formulas, *formulas.given(boxes, [k])) for k in range(len(boxes.low)))
@@ -116,13 +122,13 @@ def _probe(formulas: CoupledFormulas, boxes: Boxes) -> None:
         require_values(formulas, np.hstack([some.middle().low, some.low, some.high, *crossed]))
 
 
-def _halved(boxes: Boxes, along: np.ndarray, formulas: CoupledFormulas) -> Boxes:
-    """Where a side is cut depends on its ends alone, so that neighbours share their cuts."""
+def _halved(boxes: Boxes, along: np.ndarray, formulas: CoupledFormulas) -> tuple[Boxes, np.ndarray]:
+    """With each part's parent. Where a side is cut depends on its ends alone, so that neighbours share their cuts."""
     format, domain = boxes.format, formulas.domain
     is_long = format.count_between(boxes.low, boxes.high) > 1
     if (is_stuck := ~(along & is_long).any(axis=0)).any():
         raise too_hard(formulas, boxes[is_stuck][:1])
-    along = along & is_long
+    along, parents = along & is_long, np.arange(len(boxes))
     for k in range(len(along)):
         cut, whole = boxes[along[k]], float(domain.radius[k, 0])
         low, high = cut.low[k].astype(float), cut.high[k].astype(float)
@@ -133,5 +139,6 @@ def _halved(boxes: Boxes, along: np.ndarray, formulas: CoupledFormulas) -> Boxes
         middle = middle.astype(format.dtype)
         middle = np.where((low < middle) & (middle < high), middle, format.median(cut.low[k], cut.high[k]))
         boxes = Boxes.joined([boxes[~along[k]], cut.divided(np.full(len(cut), k), middle, middle)])
-        along = np.hstack([along[:, ~along[k]], along[:, along[k]], along[:, along[k]]])
-    return boxes
+        order = np.concatenate([np.flatnonzero(~along[k]), *[np.flatnonzero(along[k])] * 2])
+        along, parents = along[:, order], parents[order]
+    return boxes, parents

@@ -3,7 +3,7 @@
 import numpy as np
 
 from qnetc.core.formula.expr import Expr
-from qnetc.core.formula.functions.bivariate import BIVARIATE
+from qnetc.core.formula.functions.multivariate import MULTIVARIATE
 from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.formula.printing import show
 from qnetc.core.numerics import taylor_models as tm
@@ -39,8 +39,8 @@ def _refusal(formulas: CoupledFormulas, node: Expr, point: np.ndarray) -> InputE
     elif node.op is MathOp.INTEGRAL:
         cause = f"{show(node, formulas.names)} could not be bounded"
         hint = "the integrand must be defined and bounded between the limits"
-    elif node.op is MathOp.BIVARIATE:
-        hint = f"with a parameter that varies, it needs {BIVARIATE[node.data].covered}"
+    elif node.op is MathOp.MULTIVARIATE:
+        hint = f"with a parameter that varies, it needs {MULTIVARIATE[node.data.name].covered}"
     elif node.op is MathOp.IF:
         cause = f"the branch of {show(node, formulas.names)} cannot be decided"
     return InputError(f"{cause} at {_where(formulas, point[:, 0])}", hint=hint)

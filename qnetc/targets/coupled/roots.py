@@ -75,8 +75,8 @@ def _zeros(
 
 def _newton(evaluator: Evaluator, body: Expr, start: np.ndarray, args: list[TaylorModel]) -> Polynomial:
     """Each step doubles the order to which p is right."""
-    p = {0: start}
-    for order in sorted({evaluator.order >> k for k in range(5)}):
+    p, evaluator = {0: start}, replace(evaluator, is_formal=evaluator.order > 0)
+    for order in sorted({evaluator.order >> k for k in range(5)} - {0} or {0}):
         rough, at = evaluator.rough(order), [tm.around(p, 0 * start, evaluator.format), *args]
         slope = replace(rough.rough(order // 2 + 1), is_slope=True).model(slope_of(body), at)
         step = rough.arithmetic.multiply(rough.model(body, at), rough.call(None, slope))

@@ -1,4 +1,4 @@
-"""Formulas in two variables that do not separate, against mpmath and SciPy."""
+"""Formulas in several variables that do not separate, against mpmath and SciPy."""
 
 import random
 import re
@@ -8,16 +8,22 @@ import pytest
 from flint import arb
 from mpmath import mp
 from oracles import coupled, judge
-from scipy import special
+from scipy import special, stats
+from scipy.interpolate import make_interp_spline
+from scipy.optimize import brentq
 
 import qnetc
-from qnetc.core.formula.functions.bivariate import BIVARIATE, Rectangle
+from qnetc.core.formula.coupling import table_calls
+from qnetc.core.formula.functions.multivariate import MULTIVARIATE, Rectangle
+from qnetc.core.formula.math_ops import Varying
 from qnetc.core.numerics import taylor
 from qnetc.core.numerics import taylor_models as tm
 from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.precision import precision
+from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.numerics.taylor_models import TaylorArithmetic
 from qnetc.core.targets.coupled import formulas
+from qnetc.core.targets.coupled.calls import FunctionOfModels
 from qnetc.core.targets.coupled.effort import Effort
 from qnetc.core.targets.coupled.interpolation import Interpolated
 from qnetc.errors import InputError
@@ -103,7 +109,7 @@ def test_no_solution_or_several_is_refused_with_a_point(equation, message, is_th
         ("integrate(1/(z*t + x), (t, 1, inf))", "could not be bounded at x = "),
         ("integrate((x + z*t)/t, (t, 0, 1))", "could not be bounded at x = "),
         ("gammainc(z - 1, x)", "no finite value at x = 0.1, z = 1"),
-        ("solve(gammainc(a, x) == z/3, a, 0.01, 20)", "slope of gammainc in its parameter"),
+        ("diff(gammainc(z, x), z, x)", "in one argument at a time"),
     ],
 )
 def test_what_has_no_enclosure_is_refused(function, message):
@@ -115,9 +121,89 @@ def test_what_has_no_enclosure_is_refused(function, message):
     ("function", "part"),
     [(f"{KEPLER} + w", "solve"), ("gammainc(w + 1, M*e)", "gammainc"), ("voigt_profile(M, e + 1, w)", "voigt_profile")],
 )
-def test_three_inputs_are_refused(function, part):
-    with pytest.raises(InputError, match=f"{part}.* limit of 2 inputs"):
-        target(function, M=[0, 1], e=[0, 0.5], w=[0, 1])
+def test_seven_inputs_are_refused(function, part):
+    with pytest.raises(InputError, match=f"{part}.* limit of 6 inputs"):
+        target(f"{function} + p + q + r + s", **dict.fromkeys("Mewpqrs", [0, 0.5]))
+
+
+@pytest.mark.parametrize(
+    ("function", "domain", "truth"),
+    [
+        ("betainc(a, b, x)", {"a": [2, 3], "b": [3, 4], "x": [0.3, 0.6]}, special.betainc),
+        (
+            "k*solve(y*exp(y) == a + b*exp(-a), y, 0, 3) - c",
+            {"a": [1, 2], "b": [0, 1], "k": [1, 2], "c": [-1, 1]},
+            lambda a, b, k, c: k * special.lambertw(a + b * np.exp(-a)).real - c,
+        ),
+        (
+            "integrate(t^a*exp(-k*t), (t, 1, x))",
+            {"a": [1, 2], "k": [1, 1.5], "x": [1.5, 2]},
+            lambda a, k, x: (
+                special.gamma(a + 1) / k ** (a + 1) * (special.gammainc(a + 1, k * x) - special.gammainc(a + 1, k))
+            ),
+        ),
+        ("solve(gammainc(a, x) == z, a, 0.5, 9)", {"x": [2, 3], "z": [0.3, 0.4]}, lambda x, z: special.gdtrib(1, z, x)),
+    ],
+    ids=["three arguments", "four inputs", "an integral", "solved for a parameter"],
+)
+def test_more_inputs_are_built_and_verified(function, domain, truth, holds):
+    model, rng = qnetc.build({"function": function, "domain": domain, "tolerance": 1e-4}), np.random.default_rng(0)
+    columns = [np.append(rng.uniform(*ends, 2000), rng.choice(ends, 32)) for ends in domain.values()]
+    holds(model, truth, *columns, absolute=1e-4)
+    assert model.report.verdict == "proved"
+
+
+def test_a_box_that_spans_two_cells_of_a_tree_has_no_bound():
+    tree = target(KEPLER, M=[0, 3], e=[0, 0.8]).atlas
+    assert len(tree.cells[0].starts) < tree.owners.size
+    assert np.isinf(tree.enclose(Boxes(np.float32([[0], [0]]), np.float32([[3], [0.8]]), SINGLE))[0][1]).all()
+
+
+@pytest.mark.parametrize(("interpolation", "tolerance"), [("cubic", 1e-5), ("linear", 3e-3)])
+def test_a_table_may_stand_in_an_equation(interpolation, tolerance, holds):
+    knots = np.linspace(0, 3, 7)
+    table = {"samples": [["s", "g"], *np.c_[knots, np.exp(knots)].tolist()], "interpolation": interpolation}
+    spec = {
+        "function": "solve(g(y) + k*y == x, y, 0, 3)",
+        "tables": {"g": table},
+        "domain": {"x": [3, 7], "k": [1, 1.5]},
+    }
+    g = make_interp_spline(knots, np.exp(knots), 3 if interpolation == "cubic" else 1)
+    truth = np.vectorize(lambda x, k: brentq(lambda y: g(y) + k * y - x, 0, 3, xtol=1e-14))
+    holds(
+        qnetc.build(spec | {"tolerance": tolerance}),
+        truth,
+        *np.mgrid[3:7:41j, 1:1.5:5j].reshape(2, -1),
+        absolute=tolerance,
+    )
+    with pytest.raises(InputError, match="cannot call a table that jumps"):
+        qnetc.build(spec | {"tables": {"g": table | {"interpolation": "previous"}}})
+
+
+def test_a_window_across_a_knot_holds_both_pieces():
+    table = {"samples": [["s", "g"], [0, 0], [1, 0], [2, 1]], "interpolation": "linear"}
+    (node,) = table_calls(
+        Target(read_spec({"function": "g(x)", "tables": {"g": table}, "domain": {"x": [0, 2]}})).formulas
+    )
+    t, one = np.linspace(-1, 1, 33), np.ones(1)
+    with precision(96):
+        function = FunctionOfModels(node.data, 8, SINGLE, Effort(1e9))
+        model = function.at(tm.sweeping(one / 2, 1.25 * one, 0, SINGLE), TaylorArithmetic(SINGLE, 8), is_formal=True)
+    assert 0.2 < apart(model, t, np.maximum(0.375 * t - 0.125, 0)) <= model.error[0] < 0.4
+
+
+@pytest.mark.parametrize("law", ["t", "gamma", "chi2", "beta"])
+@pytest.mark.parametrize("method", ["pdf", "logpdf", "cdf", "sf", "ppf", "isf"])
+def test_scipys_distributions(law, method, holds):
+    shapes, x = (2.5, 3)[: 1 + (law == "beta")], np.linspace(0.25, 0.375, 9)
+    function = f"scipy.stats.{law}.{method}(x, {', '.join(map(str, shapes))}, -1/4, scale=2)"
+    model = qnetc.build({"function": function, "domain": {"x": [0.25, 0.375]}, "tolerance": 1e-5})
+    holds(model, lambda x: getattr(getattr(stats, law), method)(x, *shapes, -0.25, 2), x, absolute=1e-5)
+
+
+def test_a_quantile_inside_an_integral_keeps_its_own_variable(holds):
+    model = qnetc.build({"function": "x + integrate(gammaincinv(1, p), (p, 1/4, 1/2))", "domain": {"x": [0, 1]}})
+    holds(model, lambda x: x + 0.25 + np.log(0.5) / 2 - 0.75 * np.log(0.75), [0, 1], absolute=1e-5)
 
 
 def test_the_work_is_limited(monkeypatch):
@@ -151,8 +237,21 @@ def test_an_interpolant_has_its_error():
     t, one, arithmetic = np.linspace(-1, 1, 33), np.ones(1), TaylorArithmetic(SINGLE, 8)
     x = tm.sweeping(one / 2, one, 0, SINGLE)
     with precision(96):
-        model = Interpolated(BIVARIATE["gammainc"], 4, SINGLE, Effort(1e9)).at(tm.exactly(one / 2), x, arithmetic)
+        model = Interpolated(Varying("gammainc"), 4, SINGLE, Effort(1e9)).at([tm.exactly(one / 2), x], arithmetic)
     assert 1e-7 < apart(model, t, special.erf(np.sqrt(0.75 + t / 4))) <= model.error[0]
+
+
+@pytest.mark.parametrize("slopes", [1, 2])
+def test_the_slope_of_an_interpolant_has_its_error(slopes):
+    """The window is narrow, so that the error is nearly all that of differentiating."""
+    t, one = np.linspace(-1, 1, 33), np.ones(1)
+    args = [tm.exactly(2 * one), tm.sweeping(3.96875 * one, 4.03125 * one, 0, SINGLE)]
+    with precision(96):
+        model = Interpolated(Varying("hurwitz_zeta", 1, slopes), 2, SINGLE, Effort(1e9)).at(
+            args, TaylorArithmetic(SINGLE, 8)
+        )
+    truth = np.array([float(mp.zeta(4 + own / 32, 2, slopes)) for own in t])
+    assert 1e-7 < apart(model, t, truth) <= model.error[0] < 1
 
 
 def _student(n, x):
@@ -170,6 +269,11 @@ COMPLEX = {
     "stdtr": _student,
     "besselj": mp.besselj,
     "faddeeva_re": _faddeeva,
+    "gammainc∘exp": lambda a, u: mp.exp(a * u) * mp.hyp1f1(a, a + 1, -mp.exp(u)) / mp.gamma(a + 1),
+    "betainc": lambda a, b, x: mp.betainc(a, b, 0, x, regularized=True),
+    "besseli_scaled": lambda n, x: mp.besseli(n, x) * mp.exp(-x),
+    "besselk_scaled": lambda n, x: mp.besselk(n, x) * mp.exp(x),
+    "hurwitz_zeta": lambda q, s: mp.zeta(s, q),
 }
 
 
@@ -183,5 +287,21 @@ COMPLEX = {
 )  # fmt: skip
 def test_the_size_off_the_real_line(name, a, x):
     with precision(64):
-        size = BIVARIATE[name].size(*(Rectangle(arb(z.real), arb(z.real), arb(z.imag)) for z in (a, x)))
+        size = MULTIVARIATE[name].size(*(Rectangle(arb(z.real), arb(z.real), arb(z.imag)) for z in (a, x)))
     assert abs(COMPLEX[name](mp.mpmathify(a), mp.mpmathify(x))) <= float(size) < np.inf
+
+
+@pytest.mark.parametrize(
+    ("name", "point"),
+    [
+        ("gammainc∘exp", (6, -1 + 1.3j)), ("gammainc∘exp", (2, 1 + 3j)), ("gammainc∘exp", (1 + 3j, -2)),
+        ("betainc", (2 + 4j, 9, 0.02)), ("betainc", (9, 1 + 4j, 0.5)), ("betainc", (6, 1, 0.1 + 0.5j)),
+        ("betainc", (1, 9, 0.05 + 0.9j)), ("besseli_scaled", (1 + 3j, 1)), ("besseli_scaled", (6, 0.5 + 2j)),
+        ("besseli_scaled", (-0.4, 0.1)), ("besselk_scaled", (-3 + 1j, 1)), ("besselk_scaled", (1, 1 + 0.1j)),
+        ("hurwitz_zeta", (1 + 0.1j, 2)), ("hurwitz_zeta", (0.5, 3 + 0.1j)),
+    ],
+)  # fmt: skip
+def test_more_sizes_off_the_real_line(name, point):
+    with precision(64):
+        size = MULTIVARIATE[name].size(*(Rectangle(arb(z.real), arb(z.real), arb(z.imag)) for z in point))
+    assert abs(COMPLEX[name](*map(mp.mpmathify, point))) <= float(size) < np.inf

@@ -1,5 +1,6 @@
 """The everyday operations, each defined by a formula in simpler ones, and how a call's arguments are matched."""
 
+import re
 from collections.abc import Callable
 from fractions import Fraction
 from typing import NamedTuple
@@ -32,7 +33,30 @@ def where(condition: Expr, value: Expr, otherwise: Expr) -> Expr:
 
 
 _NORMAL, _Z, _SPREAD = "x loc=0 scale=1", "((x - loc)/scale)", "scale > 0"
-_STUDENT, _LOG_PEAK = "x df loc=0 scale=1", "lgamma((df + 1)/2) - lgamma(df/2) - log(pi*df)/2"
+_LOG_PEAK = "lgamma((df + 1)/2) - lgamma(df/2) - log(pi*df)/2"
+_GAMMA_ENDS = "(log({0}) + lgamma(a + 1))/a - 1, log(2*a - 2*log({1})) + 1/2"
+_BETA_ENDS = "(log(y) - a - b - 1)/a, (a + b + 1 - log(1 - y))/b"
+_STUDENT_END = "(log(4 + df) + 1 - log(p*(1 - p))/df)"
+
+
+def _distribution(
+    name: str, shapes: str, logpdf: str, cdf: str, sf: str, ppf: str, isf: str, support: str = "True"
+) -> list[Abbreviation]:
+    """The methods of one of SciPy's, from its standard form in z. A quantile is of the probability x."""
+    formulas = {
+        "pdf": f"where({support}, exp({logpdf})/scale, 0)",
+        "logpdf": f"{logpdf} - log(scale)",
+        "cdf": cdf,
+        "sf": sf,
+        "ppf": f"loc + scale*({ppf})",
+        "isf": f"loc + scale*({isf})",
+    }
+    needs = " and ".join([_SPREAD, *(f"{shape} > 0" for shape in shapes.split())])
+    texts = {method: re.sub(r"\bz\b", _Z, formula) for method, formula in formulas.items()}
+    return [
+        Abbreviation(f"{name}.{method}", f"x {shapes} loc=0 scale=1", text, needs) for method, text in texts.items()
+    ]
+
 
 # The first row of a name gives the order of its arguments. Later ones apply where some are left out.
 # A prefix spares a formula the note on its meaning.
@@ -92,9 +116,52 @@ _ROWS = (
     Abbreviation("norm.sf", _NORMAL, f"ndtr(-{_Z})", _SPREAD),
     Abbreviation("norm.ppf", _NORMAL, "loc + scale*ndtri(x)", _SPREAD),
     Abbreviation("norm.isf", _NORMAL, "loc - scale*ndtri(x)", _SPREAD),
-    Abbreviation("t.cdf", _STUDENT, f"stdtr(df, {_Z})", _SPREAD),
-    Abbreviation("t.sf", _STUDENT, f"stdtr(df, -{_Z})", _SPREAD),
-    Abbreviation("t.pdf", _STUDENT, f"exp({_LOG_PEAK} - (df + 1)/2*log1p({_Z}^2/df))/scale", f"{_SPREAD} and df > 0"),
+    # A quantile is solved for in a coordinate that straightens its tails. The ends follow from bounds on those tails.
+    Abbreviation("gammaincinv", "a y", f"exp(solve(gammainc(a, exp(u)) == y, u, {_GAMMA_ENDS.format('y', '1 - y')}))"),
+    Abbreviation(
+        "gammainccinv", "a y", f"exp(solve(gammaincc(a, exp(u)) == y, u, {_GAMMA_ENDS.format('1 - y', 'y')}))"
+    ),
+    Abbreviation("betaincinv", "a b y", f"expit(solve(betainc(a, b, expit(u)) == y, u, {_BETA_ENDS}))"),
+    Abbreviation("stdtrit", "df p", f"sinh(solve(stdtr(df, sinh(u)) == p, u, -{_STUDENT_END}, {_STUDENT_END}))"),
+    *_distribution(
+        "t",
+        "df",
+        f"{_LOG_PEAK} - (df + 1)/2*log1p(z^2/df)",
+        "stdtr(df, z)",
+        "stdtr(df, -z)",
+        "stdtrit(df, x)",
+        "-stdtrit(df, x)",
+    ),
+    *_distribution(
+        "gamma",
+        "a",
+        "xlogy(a - 1, z) - z - lgamma(a)",
+        "gammainc(a, Max(z, 0))",
+        "gammaincc(a, Max(z, 0))",
+        "gammaincinv(a, x)",
+        "gammainccinv(a, x)",
+        "z >= 0",
+    ),
+    *_distribution(
+        "chi2",
+        "df",
+        "xlogy(df/2 - 1, z/2) - z/2 - lgamma(df/2) - log(2)",
+        "gammainc(df/2, Max(z, 0)/2)",
+        "gammaincc(df/2, Max(z, 0)/2)",
+        "2*gammaincinv(df/2, x)",
+        "2*gammainccinv(df/2, x)",
+        "z >= 0",
+    ),
+    *_distribution(
+        "beta",
+        "a b",
+        "xlogy(a - 1, z) + xlogy(b - 1, 1 - z) - betaln(a, b)",
+        "betainc(a, b, clip(z, 0, 1))",
+        "betainc(b, a, clip(1 - z, 0, 1))",
+        "betaincinv(a, b, x)",
+        "1 - betaincinv(b, a, x)",
+        "z >= 0 and z <= 1",
+    ),
 )
 EVERYDAY = {name: [row for row in _ROWS if name in row.names.split()] for row in _ROWS for name in row.names.split()}
 CONDITION_PARAMETERS = ("condition", "second", "approximate")

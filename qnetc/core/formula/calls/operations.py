@@ -8,8 +8,8 @@ from qnetc.core.formula import expr as ex
 from qnetc.core.formula.calls.parameters import constant_parameters
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.functions import FUNCTIONS
-from qnetc.core.formula.functions.bivariate import BIVARIATE
-from qnetc.core.formula.math_ops import MathOp
+from qnetc.core.formula.functions.multivariate import MULTIVARIATE, OF_EXP
+from qnetc.core.formula.math_ops import MathOp, Varying
 from qnetc.core.notes import note
 from qnetc.core.spec import limits
 from qnetc.errors import InputError
@@ -20,13 +20,20 @@ FAMILIES = {
     "legendre": fmpq_poly.legendre_p,
     "hermite": lambda n: _hermite(n),
 }
+_GROWTH = {"besseli": 1, "besselk": -1}  # each is its scaled form times exp(growth·x)
 
 
 def function_call(name: str, argument: Expr, parameters: list[Expr]) -> Expr:
-    if name in BIVARIATE and parameters[0].variables:
+    if name in _GROWTH and parameters[0].variables:
+        return function_call(f"{name}_scaled", argument, parameters) * ex.call(
+            "exp", ex.number(_GROWTH[name]) * argument
+        )
+    if name in MULTIVARIATE and any(own.variables for own in parameters):
         if name.startswith("gammainc") and not argument.variables:
             note(f"{name}(a, x) is read in SciPy's order; MATLAB writes {name}(x, a)")
-        return Expr(MathOp.BIVARIATE, (parameters[0], argument), name)
+        if argument.function == "exp" and name + OF_EXP in MULTIVARIATE:
+            name, argument = name + OF_EXP, argument.args[0]
+        return Expr(MathOp.MULTIVARIATE, (*parameters, argument), Varying(name))
     if name == "polygamma":
         whole_number(parameters[0], limits.ORDER)
     if name in ("sin", "cos") and argument.op is MathOp.PRODUCT and ex.PI in argument.args:

@@ -23,7 +23,7 @@ def _root(x: Expr) -> Expr:
 def _ive(table: Table, n: Expr, x: Expr) -> Expr:
     """exp(-|x|) Iₙ(x), which is even or odd at a whole order."""
     right = table("besseli_scaled", x, [n])
-    if n.data.q != 1:
+    if n.variables or n.data.q != 1:
         return right
     if n.data.p % 2 == 0:
         return table("besseli_scaled", Expr(MathOp.ABS, (x,)), [n])

@@ -133,6 +133,7 @@ def _law_row(names: str, law: Callable[..., _Law], derivative: str, support: Int
 
 
 _GAMMA_DENSITY = "x^(a - 1)*exp(-x)/gamma(a)"
+STUDENT_DENSITY = "exp(lgamma((df + 1)/2) - lgamma(df/2) - (df + 1)/2*log1p(x^2/df))/sqrt(pi*df)"
 
 ROWS = (
     _law_row("gammainc igamma", _Gamma, _GAMMA_DENSITY, NON_NEGATIVE, "a"),
@@ -141,7 +142,7 @@ ROWS = (
     _law_row(
         "stdtr",
         _Student,
-        "exp(lgamma((df + 1)/2) - lgamma(df/2) - (df + 1)/2*log1p(x^2/df))/sqrt(pi*df)",
+        STUDENT_DENSITY,
         EVERYTHING,
         "df",
     ),

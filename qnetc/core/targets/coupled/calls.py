@@ -4,18 +4,20 @@ The commonest functions have series for whole arrays. FLINT gives the others', o
 widened to a window on a lattice, which many share.
 """
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from flint import arb, fmpq
 
+from qnetc.core.formula.functions.enclose import shifted
 from qnetc.core.formula.math_ops import Call
+from qnetc.core.formula.table_calls import TableCall
 from qnetc.core.numerics import taylor
 from qnetc.core.numerics import taylor_models as tm
 from qnetc.core.numerics.ball_arrays import Balls
 from qnetc.core.numerics.formats import UP, Format
-from qnetc.core.numerics.intervals import EVERYTHING, exact_ends, reciprocal
-from qnetc.core.numerics.power_series import stretched, unknown
+from qnetc.core.numerics.intervals import EVERYTHING, NAN, ZERO, exact_ends, reciprocal, within
+from qnetc.core.numerics.power_series import Taylor, stretched, unknown
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.numerics.smooth import Exp, Log, Power, Sine, SmoothFunction
 from qnetc.core.numerics.taylor_models import TaylorArithmetic, TaylorModel
@@ -23,12 +25,15 @@ from qnetc.core.targets.coupled import windows
 from qnetc.core.targets.coupled.effort import Effort
 
 _LATTICES = (6, 10, 14, 20, 30, 44)  # bits of an argument, from the coarsest lattice to the finest
+_MOST_PIECES = 16  # of a table, within one window
 _TAME = 2.0**50
 _SERIES_WORK, _BOUNDS_WORK = 200, 40
 
 
-def _for_arrays(call: Call | None) -> SmoothFunction | None:
+def _for_arrays(call: Call | TableCall | None) -> SmoothFunction | None:
     """The remainders of these hold at every degree."""
+    if isinstance(call, TableCall):
+        return None
     name, parameters = call or Call("power", (fmpq(-1),))
     if name == "power":
         return Power(float(n)) if rational(float(n := fmpq(parameters[0]))) == n else None
@@ -36,18 +41,18 @@ def _for_arrays(call: Call | None) -> SmoothFunction | None:
 
 
 class FunctionOfModels:
-    """Of a function of the table, or of the reciprocal for None."""
+    """Of a function of the table, of a spec's table, or of the reciprocal for None."""
 
-    def __init__(self, call: Call | None, degree: int, format: Format, effort: Effort) -> None:
+    def __init__(self, call: Call | TableCall | None, degree: int, format: Format, effort: Effort) -> None:
         self._degree, self._format, self._effort, self._for_arrays = degree, format, effort, _for_arrays(call)
-        self._is_reciprocal = not call
+        self._is_reciprocal, self._call = not call, call
         self._bounds, domain = lambda low, high: reciprocal((low, high)), EVERYTHING
         if call:
-            self._series, self._bounds, domain = call.series, call.bounds, call.domain()
+            self._bounds, domain = call.bounds, call.pieces.reach if isinstance(call, TableCall) else call.domain()
         self.end, self.start = windows.from_ends(exact_ends(domain[1])[0], exact_ends(domain[0])[1])  # both go inward
         self._on_window, self._between = cache(self._on_window), cache(self._between)  # type: ignore[method-assign]
 
-    def at(self, u: TaylorModel, arithmetic: TaylorArithmetic) -> TaylorModel:
+    def at(self, u: TaylorModel, arithmetic: TaylorArithmetic, is_formal: bool = False) -> TaylorModel:
         """Only the values of u within its interval count."""
         is_inside = (u.low >= self.start) & (u.high <= self.end)
         if self._is_reciprocal:
@@ -56,6 +61,7 @@ class FunctionOfModels:
             model = self._expanded(u, is_inside, arithmetic.order)
         bent = taylor.norm({key: c for key, c in model.polynomial.items() if key & 255 > 1}) + model.error
         is_straight = 64 * bent < taylor.spread(model.polynomial) + np.abs(model.polynomial[0]) / 2**10
+        is_straight |= is_formal & np.isfinite(model.error)
         if not len(which := np.flatnonzero(is_inside & ~is_straight)):
             return model
         ends = np.full((2, len(u.low)), np.nan, self._format.work)
@@ -115,8 +121,32 @@ class FunctionOfModels:
         """The cₙ, the most that their own errors cost on the window, and a bound on c(ξ)."""
         self._effort.spend(_SERIES_WORK)
         centre, terms = arb((start + end) / 2), self._degree + 1
-        last = self._series(arb(start).union(arb(end)), terms + 1)[terms] * arb(step) ** terms
-        series = stretched(self._series(centre, terms), arb(step)) if last.is_finite() else unknown(terms)
+        series_at, apart = self._smooth_on(arb(start), arb(end))
+        last = series_at(arb(start).union(arb(end)), terms + 1)[terms] * arb(step) ** terms
+        series = stretched(series_at(centre, terms), arb(step)) if last.is_finite() else unknown(terms)
+        series[0] += within(apart)
         values, doubts = windows.from_balls([*series, last], self._format)
         blur = (doubts[:-1] * ((end - start) / 2 / step) ** np.arange(terms)).sum()
         return np.array([*values[:-1], blur * UP, (abs(values[-1]) + doubts[-1]) * UP])
+
+    def _smooth_on(self, start: arb, end: arb) -> tuple[Taylor, arb]:
+        """The series of a smooth function, and its distance from ours: for a spec's table, that is the middle piece."""
+        if not isinstance(table := self._call, TableCall):
+            assert table
+            return table.series, ZERO
+        touched, terms, apart = table.pieces.touched(start, end), self._degree + 1, ZERO
+        own = table.pieces.touched(*[(start + end) / 2] * 2)[0]
+        if len(touched) > _MOST_PIECES:
+            return partial(table.series, own), NAN
+        for k in touched:
+            self._effort.spend(_SERIES_WORK)
+            low = start if k == touched[0] else max(start, table.pieces.end(k, -1))
+            part = low.union(end if k == touched[-1] else min(end, table.pieces.end(k, 1)))
+            gaps = (
+                [a - b for a, b in zip(*(table.series(j, x, terms + 1) for j in (k, own)), strict=True)]
+                for x in (part.mid(), part)
+            )
+            at_middle, anywhere = gaps
+            gap = shifted(at_middle[:terms], anywhere[terms], within(part.rad()), 1)[0]
+            apart = apart if k == own else apart.max(abs(gap)) if gap.is_finite() and apart.is_finite() else NAN
+        return partial(table.series, own), apart

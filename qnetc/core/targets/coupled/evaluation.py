@@ -15,10 +15,10 @@ from qnetc.core.formula.definition_nodes import Definition
 from qnetc.core.formula.definitions import slices
 from qnetc.core.formula.evaluation import evaluate
 from qnetc.core.formula.expr import Expr
-from qnetc.core.formula.functions.bivariate import BIVARIATE
 from qnetc.core.formula.math_ops import CONDITIONS, DEFINED, Call, MathOp
 from qnetc.core.formula.models import PolynomialModels
 from qnetc.core.formula.nonnegative import is_nonnegative
+from qnetc.core.formula.table_calls import TableCall
 from qnetc.core.formula.ties import Signs, Truth
 from qnetc.core.numerics import taylor_models as tm
 from qnetc.core.numerics.formats import UP, Format
@@ -73,6 +73,7 @@ class Evaluator:
     slot: int  # the first t that no variable uses
     is_slope: bool = False  # where a branch is in doubt, either will do
     is_estimate: bool = False  # only the size of the error is wanted, so any solution of an equation will do
+    is_formal: bool = False  # in a search, only the polynomial is wanted: it has no error, and no interval replaces it
     guesses: set[str] | None = None  # the steps that could not be proved; None in a search, on which no bound rests
     tables: dict[Any, Any] = field(default_factory=dict)
 
@@ -97,15 +98,15 @@ class Evaluator:
     def difference(self, a: TaylorModel, b: TaylorModel) -> TaylorModel:
         return self.arithmetic.add(a, tm.negated(b))
 
-    def function(self, call: Call | None) -> FunctionOfModels:
+    def function(self, call: Call | TableCall | None) -> FunctionOfModels:
         if call not in self.tables:
             self.tables[call] = FunctionOfModels(call, ORDERS[self.format.name], self.format, self.effort)
         return self.tables[call]
 
-    def call(self, call: Call | None, u: TaylorModel) -> TaylorModel:
+    def call(self, call: Call | TableCall | None, u: TaylorModel) -> TaylorModel:
         """Of a function of the table, or of the reciprocal for None."""
         self.effort.spend(900 + self.order * len(u.polynomial) * (20 + len(u.low) * self.order / 600))
-        return self.function(call).at(u, self.arithmetic)
+        return self.function(call).at(u, self.arithmetic, self.is_formal)
 
     def require_nonnegative(self, formula: Expr, variables: Sequence[TaylorModel], guess: str) -> bool:
         """Whether that is proved wherever the variables may be. If not, the guess is recorded."""
@@ -142,6 +143,8 @@ class Models(PolynomialModels):
         self._evaluator.effort.spend(
             (len(model.polynomial) + 40) * (3 + self._count / 400 * format.work(0).itemsize / 8)
         )
+        if self._evaluator.is_formal:
+            model = tm.around(model.polynomial, 0 * model.error, format)
         return tm.filled(model, self._count, format)
 
     def _constant(self, node: Expr) -> TaylorModel:
@@ -174,11 +177,14 @@ class Models(PolynomialModels):
         u = tm.chosen(is_clipped, self.arithmetic.interval(low, high), u) if is_clipped.any() else u
         return self._evaluator.call(node.data, u)
 
-    def bivariate(self, node: Expr, args: list[TaylorModel]) -> TaylorModel:
+    def table(self, node: Expr, args: list[TaylorModel]) -> TaylorModel:
+        return self.call(node, args)
+
+    def multivariate(self, node: Expr, args: list[TaylorModel]) -> TaylorModel:
         tables, format = self._evaluator.tables, self._evaluator.format
         if node.data not in tables:
-            tables[node.data] = Interpolated(BIVARIATE[node.data], ORDERS[format.name], format, self._evaluator.effort)
-        return tables[node.data].at(*args, self.arithmetic)
+            tables[node.data] = Interpolated(node.data, ORDERS[format.name] + 2, format, self._evaluator.effort)
+        return tables[node.data].at(args, self.arithmetic, self._evaluator.is_formal)
 
     def definition(self, node: Expr, args: list[TaylorModel]) -> TaylorModel:
         anchor = tm.exactly(np.zeros(self._count, self._evaluator.format.work))  # stands for the bound variable

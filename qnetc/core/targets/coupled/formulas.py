@@ -18,11 +18,13 @@ from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.numerics.taylor_models import TaylorModel
 from qnetc.core.targets.coupled import integrals, roots
 from qnetc.core.targets.coupled.effort import Effort
-from qnetc.core.targets.coupled.evaluation import ORDERS, DefinitionGuide, Evaluator
+from qnetc.core.targets.coupled.evaluation import DefinitionGuide, Evaluator
 from qnetc.errors import InputError
 
 BITS = 96
-_EFFORT = 40e6
+_EFFORT = 40e6  # for each input, up to three
+# Of the Taylor models, by the number of inputs. More terms would cost more than the boxes that they save.
+_ORDERS = {"float32": (8, 8, 6, 6, 5, 5), "float64": (14, 14, 10, 9, 8, 8)}
 _MOST_FIRST_BOXES = 4096
 
 
@@ -30,11 +32,12 @@ class CoupledFormulas:
     """A comparison of one input with a number is decided exactly: its two sides share no box."""
 
     def __init__(self, formulas: Sequence[Expr], names: Sequence[str], domain: Boxes, guide: DefinitionGuide) -> None:
-        self.formulas, self.names, self.domain, self.order = formulas, names, domain, ORDERS[domain.format.name]
+        self.formulas, self.names, self.domain = formulas, names, domain
+        is_dear = any(node.op is MathOp.MULTIVARIATE for node in ex.walk(formulas))  # each box then calls FLINT often
+        self.order = _ORDERS[domain.format.name][max(len(names) - 1 - is_dear, 0)]
+        effort = Effort(_EFFORT * min(len(names), 3))
         rules = {MathOp.SOLVE: roots.solution, MathOp.INTEGRAL: integrals.integral}
-        self.evaluator = Evaluator(
-            domain.format, rules, guide, Effort(_EFFORT), domain.format.unit / 4, self.order, len(names)
-        )
+        self.evaluator = Evaluator(domain.format, rules, guide, effort, domain.format.unit / 4, self.order, len(names))
         self._steps = {node: step for node in ex.walk(formulas) if (step := self._step(node))}
         self.breaks = [self._breaks(k) for k in range(len(names))]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from qnetc.core.formula.coupling import calls_table, coupled_part
+from qnetc.core.formula.coupling import coupled_part, table_calls
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.printing import show
 from qnetc.core.numerics.precision import precision
@@ -13,7 +13,7 @@ from qnetc.core.targets.domain import float_box
 from qnetc.core.targets.kinds.kind import Meaning, Statement
 from qnetc.errors import InputError
 
-_MOST_INPUTS = 2
+_MOST_INPUTS = 6
 
 
 def require_supported(spec: Spec, formulas: Sequence[Expr]) -> None:
@@ -21,15 +21,16 @@ def require_supported(spec: Spec, formulas: Sequence[Expr]) -> None:
         return
     limits = {
         f"has a limit of {_MOST_INPUTS} inputs": len(spec.inputs) > _MOST_INPUTS,
-        "cannot call a table": calls_table(formulas),
+        # A solution is shown to exist from the continuity of its equation.
+        "cannot call a table that jumps": not all(node.data.is_continuous for node in table_calls(formulas)),
         "cannot be radial": spec.kind == "radial",
         "cannot have `outside: ieee`": spec.outside == "ieee",
         "needs float32 or float64 in one input": spec.half and len(spec.inputs) == 1,
     }
     if limit := next((text for text, is_past in limits.items() if is_past), None):
-        shown = "voigt_profile" if part.data == "faddeeva_re" else show(part, spec.inputs)
+        shown = "voigt_profile" if str(part.data) == "faddeeva_re" else show(part, spec.inputs)
         cause = f"{shown} does not separate into functions of one quantity, so the formula {limit}"
-        hint = "fix all inputs but two under let, or build that part as a model of its own"
+        hint = "fix some inputs under let, or build that part as a model of its own"
         raise InputError(cause, spec.place(spec.kind), hint * (len(spec.inputs) > _MOST_INPUTS))
 
 
