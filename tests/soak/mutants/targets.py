@@ -62,7 +62,7 @@ GROUPS = [
     ("core/targets/atlas.py", f"{ENCLOSURES} own_rounding or kinks", [
         ("taylor.shift_rounding(self.coefficients, self.format.work_eps)", "0"),
         ("(self.remainder + taylor", "(taylor"),
-        ("(boxes.high[k] > axis.ends[cell])", "False"),
+        ("(boxes.high[k] > side.ends)", "False"),
     ]),
     ("core/targets/envelope.py", f"{ENCLOSURES} envelopes or slopes", [
         ("doubt = (bend + ", "doubt = ("),
