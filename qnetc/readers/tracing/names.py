@@ -9,7 +9,7 @@ _ALIKE = """
     floor ceil trunc rint floor_divide fmod expit logit log_expit exprel xlogy xlog1py
     gamma gammaln loggamma betaln erf erfc erfcx erfinv erfcinv ndtr ndtri log_ndtr
     j0 j1 y0 y1 i0 i1 k0 k1 i0e i1e k0e k1e jv yv yn iv kv kn ive kve ellipk ellipe ellipkm1 exp1 expi expn dawsn
-    gammainc gammaincc betainc betaincc stdtr voigt_profile
+    gammainc gammaincc gammaincinv gammainccinv betainc betaincc betaincinv stdtr stdtrit voigt_profile
     hyp1f1 hyp2f1 wrightomega eval_chebyt eval_chebyu eval_legendre eval_hermite
 """
 COMPARISONS = {
