@@ -13,7 +13,7 @@ from qnetc.errors import InputError
 from qnetc.targets import Target
 
 PRECISE_METHODS = ("auto", "cells", "superposition", "factor", "nested")  # these converge until rounding stops them
-_LEAST_SPAN = 1000
+_LEAST_SPAN, _MANY_INPUTS = 1000, 16
 _LOOSENINGS = {"float32": (1, 10, 300), "float64": (1, 100, 100_000)}
 _POINTS, _NEIGHBOURS = 256, 8
 
@@ -35,6 +35,9 @@ def local_aims(target: Target) -> list[Allowance]:
     size = min(own.min(initial=np.inf) for own in _local_sizes(np.abs(values)))
     finest, middle, loosest = _LOOSENINGS[spec.dtype]
     steps = [(finest, size), (middle, size), (loosest, size)]
+    if target.variables >= _MANY_INPUTS:  # their roundings add up, and alone come to the finest aim
+        loosest = loosest * target.variables // 10
+        steps = [(middle, size), (loosest, size)]
     if target.is_radial or target.variables > 1:  # where f changes sign, rounding is that of the values around
         crosses = (values.min(axis=1) < 0) & (values.max(axis=1) > 0)
         crossing = np.abs(values).max(axis=1)[crosses].max(initial=0) / 100

@@ -34,6 +34,7 @@ from qnetc.synthesis.methods.candidate import Candidate
 from qnetc.targets import Target
 
 _LARGE_BYTES = 100_000
+_FAR_FROM_AIM = 1000
 
 
 def compile_spec(spec: Spec, lowering: str, runtime: str = "onnxruntime", tries_hints: bool = True) -> Model:
@@ -213,6 +214,9 @@ def _first_proved(networks: Iterable[Candidate], target: Target, lowering: str) 
         attempts.append(attempted(candidate, target, lowering))
         if attempts[-1].proof.holds:
             return attempts[-1]
+        is_aim = target.spec.tolerance is None and candidate.method == "superposition" and not target.is_polynomial
+        if is_aim and target.superposition and _FAR_FROM_AIM < attempts[-1].proof.ratio < math.inf:
+            break  # the other candidates only have finer parts
     if rejected and not any(math.isfinite(attempt.proof.ratio) for attempt in attempts):
         attempts.append(attempted(min(rejected, key=lambda pair: pair[0])[1], target, lowering))
     return min(attempts, key=lambda attempt: (attempt.proof.ratio, attempt.proof.bound), default=None)

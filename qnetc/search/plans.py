@@ -32,6 +32,7 @@ class SearchPlan:
     is_deep: bool = False  # a network with hidden layers that mix
     by_binades: bool = False  # each variable spans many, and all of them matter
     at_peaks: float = 0.0  # the share of the allowance that is used at the target's peaks
+    is_aim: bool = False  # the spec has no tolerance, so a proof that is far out of reach need not be pursued
 
 
 @singledispatch
@@ -76,6 +77,7 @@ def _stagewise(problem: StagewiseProblem) -> SearchPlan:
         chunk=max(64, min(2**13, 2**19 // (len(problem.middles) + max(s.schedule.widest for s in subgraphs)))),
         by_binades=bool(target.reduced),
         at_peaks=_at_peaks(problem),
+        is_aim=target.spec.tolerance is None and not problem.relative,
     )
 
 

@@ -127,11 +127,14 @@ class Condition:
         flattest, steepest, swing = envelope.slopes_between_jumps(low, high)
         smallest = smallest_in(envelope.range(low, high))
         rate = np.where((swing == 0) & (smallest > 0), np.maximum(-flattest, steepest) / smallest * UP, np.inf)
+        stretch = np.where(swing == 0, np.maximum(-flattest, steepest) * np.maximum(-low, high) * UP, np.inf)
+        self._stretches = RangeMaximum(stretch + np.finfo(float).tiny)
         self._rates = RangeMaximum(np.stack([rate, rate * np.maximum(-low, high)]))
         # A jump of j moves log|g| by at most j/|g|, for the least |g| on either side of it.
         seams = envelope.seams
         beside = np.pad(smallest, ((0, 0), (1, 1)), constant_values=np.inf)
         floor = np.minimum(np.minimum(beside[:, :-1], beside[:, 1:]), smallest_in((seams.low, seams.high)))
+        self._steps = EdgeSum(self._edges, seams.jump)
         self._jumps = EdgeSum(self._edges, np.where(seams.jump > 0, seams.jump / floor * UP, 0))
 
     def drift(self, low: np.ndarray, high: np.ndarray, argument: Mixed, error: np.ndarray) -> np.ndarray:
@@ -139,13 +142,25 @@ class Condition:
 
         From z to z(1 + ρ), log|z| moves by at most ρ/(1 - ρ), and log|g| by |z·g'/g| times that; α adds |g'/g|·α.
         """
-        first = np.clip(np.searchsorted(self._edges, low, "right") - 1, 0, len(self._edges) - 2)
-        last = np.clip(np.searchsorted(self._edges, high, "left") - 1, first, len(self._edges) - 2)
-        by_step, by_ratio = self._rates.over(first, last)
+        by_step, by_ratio = self._rates.over(*self._slices(low, high))
         in_logarithm = np.where(argument.relative < 1, argument.relative / (1 - argument.relative), np.inf)
         moved = np.fmin(by_step * error, by_step * argument.absolute + by_ratio * in_logarithm)
         moved = moved + self._jumps.over(low, high)
         return np.where(error == 0, 0, np.where(moved <= 1, moved + moved * moved, np.inf)) * UP
+
+    def shift(self, low: np.ndarray, high: np.ndarray, argument: Mixed) -> np.ndarray:
+        """|g(given) - g(true)|, where both lie in [low, high] and the argument's error is purely relative.
+
+        log|z| moves by at most ρ/(1 - ρ), and g by |z·g'| times that, and by its jumps.
+        """
+        share = np.asarray(argument.relative)
+        is_relative = (argument.absolute == 0) & (share < 0.5)
+        moved = self._stretches.over(*self._slices(low, high)) * (share / (1 - share))
+        return np.where(is_relative, (moved * UP + self._steps.over(low, high) + np.finfo(float).tiny) * UP, np.inf)
+
+    def _slices(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        first = np.clip(np.searchsorted(self._edges, low, "right") - 1, 0, len(self._edges) - 2)
+        return first, np.clip(np.searchsorted(self._edges, high, "left") - 1, first, len(self._edges) - 2)
 
 
 def after_part(aim: Allowance, smallest_given: np.ndarray, drift: np.ndarray) -> Mixed:

@@ -36,7 +36,7 @@ class Leaf:
 
     value: Value
     true: Range
-    mixed: Mixed | None  # only under a relative tolerance
+    mixed: Mixed | None  # only where relative errors are followed
 
 
 def widened(low: Any, high: Any, error: np.ndarray, eps: float) -> Range:
@@ -171,13 +171,15 @@ class Functions:
         both = np.minimum(low, true_low), np.maximum(high, true_high)
         own = self._errors.over(*(np.searchsorted(self._starts, end, "right") - 1 for end in (low, high)))
         total, given = (own + envelope.drift(*both, error)) * UP, envelope.range(low, high)
+        if argument.mixed:
+            self._condition = self._condition or Condition(envelope)
+            total = np.fmin(total, (own + self._condition.shift(*both, argument.mixed)) * UP)
         least, most = widened(*given, own, format.work_eps)
         least, most = format.before(least.astype(dtype)), format.after(most.astype(dtype))
         valid &= np.isfinite(least).all(axis=0) & np.isfinite(most).all(axis=0)
         trues = zip(*envelope.range(true_low, true_high), strict=True)
         leaves = [Leaf(Value(least[k, None], most[k, None], {}, total[k, None]), t, None) for k, t in enumerate(trues)]
-        if argument.mixed:
-            self._condition = self._condition or Condition(envelope)
+        if argument.mixed and self._condition:
             drift = self._condition.drift(*both, argument.mixed, error)
             for k, leaf in enumerate(leaves):
                 mixed = relative.after_part(

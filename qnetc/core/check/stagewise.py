@@ -16,6 +16,7 @@ from qnetc.core.check.stages import Clips, Functions, Leaf, Polynomials, widened
 from qnetc.core.check.values import Value
 from qnetc.core.formula.decomposition import Stage
 from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.long_formulas import MANY
 from qnetc.core.numerics.formats import UP
 from qnetc.core.numerics.taylor import Boxes
 from qnetc.core.program.operators import Meaning, Op
@@ -26,6 +27,7 @@ from qnetc.core.targets import Allowance, ExactTarget
 from qnetc.core.targets.superposition.enclosures import StageEnclosure
 
 Column = tuple[str, int]  # a tensor's name and one of its columns
+_WIDE_RATIO = 30  # the least ratio of a sum's ends at which its relative error is followed
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,11 @@ class StagewiseProblem:
         stages = superposition.decomposition.stages
         if [(len(h.results), len(h.aims)) for h in hints] != [(len(stage.functions),) * 2 for stage in stages]:
             raise OutOfReachError("the hints do not match the parts of the formula")
+        # A long sum that spans a wide range is accurate only beside its own size, which boxes cannot show.
+        self._mixed = self.relative or any(
+            len(stage.argument.variables) >= MANY and 0 < _WIDE_RATIO * enclosed.span.low < enclosed.span.high
+            for stage, enclosed in zip(stages, superposition.enclosures, strict=True)
+        )
         self.stages = list(map(self._stage, stages, superposition.enclosures, hints))
         self.last = self._polynomials(trace.outputs, superposition.decomposition.outputs)
         if trace.unread(self._covered):
@@ -71,7 +78,7 @@ class StagewiseProblem:
         return self._trace.program.extract(roots, leaves)
 
     def _polynomials(self, roots: Sequence[int], formulas: Sequence[Expr]) -> Polynomials:
-        return Polynomials(*self._extract(roots, self._leaves), formulas, self.middles, self.relative)
+        return Polynomials(*self._extract(roots, self._leaves), formulas, self.middles, self._mixed)
 
     def _comparison(self, stage: Stage, results: list[int]) -> Comparison | None:
         """If the order of two inputs decides the stage, and the graph compares them."""
@@ -82,7 +89,7 @@ class StagewiseProblem:
         nodes = program.ancestors(results, set(map(abs, self._leaves)))
         if not (steps := steps_in(program, nodes, inputs[j], inputs[k])):
             return None
-        return Comparison((j, k), *self._extract(results, steps), formulas, self.relative)
+        return Comparison((j, k), *self._extract(results, steps), formulas, self._mixed)
 
     def _stage(self, stage: Stage, enclosed: StageEnclosure, hint: Hint) -> tuple[int, Polynomials, Functions | None]:
         program = self._trace.program
@@ -120,7 +127,7 @@ class StagewiseProblem:
 
     def bound_with_ranges(self, boxes: Boxes) -> tuple[Bounds, np.ndarray, np.ndarray]:
         """With the least and the most that the target can be, [outputs, boxes]."""
-        work, valid, exact = boxes.format.work, np.ones(len(boxes), bool), Mixed(0.0, 0.0) if self.relative else None
+        work, valid, exact = boxes.format.work, np.ones(len(boxes), bool), Mixed(0.0, 0.0) if self._mixed else None
         zero, leaves = np.zeros((1, len(boxes)), work), {}
         for k, (low, high) in enumerate(zip(boxes.low, boxes.high, strict=True)):
             leaves[k] = Leaf(Value(low[None], high[None], {}, zero), (low.astype(work), high.astype(work)), exact)
@@ -138,7 +145,7 @@ class StagewiseProblem:
             errors.append(np.where(valid & np.isfinite(output.value.magnitude[0]) & (error >= 0), error, np.inf))
             ranges.append(np.broadcast_arrays(*output.true, error)[:2])
             allowed.append(self._allowance.at(smallest) / UP)
-            if output.mixed:  # it says how much of the allowance is used, however the two vary over the box
+            if output.mixed and self.relative:  # how much of the allowance is used, however both vary over the box
                 allowed[-1] = np.fmax(allowed[-1], errors[-1] / output.mixed.share_of(self._allowance, smallest))
         least, most = np.array(ranges).swapaxes(0, 1)
         reached = np.where(occurs, errors, 0)

@@ -8,6 +8,7 @@ A term's share of the whole sum is the product of the shares on its way down. No
 """
 
 import operator
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -19,14 +20,18 @@ from qnetc.core.formula import expr as ex
 from qnetc.core.formula.constants import sign_of
 from qnetc.core.formula.evaluation import Algebra, evaluate
 from qnetc.core.formula.expr import ONE, ZERO, Expr
+from qnetc.core.formula.long_formulas import MANY
 from qnetc.core.formula.math_ops import MathOp
-from qnetc.core.numerics.intervals import NAN
+from qnetc.core.formula.plain_intervals import Intervals
+from qnetc.core.numerics import intervals
+from qnetc.core.numerics.intervals import NAN, Interval, exact_ends, is_bounded
 from qnetc.core.numerics.precision import precision
 from qnetc.core.numerics.rationals import rational
 
 # A sum stays as written while no exponent can pass these. In one variable it only costs cells; in more, digits.
 _MILD_IN_ONE, _MILD_IN_MANY = 64, 5
-_MOST_TERMS = 64
+_MILD_IN_LONG = 30  # a long sum of positive terms keeps their relative accuracy, which is all that its logarithm needs
+_MOST_TERMS, _MOST_IN_SHORT_SUMS = 1024, 64
 _HALF = ex.number(fmpq(1, 2))
 
 Terms = dict[Expr, Expr]  # Σ weight·exp(exponent), by exponent
@@ -44,15 +49,54 @@ class _Sum:
         return self.exponent + _log(self.weight)
 
 
-def kept_in_range(roots: Sequence[Expr], intervals: Sequence[tuple[Fraction, Fraction]]) -> tuple[Expr, ...]:
+def kept_in_range(
+    roots: Sequence[Expr], intervals: Sequence[tuple[Fraction, Fraction]], long_sums: bool = True
+) -> tuple[Expr, ...]:
     """The same values on the same domain. The intervals only say where rewriting is worthwhile."""
     with precision(64):
-        rewriter = _Rewriter([arb(rational(low)).union(arb(rational(high))) for low, high in intervals])
+        rewriter = _Rewriter([arb(rational(low)).union(arb(rational(high))) for low, high in intervals], long_sums)
         return tuple(ex.fold(roots, rewriter.rule))
 
 
+def range_through_forks(root: Expr, box: Mapping[int, Interval]) -> Interval:
+    """Holds its values. Plain intervals would lose as much as the exponents' range at each level of the tree.
+
+    softplus(a - b) = L - b, where L = log(exp a + exp b) rises with a and with b. In a fork all but L then cancels.
+    """
+    nodes = list(ex.walk([root]))
+    ranges = dict(zip(nodes, evaluate(nodes, Intervals(box)), strict=True)) | {ONE: exact_ends(arb(1))}
+    lines: dict[Expr, dict[Expr, fmpq]] = {}  # Σ weight·key, where a call of softplus stands for its L
+
+    def combined(*parts: tuple[fmpq | int, Expr]) -> dict[Expr, fmpq]:
+        total = defaultdict[Expr, fmpq](fmpq)
+        for scale, part in parts:
+            for key, weight in lines[part].items():
+                total[key] += scale * weight
+        return {key: weight for key, weight in total.items() if weight}
+
+    def range_of(line: dict[Expr, fmpq]) -> Interval:
+        terms = (intervals.times(exact_ends(arb(weight)), ranges[key]) for key, weight in line.items())
+        return reduce(intervals.plus, terms, exact_ends(arb(0)))
+
+    for node in nodes:
+        lines[node] = {ONE: node.data} if node.op is MathOp.NUMBER else {node: fmpq(1)}
+        if node.op is MathOp.SUM:
+            lines[node] = combined(*((1, arg) for arg in node.args))
+        elif node.op is MathOp.PRODUCT and len(node.args) == 2 and node.args[0].op is MathOp.NUMBER:
+            lines[node] = combined((node.args[0].data, node.args[1]))
+        elif node.function == "softplus" and node.args[0].op is MathOp.SUM:
+            a, *others = node.args[0].args
+            ends = range_of(lines[a]), range_of(combined(*((-1, other) for other in others)))
+            if is_bounded(ends[0]) and is_bounded(ends[1]):
+                low, high = (ends[0][k].max(ends[1][k]) + (-abs(ends[0][k] - ends[1][k])).exp().log1p() for k in (0, 1))
+                ranges[node] = low.lower(), high.upper()
+                lines[node] = combined((1, node), *((1, other) for other in others))
+    return range_of(lines[root])
+
+
 class _Rewriter:
-    def __init__(self, box: list[arb]) -> None:
+    def __init__(self, box: list[arb], long_sums: bool) -> None:
+        self._long_sums, self._most_terms = long_sums, _MOST_TERMS if long_sums else _MOST_IN_SHORT_SUMS
         self._balls, self._ranges = RoughBalls(box), dict[Expr, arb]()
         self._terms: dict[Expr, Terms] = {}  # of the nodes that hold an exponential
         self._divisors: dict[Expr, Terms] = {}  # of the reciprocals that are worth rewriting
@@ -67,7 +111,9 @@ class _Rewriter:
             new = self._logarithms[args[0]]
         elif node.function in ("log", "log1p"):
             terms = _added([self._terms_of(args[0]), {ZERO: ONE} if node.function == "log1p" else {}])
-            new = self._is_wide(terms) and _logarithm(terms) or new
+            is_long = self._long_sums and min(len(terms), len(node.variables)) >= MANY
+            is_plain = is_long and node.function == "log" and all(sign_of(weight) > 0 for weight in terms.values())
+            new = self._is_wide(terms, _MILD_IN_LONG if is_plain else _MILD_IN_MANY) and _logarithm(terms) or new
         elif node.op is MathOp.RECIPROCAL:
             terms = self._terms_of(args[0])
             if self._is_wide(terms) and all(sign_of(weight) > 0 for weight in terms.values()):
@@ -77,7 +123,11 @@ class _Rewriter:
             node.op is MathOp.PRODUCT and (k := next((k for k, a in enumerate(node.args) if a in self._sums), -1)) >= 0
         ):
             new = self._quotient(self._product(args[:k] + args[k + 1 :]), node.args[k]) or new
-        if new not in self._terms and 0 < len(found := self._expanded(new)) <= _MOST_TERMS and set(found) != {ZERO}:
+        if (
+            new not in self._terms
+            and 0 < len(found := self._expanded(new)) <= self._most_terms
+            and set(found) != {ZERO}
+        ):
             self._terms[new] = found
         return new
 
@@ -121,8 +171,8 @@ class _Rewriter:
             self._logarithms[quotient] = _log_of_ratio(_paired(above), self._sums[reciprocal])
         return quotient
 
-    def _is_wide(self, terms: Terms) -> bool:
-        mild = _MILD_IN_ONE if len(frozenset().union(*(u.variables for u in terms))) == 1 else _MILD_IN_MANY
+    def _is_wide(self, terms: Terms, in_many: int = _MILD_IN_MANY) -> bool:
+        mild = _MILD_IN_ONE if len(frozenset().union(*(u.variables for u in terms))) == 1 else in_many
         if len(terms) < 2:
             return False
         self._ranges.update(zip(terms, evaluate(list(terms), self._balls, self._ranges), strict=True))

@@ -19,7 +19,6 @@ from qnetc.core.formula.evaluation import evaluate
 from qnetc.core.formula.existence import restricted
 from qnetc.core.formula.exponentials import RoughBalls
 from qnetc.core.formula.expr import ONE, ZERO, Expr
-from qnetc.core.formula.functions import FUNCTIONS
 from qnetc.core.formula.long_formulas import weighted
 from qnetc.core.formula.math_ops import POLYNOMIAL_OPS, MathOp
 from qnetc.core.formula.plain_intervals import Intervals
@@ -90,8 +89,7 @@ class _Rewriter:
             return None
         found = _total([*scaled.exponents, ZERO if scaled.rest == ONE else ex.call("log", scaled.rest)])
         if node.function == "lambertw":
-            is_known = "wrightomega" in FUNCTIONS
-            return ex.call("wrightomega", found) if is_known and self._is_positive(scaled.rest) else None
+            return ex.call("wrightomega", found) if self._is_positive(scaled.rest) else None
         if node.function == "log" and u.function in ("erfc", "ndtr"):
             return _log_of_tail(u)
         self._logarithms.add(found)

@@ -16,14 +16,12 @@ from qnetc.core.targets.univariate.cells import Cell
 from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 
 # The exact rewritings that decide a formula's stages. A stored model lists those that it was built with, so one that
-# gives other stages than before must have a new name here.
+# gives other stages than before, or wider ranges for them, must have a new name here.
 REDUCTIONS = ("periods", "subnormal numbers")  # under `outside: ieee`; see `reduced.py`
-REWRITES = ("exponentials", "long formulas", "scaled forms", "shared quantities", *REDUCTIONS)
+REWRITES = ("exponentials", "long formulas", "long sums", "scaled forms", "shared quantities", *REDUCTIONS)
 
 
 class Guide(StageGuide, DefinitionGuide, Protocol):
-    rewrites: tuple[str, ...]
-
     def cells_of_target(
         self, formulas: UnivariateFormulas, low: float, high: float, tolerance: Tolerance | None
     ) -> list[Cell]:

@@ -33,7 +33,9 @@ def resolved(spec: Spec, guide: Guide) -> tuple[Scope, tuple[Expr, ...], Stateme
     require_supported(spec, formulas)
     if spec.half:
         intervals = half_intervals(spec, scope, formulas)
-    enclosed = kept_in_range(formulas, intervals) if "exponentials" in guide.rewrites else formulas
+    enclosed = formulas
+    if "exponentials" in guide.rewrites:
+        enclosed = kept_in_range(formulas, intervals, "long sums" in guide.rewrites)
     if "scaled forms" in guide.rewrites and spec.kind == "function" and spec.outside != "ieee":
         box = [(format.down(low), format.up(high)) for low, high in intervals]  # it holds the nearest floats too
         enclosed = scaled_down(enclosed, box, 0.9 * math.log(format.largest))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from qnetc.core.formula.long_formulas import MANY
 from qnetc.core.targets import Allowance
 from qnetc.core.targets.superposition.enclosures import StageEnclosure, Superposition
 from qnetc.synthesis.algebra.forms import as_written
@@ -20,7 +21,10 @@ class Effects:
         self._arguments = [as_written(stage.argument) for stage in parts.stages]
         self._outputs = [as_written(output) for output in parts.outputs]
         self._count = max(sum(len(stage.functions) for stage in parts.stages if not stage.is_identity), 1)
-        self.leaves = dict(enumerate(np.hstack([target.sample_points(2048), target.peaks]).astype(float)))
+        points = [target.sample_points(2048), target.peaks]
+        if target.variables >= MANY:  # samples of so many variables come nowhere near the ends of an inner quantity
+            points += [np.stack([own.span.at_least, own.span.at_most], axis=1) for own in superposition.enclosures]
+        self.leaves = dict(enumerate(np.hstack(points).astype(float)))
         # Where the absolute part is only there for underflow, the two halves of a share are spent at different points.
         self._halves = 1 if target.reduced and target.allowance.absolute < 1e3 * self._format.tiny else 2
         self._slopes: list[dict[int, np.ndarray]] = []

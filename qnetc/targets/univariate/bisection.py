@@ -63,6 +63,7 @@ class Bisection:
         self._knots = Knots(formulas.roots, self.format)
         self._accuracy = AtlasAccuracy(self.format, absolute, has_tables=calls_table(formulas.roots))
         self._coarse, self._lean = coarse, None if self._knots.count else lean
+        self._has_integrals = any(node.op is MathOp.INTEGRAL for node in ex.walk(formulas.roots))
         self._ends = fmpq(0), fmpq(0)
         self._ties: set[fmpq] | None = None  # in a section, the points at which a branch is known to change
 
@@ -233,7 +234,7 @@ class Bisection:
                 return None
         else:
             self._require_value(float(centre))
-        if self._lean and self._differ(a, b):
+        if (self._lean or self._has_integrals) and self._differ(a, b):
             return None
         if not (flat := flat_cell(self._formulas, low, high, simplest)):
             return None
@@ -243,7 +244,7 @@ class Bisection:
         return replace(flat, branches=tuple(branches))
 
     def _differ(self, a: fmpq, b: fmpq) -> bool:
-        """Whether the values at two points rule out one flat cell, which over many decades is dear to try."""
+        """Whether the values at two points rule out one flat cell, which is dear for integrals or many decades."""
         first, last = (self._formulas.bounds(x, x, x, "never") for x in (a, b))
         if isinstance(first, Fault) or isinstance(last, Fault):
             return False

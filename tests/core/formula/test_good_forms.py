@@ -58,6 +58,7 @@ def require_same_values(formula, root, low):
         ("log(ndtr(u))", -1000), ("gamma(u + 1/2)/gamma(u)", 1), ("gamma(2*u)/gamma(u)**2/4**u", 1),
         ("u**2*exp(u)/(exp(u) - 1)**2", 1), ("exp(u)/expm1(u)**2", 1), ("sinh(u/2)/sinh(u)", -1000),
         ("abs(sinh(u))/(cosh(u) + u)", 1), ("log1p(u*besseli(0, u))", 1), ("exp(u**2)*(1 - erf(u))", 1),
+        ("lambertw(exp(u))", -1000), ("lambertw(3*u*exp(2*u + 1))", 1),
     ],
 )  # fmt: skip
 def test_scaled_forms_have_the_same_values(formula, low, inputs):

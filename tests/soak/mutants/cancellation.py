@@ -39,6 +39,14 @@ GROUPS = [
         ("_ratio(weight, below[u]) * shares[u]", "weight * shares[u]"),
         ("_log_of_ratio(_paired(negative), plus)", "_log_of_ratio(plus, _paired(negative))"),
     ]),
+    ("core/formula/exponentials.py", "core/targets/test_long_sums", [
+        ("(-abs(ends[0][k] - ends[1][k])).exp().log1p()", "0"),
+        ("combined((1, node), *((1, other) for other in others))", "combined((1, node))"),
+    ]),
+    ("core/check/relative.py", "core/targets/test_long_sums", [
+        ("(share / (1 - share))", "share"),
+        ("(argument.absolute == 0) & ", ""),
+    ]),
     ("core/formula/scaled_forms.py", "core/formula/test_good_forms", [
         ('case "gamma" if self._is_positive(u):', 'case "gamma":'),
         ("-rest(-u), rest(u)", "rest(-u), rest(u)"),

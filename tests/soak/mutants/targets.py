@@ -117,7 +117,7 @@ GROUPS = [
     ]),
     ("core/targets/kinds/radial.py", f"{DOMAINS} between_two_floats", [("rational(low**2)", "rational(high**2)")]),
     ("core/targets/superposition/enclosures.py", f"{DOMAINS} not_shown", [
-        ("if not self._is_defined(stage, span, rational(low), rational(high)):", "if False:"),
+        ("    is_defined = self._is_defined(stage, span, rational(low), rational(high))", "    is_defined = True"),
     ]),
     ("core/targets/rounded_radial.py", f"{ENCLOSURES} rounded_radial", [
         ("return dimension * format.unit /", "return (dimension - 1) * format.unit /"),

@@ -8,11 +8,11 @@ from flint import fmpq
 
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.definition_contract import LONG, Approximation, Clip, Defined, Failure, Series, Stretch
-from qnetc.core.formula.definition_nodes import Definition
+from qnetc.core.formula.definition_nodes import BOUND, Definition
 from qnetc.core.formula.definitions import rewriting
 from qnetc.core.formula.definitions.quadrature import Panels, Quadrature
 from qnetc.core.formula.definitions.ranges import Range, bits_for, lacks_integrand, working
-from qnetc.core.formula.definitions.slices import bounds_of, in_one_variable
+from qnetc.core.formula.definitions.slices import ARGUMENT, bounds_of, in_one_variable
 from qnetc.core.formula.math_ops import TESTS, MathOp
 from qnetc.core.formula.series import Expansion
 from qnetc.core.formula.ties import Truth
@@ -21,6 +21,7 @@ from qnetc.core.numerics.precision import precision
 from qnetc.errors import InputError
 
 _HALVINGS = 12
+_FAR = 6
 
 
 class _Tile(NamedTuple):
@@ -32,8 +33,14 @@ class _Tile(NamedTuple):
 class Parametric(Defined):
     """A polynomial on each of some tiles, up to a small rest of which only the value and the slope are bounded."""
 
-    def __init__(self, definition: Definition) -> None:
+    def __init__(self, definition: Definition, is_far: bool = False) -> None:
+        """One that `is_far` serves only positive arguments x, at which ∫₀^∞ g(t) dt = x·∫₀^∞ g(x·s) ds."""
         body, low, high, offset, scale = rewriting.rescaled(definition.body, definition.low, definition.high)
+        # An edge at t = x, as in Fermi's factor, limits each tile to the edge's width. At s = 1 it stands still.
+        has_edge = definition.low == ex.ZERO and definition.high is None and rewriting.has_moving_edge(body)
+        self._far = Parametric(definition, is_far=True) if has_edge and not is_far else None
+        if is_far:
+            body, scale = rewriting.at(body, ARGUMENT * BOUND), ARGUMENT
         is_reversed = low is not None and high is not None and low > high
         is_moved, self._scale = (offset, scale) != (ex.ZERO, ex.ONE), in_one_variable(scale)
         body = (rewriting.separated(body, low, high) if is_moved else body) * (-scale if is_reversed else scale)
@@ -51,6 +58,8 @@ class Parametric(Defined):
         self._refused: set[tuple[Stretch, int]] = set()
 
     def bounds(self, stretch: Stretch, clip: Clip) -> Interval | Failure:
+        if self._far and stretch[0] >= _FAR and not isinstance(far := self._far.bounds(stretch, clip), Failure):
+            return far
         if self._is_empty(stretch):
             return lacks_integrand(self._definition, stretch) or (ZERO, ZERO)
         if stretch not in self._values:
@@ -88,6 +97,8 @@ class Parametric(Defined):
         return cover
 
     def expand(self, at: Stretch, around: Stretch, terms: int) -> tuple[Series, Series] | None:
+        if self._far and around[0] >= _FAR and (far := self._far.expand(at, around, terms)):
+            return far
         if around[0] < around[1] and self._is_empty(around):
             return None if lacks_integrand(self._definition, around) else (Series([ZERO] * terms),) * 2
         tile = self._tile(around, bits_for(self._definition, terms), terms > LONG or self._definition.is_inner)

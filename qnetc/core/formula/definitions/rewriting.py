@@ -9,7 +9,7 @@ from flint import fmpq
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.definition_nodes import BOUND
 from qnetc.core.formula.expr import ONE, ZERO, Expr
-from qnetc.core.formula.math_ops import MathOp
+from qnetc.core.formula.math_ops import DEFINED, TESTS, MathOp
 from qnetc.core.formula.polynomials import expand, irrational_constants, ring
 
 _MOST_ROOT, _MOST_DEGREE = 6, 12
@@ -101,6 +101,15 @@ def _written(p: Any) -> Expr:
         ex.multiply([ex.number(c), *(ex.power(ex.variable(k), n) for k, n in enumerate(powers) if n)])
         for powers, c in p.terms()
     )
+
+
+def has_moving_edge(body: Expr) -> bool:
+    """Whether a body with no branch holds Fermi's factor of a line in both variables, as 1/(exp(t - x) + 1)."""
+    nodes = list(ex.walk([damped(body)]))
+    if any(node.op in TESTS or node.op in DEFINED for node in nodes):
+        return False
+    lines = (node.args[0] for node in nodes if node.function == "sigmoid")
+    return any(line.degree == 1 and len(line.variables) == 2 for line in lines)
 
 
 def tail(body: Expr) -> Expr:

@@ -1,7 +1,8 @@
 """Enclosures of a formula in many variables: the range of each inner quantity, and an atlas for each stage."""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -15,7 +16,9 @@ from flint import arb, fmpq
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.decomposition import Decomposition, Stage
 from qnetc.core.formula.evaluation import evaluate
+from qnetc.core.formula.exponentials import range_through_forks
 from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.long_formulas import MANY
 from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.formula.nonnegative import is_nonnegative
 from qnetc.core.formula.plain_intervals import Intervals
@@ -40,6 +43,7 @@ _RANGE_BOXES = 20_000
 _MOST_OPEN_BOXES, _MOST_BOUNDING_BOXES = 30_000, 200_000
 _BOXES_A_ROUND = 150  # what a round of bounding costs beside its boxes
 _POLE_PARTS = 16
+_UNDERFLOW = 1e-280  # above what underflow adds to the enclosure of a zero
 _DIG_BOXES, _DIG_ROUNDS = 128, 100
 
 
@@ -78,6 +82,8 @@ class StageEnclosure:
 class StageGuide(Protocol):
     """The part of a `Guide` that serves a superposition."""
 
+    rewrites: tuple[str, ...]
+
     def cells_of_stage(self, formulas: UnivariateFormulas, low: float, high: float, least: float | None) -> list[Cell]:
         """From low to high, to a rounding error of their largest value; or else of each value, but at least `least`."""
 
@@ -114,16 +120,51 @@ class Superposition:
         self._stage_of = {
             stage.first_leaf + j: k for k, stage in enumerate(decomposition.stages) for j in range(len(stage.functions))
         }
+        self._is_long = "long sums" in guide.rewrites and len(decomposition.stages) >= MANY - 1
+        self._underflow = max(self.format.tiny, _UNDERFLOW)
+        self._spans: dict[Hashable, tuple[Span, list[int]]] = {}
+        self._inner = frozenset[int]().union(*(stage.argument.variables for stage in decomposition.stages))
+        self._alike: dict[Hashable, StageEnclosure] = {}
         repeated = {k: own for group in decomposition.repeats() for k, own in self._together(group).items()}
         for k, stage in enumerate(decomposition.stages):
-            if not (enclosed := repeated.get(k)):
-                span = self.span_of(stage.argument)
-                atlas = None if stage.is_identity else self._atlas(stage, span)
-                enclosed = StageEnclosure(span, atlas, not self._is_input(stage.argument))
-            self.enclosures.append(enclosed)
+            self.enclosures.append(enclosed := repeated.get(k) or self._enclosed(stage))
             if enclosed.atlas and enclosed.is_computed and self._may_rest_at_a_limit(stage, enclosed.span):
                 guide.require_no_plateau(self, stage)
                 self.guesses.append(f"{self._name(stage)} was only seen never to stand still at a singular point")
+
+    def _enclosed(self, stage: Stage) -> StageEnclosure:
+        """In a long formula, the same functions on the same span get one atlas, if they are defined on all of it."""
+        span, is_computed = self._span_by_shape(stage.argument), not self._is_input(stage.argument)
+        if stage.is_identity:
+            return StageEnclosure(span, None, is_computed)
+        key = stage.functions, span.low, span.high, is_computed, self._is_inner(stage)
+        if self._is_long and (first := self._alike.get(key)):
+            return StageEnclosure(span, first.atlas, is_computed, first)
+        try:
+            self._alike[key] = StageEnclosure(span, self._padded_atlas(stage, span), is_computed)
+            return self._alike[key]
+        except InputError:
+            if not is_computed:
+                raise
+        return StageEnclosure(span, self._continued_atlas(stage, span), is_computed)
+
+    def _span_by_shape(self, quantity: Expr) -> Span:
+        """One formula of other variables, which have the same ranges, takes the same values."""
+        if not self._is_long:
+            return self.span_of(quantity)
+        meaning = self.meaning(quantity)
+        used = sorted(meaning.variables)
+        (shape,) = ex.substitute([meaning], {ex.variable(k): ex.variable(j) for j, k in enumerate(used)})
+        key = shape, tuple(self.domain.low[used, 0].tolist()), tuple(self.domain.high[used, 0].tolist())
+        if key not in self._spans:
+            self._spans[key] = self.span_of(quantity), used
+        span, others = self._spans[key]
+        at_least, at_most = self.domain.low[:, 0].copy(), self.domain.low[:, 0].copy()
+        at_least[used], at_most[used] = span.at_least[others], span.at_most[others]
+        return replace(span, at_least=at_least, at_most=at_most)
+
+    def _is_inner(self, stage: Stage) -> bool:
+        return not self._inner.isdisjoint(range(stage.first_leaf, stage.first_leaf + len(stage.functions)))
 
     def _together(self, group: list[int]) -> dict[int, StageEnclosure]:
         """One atlas over all the spans, or nothing if the functions give any trouble there."""
@@ -192,8 +233,12 @@ class Superposition:
         uses = Counter(arg for node in ex.walk([meaning]) for arg in node.args if arg.variables)
         exact_by_intervals = max(uses.values(), default=1) == 1 and quantity.op is not MathOp.POLYNOMIAL
         order = 2 if len(used) <= 4 and not exact_by_intervals else 0
+        known = self._range_by_algebra(meaning)
         boxes = self.domain
         span = Span(np.inf, -np.inf, np.inf, -np.inf, boxes.low[:, 0], boxes.low[:, 0])
+        if known:  # a comparison of two groups of inputs has its extremes where one is low and the other high
+            is_before = np.arange(len(self.names))[:, None] <= np.array(used)
+            self.attain(span, quantity, np.where(np.hstack([is_before, ~is_before]), boxes.low, boxes.high))
         corners, spent = np.random.default_rng(0), 0
         while len(boxes):
             announce(f"enclosing the target: part {len(self.enclosures) + 1:,} of {len(self.decomposition.stages):,}")
@@ -201,6 +246,7 @@ class Superposition:
             self.attain(span, quantity, np.hstack([boxes.middle().low, boxes.low, boxes.high, corner]))
             (model,) = self.models([quantity], boxes, order)
             low, high = (np.broadcast_to(end, len(boxes)) for end in (model.low, model.high))
+            low, high = (np.fmax(low, known[0]), np.fmin(high, known[1])) if known else (low, high)
             slack = 0.02 * max(span.most - span.least, 0)
             floor = span.least - (min(slack, span.least / 4) if span.least > 0 else slack)
             ceiling = span.most + (min(slack, -span.most / 4) if span.most < 0 else slack)
@@ -212,6 +258,16 @@ class Superposition:
         if not np.maximum(-span.low, span.high) <= self.format.largest:
             raise InputError(f"{show(meaning, self.names)} may pass the range of {self.format.name} in the domain")
         return span
+
+    def _range_by_algebra(self, meaning: Expr) -> tuple[float, float] | None:
+        """Of a quantity in a long sum of exponentials, where boxes in so many variables would narrow nothing."""
+        if not (self._is_long and any(node.function == "softplus" for node in ex.walk([meaning]))):
+            return None
+        ends = zip(self.domain.low[:, 0].tolist(), self.domain.high[:, 0].tolist(), strict=True)
+        with precision(64):
+            low, high = range_through_forks(meaning, {k: (arb(a), arb(b)) for k, (a, b) in enumerate(ends)})
+            # A conversion to a float errs by less than one step.
+            return math.nextafter(float(low), -math.inf), math.nextafter(float(high), math.inf)
 
     def _halved(self, boxes: Boxes, used: list[int]) -> Boxes:
         widths = (self.domain.high / 2 - self.domain.low / 2)[used]
@@ -258,9 +314,7 @@ class Superposition:
         format, formulas = self.format, self.formulas_of(stage, continued)
         low, high = format.down(Fraction(*low.as_integer_ratio())), format.up(Fraction(*high.as_integer_ratio()))
         high = high if high > low else float(format.after(low))
-        leaves = range(stage.first_leaf, stage.first_leaf + len(stage.functions))
-        is_inner = any(later.argument.variables.intersection(leaves) for later in self.decomposition.stages)
-        least = 0.0 if is_inner else self._negligible if self._relative else None  # small values may count
+        least = 0.0 if self._is_inner(stage) else self._negligible if self._relative else None  # small values may count
         cells = self._guide.cells_of_stage(formulas, low, high, least)
         return assembled(formulas, low, high, cells)
 
@@ -284,15 +338,14 @@ class Superposition:
             raise InputError(f"a function of {self._name(stage)} may be undefined between two floats")
         return atlas
 
-    def _atlas(self, stage: Stage, span: Span) -> Atlas:
+    def _continued_atlas(self, stage: Stage, span: Span) -> Atlas:
         """If the quantity comes near the end of the functions' domain, they are continued past that as constants."""
-        try:
-            return self._padded_atlas(stage, span)
-        except InputError:
-            if self._is_input(stage.argument):
-                raise
-        low, high = self._dig(span, stage.argument)
-        if not self._is_defined(stage, span, rational(low), rational(high)):
+        low, high = span.low, span.high  # no digging gets nearer to a zero than underflow allows
+        is_defined = -self._underflow <= low <= 0 and self._is_defined(stage, span, rational(low), rational(high))
+        if not is_defined:
+            low, high = self._dig(span, stage.argument)
+            is_defined = self._is_defined(stage, span, rational(low), rational(high))
+        if not is_defined:
             self._guide.require_defined(self, stage, span)
             reach = f"[{0 - float_above(-low)}, {float_above(high)}]"
             self.guesses.append(
