@@ -47,7 +47,9 @@ class Strategy:
             goal = min(np.sort(ratio)[-1 - affordable], max(2 * self._floor, 1) if self.hopeless else 1)
         is_spent = self._work_left < 0 or (self.hopeless and self._tightened > 4 * TIGHTENING_WORK)
         self._rounds.append((int((ratio > 1).sum()), float(ratio.max())))
-        return np.inf if is_spent or self._is_stalled() or (ratio > goal).sum() > self._most_open else goal
+        if self._is_stalled():
+            self.hopeless = is_spent = True
+        return np.inf if is_spent or (ratio > goal).sum() > self._most_open else goal
 
     def _is_stalled(self) -> bool:
         """Whether the boxes that fail multiply along a surface, as where a root's argument is 0, and gain little."""
