@@ -1,13 +1,15 @@
 """Kernels of functions that have no closed form, beside the vectorized NumPy that they replace."""
 
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 import qnetc
-from benchmarks.measure import BATCH, build_alone, cost, race, table, times, uniform
+from benchmarks.measure import BATCH, build_alone, cost, on_cores, race, table, times, uniform
 
 TOLERANCE = 1e-6
 Peer = Callable[[int, np.ndarray], np.ndarray]  # from a count of nodes or steps, and the points
@@ -59,6 +61,33 @@ def rows() -> Iterator[list[str]]:
         yield [name, f"{own / BATCH * 1e9:.2f}", who.format(count), *ratios, *cost(build_alone(spec))]
 
 
+DISTRIBUTIONS = {
+    "gammaincinv": {"a": [0.5, 20], "p": [1e-4, 0.9999]},
+    "stdtrit": {"df": [2, 50], "p": [1e-3, 0.999]},
+    "betainc": {"a": [1, 10], "b": [1, 10], "x": [0.01, 0.99]},
+}
+
+
+def distributions() -> Iterator[list[str]]:
+    import jax.scipy.special
+
+    from benchmarks.peers import in_jax
+
+    for name, domain in DISTRIBUTIONS.items():
+        spec = {"function": f"{name}({', '.join(domain)})", "domain": domain, "tolerance": {"abs": 1e-4, "rel": 1e-4}}
+        start, xs = time.perf_counter(), np.ascontiguousarray(uniform(domain.values()).T)
+        kernel, peers = qnetc.kernel(spec), {"SciPy": partial(getattr(special, name), *xs)}
+        built = time.perf_counter() - start
+        peers |= [in_jax(getattr(jax.scipy.special, name), *xs)] if hasattr(jax.scipy.special, name) else []
+        assert np.allclose(kernel(*xs), getattr(special, name)(*xs.astype(float)), 1e-4, 1e-4)
+        with on_cores(1):
+            own, *theirs = race(partial(kernel, *xs), *peers.values(), rounds=3)
+        best, who = min(zip(theirs, peers, strict=True))
+        yield [f"`{name}`", f"{own / BATCH * 1e9:.1f}", f"{times(best / own)} {who}", f"{built:.0f} s"]
+
+
 def main() -> None:
     header = ["Target", "Kernel, ns a point", "NumPy", "Speed over it in float32", "In float64", "Build", "Memory"]
     table("Solutions and integrals, float32", header, rows())
+    header = ["Function", "Kernel, ns a point", "Speed over the fastest peer", "Build"]
+    table("Distributions whose parameters vary, float32, to 1e-4", header, distributions())

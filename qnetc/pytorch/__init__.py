@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import qnetc.runtime  # noqa: F401  # the exporter may import onnxruntime, so turn its telemetry off first
 from qnetc.errors import InputError, Place, QnetcError
-from qnetc.pytorch.operators import EXPORTED_BY_PYTORCH, OPERATORS
+from qnetc.pytorch.operators import EXPORTED_BY_PYTORCH, OPERATORS, PIECES_OF_TWO
 from qnetc.scratch import scratch_folder
 
 if TYPE_CHECKING:
@@ -42,8 +42,9 @@ def export(
     Raises `QnetcError` for bad input, a missing operator, a failed proof or a file that disagrees with the module, and
     PyTorch's own errors if it cannot trace the module.
     """
+    from qnetc.artifact.noted import noted
     from qnetc.artifact.writing import require_model_output, require_writable
-    from qnetc.core.notes import collecting_notes
+    from qnetc.core.notes import collecting_notes, warn
     from qnetc.embedding.built_in import source_of
     from qnetc.embedding.result import require_library_output
     from qnetc.runtime.sessions import require_provider
@@ -60,18 +61,22 @@ def export(
     from qnetc.pytorch.agreement import require_agreement
     from qnetc.pytorch.eager import unvalidated_distributions
     from qnetc.pytorch.hosts import write_host
-    from qnetc.pytorch.kernels import CalledKernels
+    from qnetc.pytorch.kernels import CalledKernels, placeholders_in
 
     given, lines = list(pieces) if isinstance(pieces, list | tuple) else [pieces], []
     with collecting_notes():  # `embed` reads the pieces again
         specs = [source_of(piece).spec() for piece in given]
     variables = {spec.name: len(spec.inputs) for spec in specs if len(spec.outputs) == 1 and spec.kind != "radial"}
-    called = CalledKernels(given)
+    offered = [piece for piece in PIECES_OF_TWO if piece["name"] not in {spec.name for spec in specs}]
+    variables |= {str(piece["name"]): 2 for piece in offered}
+    called = CalledKernels([*given, *offered])
     table |= called.translation()
     with scratch_folder() as folder, unvalidated_distributions():
         host = Path(folder, "host.onnx")  # a file with external data has no limit on its size
         program = write_host(module, args, host, table, dict(options), kernels is not None, replace or {}, variables)
-        given += called.pieces(program.model)
+        used = placeholders_in(program.model)
+        taken = [piece for piece in offered if piece["name"] in used]
+        given += [*called.pieces(used), *taken]
         model = _filled(host, given, replace, None if kernels is None else Path(folder, "kernels.so"), provider)
         model._weights_apart = bool(options.get("external_data"))
         if verify:
@@ -80,7 +85,10 @@ def export(
             lines.append(require_agreement(module, program, trial))
     with collecting_notes() as notes:
         model._write(path, kernels)
-    model.report = dataclasses.replace(model.report, message="\n".join([model.report.message or "", *lines, *notes]))
+        for piece in taken:
+            ends = " and ".join(f"{name} in {ends}" for name, ends in piece["domain"].items())
+            warn(f"the piece {piece['name']} covers only {ends}, and gives NaN beyond; `pieces=` takes your own")
+    model.report = noted(model.report, [*lines, *notes])
     return model
 
 

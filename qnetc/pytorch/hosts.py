@@ -16,7 +16,7 @@ from qnetc.pytorch.translations import Table, bound_by_name, mended_operators
 
 _MISSING = re.compile(r"No ONNX function found for <\w+\(op='([\w.]+)'.*real-valued")
 _OFFER = (
-    f"qnetc has pieces for {', '.join(OPERATORS)}. For another pointwise operator, such as zeta or igamma, give a spec "
+    f"qnetc has pieces for {', '.join(OPERATORS)}. For another pointwise operator, give a spec "
     'of its name in pieces=. For other functions, call torch.onnx.ops.symbolic("qnetc::NAME", ...) in the export too'
 )
 

@@ -1,6 +1,6 @@
 """The kernels that a module calls, as placeholders and the pieces that fill them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import count
 from typing import Any
 
@@ -20,6 +20,12 @@ from qnetc.pytorch.translations import Table, built_in, placeholder
 from qnetc.readers import read_stored
 
 
+def placeholders_in(model: ir.Model) -> set[str]:
+    """The optimizer has removed the calls whose results nothing reads."""
+    graphs = map(ir.traversal.RecursiveGraphIterator, (model.graph, *model.functions.values()))
+    return {node.op_type for graph in graphs for node in graph if node.domain == DOMAIN}
+
+
 class CalledKernels:
     """A piece is built anew from its kernel's spec, since what is fast as a kernel is slow in onnxruntime."""
 
@@ -31,10 +37,7 @@ class CalledKernels:
         """The exporter sets attributes on a translation, which a method does not allow."""
         return {operator._opoverload: lambda path, xs: self._translate(path, xs)}
 
-    def pieces(self, model: ir.Model) -> list[Spec]:
-        """The optimizer has removed the calls whose results nothing reads."""
-        graphs = map(ir.traversal.RecursiveGraphIterator, (model.graph, *model.functions.values()))
-        placeholders = {node.op_type for graph in graphs for node in graph if node.domain == DOMAIN}
+    def pieces(self, placeholders: Collection[str]) -> list[Spec]:
         return [spec for spec in self._specs.values() if spec.name in placeholders]
 
     def _translate(self, path: str, xs: Sequence[Any]) -> Any:

@@ -3,6 +3,8 @@
 Other aliases, and functions such as mvlgamma and xlog1py, are decomposed to these.
 """
 
+from typing import Any
+
 _BESSEL = ("bessel_j0", "bessel_j1", "bessel_y0", "bessel_y1", "airy_ai")
 _MODIFIED_BESSEL = ("i0e", "i1", "i1e", *(f"modified_bessel_{kind}" for kind in ("i0", "i1", "k0", "k1")))
 _SCALED_BESSEL = ("scaled_modified_bessel_k0", "scaled_modified_bessel_k1")
@@ -18,3 +20,12 @@ OPERATORS = {
 
 # Through Erf, and through erfc, erfcx and log1p. A caller of `translation_table()` may have pieces for just those.
 EXPORTED_BY_PYTORCH = ("ndtr", "log_ndtr")
+
+# Pieces for operators of two operands, unless the caller gives one. They cover what can be proved in some ten seconds.
+_GAMMA = {"domain": {"a": [0.5, 50], "x": [0, 500]}, "tolerance": 1e-5}
+_ZETA = {"domain": {"x": [1.1, 10], "q": [0.5, 100]}, "tolerance": {"abs": 1e-5, "rel": 1e-5}}
+PIECES_OF_TWO: tuple[dict[str, Any], ...] = (
+    {"name": "igamma", "function": "gammainc(a, x)", **_GAMMA},
+    {"name": "igammac", "function": "gammaincc(a, x)", **_GAMMA},
+    {"name": "zeta", "function": "zeta(x, q)", **_ZETA},
+)

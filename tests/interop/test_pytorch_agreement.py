@@ -210,7 +210,8 @@ def test_an_unused_piece_and_a_missing_operator_are_errors(path):
     with pytest.raises(InputError, match="lgamma is never used"):
         exported(torch.neg, path, STRAY, pieces=CLAMPED)
     with pytest.raises(
-        InputError, match=r"(?s)write \w+\.igamma in ONNX.*pieces for lgamma.*torch\.onnx\.ops\.symbolic"
+        InputError,
+        match=r"(?s)write \w+\.special_laguerre_polynomial_l in ONNX.*pieces for lgamma.*torch\.onnx\.ops\.symbolic",
     ):
-        exported(lambda x: torch.special.gammainc(x, x), path, STRAY)
+        exported(lambda x: torch.special.laguerre_polynomial_l(x, x), path, STRAY)
     assert not path.exists()

@@ -45,3 +45,15 @@ def test_an_option_that_the_piece_cannot_know_is_refused(tmp_path):
     piece = {"name": "softplus", "function": "log1p(exp(x))", "domain": {"x": [-5, 5]}}
     with pytest.raises(InputError, match="default `beta`"):
         qnetc.pytorch.export(module, (x, x + 1), tmp_path / "m.onnx", pieces=[piece])
+
+
+@pytest.mark.parametrize("name", ["igammac", "zeta"])
+def test_operators_of_two_operands_have_pieces_that_say_where_they_end(tmp_path, name):
+    function = {"igammac": torch.special.gammaincc, "zeta": torch.special.zeta}[name]
+    a, b = torch.linspace(1.125, 10, 30)[:, None], torch.linspace(0.5, 40, 50)
+    with pytest.warns(qnetc.QnetcWarning, match=f"{name} covers only"):
+        model = qnetc.pytorch.export(Calling(function).eval(), (a, b), tmp_path / "m.onnx")
+    assert [(own.name, own.verdict) for own in model.report.pieces] == [(name, "proved")]
+    y = torch.tensor(model(a.numpy(), b.numpy()))
+    torch.testing.assert_close(y.double(), function(a.double(), b.double()), rtol=1e-5, atol=1e-5)
+    assert torch.tensor(model(a.numpy() + 100, b.numpy())).isnan().all()
