@@ -17,6 +17,7 @@ from oracles.library import truth, wrong_answers
 
 import qnetc
 from qnetc import api, library, special
+from qnetc.commands import kernel as stages
 from qnetc.core.progress import announce, heard_by
 from qnetc.display import showing_steps
 
@@ -77,8 +78,8 @@ def test_a_pickle_holds_only_the_name():
 
 
 def test_threads_that_start_together_build_once_and_in_silence(monkeypatch, capfd):
-    built, build = [], api.kernel
-    monkeypatch.setattr(api, "kernel", lambda spec: (built.append(spec["name"]), build(spec))[1])
+    built, build = [], stages.compiled_spec
+    monkeypatch.setattr(stages, "compiled_spec", lambda spec, how: (built.append(spec["name"]), build(spec, how))[1])
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(special.logit, np.float32([0.125, 0.25, 0.5, 0.75])))
     np.testing.assert_allclose(results, np.log([1 / 7, 1 / 3, 1, 3]), rtol=1e-6)

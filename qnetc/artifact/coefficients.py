@@ -32,7 +32,7 @@ def coefficients_of(model: onnx.ModelProto, record: Record) -> dict[str, list[fl
     spec, format = record.spec, FORMATS[record.spec.dtype]
     is_one_cell = all(line.startswith("1 cells") and "mirrored" not in line for line in record.decomposition or [""])
     is_single = record.certificate["method"] in ("factor", "nested", "bernstein") or is_one_cell
-    if not is_single or len(spec.inputs) > 1 or spec.kind == "radial" or spec.outside == "ieee":
+    if not is_single or len(spec.inputs) > 1 or spec.kind == "radial" or spec.outside == "ieee" or spec.integers:
         return None
     low, high = map(rational, real_intervals(spec, scope_of(spec), format)[0])
     try:

@@ -31,6 +31,7 @@ class Kernel:
         self._slopes: dict[int, Kernel] = {}
         self._ufuncs: dict[range, np.ufunc] = {}
         is_just_its_ufunc = self.signature.outputs == 1 and self.signature.inputs < MOST_OPERANDS
+        self._own_dtypes = (np.dtype(self.dtypes[0]),) if self.signature.codes else _FLOATS
         self._ufunc_inputs = self.signature.inputs if is_just_its_ufunc else -1
         KNOWN.setdefault(self.signature.key, self)
 
@@ -69,6 +70,8 @@ class Kernel:
         return self.slope(names.index(variable))
 
     def slope(self, operand: int) -> "Kernel":
+        if self.signature.codes:
+            raise InputError(f"{self.signature.name} gives integers, which have no derivative")
         if operand not in self._slopes:
             self._slopes[operand] = _kernel_of(self._origin.slope(operand))
         return self._slopes[operand]
@@ -98,7 +101,8 @@ class Kernel:
                 raise InputError(f"a ufunc has at most {MOST_OPERANDS} inputs and outputs", hint="call the kernel")
             # pandas and Dask take a ufunc for NumPy's own if it has a name such as `power`.
             name, native_of = f"qnetc.{own.name}", lambda dtype: self.compiled(dtype).native
-            ufunc = make_ufunc(name, native_of, own.dtypes, own.inputs, own.outputs, outputs)
+            results = {dtype: own.codes or dtype for dtype in own.dtypes}
+            ufunc = make_ufunc(name, native_of, results, own.inputs, own.outputs, outputs)
             _makers[ufunc], self._ufuncs[outputs] = (Kernel.ufunc_of, (self, outputs)), ufunc
         return self._ufuncs[outputs]
 
@@ -118,7 +122,7 @@ class Kernel:
         """
         if len(arrays) == self._ufunc_inputs and out is None and where is None and threads is None and not named:
             for x in arrays:
-                if not (x.dtype in _FLOATS if type(x) is np.ndarray else type(x) in _NUMBERS):
+                if not (x.dtype in self._own_dtypes if type(x) is np.ndarray else type(x) in _NUMBERS):
                     break
             else:
                 try:

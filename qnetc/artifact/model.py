@@ -62,5 +62,5 @@ class Model:
         width, dtype = self._variables.count, self._variables.dtype
         sources, shape, mask = read_arrays(arrays, named, self._variables)
         y = self._run((np.stack(sources, axis=-1) if len(sources) > 1 else sources[0]).reshape(-1, width))
-        y = y.astype(dtype, copy=False) if dtype.itemsize == 2 else y
+        y = y.astype(dtype, copy=False) if dtype.itemsize == 2 and dtype.kind not in "iu" else y
         return with_mask(y.reshape(shape + y.shape[1:] * (y.shape[1] > 1)), mask)

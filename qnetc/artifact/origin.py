@@ -23,6 +23,7 @@ class Signature:
     inputs: int = 1
     outputs: int = 1
     is_slope: bool = False
+    codes: str | None = None  # the type of an integer model's outputs; its one dtype is that of its inputs
 
     @property
     def takes_rows(self) -> bool:
@@ -32,6 +33,12 @@ class Signature:
     def working_dtype(self, given: str) -> str:
         """For floats of that dtype. Those of 16 bits are computed in 32."""
         return self.dtypes[0] if len(self.dtypes) == 1 else "float64" if given == "float64" else "float32"
+
+    def require_codes(self, dtypes: Sequence[str]) -> None:
+        """A framework may only trace its arrays, so their values cannot be checked as NumPy's are."""
+        if others := [dtype for dtype in dtypes if dtype != self.dtypes[0]]:
+            cause = f"{self.name} takes codes of {self.dtypes[0]}, and is given {others[0]}"
+            raise InputError(cause, hint="convert it first")
 
     def shape_of_result(self, points: tuple[Any, ...]) -> tuple[Any, ...]:
         return points if self.outputs == 1 else (*points, self.outputs)

@@ -51,7 +51,7 @@ def read_arrays(
 ) -> tuple[list[np.ndarray], tuple[int, ...], np.ndarray | None]:
     """Either one array for each variable, all of one shape, or one array of rows; and the shape of the points.
 
-    Last comes the mask of the points, if any array has one. A masked value is NaN in the arrays.
+    Last comes the mask of the points, if any array has one. A masked value is NaN in the arrays, or the code 0.
     """
     width, dtype, masks = variables.count, variables.dtype, []
     if len(arrays) == 1 == width and not named and type(x := arrays[0]) is np.ndarray and x.dtype is dtype:
@@ -65,8 +65,11 @@ def read_arrays(
             require_aligned(arrays)
             arrays = list(map(_as_array, arrays))
             masks = [np.ma.getmaskarray(x) for x in arrays if isinstance(x, np.ma.MaskedArray)]
-        typed = [np.asarray(x).astype(dtype, casting="same_kind", copy=False) for x in arrays]
-        if masks:
+        if dtype.kind in "iu":
+            typed = [as_codes(np.ma.filled(x, 0) if masks else np.asarray(x), dtype) for x in arrays]
+        else:
+            typed = [np.asarray(x).astype(dtype, casting="same_kind", copy=False) for x in arrays]
+        if masks and dtype.kind not in "iu":
             typed = [np.where(np.ma.getmask(x), dtype.type(np.nan), y) for x, y in zip(arrays, typed, strict=True)]
         if len(typed) == width:
             if width > 1 and len(shapes := {array.shape for array in typed}) > 1:
@@ -83,6 +86,21 @@ def read_arrays(
         hint = f"its variables are {listed(variables.names)}" if variables.names else ""
         raise InputError(f"the model takes {width} arrays, or one whose last axis has length {width}", hint=hint)
     return typed, typed[0].shape[:-1], np.asarray(masks[0].any(axis=-1)) if masks else None
+
+
+def as_codes(x: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """No value may change: NumPy's own cast would drop a fraction, and wrap what is too large."""
+    if np.can_cast(x.dtype, dtype):
+        return x.astype(dtype, copy=False)
+    if x.dtype.kind not in "iuf":
+        raise InputError(f"the model takes codes of {dtype}, and this array holds {x.dtype}")
+    with np.errstate(invalid="ignore"):
+        codes = x.astype(dtype)
+    if (differs := codes != x).any():
+        limits = np.iinfo(dtype)
+        hint = f"they are the whole numbers from {limits.min} to {limits.max}"
+        raise InputError(f"the model takes codes of {dtype}, and {x[differs].flat[0]} is none", hint=hint)
+    return codes
 
 
 def host_arrays(
@@ -117,7 +135,7 @@ def with_mask(y: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
     if mask is None:
         return y
     mask = np.broadcast_to(mask[..., None] if y.ndim > mask.ndim else mask, y.shape)
-    return np.ma.MaskedArray(y, mask.copy(), fill_value=y.dtype.type(np.nan))
+    return np.ma.MaskedArray(y, mask.copy(), fill_value=0 if y.dtype.kind in "iu" else y.dtype.type(np.nan))
 
 
 def is_plain(array: Any) -> bool:

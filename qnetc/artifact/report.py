@@ -37,6 +37,8 @@ class Terms:
         from qnetc.core.targets.promise import Promise, promise_of  # so that a report alone loads no numerics
 
         outside = _OUTSIDE[spec.outside] if is_own else "nothing is known of inputs beyond the domain"
+        if spec.integers and spec.outside != "clamp":
+            outside = "every code is in the domain"
         promise = promise_of(spec, allowance)
         ulps = promise.ulps if isinstance(promise, Promise) else 0.0
         return cls(

@@ -35,7 +35,7 @@ def _target(spec: Spec) -> str:
         what = "the thin-plate spline " if spec.interpolation == THIN_PLATE else "the callable " * bool(spec.stand_in)
         text = f"{what}{spec.name}({', '.join(spec.inputs)})"
     ranges = ", ".join(f"{x} in [{low}, {high}]" for x, (low, high) in spec.document.get("domain", {}).items())
-    return ", ".join(filter(None, [_shortened(text), _shortened(ranges), spec.edge_dtype]))
+    return ", ".join(filter(None, [_shortened(text), _shortened(ranges), str(spec.integers or spec.edge_dtype)]))
 
 
 def _shortened(text: str) -> str:

@@ -12,12 +12,14 @@ from qnetc.backends.c import instruction_sets
 from qnetc.backends.c.instruction_sets import InstructionSet
 from qnetc.backends.onnx.bits import can_read_bits
 from qnetc.backends.onnx.fast import lower_fast
+from qnetc.backends.onnx.integers import Edges, lower_integers
 from qnetc.backends.onnx.layers import lower_layers
 from qnetc.backends.onnx.stretches import ReducedStretch, Run, Stretch, lower_stretches
 from qnetc.backends.onnx.writer import Guard, Lowered
 from qnetc.core.program.accuracy import ACCURACIES
 from qnetc.synthesis.network import Locator, Machine, Mirror, Network
-from qnetc.synthesis.network.machine import Axes
+from qnetc.synthesis.network.fixed_point import FixedBank, IntegerMachine
+from qnetc.synthesis.network.machine import DEARER_THAN_ANY_TIME, Axes
 
 # Nanoseconds a point in onnxruntime: float32, 65,536 points, one thread, as `benchmarks/operators.py` measures them.
 UNARY, BINARY, GATHER = 0.15, 0.24, 0.72  # a node with one full operand, with two, and a read from a table
@@ -28,6 +30,7 @@ _MANY_NEURONS = 400_000  # in all the uses of a bank, these weigh as much as a r
 _READ_BYTES, _LOG_INSTRUCTIONS, _ROUGH_LOG_INSTRUCTIONS = 16, 20, 3
 _USUAL_INSTRUCTIONS = 10  # on a usual path: the test of its range, two shifts, and the clamp of its index
 _GUARD_INSTRUCTIONS = 16  # on a rare path: its clip, its special values, and the loads of what was kept for it
+_BYTES_AN_INSTRUCTION = 32  # a judgement: on a small core, so much flash is worth one instruction of a call
 _NEAR_BYTES, _FAR_BYTES = 16_000, 200_000  # what the first and second caches hold beside the points
 
 
@@ -175,6 +178,33 @@ class Warp(VectorLoop):
 
     def _lanes(self, dtype: str) -> int:
         return 32
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class IntegerCore(IntegerMachine):
+    """A small core with no floating-point unit, which every lowering of an integer model serves.
+
+    Its unit is an instruction of a Cortex-M0, where a product of 64 bits is a call.
+    """
+
+    operators = frozenset(["Gather", "Cast", "Div", "Mod", "Less", "Where"])
+    most_cells = 2**14
+
+    edges: Edges
+
+    def time_to_locate(self, locator: Locator, cells: int, dtype: str) -> float:
+        return 3 if locator.first_cells is None else 8 + 7 * (cells - 1).bit_length()
+
+    def time_of_bank(self, axes: Axes, terms: int, dtype: str, centred: bool) -> float:
+        finding = sum(self.time_to_locate(locator, cells, dtype) for locator, cells in axes)
+        return finding + 3 * terms + (terms - 1) * (4 if dtype == "int32" else 55)
+
+    def bytes_of(self, bank: FixedBank) -> int:
+        tensors = lower_integers([bank], self.edges).graph.initializer
+        return sum(len(tensor.raw_data) for tensor in tensors)
+
+    def cost_of_bytes(self, size: float) -> float:
+        return size / _BYTES_AN_INSTRUCTION + DEARER_THAN_ANY_TIME * max(size - self.most_bytes, 0)
 
 
 LOWERINGS: dict[str, Callable[[], Backend]] = {

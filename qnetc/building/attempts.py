@@ -46,6 +46,16 @@ class Attempt:
     proof: Proof
 
 
+class Outline(NamedTuple):
+    """What a record says of how its model was made. An integer model has no neurons to count."""
+
+    method: str
+    degree: int | None
+    notes: tuple[str, ...]
+    counts: Counts | None = None
+    hints: tuple[Hint, ...] = ()
+
+
 class Proved(NamedTuple):
     attempt: Attempt
     target: Target  # that it is proved to meet: without a tolerance, its allowance may be looser than the aim
@@ -138,33 +148,44 @@ def _side_by_side(a: Counts, b: Counts) -> Counts:
 def certified(proved: Proved, aim: Allowance, lowering: str, runtime: str) -> Model:
     """The aim counts only if the spec has no tolerance."""
     attempt, target = proved
-    proof, candidate = attempt.proof, attempt.candidate
+    with np.errstate(all="ignore"):
+        counts = reduce(_side_by_side, (Layered(network).counts() for network in dict.fromkeys(attempt.networks)))
+    outline = Outline(
+        attempt.candidate.method, attempt.candidate.degree, attempt.candidate.notes, counts, attempt.hints
+    )
+    return checked_model(attempt.model, attempt.proof, outline, target, aim, lowering, runtime)
+
+
+def checked_model(
+    model: onnx.ModelProto, proof: Proof, outline: Outline, target: Target, aim: Allowance, lowering: str, runtime: str
+) -> Model:
+    """A proved graph with its record, once a real run has stayed within the bound."""
+    counts = outline.counts
     provider = "cuda" if (lowering, runtime) == ("cuda", "native") else "cpu"
-    seen = observe_all(open_runner(attempt.model, runtime, provider, threads=1), target, 4096)
+    seen = observe_all(open_runner(model, runtime, provider, threads=1), target, 4096)
     if seen.certain > proof.bound or seen.witness:
         cause = f"{runtime} is {seen.error:.3g} off at {seen.worst_input}, beyond the proved bound of {proof.bound:.3g}"
         raise UndecidedError(cause, hint="this machine's arithmetic breaks the proof's assumptions, or qnetc has a bug")
-    with np.errstate(all="ignore"):
-        counts = reduce(_side_by_side, (Layered(network).counts() for network in dict.fromkeys(attempt.networks)))
     certificate = {
         "bound": proof.bound,
         "tolerance_used": proof.ratio,
         "against": hints.against(target),
         "assumes": proof.assumes,
-        "method": candidate.method,
-        "degree": candidate.degree,
-        **{key: getattr(counts, key) for key in ("depth", "width", "neurons", "weights")},
+        "method": outline.method,
+        "degree": outline.degree,
+        **{key: getattr(counts, key, None) for key in ("depth", "width", "neurons", "weights")},
     }
-    record = Record(target.spec, lowering, target.allowance, attempt.hints, certificate, candidate.notes, counts.widths)
+    layers = counts.widths if counts else ()
+    record = Record(target.spec, lowering, target.allowance, outline.hints, certificate, outline.notes, layers)
     record = replace(record, verdict=target.best_verdict, rewrites=target.guide.rewrites)
     for guess in () if target.spec.stand_in else target.guesses:
         warn(f"the bound is measured, not proved: {guess}")
     record = record if has_tolerance(target.spec) else replace(record, aim=aim)
-    attempt.model.graph.name = target.spec.name
-    record.write(attempt.model)
+    model.graph.name = target.spec.name
+    record.write(model)
     report = Report(record.verdict, target.spec.name, observed=seen.error, worst_input=seen.worst_input, **certificate)
     report = replace(report, aim=judged_aim(target.spec, aim, target.allowance, proof.bound, proof.ratio))
     return Model(
-        attempt.model,
-        replace(report, constant_bytes=constant_bytes(attempt.model), _terms=Terms.of(target.spec, target.allowance)),
+        model,
+        replace(report, constant_bytes=constant_bytes(model), _terms=Terms.of(target.spec, target.allowance)),
     )

@@ -70,11 +70,12 @@ def say_description(facts: dict[str, Any], record: Record) -> None:
         say(f"\ncoefficients of {output}")
         say_rows((f"{record.spec.inputs[0]}^{power}", repr(c)) for power, c in enumerate(coefficients))
     runs = [(width, len(list(same))) for width, same in groupby(facts["layers"])]
+    layers = ", ".join(f"{width} x {n}" if n > 1 else str(width) for width, n in runs)
     say("\nnetwork")
     say_rows(
         [
-            ("layers", ", ".join(f"{width} x {n}" if n > 1 else str(width) for width, n in runs) or "none hidden"),
-            *((key, facts[key]) for key in ("neurons", "weights", "lowering")),
+            ("layers", None if record.spec.integers else layers or "none hidden"),
+            *((key, facts[key]) for key in ("depth", "width", "neurons", "weights", "lowering")),
             ("constants", f"{facts['constant_bytes']:,} bytes" if "constant_bytes" in facts else None),
             ("graph", ", ".join(f"{n} {op}" for op, n in facts["operators"].items()) if "operators" in facts else None),
         ]

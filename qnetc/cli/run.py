@@ -8,6 +8,7 @@ import click
 import numpy as np
 
 from qnetc.artifact.files import load_model, require_self_contained
+from qnetc.artifact.points import as_codes
 from qnetc.artifact.record import require_record
 from qnetc.cli.output import say, say_json
 from qnetc.core.notes import collecting_notes
@@ -42,13 +43,20 @@ def run_model(path: str, arguments: tuple[str, ...], table: str | None, as_json:
     names = () if spec.dimension else spec.inputs
     with collecting_notes() as notes:
         points = read_points(table, width, names) if table else _points(arguments, width)
+    is_missing = np.isnan(points).any(axis=1, keepdims=True)
     with np.errstate(over="ignore"):
-        x = points.astype(spec.edge_dtype)
+        x = (
+            as_codes(np.where(is_missing, 0, points), np.dtype(spec.types[0]))
+            if spec.integers
+            else points.astype(spec.edge_dtype)
+        )
     run = onnxruntime_runner(model)
     try:
         y = run_in_chunks(run, x)
     except Exception as error:  # onnxruntime's exceptions share no base of their own
         raise InputError(f"the model fails when it is run: {error}", Place(path)) from None
+    if spec.integers:
+        x, y = points, np.where(is_missing, math.nan, y.astype(object))
     for line in [*notes, *_strays(spec, points, x, y)]:
         say(f"note: {line}", error=True)
     if as_json:
@@ -69,7 +77,9 @@ def _strays(spec: Spec, points: np.ndarray, x: np.ndarray, y: np.ndarray) -> Ite
     beyond = (x < low) | (x > high)
     if spec.outside == "ieee":  # an end at the largest float includes the infinity
         beyond &= np.abs(np.where(x < low, low, high)) < FORMATS[spec.dtype].largest
-    if spec.outside in ("nan", "ieee"):  # the model's own guard has the last word on a point at the very edge
+    if (
+        spec.outside in ("nan", "ieee") and not spec.integers
+    ):  # the model's own guard has the last word on a point at the very edge
         beyond &= np.isnan(y).all(axis=1, keepdims=True)
     for k in np.flatnonzero(beyond.any(axis=0)):
         first, *others = np.flatnonzero(beyond[:, k])

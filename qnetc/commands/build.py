@@ -15,12 +15,12 @@ from qnetc.building.advice import hints, obstacles
 from qnetc.building.advice.table_notes import note_tables
 from qnetc.building.aims import local_aims
 from qnetc.building.attempts import Attempt, Proved, attempted, certified, joined, misfit
+from qnetc.building.integers import build_integers
 from qnetc.building.known_values import require_known_values
 from qnetc.building.limited import prove_within_limit, try_within_limit
 from qnetc.building.twins import candidate_for_each
 from qnetc.callables.accuracy import can_serve, within_noise
 from qnetc.callables.measuring import build_measured
-from qnetc.callables.traced import build_callable
 from qnetc.core.notes import note, warn
 from qnetc.core.progress import Meter, announce, metered_by
 from qnetc.core.spec import Spec
@@ -51,7 +51,7 @@ def compile_spec(spec: Spec, lowering: str, runtime: str = "onnxruntime", tries_
 
 def _target_met(spec: Spec, lowering: str) -> Target:
     """A build as a trial of a hint, which needs no real run, and no search for the cause of a failure."""
-    if spec.callables:
+    if spec.callables or spec.integers:
         return Target(require_record(_compile(spec, lowering, "onnxruntime").onnx, spec.name).spec)
     if not (spec.limit and spec.tolerance):
         return _prove_spec(spec, lowering)[0].target
@@ -63,9 +63,14 @@ def _target_met(spec: Spec, lowering: str) -> Target:
 
 def _compile(spec: Spec, lowering: str, runtime: str) -> Model:
     if spec.callables:
+        from qnetc.callables.traced import build_callable  # tracing loads SciPy
+
         build = build_measured if spec.interpolation == THIN_PLATE else build_callable  # it has no formula to trace
         return build(spec, lambda own: _compile(own, lowering, runtime), runtime)
-    model = certified(*_prove_spec(spec, lowering), lowering, runtime)
+    if spec.integers:
+        model = build_integers(spec, lowering, runtime)
+    else:
+        model = certified(*_prove_spec(spec, lowering), lowering, runtime)
     _warn_of_a_missed_aim(model.report)
     if not spec.limit and (size := model.report.constant_bytes or 0) > _LARGE_BYTES:
         note(f"{spec.name} has {size:,} bytes of constants; a spec with `limit: {{bytes: N}}` trades speed for size")

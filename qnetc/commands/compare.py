@@ -14,7 +14,7 @@ from qnetc.commands.alarm import Alarm, alarm_after
 from qnetc.commands.build import compile_target
 from qnetc.core.progress import OutOfTimeError, on_behalf_of, within
 from qnetc.core.spec import Spec
-from qnetc.errors import QnetcError
+from qnetc.errors import InputError, QnetcError
 from qnetc.runtime.observe import inputs_at
 from qnetc.runtime.sessions import onnxruntime_runner
 from qnetc.scratch import NoRoomError
@@ -76,6 +76,8 @@ class MethodTable:
 
 def compare(spec: Spec, lowering: str, seconds: float = SECONDS_A_METHOD) -> MethodTable:
     """The spec's own `method` is ignored."""
+    if spec.integers:
+        raise InputError("an integer model has one method, so there is nothing to compare", spec.place("dtype"))
     target = Target(spec)
     require_known_values(target)
     objections = {method: objection(method, target) for method in METHODS}

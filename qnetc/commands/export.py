@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import onnx
 
 from qnetc.artifact.files import load_model
@@ -71,7 +72,7 @@ def _printed(model: onnx.ModelProto, spec: Spec, path: str) -> tuple[Interface, 
         note(f"C99 has no {spec.half}, so the functions take and give its bit patterns, as uint16_t")
     try:
         graph = between_casts(Graph.of(model), spec.half) if spec.half else Graph.of(model)
-        program = import_graph(graph, FORMATS[spec.dtype])
+        program = import_graph(graph, np.dtype(spec.integers.input) if spec.integers else FORMATS[spec.dtype])
         interface = interface_of(program, name, spec.half)
         return interface, print_standalone(program, interface)
     except OutOfReachError as error:

@@ -29,15 +29,19 @@ Document = Mapping[str, Any]
 
 def kernel_of_spec(spec: Spec) -> Kernel:
     """Without a `dtype` in the spec, float64 is built too, when the first such array comes."""
-    dtypes = (spec.dtype,) if "dtype" in spec.places else ("float32", "float64")
-    documents = {dtype: {**spec.document, "dtype": dtype} for dtype in dtypes}
+    dtypes = (_own_dtype(spec),) if "dtype" in spec.places else ("float32", "float64")
+    documents = {dtype: spec.document if spec.integers else {**spec.document, "dtype": dtype} for dtype in dtypes}
     first = _built(spec)
     stored = require_record(first.model(), spec.name).spec
     if spec.callables:
         documents = {} if stored.stand_in else _traced_documents(spec, stored, dtypes)
     signature = _signature(_digest(repr(documents).encode()) if documents else uuid4().hex, stored, dtypes)
     origin = OfSpec(signature, documents) if documents else _OfCallable(signature, spec)
-    return Kernel(origin, {spec.dtype: first})
+    return Kernel(origin, {_own_dtype(spec): first})
+
+
+def _own_dtype(spec: Spec) -> str:
+    return spec.integers.input if spec.integers else spec.dtype
 
 
 def _traced_documents(spec: Spec, stored: Spec, dtypes: tuple[str, ...]) -> dict[str, dict[str, Any]]:
@@ -59,13 +63,11 @@ def kernel_of_model(model: onnx.ModelProto, label: str) -> Kernel:
     report = verify_model(model, label, None, Options(runtime="native"))
     require_success(report, label, "it gets no kernel")
     compiled, spec = _compiled(model, report), require_record(model, label).spec
-    signature = _signature(_digest(compiled.graph), spec, (spec.dtype,))
+    signature = _signature(_digest(compiled.graph), spec, (dtype := _own_dtype(spec),))
     origin = (
-        _OfCallable(signature, None)
-        if spec.stand_in
-        else OfSpec(signature, {spec.dtype: spec.document}, is_stored=True)
+        _OfCallable(signature, None) if spec.stand_in else OfSpec(signature, {dtype: spec.document}, is_stored=True)
     )
-    return Kernel(origin, {spec.dtype: compiled})
+    return Kernel(origin, {dtype: compiled})
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,7 +171,8 @@ def _compiled(model: onnx.ModelProto, report: Report) -> Compiled:
 
 def _signature(key: str, spec: Spec, dtypes: tuple[str, ...]) -> Signature:
     variables = () if spec.dimension else spec.inputs
-    return Signature(key, spec.name, dtypes, variables, spec.dimension or len(spec.inputs), len(spec.outputs))
+    counts, codes = (spec.dimension or len(spec.inputs), len(spec.outputs)), spec.integers and spec.integers.output
+    return Signature(key, spec.name, dtypes, variables, *counts, codes=codes)
 
 
 def _digest(content: bytes) -> str:

@@ -15,7 +15,7 @@ from qnetc.core.check import Graph, Hint, OutOfReachError, Proof
 from qnetc.core.notes import note
 from qnetc.core.progress import OutOfTimeError, announce
 from qnetc.core.spec import Spec
-from qnetc.core.spec.schema import THIN_PLATE
+from qnetc.core.spec.schema import INTEGERS, THIN_PLATE, IntegerTypes
 from qnetc.core.targets.guide import REWRITES
 from qnetc.errors import OUT_OF_TIME, InputError, Place, RefutedError, UndecidedError
 from qnetc.readers import read_spec
@@ -29,6 +29,7 @@ from qnetc.targets import Target
 
 _SAMPLES = 2**15
 DTYPES: dict[int, str] = {onnx.TensorProto.FLOAT: "float32", onnx.TensorProto.DOUBLE: "float64"}
+INTEGER_DTYPES: dict[int, str] = {onnx.TensorProto.DataType.Value(name.upper()): name for name in INTEGERS}
 _EDGE_DTYPES = DTYPES | {onnx.TensorProto.FLOAT16: "float16", onnx.TensorProto.BFLOAT16: "bfloat16"}
 
 
@@ -55,7 +56,9 @@ def verify_model(model: onnx.ModelProto, label: str, spec: object, options: Opti
     if spec is None:
         record = require_record(model, label)
         return judge(model, label, record.spec, record, options)
-    given = read_spec(spec, dtype=_interface(model, label)[0])  # type: ignore[arg-type]
+    taken, given_back, _ = _interface(model, label)
+    dtype = IntegerTypes(taken, given_back) if taken in INTEGERS else taken
+    given = read_spec(spec, dtype=dtype)  # type: ignore[arg-type]
     try:
         own = read_record(model, label)
     except InputError:
@@ -90,6 +93,8 @@ def judge(model: onnx.ModelProto, label: str, spec: Spec, record: Record | None,
         note("the callable is not stored, so `observed` is against its stand-in, and not against fresh calls")
     if (options.runtime, options.provider) == ("onnxruntime", "cuda") and not options.has_kernel:
         note_cost_on_cuda(spec.name, model.graph.node)
+    if spec.integers:  # every code is run in any case
+        options = replace(options, exhaustive=False)
     if options.exhaustive:
         require_enumerable(target)
     trials = Trials(run, label, announce, passing=OutOfTimeError)
@@ -186,20 +191,26 @@ def _stored_counts(record: Record | None) -> dict[str, Any]:
     return {key: record.certificate[key] for key in keys} if record else {}
 
 
-def _interface(model: onnx.ModelProto, label: str) -> tuple[str, int]:
-    """The model's dtype, and how many columns it takes."""
+def _interface(model: onnx.ModelProto, label: str) -> tuple[str, str, int]:
+    """The dtypes of the model's inputs and of its outputs, and how many columns it takes."""
     inputs = [value.type.tensor_type for value in fed_inputs(model)]
-    kinds = {tensor.elem_type for tensor in (*inputs, *(value.type.tensor_type for value in model.graph.output))}
-    if len(kinds) != 1 or not inputs or not kinds <= _EDGE_DTYPES.keys():
-        raise InputError("the model's inputs and outputs must all be of one floating-point type", Place(label))
+    taken, given = {own.elem_type for own in inputs}, {own.type.tensor_type.elem_type for own in model.graph.output}
+    is_real = taken == given and taken <= _EDGE_DTYPES.keys()
+    if not (len(taken) == len(given) == 1 and (is_real or taken | given <= INTEGER_DTYPES.keys())):
+        cause = "the model's inputs and outputs must all be of one floating-point type"
+        raise InputError(f"{cause}, or each side of one of {', '.join(INTEGERS)}", Place(label))
     if not all(tensor.shape.dim for tensor in inputs):
         raise InputError("the model's inputs need a shape that starts with the batch", Place(label))
-    return _EDGE_DTYPES[kinds.pop()], sum(math.prod(dim.dim_value for dim in tensor.shape.dim[1:]) for tensor in inputs)
+    names = _EDGE_DTYPES | INTEGER_DTYPES
+    columns = sum(math.prod(dim.dim_value for dim in tensor.shape.dim[1:]) for tensor in inputs)
+    return names[taken.pop()], names[given.pop()], columns
 
 
 def _require_interface(model: onnx.ModelProto, label: str, target: Target) -> None:
-    dtype, columns = _interface(model, label)
-    if (dtype, columns) != (target.spec.edge_dtype, target.width):
+    (dtype, result, columns), (wanted, wanted_result) = _interface(model, label), target.spec.types
+    if (dtype, columns) != (wanted, target.width):
         taken = f"{columns or 'an open number of'} {dtype} columns"
-        cause = f"the model takes {taken}, but the spec has {target.width} of {target.spec.edge_dtype}"
+        cause = f"the model takes {taken}, but the spec has {target.width} of {wanted}"
         raise InputError(cause, Place(label), "the input's shape must be [batch] or [batch, variables]")
+    if result != wanted_result:
+        raise InputError(f"the model gives {result}, but the spec's output is {wanted_result}", Place(label))

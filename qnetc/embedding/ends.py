@@ -37,7 +37,7 @@ def domain_of(spec: Spec) -> list[tuple[float, float]]:
 def warn_of_early_ends(sites: Iterable[Site]) -> None:
     for site in sites:
         spec, node = site.source.spec(site.dtype), site.node
-        if (whole := _defined_on(node)) is None or spec.dimension:
+        if (whole := _defined_on(node)) is None or spec.dimension or spec.integers and spec.outside != "clamp":
             continue
         largest = EDGE_FORMATS[spec.edge_dtype].largest
         for low, high in domain_of(spec):

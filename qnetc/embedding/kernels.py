@@ -13,7 +13,7 @@ from qnetc.artifact.files import require_self_contained
 from qnetc.artifact.record import require_record
 from qnetc.artifact.report import FAITHFUL_COMPILER, Report
 from qnetc.backends.c import nvrtc
-from qnetc.backends.c.instruction_sets import INSTRUCTION_SETS
+from qnetc.backends.c.instruction_sets import CUDA, INSTRUCTION_SETS
 from qnetc.backends.c.launcher import require_gpu
 from qnetc.backends.c.native import source_of
 from qnetc.backends.c.operator_library import CustomOperator, compile_operators
@@ -34,9 +34,9 @@ from qnetc.targets import Target
 _SAMPLES = 2**12
 
 
-def can_compile(graph: onnx.ModelProto, name: str) -> bool:
+def can_compile(graph: onnx.ModelProto, name: str, provider: str) -> bool:
     try:
-        source_of(graph, INSTRUCTION_SETS["plain"])
+        source_of(graph, CUDA if provider == "cuda" else INSTRUCTION_SETS["plain"])
     except InputError as error:
         note(f"{name} runs as standard operators: {error.cause}")
         return False
@@ -104,9 +104,10 @@ def _require_within_bound(piece: Piece, report: Report, operator: str, library: 
 def _runner(piece: Piece, operator: str, library: Path) -> Runner:
     """A model with no function, which only the library can run."""
     spec = piece.record.spec
-    kind, row = helper.np_dtype_to_tensor_dtype(np.dtype(spec.dtype)), [spec.dimension] if spec.dimension else []
+    kind, result = (helper.np_dtype_to_tensor_dtype(np.dtype(dtype)) for dtype in spec.types)
+    row = [spec.dimension] if spec.dimension else []
     inputs = [helper.make_tensor_value_info(f"x{k}", kind, ["n", *row]) for k in range(len(piece.inputs))]
-    outputs = [helper.make_tensor_value_info(f"y{k}", kind, ["n"]) for k in range(len(piece.outputs))]
+    outputs = [helper.make_tensor_value_info(f"y{k}", result, ["n"]) for k in range(len(piece.outputs))]
     call = helper.make_node(operator, [x.name for x in inputs], [y.name for y in outputs], domain=DOMAIN)
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid(DOMAIN, 1)]
     model = helper.make_model(helper.make_graph([call], "call", inputs, outputs), opset_imports=opsets, ir_version=8)

@@ -108,7 +108,9 @@ def _require_used(
     used, held = {site.source for site in sites}, [piece.record.spec for piece in earlier]
 
     def is_idle(source: Source) -> bool:
-        return source not in used and all(source.spec(spec.dtype).document != spec.document for spec in held)
+        return source not in used and all(
+            source.spec(spec.integers or spec.dtype).document != spec.document for spec in held
+        )
 
     if missing := [op for op, source in replacing.items() if is_idle(source)]:
         raise InputError(f"the host has no {missing[0]} node to replace", Place(label), "operators are spelled as Erf")
@@ -124,7 +126,7 @@ def _require_used(
 
 
 def _fill(host: onnx.ModelProto, sites: list[Site], has_kernels: bool, provider: str) -> None:
-    prefixes, wirings, edits = Prefixes(host), dict[tuple[Source, str], Wiring | Calls](), []
+    prefixes, wirings, edits = Prefixes(host), dict[tuple[Source, object], Wiring | Calls](), []
     for site in sites:
         if (key := (site.source, site.dtype)) not in wirings:
             wirings[key] = _wiring(site, prefixes.fresh(site.source.name), has_kernels, provider)
@@ -143,7 +145,7 @@ def _wiring(site: Site, prefix: str, has_kernels: bool, provider: str) -> Wiring
     """What is fast in onnxruntime is slow as a kernel, and the reverse. So a spec is built once for each."""
     plain, record = site.source.built(site.dtype)
     body, lowering = flatten(plain, record), "cuda" if provider == "cuda" else "kernel"
-    if has_kernels and can_compile(graph := site.source.built(site.dtype, lowering)[0], site.source.name):
+    if has_kernels and can_compile(graph := site.source.built(site.dtype, lowering)[0], site.source.name, provider):
         return Calls(body, graph, prefix)
     if provider == "cuda":
         note_cost_on_cuda(site.source.name, plain.graph.node)

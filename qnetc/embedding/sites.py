@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import onnx
 
 from qnetc import library
-from qnetc.commands.verify import DTYPES
+from qnetc.commands.verify import DTYPES, INTEGER_DTYPES
 from qnetc.core.program.scopes import DOMAIN, Types, nested_nodes, scopes, tensor_types
+from qnetc.core.spec.schema import Dtype, IntegerTypes
 from qnetc.embedding.built_in import Catalogue, order_of, piece_name
 from qnetc.embedding.last_rounding import HALVES
 from qnetc.embedding.sources import Source
@@ -20,7 +21,7 @@ class Site:
     graph: onnx.GraphProto
     position: int
     source: Source
-    dtype: str  # of the piece
+    dtype: Dtype  # of the piece
     half: int | None  # the node's 16-bit type, if it has one
     keeps_axis: bool  # the host declares that a radial piece gives [..., 1]
 
@@ -52,8 +53,9 @@ def find_sites(
                 source = node.domain == DOMAIN and offer.source(node) or replacing[node.op_type]
                 _require_no_attribute(node)
                 _require_counts(node, source)
-                kind = _kind(node, types, host.graph)
-                dtype, half = _dtype(node, source, kind), kind if kind in HALVES else None
+                dtype: Dtype | None = _integer_types(node, source, types)
+                kind = 0 if dtype else _kind(node, types, host.graph)
+                dtype, half = dtype or _dtype(node, source, kind), kind if kind in HALVES else None
                 sites.append(Site(scope.graph, position, source, dtype, half, _keeps_axis(node, source, types)))
             except InputError as error:
                 error.place = error.place or Place(label)
@@ -90,6 +92,27 @@ def _require_counts(node: onnx.NodeProto, source: Source) -> None:
             raise InputError(f"{title(node)} {has}, but the piece {spec.name} has {len(wanted)}: {names}")
 
 
+def _integer_types(node: onnx.NodeProto, source: Source, types: Types) -> IntegerTypes | None:
+    """None for a node in floats. A type that the host leaves out is the piece's, or else that of the other side."""
+    taken, given = ({types[name].elem_type for name in side if name in types} for side in (node.input, node.output))
+    own = source.spec().integers
+    if not own and not ("dtype" not in source.spec().places and taken and taken | given <= INTEGER_DTYPES.keys()):
+        return None
+    names = [sorted(map(_type_name, kinds)) for kinds in (taken, given)]
+    own = own or IntegerTypes(names[0][0], (names[1] or names[0])[0])
+    for verb, found, wanted in zip(("takes", "gives"), names, own, strict=True):
+        if found and found != [wanted]:
+            cause = f"{title(node)} {verb} {' and '.join(found)}, but the piece {source.name} {verb} {wanted}"
+            raise InputError(cause, hint="put a Cast beside it, or give the spec that `dtype`")
+    return own
+
+
+def _type_name(kind: int) -> str:
+    return DTYPES.get(kind) or {number: name.lower() for name, number in onnx.TensorProto.DataType.items()}.get(
+        kind, "?"
+    )
+
+
 def _kind(node: onnx.NodeProto, types: Types, main: onnx.GraphProto) -> int:
     kinds = {types[name].elem_type for name in (*node.input, *node.output) if name in types}
     if not kinds:  # behind an operator that ONNX does not know
@@ -98,9 +121,10 @@ def _kind(node: onnx.NodeProto, types: Types, main: onnx.GraphProto) -> int:
         if len(kinds) != 1:
             raise InputError(f"the dtype of {title(node)} is unknown", hint="declare it in the host's value_info")
     if len(kinds) > 1 or not kinds <= {*DTYPES, *HALVES}:
-        names = {number: name.lower() for name, number in onnx.TensorProto.DataType.items()} | dict(DTYPES)
-        cause = f"{title(node)} works in {' and '.join(sorted(names.get(kind, str(kind)) for kind in kinds))}"
-        raise InputError(f"{cause}, but a piece works in one floating-point type", hint="put a Cast on each side of it")
+        cause = f"{title(node)} works in {' and '.join(sorted(map(_type_name, kinds)))}"
+        raise InputError(
+            f"{cause}, but its piece works in one floating-point type", hint="put a Cast on each side of it"
+        )
     return kinds.pop()
 
 

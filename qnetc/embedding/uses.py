@@ -86,7 +86,7 @@ class UseJudge:
         """Uses whose nodes and tables are equal byte for byte share one proof."""
         record = replace(piece.record, hints=hints)
         if (key := (id(piece), cut.model.SerializeToString(), hints)) not in self._judged:
-            model = retyped(cut.model, record.spec.dtype)
+            model = cut.model if record.spec.integers else retyped(cut.model, record.spec.dtype)
             try:
                 open_session(model, optimize=False)
             except InputError as error:

@@ -52,7 +52,7 @@ def _verify_uses(judges: UseJudge, piece: Piece) -> Report:
             report = judges.report(piece, use)
         except (OutOfReachError, OutOfTimeError) as error:
             report = Report("undecided", spec.name, message=str(error) or OUT_OF_TIME)
-        count = f"{len(piece.uses)} use{'s' * (len(piece.uses) > 1)} in {spec.dtype}"
+        count = f"{len(piece.uses)} use{'s' * (len(piece.uses) > 1)} in {spec.integers or spec.dtype}"
         where = count if report.verdict in PASSING else f"in place of '{use.node}'"
         reports.append(replace(report, message=": ".join(filter(None, [where, report.message]))))
     return _with_largest_figures(_worst(reports), reports)

@@ -1,6 +1,5 @@
 """From a PyTorch model to an ONNX file whose special functions are proved. Needs the `torch` extra."""
 
-import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast

@@ -42,7 +42,8 @@ class CalledKernels:
 
     def _translate(self, path: str, xs: Sequence[Any]) -> Any:
         kernel, dtype = kernel_at(path), xs[0].dtype
-        own, key = kernel.signature, (kernel.signature.key, "float64" if dtype == DOUBLE else "float32")
+        own = kernel.signature
+        key = own.key, own.working_dtype("float64" if dtype == DOUBLE else "float32")
         if key not in self._specs:
             spec = require_record(kernel.compiled(key[1]).model(), own.name).spec
             if is_built_in(spec) and (function := library.function_named(spec.name)):
@@ -56,7 +57,7 @@ class CalledKernels:
         operands = xs if own.variables or own.takes_rows else [op.Unsqueeze(xs[0], [-1])]
         results = placeholder(self._specs[key].name, len(operands), own.outputs)(*operands)
         for y in results if own.outputs > 1 else [results]:
-            y.dtype = dtype
+            y.dtype = ir.DataType[own.codes.upper()] if own.codes else dtype
         return results if own.outputs == 1 else op.Concat(*(op.Unsqueeze(y, [-1]) for y in results), axis=-1)
 
     def _free_name(self, wanted: str) -> str:

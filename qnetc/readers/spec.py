@@ -12,9 +12,11 @@ from typing import Any
 from qnetc.core.spec import limits
 from qnetc.core.spec.schema import (
     HALVES,
+    INTEGERS,
     METHODS,
     THIN_PLATE,
     Check,
+    Dtype,
     Samples,
     Spec,
     StandIn,
@@ -39,6 +41,7 @@ from qnetc.readers.files import read_text
 from qnetc.readers.from_command_line import Typed
 from qnetc.readers.from_python import entries_from_python
 from qnetc.readers.from_yaml import entries_from_yaml
+from qnetc.readers.integers import integer_types, require_suited_to_integers
 from qnetc.readers.limit import read_limit
 from qnetc.readers.named_tables import note_unused, read_tables, table_fields
 from qnetc.readers.stored_samples import pack_samples, unpack_samples
@@ -50,7 +53,7 @@ from qnetc.readers.targets import formula_target, sampled_target
 _KINDS = ("polynomial", "function", "radial", "samples")
 _CHOICES = {
     "norm": ("max", "l1"),
-    "dtype": ("float32", "float64", *HALVES),
+    "dtype": ("float32", "float64", *HALVES, *INTEGERS),
     "method": METHODS,
     "activation": ("relu", "sigmoid"),
     "outside": ("clamp", "nan", "extrapolate", "ieee"),
@@ -68,7 +71,7 @@ _PARENTS = {
 }  # fmt: skip
 
 
-def read_spec(source: str | os.PathLike[str] | Mapping[Any, Any] | Typed, *, dtype: str = "float32") -> Spec:
+def read_spec(source: str | os.PathLike[str] | Mapping[Any, Any] | Typed, *, dtype: Dtype = "float32") -> Spec:
     """Reads a YAML or JSON file, or a mapping. `dtype` applies where the spec gives none."""
     if isinstance(source, Mapping):
         root, label, name, folder = entries_from_python(source, "spec"), "spec", "model", Path()
@@ -131,13 +134,20 @@ def _interpret(
     fields: Fields,
     file: Place,
     name: str,
-    dtype: str,
+    dtype: Dtype,
     load_samples: Callable[[Fields], Samples],
     loading_keys: Collection[str],
 ) -> Spec:
     kind = _kind(fields, file)
-    given = {"dtype": Entry(dtype, file), "outside": Entry("extrapolate" if kind == "polynomial" else "nan", file)}
+    written: Any = (
+        dtype if isinstance(dtype, str) else {side: Entry(own, file) for side, own in dtype._asdict().items()}
+    )
+    outside = "extrapolate" if kind == "polynomial" else "nan"
+    given = {"dtype": Entry(written, file), "outside": Entry(outside, file)}
     given |= fields
+    if integers := integer_types(given["dtype"]):
+        fields = {"dtype": given["dtype"], **fields}
+        given["dtype"] = Entry("float64", file)
     settings: dict[str, Any] = {key: given[key].choice(key, _CHOICES[key]) for key in _CHOICES if key in given}
     settings["name"] = (
         checked_label(fields["name"].text("name"), fields["name"], "the name") if "name" in fields else name
@@ -148,6 +158,8 @@ def _interpret(
     inputs = samples.inputs if samples else read_variables(fields, kind)
     if settings["outside"] == "ieee" and (kind not in ("function", "polynomial") or len(inputs) > 1):
         raise fields["outside"].error("`outside: ieee` needs a formula in one variable", "use clamp or nan")
+    if integers:
+        require_suited_to_integers(fields, kind, len(inputs), tolerance)
     let_entries = fields["let"].mapping("let", "a mapping of names to formulas") if "let" in fields else {}
     table_entries = table_fields(fields, kind, (*loading_keys, "interpolation"))
     for table, entry in fields["tables"].mapping("tables").items() if table_entries else ():
@@ -174,6 +186,8 @@ def _interpret(
     stored |= {"interpolation": target["interpolation"]} if "interpolation" in fields else {}
     stored |= {"tables": {table: own.document for table, own in tables.items()}} if tables else {}
     stored |= {"callable": pack_stand_in(target["stand_in"])} if "stand_in" in target else {}
+    if integers:  # they have no default for `outside` to store
+        stored = {key: value for key, value in stored.items() if key != "outside"} | {"dtype": fields["dtype"].plain()}
     if settings["dtype"] in HALVES:
         settings |= {"half": settings["dtype"], "dtype": "float32"}
     if settings.get("norm") == "l1" and ("half" in settings or (tolerance and tolerance.ulps)):
@@ -182,6 +196,7 @@ def _interpret(
         raise fields["outside"].error("`outside: ieee` needs float32 or float64", "use clamp or nan")
     return Spec(
         kind=kind,
+        integers=integers,
         negative=_negative(fields.get("tolerance"), settings["outside"]),
         inputs=inputs,
         domain=domain,

@@ -35,6 +35,8 @@ def inputs_at(target: Target, points: np.ndarray) -> tuple[np.ndarray, np.ndarra
     For a radial target, half of the inputs lie along an axis and half in seeded directions.
     """
     edge = EDGE_FORMATS[target.spec.edge_dtype]
+    if target.spec.integers:
+        return np.rint(points.T).astype(target.spec.integers.input, order="C"), np.rint(points)
     if target.reduced:
         x, points = occurring(target.reduced, target.domain, points)
         return x[:, None], points
@@ -95,6 +97,8 @@ def flushes(run: Runner, subnormals: np.ndarray) -> bool:
 
 def observe(run: Runner, target: Target, count: int) -> Observation:
     """At seeded points of every kind. For `l1` it is the mean over uniform ones, and refutes only beyond doubt."""
+    if target.spec.integers:
+        return _observe_every_code(run, target)
     count = max(256, min(count, 8 * _NUMBERS_AT_ONCE // target.width))
     points = target.sample_points(count)
     if target.spec.norm == "max":
@@ -113,6 +117,14 @@ def observe(run: Runner, target: Target, count: int) -> Observation:
     surely = float((certain.mean(axis=1) - 6 * certain.std(axis=1) / np.sqrt(len(x))).max())
     worst, ratio = x[error.max(axis=0).argmax()].tolist(), surely / target.allowance.absolute
     return Observation(float(error.mean(axis=1).max()), max(surely, 0), ratio, worst, worst if ratio > 1 else None)
+
+
+def _observe_every_code(run: Runner, target: Target) -> Observation:
+    seen = Observation()
+    for numbers, points in target.codes.blocks("running the model"):
+        x, (f, doubt) = inputs_at(target, points)[0], target.codes.enclosed
+        seen |= compare(target, x, run(x).T, f[:, numbers], doubt[:, numbers])
+    return seen
 
 
 def around(target: Target, points: np.ndarray) -> np.ndarray:

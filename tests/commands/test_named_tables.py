@@ -154,7 +154,6 @@ def test_a_table_hides_a_built_in_name(holds):
         ({"function": "t + x"}, "'t' is a table and has no argument"),
         ({"function": "T(x)"}, "unknown function 'T'"),
         ({"function": np.sin}, "tables applies only to formulas"),
-        ({"function": "solve(t(s) == x + s*y, s, 0, 1)", "domain": {"x": [3, 4], "y": [0, 1]}}, "cannot call a table"),
         ({"tables": {"t": {"samples": {"x": X, "y": [1e308, -1e308] * 3}}}}, "overflows"),
         ({"tables": ["t"]}, "tables should be a mapping"),
         ({"tables": {"t": "t.csv"}}, "should be a mapping such as {samples: f.csv}"),

@@ -15,6 +15,8 @@ def call(kernel: Callee, given: Sequence[Any]) -> cupy.ndarray:
     own, arrays = kernel.signature, [x for x in given if isinstance(x, cupy.ndarray)]
     if not all(isinstance(x, cupy.ndarray | int | float | np.number) for x in given):
         raise InputError("beside a CuPy array, each variable is one too, or a number", hint="use cupy.asarray")
+    if own.codes:
+        raise InputError("an integer model has a kernel only for the CPU", hint="use x.get()")
     if len({x.device.id for x in arrays}) > 1:
         raise InputError("these arrays are on different devices")
     if any(x.dtype.kind == "c" for x in arrays):

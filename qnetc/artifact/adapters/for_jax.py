@@ -31,6 +31,8 @@ def _traced(kernel: Callee) -> Callable[..., jax.Array]:
     own = kernel.signature
 
     def in_form(*arrays: Any) -> jax.Array:
+        if own.codes:
+            own.require_codes([x.dtype.name for x in arrays])
         dtype = jnp.result_type(*arrays, float)
         if jnp.issubdtype(dtype, jnp.complexfloating):
             raise InputError("a kernel takes real numbers, and this array is complex")
@@ -60,7 +62,7 @@ def _differentiable(kernel: Callee) -> Callable[..., jax.Array]:
     @jax.custom_jvp
     def function(*xs: jax.Array) -> Any:
         points, dtype = xs[0].shape[:-1] if own.takes_rows else xs[0].shape, xs[0].dtype
-        result = jax.ShapeDtypeStruct(own.shape_of_result(points), dtype)
+        result = jax.ShapeDtypeStruct(own.shape_of_result(points), own.codes or dtype)
         return jax.ffi.ffi_call(_target(kernel, dtype.name), result, vmap_method="broadcast_all")(*xs)
 
     def with_derivative(xs: Sequence[jax.Array], tangents: Sequence[Any]) -> tuple[jax.Array, jax.Array]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from qnetc.artifact.origin import Callee, Signature
+from qnetc.artifact.points import as_codes
 from qnetc.backends.c.ufunc import MOST_OPERANDS
 from qnetc.errors import InputError
 from qnetc.readers.tables.frames import is_labelled
@@ -32,6 +33,7 @@ def call(kernel: Callee, arrays: Sequence[Any]) -> Any:
     inputs, outputs = kernel.signature.inputs, kernel.signature.outputs
     is_lazy = any(hasattr(type(x), "__dask_graph__") and x.__dask_graph__() is not None for x in arrays)
     try:
+        arrays = [_in_codes(x, kernel.signature.dtypes[0]) for x in arrays] if kernel.signature.codes else arrays
         if outputs == 1 or not is_lazy and inputs + outputs <= MOST_OPERANDS:
             return kernel.ufunc_of(range(outputs))(*arrays)
         # Dask takes only ufuncs of one output.
@@ -39,6 +41,14 @@ def call(kernel: Callee, arrays: Sequence[Any]) -> Any:
     except (TypeError, ValueError, NotImplementedError) as error:
         raise InputError(f"these are not arrays of real numbers that fit together: {error}") from None
     return results if is_labelled(results[0]) or hasattr(results[0], "dims") else np.stack(results, axis=-1)
+
+
+def _in_codes(x: Any, dtype: str) -> Any:
+    """An array of another type is read at once, to see that all its values are codes."""
+    if isinstance(own := getattr(x, "dtype", None), np.dtype) and np.can_cast(own, dtype):
+        return x
+    codes = as_codes(np.asarray(x), np.dtype(dtype))
+    return x.astype(dtype) if hasattr(x, "astype") else codes
 
 
 def _unmasked(x: Any) -> Any:

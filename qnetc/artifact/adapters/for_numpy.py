@@ -22,7 +22,7 @@ def call(kernel: Callee, arrays: Sequence[Any], out: Any, where: Any, threads: i
     own = kernel.signature
     dtype = np.dtype(own.dtypes[0] if len(own.dtypes) == 1 else dtype_for(arrays))
     sources, points, mask = read_arrays(arrays, {}, Variables(own.inputs, dtype, lambda: own.variables))
-    shape = own.shape_of_result(points)
+    shape, dtype = own.shape_of_result(points), np.dtype(own.codes or dtype)
     if out is not None:
         _require_room(out, shape, dtype)
     chosen = ... if where is None else _chosen(where, points)
@@ -37,8 +37,8 @@ def call(kernel: Callee, arrays: Sequence[Any], out: Any, where: Any, threads: i
 
 
 def fill(kernel: Callee, sources: Sequence[np.ndarray], y: np.ndarray, threads: int) -> None:
-    """`sources` are one array of rows, or one for each input. They have y's dtype, and y is contiguous."""
-    native = kernel.compiled("float32" if y.itemsize == 4 else "float64").native
+    """`sources` are one array of rows, or one for each input. They have one of the kernel's dtypes; y is contiguous."""
+    native = kernel.compiled(kernel.signature.working_dtype("float32" if y.itemsize == 4 else "float64")).native
     points = y.shape if native.outputs == 1 else y.shape[:-1]
     parts = threads_for(native, count := y.size // native.outputs, threads)
     if len(sources) == native.inputs and native.inputs + native.outputs <= MOST_OPERANDS:
@@ -93,7 +93,8 @@ def _require_room(out: Any, shape: tuple[int, ...], dtype: np.dtype) -> None:
         raise InputError(f"out must be a writable NumPy array of the shape {shape}")
     if not np.can_cast(dtype, out.dtype):
         hint = "float32 arrays are computed in float32, and so is everything by kernel.astype('float32')"
-        raise InputError(f"out is of {out.dtype}, which cannot hold {dtype} within the bound", hint=hint)
+        cause = f"out is of {out.dtype}, which cannot hold {dtype} within the bound"
+        raise InputError(cause, hint=hint if dtype.kind == "f" else "")
 
 
 def _chosen(where: Any, points: tuple[int, ...]) -> np.ndarray:

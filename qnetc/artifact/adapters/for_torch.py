@@ -22,7 +22,7 @@ from qnetc.errors import InputError
 Tensors = Sequence[torch.Tensor]
 _DTYPES = {"float32": torch.float32, "float64": torch.float64}
 _NAMES = {dtype: name for name, dtype in _DTYPES.items()}
-_HALVES = {torch.float16: "float16", torch.bfloat16: "bfloat16"}
+_HALVES = (torch.float16, torch.bfloat16)
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 
 
@@ -32,6 +32,9 @@ def call(kernel: Callee, arrays: Sequence[Any]) -> torch.Tensor:
         return _apply(own.key, arrays)  # the common call
     if any(isinstance(x, torch.fx.Proxy) for x in arrays):
         raise InputError("torch.fx.symbolic_trace cannot record a kernel's call", hint="use torch.export")
+    if own.codes:
+        own.require_codes([_name_of(x.dtype) if isinstance(x, torch.Tensor) else type(x).__name__ for x in arrays])
+        return _apply(own.key, own.in_form(arrays, _columns, _stacked))
     given = [x if isinstance(x, (torch.Tensor, int, float)) else torch.as_tensor(x) for x in arrays]
     tensors = [x for x in given if isinstance(x, torch.Tensor)]
     dtype = _promoted(tensors)
@@ -50,6 +53,14 @@ def call(kernel: Callee, arrays: Sequence[Any]) -> torch.Tensor:
     ]
     y = _apply(own.key, own.in_form(operands, _columns, _stacked))
     return y if dtype in _NAMES else y.to(dtype)
+
+
+def _name_of(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+def _result_type(own: Signature, x: torch.Tensor) -> torch.dtype:
+    return getattr(torch, own.codes) if own.codes else x.dtype
 
 
 def _promoted(tensors: Tensors) -> torch.dtype:
@@ -98,8 +109,8 @@ def _run(kernel: Callee, xs: Tensors) -> torch.Tensor:
     for x in xs:
         if not x.is_cpu:
             return _run_on_gpu(kernel, xs, x.device, _stream_of(x.device))
-    native, threads = kernel.compiled(_NAMES[first.dtype]).native, torch.get_num_threads()
-    is_dense = is_dense and native.outputs == 1 and len(xs) == native.inputs
+    native, threads = kernel.compiled(_NAMES.get(first.dtype) or own.dtypes[0]).native, torch.get_num_threads()
+    is_dense = is_dense and not own.codes and native.outputs == 1 and len(xs) == native.inputs
     if is_dense and (threads == 1 or threads_for(native, first.numel(), threads) == 1):
         y = torch.empty_like(first, memory_format=torch.contiguous_format)
         if len(xs) == 1:
@@ -107,7 +118,7 @@ def _run(kernel: Callee, xs: Tensors) -> torch.Tensor:
         else:
             native.columns(y.numel(), (ctypes.c_void_p * len(xs))(*[x.data_ptr() for x in xs]), y.data_ptr())
         return y
-    y = first.new_empty(_shape_of_result(own, xs))
+    y = first.new_empty(_shape_of_result(own, xs), dtype=_result_type(own, first))
     fill(kernel, [_view(x) for x in xs], _view(y), threads)
     return y
 
@@ -133,7 +144,7 @@ def _run_on_gpu(kernel: Callee, xs: Tensors, device: torch.device, stream: int) 
     xs = [x.resolve_neg() if x.device == device else torch.full((), x.item(), dtype=dtype, device=device) for x in xs]
     y = xs[0].new_empty(_shape_of_result(kernel.signature, xs))
     *sources, result = (Memory(x.data_ptr(), x.shape, [dtype.itemsize * k for k in x.stride()]) for x in (*xs, y))
-    for_cuda.fill(kernel, _NAMES.get(dtype) or _HALVES[dtype], sources, result, device.index or 0, stream)
+    for_cuda.fill(kernel, _name_of(dtype), sources, result, device.index or 0, stream)
     return y
 
 
@@ -146,13 +157,13 @@ class _Interface:
             "version": 3,
             "shape": tuple(x.shape),
             "strides": tuple(size * step for step in x.stride()),
-            "typestr": f"=f{size}",
+            "typestr": f"={'f' if x.is_floating_point() else 'i' if x.is_signed() else 'u'}{size}",
             "data": (x.data_ptr(), False),
         }
 
 
 def _view(x: torch.Tensor) -> np.ndarray:
-    return np.asarray(_Interface(x.resolve_neg())) if x.numel() else np.empty(tuple(x.shape), _NAMES[x.dtype])
+    return np.asarray(_Interface(x.resolve_neg())) if x.numel() else np.empty(tuple(x.shape), _name_of(x.dtype))
 
 
 def _gradients(path: str, xs: Tensors, needed: Sequence[bool], gradient: torch.Tensor) -> list[torch.Tensor | None]:
@@ -223,7 +234,9 @@ class _Transformed(torch.autograd.Function):
 def operator(path: str, xs: Tensors) -> torch.Tensor:
     """The result has the dtype of the operands, also where a pass over the program has changed that."""
     kernel = kernel_at(path)
-    if all(x.is_cuda and x.dtype == xs[0].dtype in _HALVES for x in xs):
+    if kernel.signature.codes:
+        kernel.signature.require_codes([_name_of(x.dtype) for x in xs])
+    if kernel.signature.codes or all(x.is_cuda and x.dtype == xs[0].dtype in _HALVES for x in xs):
         return _run(kernel, xs)
     working = _DTYPES[kernel.signature.working_dtype(_NAMES.get(xs[0].dtype, "float32"))]
     return _run(kernel, [x.to(working) for x in xs]).to(xs[0].dtype)
@@ -233,7 +246,8 @@ def operator(path: str, xs: Tensors) -> torch.Tensor:
 def _result(path: str, xs: Tensors) -> torch.Tensor:
     own = kernel_at(path).signature
     points = own.points_of([x.shape for x in xs], torch.broadcast_shapes)
-    return next((x for x in xs if not x.is_cpu), xs[0]).new_empty(own.shape_of_result(points))
+    like = next((x for x in xs if not x.is_cpu), xs[0])
+    return like.new_empty(own.shape_of_result(points), dtype=_result_type(own, like))
 
 
 def _remember(ctx: Any, inputs: tuple[str, Tensors], output: torch.Tensor) -> None:

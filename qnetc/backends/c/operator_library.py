@@ -64,7 +64,9 @@ def _row(operator: CustomOperator, source: Printed, **more: str) -> str:
         raise ValueError(f"{operator.name!r} cannot stand in C text")
     inputs, row = (1, source.inputs) if operator.is_radial else (source.inputs, 0)
     task = max(_OPERATIONS_OF_A_TASK // (source.statements + source.inputs) // _LEAST_TASK, 1) * _LEAST_TASK
-    fields = {"bytes": source.storage.itemsize, "inputs": inputs, "outputs": source.outputs, "row": row, "task": task}
+    fields = {"inputs": inputs, "outputs": source.outputs, "row": row, "task": task}
+    for side, dtype in (("", source.storage.dtype), ("result_", source.result)):
+        fields |= {f"{side}type": onnx.helper.np_dtype_to_tensor_dtype(dtype), f"{side}bytes": dtype.itemsize}
     return f"    {_initializer({'name': _quoted(operator.name.encode()), **fields, **more})},"
 
 
@@ -92,7 +94,7 @@ def _gpu_kernel(source: GpuSource, name: str) -> str:
 def _kernel_text(source: Printed, prefix: str, is_radial: bool) -> str:
     """The printed kernel under names of its own, and a function that fills in its tables and gives its entry."""
     parts = [f"#define qnetc_{name} {prefix}_{name}" for name in ("rows", "columns", "point", "storage")]
-    call = "qnetc_rows(n, x[0], y)" if is_radial or source.inputs == 1 else "qnetc_columns(n, (const real **)x, y)"
+    call = "qnetc_rows(n, x[0], y)" if is_radial or source.inputs == 1 else "qnetc_columns(n, (const void *)x, y)"
     parts += [source.text, f"static void on_tensors(size_t n, const void *const *x, void *y) {{ {call}; }}"]
     parts += ["typedef void Evaluate(size_t, const void *const *, void *);", f"Evaluate *{prefix}_prepared(void) {{"]
     if content := source.storage.tobytes():

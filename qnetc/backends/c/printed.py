@@ -17,6 +17,7 @@ class Printed:
     inputs: int
     outputs: int
     statements: int
+    result: np.dtype  # of the outputs; the inputs have the type of `storage`
 
 
 def included(name: str) -> str:

@@ -41,7 +41,7 @@ def print_program(program: ScalarProgram, own: InstructionSet) -> Printed:
     if has_vectors:
         parts.append((included("shared.h") + loops.function(lines)).replace("@", "v_"))
     parts += [] if own is CUDA else [included("entries.h"), included("kernel.h"), _scalar_entry(inputs, outputs)]
-    return Printed("\n".join(parts), tables.storage, inputs, outputs, len(lines))
+    return Printed("\n".join(parts), tables.storage, inputs, outputs, len(lines), dtype)
 
 
 def _scalar_entry(inputs: int, outputs: int) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qnetc.backends.c.instruction_sets import VECTOR_SETS
+from qnetc.backends.c.integers import PREAMBLE, IntegerStatements, c_type
 from qnetc.backends.c.literals import in_decimal, real_literal
 from qnetc.backends.c.loops import Loops, point_function, point_function_in_parts
 from qnetc.backends.c.printed import MOST_ARGUMENTS, included
@@ -73,11 +74,19 @@ class Interface:
     inputs: int
     outputs: int
     dtype: np.dtype
+    result_dtype: np.dtype
     half: str | None
 
     @property
     def number(self) -> str:
-        return "uint16_t" if self.half else "float" if self.dtype == np.float32 else "double"
+        return self._type(self.dtype)
+
+    @property
+    def result(self) -> str:
+        return self._type(self.result_dtype)
+
+    def _type(self, dtype: np.dtype) -> str:
+        return "uint16_t" if self.half else {"float32": "float", "float64": "double"}.get(dtype.name, c_type(dtype))
 
     @property
     def arguments(self) -> list[str]:
@@ -88,15 +97,16 @@ class Interface:
     def point(self) -> str:
         taken = ", ".join(f"{self.number} {x}" for x in self.arguments) or f"const {self.number} *x"
         if self.outputs == 1:
-            return f"{self.number} qnetc_{self.name}({taken})"
-        return f"void qnetc_{self.name}({taken}, {self.number} *y)"
+            return f"{self.result} qnetc_{self.name}({taken})"
+        return f"void qnetc_{self.name}({taken}, {self.result} *y)"
 
     @property
     def array(self) -> str:
-        return f"void qnetc_{self.name}_array(size_t n, const {self.number} *x, {self.number} *y)"
+        return f"void qnetc_{self.name}_array(size_t n, const {self.number} *x, {self.result} *y)"
 
     def declarations(self) -> str:
-        overlap = "y may be x itself." if self.inputs == self.outputs == 1 else "The arrays must not overlap."
+        may_overlap = self.inputs == self.outputs == 1 and self.dtype == self.result_dtype
+        overlap = "y may be x itself." if may_overlap else "The arrays must not overlap."
         counts = {"inputs": self.inputs, "outputs": self.outputs}
         return _DECLARATIONS.format(point=self.point, array=self.array, overlap=overlap, **counts)
 
@@ -131,11 +141,32 @@ class Interface:
 
 
 def interface_of(program: ScalarProgram, name: str, half: str | None = None) -> Interface:
-    dtype = program.instructions[program.inputs[0]].dtype
-    return Interface(name, len(program.inputs), len(program.outputs), dtype, half)
+    dtype, result = (program.instructions[own[0]].dtype for own in (program.inputs, program.outputs))
+    return Interface(name, len(program.inputs), len(program.outputs), dtype, result, half)
 
 
 def print_standalone(program: ScalarProgram, interface: Interface) -> Standalone:
+    source = _in_floats(program, interface) if interface.dtype.kind == "f" else _in_integers(program, interface)
+    guard = f"QNETC_{interface.name}_H"
+    return Standalone(source, f"#ifndef {guard}\n#define {guard}\n\n{interface.declarations()}\n#endif\n")
+
+
+def _in_integers(program: ScalarProgram, interface: Interface) -> str:
+    statements, inputs = IntegerStatements(program, interface.arguments), interface.inputs
+    row = ", ".join(f"x[{k}]" for k in range(inputs))
+    if interface.outputs == 1:
+        ending, call = [f"return {statements.results[0]};"], f"*y = qnetc_{interface.name}({row});"
+    else:
+        ending, call = (
+            [f"y[{k}] = {y};" for k, y in enumerate(statements.results)],
+            f"qnetc_{interface.name}({row}, y);",
+        )
+    point = _definition(interface.point, [*statements.lines, *ending])
+    array = _definition(interface.array, [f"for (; n; n--, x += {inputs}, y += {interface.outputs}) {call}"])
+    return "\n".join([interface.declarations(), PREAMBLE, point, array])
+
+
+def _in_floats(program: ScalarProgram, interface: Interface) -> str:
     statements = Statements(program, interface.dtype, None)
     lines = [line._replace(text=line.text.replace("@mul(", "@product(")) for line in statements.lines]
     settings = {"REAL_BITS": 8 * interface.dtype.itemsize, "INPUTS": interface.inputs, "OUTPUTS": interface.outputs}
@@ -155,9 +186,7 @@ def print_standalone(program: ScalarProgram, interface: Interface) -> Standalone
 
     texts = [resolved(included(p.name).replace("@", p.prefix), settings) for p in parts if isinstance(p, _Header)]
     needed = iter(pruned(texts, "".join(p for p in parts if isinstance(p, str) and p not in tables) + _TABLE_NEEDS))
-    source = "\n".join(filter(None, (p if isinstance(p, str) else next(needed) for p in parts)))
-    guard = f"QNETC_{interface.name}_H"
-    return Standalone(in_decimal(source), f"#ifndef {guard}\n#define {guard}\n\n{interface.declarations()}\n#endif\n")
+    return in_decimal("\n".join(filter(None, (p if isinstance(p, str) else next(needed) for p in parts))))
 
 
 _TABLE_NEEDS = " PRIMITIVE REAL_INFINITY REAL_NAN"

@@ -1,7 +1,7 @@
 """A real NumPy ufunc over kernels, made through NumPy's C interface."""
 
 import ctypes
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import Any
 
@@ -24,31 +24,35 @@ class _Loop(ctypes.Structure):
 
     _fields_ = [
         *((name, ctypes.c_void_p) for name in ("rows", "columns")),
-        *((name, ctypes.c_ssize_t) for name in ("inputs", "outputs", "first", "taken", "size", "given_size", "ready")),
+        *((name, ctypes.c_ssize_t) for name in ("inputs", "outputs", "first", "taken")),
+        *((name, ctypes.c_ssize_t) for name in ("size", "given_size", "result_size", "is_prepared")),
         ("prepare", ctypes.py_object),
         *((name, ctypes.c_void_p) for name in _OF_PYTHON),
     ]
 
 
 def make_ufunc(
-    name: str, native_of: Callable[[str], Native], dtypes: Sequence[str], inputs: int, outputs: int, taken: range
+    name: str, native_of: Callable[[str], Native], results: Mapping[str, str], inputs: int, outputs: int, taken: range
 ) -> np.ufunc:
-    """It gives the outputs in `taken`. `native_of` is asked for the code of a dtype when that is first needed."""
+    """It gives the outputs in `taken`. `native_of` is asked for the code of a dtype when that is first needed.
+
+    `results` has the dtype of the outputs for each of the kernel's own.
+    """
 
     def prepare(loop: _Loop, dtype: str) -> None:
         native = native_of(dtype)
         loop.rows, loop.columns = address_of(native.rows), address_of(native.columns)
 
     # NumPy takes the first loop that its arrays fit into, and never narrows them by itself.
-    pairs = [("float32", "float32")] * ("float32" in dtypes) + [("float64", max(dtypes))]
+    pairs = [(own, own) for own in sorted(results)] + [("float64", "float32")] * (list(results) == ["float32"])
     loops, types = [], list[int]()
     for given, own in pairs:
-        sizes = np.dtype(own).itemsize, np.dtype(given).itemsize
+        sizes = (np.dtype(dtype).itemsize for dtype in (own, given, results[own]))
         loops.append(loop := _Loop(None, None, inputs, outputs, taken.start, len(taken), *sizes))
         loop.prepare = partial(prepare, loop, own)
         for function in _OF_PYTHON:
             setattr(loop, function, address_of(getattr(ctypes.pythonapi, function)))
-        types += [np.dtype(given).num] * inputs + [np.dtype(own).num] * len(taken)
+        types += [np.dtype(given).num] * inputs + [np.dtype(results[own]).num] * len(taken)
     pointers = ctypes.c_void_p * len(loops)
     parts = pointers(*[_inner_loop()] * len(loops)), pointers(*map(ctypes.addressof, loops)), bytes(types)
     _borrowed.append((loops, parts, text := name.encode()))

@@ -97,8 +97,11 @@ class Writer:
     def sum_of_squares(self, keep_axis: bool) -> str:
         return self.op("ReduceSum", self.op("Mul", "x", "x"), self.constant([1], np.int64), keepdims=int(keep_axis))
 
-    def finish(self, result: str, inputs: int, outputs: int, *marked: dict[int, Column]) -> Lowered:
-        """`result` becomes `y`; nothing else may read it. Nodes and constants that it does not need are left out."""
+    def finish(self, result: str, inputs: int, outputs: int, *marked: dict[int, Column], output: str = "") -> Lowered:
+        """`result` becomes `y`; nothing else may read it. Nodes and constants that it does not need are left out.
+
+        `output` is its dtype, if that is not the input's.
+        """
         wanted, nodes = {result}, []
         for node in reversed(self._nodes.values()):
             if node.output[0] in wanted:
@@ -106,7 +109,8 @@ class Writer:
                 wanted.update(node.input)
         nodes[0].output[0] = "y"
         x = helper.make_tensor_value_info("x", self.element_type, ["batch", inputs])
-        y = helper.make_tensor_value_info("y", self.element_type, ["batch", outputs])
+        kind = helper.np_dtype_to_tensor_dtype(np.dtype(output or self.dtype))
+        y = helper.make_tensor_value_info("y", kind, ["batch", outputs])
         graph = helper.make_graph(
             nodes[::-1], "qnetc", [x], [y], [c for c in self._constants.values() if c.name in wanted]
         )

@@ -117,6 +117,8 @@ def _changed(spec: Spec, changes: dict[str, Any]) -> Spec:
 def _builds(spec: Spec, lowering: str, changes: dict[str, Any], build: Build, meter: Meter) -> bool:
     """And, if the tolerance is changed, leaves a model that is of use."""
     changed = _changed(spec, changes)
+    if spec.integers and "dtype" in changes:  # the target is enclosed in float64 already
+        return False
     if changed.norm == "l1" and (changed.half or (changed.tolerance and changed.tolerance.ulps)):  # no spec has these
         return False
     try:

@@ -11,7 +11,7 @@ from functools import reduce
 
 import numpy as np
 
-from qnetc.core.check import last_step, special
+from qnetc.core.check import every_code, last_step, special
 from qnetc.core.check.algebra import is_polynomial
 from qnetc.core.check.cover import Cover, Problem, Search
 from qnetc.core.check.direct import DirectProblem
@@ -57,6 +57,8 @@ class Proof:
 
 def prove_with(search: Search, graph: Graph, target: ExactTarget, hints: Sequence[Hint] = ()) -> Proof:
     """For the graph and for its optimized form, if it has one. Neither the search nor the hints are trusted."""
+    if target.spec.integers:
+        return _prove_integers(graph, target)
     proofs: list[Proof] = []
     for stretch in target.stretches:
         proofs.append(_prove_stretch(search, graph, stretch, hints))
@@ -67,6 +69,21 @@ def prove_with(search: Search, graph: Graph, target: ExactTarget, hints: Sequenc
         if graph.optimized and not proofs[-1].obstacle:
             proofs.append(_as_optimized(_prove_special(graph.optimized, target)))
     return reduce(_both, proofs)
+
+
+def _prove_integers(graph: Graph, target: ExactTarget) -> Proof:
+    where, assumes = "", (every_code.ASSUMPTION, *target.assumptions, *target.guesses)
+    try:
+        program = every_code.program_of(graph, target)
+        proof = Proof(*every_code.largest_errors(program, target), assumes)
+        where = _OPTIMIZED
+        if graph.optimized and not every_code.is_same(program, other := every_code.program_of(graph.optimized, target)):
+            return _both(proof, Proof(*every_code.largest_errors(other, target)))
+        return proof
+    except OutOfReachError as error:
+        return Proof(obstacle=f"{where}{error}")
+    except OutOfTimeError:
+        return Proof(obstacle=OUT_OF_TIME)
 
 
 def _prove_special(graph: Graph, target: ExactTarget) -> Proof:

@@ -75,7 +75,8 @@ class Cutter:
         new = {name: f"t{k}" for k, name in enumerate(names)}
         flat = numpy_helper.from_array(np.array([-1], np.int64), "flat")
         ends = [helper.make_node("Reshape", [new[name], flat.name], [f"y{k}"]) for k, name in enumerate(outputs)]
-        kinds = {name: self._kind(name, scope, spec) for name in (*inputs, *outputs)}
+        sides = zip((inputs, outputs), spec.integers or (spec.dtype, spec.dtype), strict=True)
+        kinds = {name: self._kind(name, scope, usual) for side, usual in sides for name in side}
         graph = helper.make_graph(
             [*(renamed(node, new.__getitem__) for node in nodes), *ends],
             "piece",
@@ -124,14 +125,14 @@ class Cutter:
             raise OutOfReachError("its nodes form a cycle") from None
         return list({tuple(makers[name].output): makers[name] for name in order if name in makers}.values()), tables
 
-    def _kind(self, name: str, scope: GraphScope, spec: Spec) -> int:
+    def _kind(self, name: str, scope: GraphScope, usual: str) -> int:
         """Where no type is known, a wrong guess clashes with the piece's tables."""
         types, maker = self._types[scope], self._definition(name, scope, may_be_fed=True).maker
         same = (name, maker.input[0]) if _is_reshape(maker) else (name,)  # type: ignore[union-attr]
         kinds = {types[tensor].elem_type for tensor in same if tensor in types}
         if len(kinds) > 1:
             raise OutOfReachError(f"the tensor '{name}' has two types")
-        return kinds.pop() if kinds else helper.np_dtype_to_tensor_dtype(np.dtype(spec.dtype))
+        return kinds.pop() if kinds else helper.np_dtype_to_tensor_dtype(np.dtype(usual))
 
     def _parts_entrance(self, name: str, own: list[onnx.NodeProto], scope: GraphScope, trailing: list[int]) -> bool:
         """The cut feeds one row for each point. So must the host, unless the piece reads only the elements' order."""

@@ -81,3 +81,10 @@ class Emitter:
 
     def dot(self, args: Iterable[int], weights: Sequence[float], dtype: np.dtype) -> int:
         return self.emit(Op.DOT, tuple(args), dtype, tuple(weights)) if weights else self.number(dtype, 0.0)
+
+
+class IntegerEmitter(Emitter):
+    def supported(self, dtype: np.dtype) -> np.dtype:
+        if dtype.kind not in "iub":
+            raise OutOfReachError(f"it works in {dtype}, and an integer model may hold only integers")
+        return dtype

@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 import onnx
 
-from qnetc.core.numerics.formats import Format
+from qnetc.core.numerics.formats import FORMATS, Format
 from qnetc.core.program import bits, composites, layout, matrices
 from qnetc.core.program.accuracy import Smooth
-from qnetc.core.program.emitter import Emitter
+from qnetc.core.program.emitter import Emitter, IntegerEmitter
 from qnetc.core.program.graph import Graph, array_of, attributes_of
 from qnetc.core.program.layout import Tensor
-from qnetc.core.program.operators import OPERATORS, Op, Reading
+from qnetc.core.program.operators import INTEGER_IMPORTS, OPERATORS, Op, Reading
 from qnetc.core.program.refusal import OutOfReachError
 from qnetc.core.program.scalar import ScalarProgram
 from qnetc.core.program.scopes import STANDARD
 
 _ATTRIBUTES = {
     "Constant": "value value_float value_floats value_int value_ints", "Cast": "to saturate round_mode",
-    "BitCast": "to", "BitShift": "direction",
+    "BitCast": "to", "BitShift": "direction", "Mod": "fmod",
     "Clip": "min max", "LeakyRelu": "alpha", "Gelu": "approximate", "ai.onnx.ml.Scaler": "offset scale",
     "Reshape": "allowzero", "Flatten": "axis", "Transpose": "perm", "Squeeze": "axes", "Unsqueeze": "axes",
     "Concat": "axis", "Split": "axis split num_outputs", "Gather": "axis", "GatherElements": "axis",
@@ -34,35 +34,40 @@ _ATTRIBUTES = {
 }  # fmt: skip
 
 
-def import_graph(graph: Graph, format: Format) -> ScalarProgram:
-    """The inputs have the given format. Raises OutOfReachError."""
-    return _Importer(graph, format).program
+def import_graph(graph: Graph, format: Format | np.dtype) -> ScalarProgram:
+    """The inputs have the given format, or are integers of the given type. Raises OutOfReachError."""
+    if isinstance(format, np.dtype):
+        return _IntegerImporter(graph, IntegerEmitter(FORMATS["float64"]), format).program
+    return _Importer(graph, Emitter(format), np.dtype(format.dtype)).program
 
 
-def columns_of(program: ScalarProgram, name: str) -> list[int]:
+def columns_of(program: ScalarProgram, name: str, kinds: str = "f") -> list[int]:
     tensor = program.tensors.get(name)
     columns = [] if tensor is None or tensor.stored else tensor.array.ravel().tolist()
-    if tensor is None or tensor.batch != 0 or any(program.instructions[n].dtype.kind != "f" for n in columns):
-        raise OutOfReachError(f"'{name}' is not a float tensor with one row for each input row")
+    if tensor is None or tensor.batch != 0 or any(program.instructions[n].dtype.kind not in kinds for n in columns):
+        what = "a float" if kinds == "f" else "an integer"
+        raise OutOfReachError(f"'{name}' is not {what} tensor with one row for each input row")
     return columns
 
 
 class _Importer:
-    def __init__(self, graph: Graph, format: Format) -> None:
-        self._graph, self._emitter = graph, Emitter(format)
-        self._readings = {name: (op, how) for op, row in OPERATORS.items() for name, how in row.imports.items()}
+    _readings = {name: (op, how) for op, row in OPERATORS.items() for name, how in row.imports.items()}
+    _output_kinds = "f"
+
+    def __init__(self, graph: Graph, emitter: Emitter, dtype: np.dtype) -> None:
+        self._graph, self._emitter = graph, emitter
         self._words: dict[str, bits.Word] = {}
         self.program = program = self._emitter.program
         for name, shape in graph.inputs.items():
             numbers = range(len(program.inputs), len(program.inputs) + math.prod(shape))
-            columns = [self._emitter.emit(Op.INPUT, (), self._emitter.real, k) for k in numbers]
+            columns = [self._emitter.emit(Op.INPUT, (), dtype, k) for k in numbers]
             program.inputs += columns
             program.tensors[name] = Tensor(np.array(columns, int).reshape(1, *shape), 0)
         fixed, varying = graph.fixed_and_varying()
         self._follow(fixed)
         program.first_varying = len(program.instructions)
         self._follow(varying)
-        program.outputs = [n for name in graph.outputs for n in columns_of(program, name)]
+        program.outputs = [n for name in graph.outputs for n in columns_of(program, name, self._output_kinds)]
 
     def _follow(self, nodes: list[onnx.NodeProto]) -> None:
         for node in nodes:
@@ -207,3 +212,34 @@ class _Importer:
             self._emitter.emit(Op.LOOKUP, (i,), dtype, table) for i in index.array.ravel().tolist() for table in tables
         ]
         return Tensor(np.array(entries, int).reshape(*index.array.shape, *data.array.shape[1:]), index.batch)
+
+
+class _IntegerImporter(_Importer):
+    """Every value is an integer of any width and sign, or a truth value."""
+
+    _readings, _output_kinds = INTEGER_IMPORTS, "iu"
+
+    def _on_bits(self, name: str, inputs: Sequence[str], attributes: dict[str, Any]) -> None:
+        """An unsigned word is a number like any other."""
+
+    def _special(self, name: str, given: list[Any], attributes: dict[str, Any]) -> Tensor:
+        each, x = self._emitter.each, given[0]
+        dtype = self._emitter.dtype(x)
+
+        def whole(value: int) -> Tensor:
+            return Tensor(np.array(value, dtype), stored=True)
+
+        match name, attributes:
+            case "BitShift", {"direction": b"LEFT" | b"RIGHT" as direction} if dtype.kind == "u":
+                return each(Op.SHIFT_LEFT if direction == b"LEFT" else Op.SHIFT_RIGHT, *given)
+            case "Mod", _ if not attributes.get("fmod"):
+                return each(Op.MODULO, *given)
+            case "Mod", {"fmod": 1} if dtype.itemsize <= 4:  # a runtime may take this remainder in float64
+                return each(Op.SUB, x, each(Op.MUL, each(Op.QUOTIENT, *given), given[1]))
+            case "Relu", _:
+                return each(Op.MAX, x, whole(0))
+            case "Sign", _:
+                return each(Op.MAX, each(Op.MIN, x, whole(1)), whole(-1 if dtype.kind == "i" else 0))
+            case "BitShift" | "Mod", _:
+                raise OutOfReachError(f"with these attributes, it is not modelled on {dtype}")
+        return super()._special(name, given, attributes)

@@ -43,6 +43,15 @@ class Op(StrEnum):
     SIGMOID = auto()  # likewise, and the only one that a kernel computes
     NEAR = auto()  # any float within `data`·|second operand| of the first: what a runtime reaches in its own way
 
+    # Only in integer models, where `integers.py` runs the program itself:
+    QUOTIENT = auto()  # rounded toward zero
+    MODULO = auto()  # with the sign of the divisor
+    SHIFT_LEFT = auto()
+    SHIFT_RIGHT = auto()
+    BIT_AND = auto()
+    BIT_OR = auto()
+    BIT_XOR = auto()
+
     # Only in the checker's copy, where a truth value is the integer 0 or 1:
     WHOLE = auto()  # the integer `data`
     INT_ADD = auto()
@@ -64,7 +73,9 @@ class Kind(Enum):
 
 
 def kind_of(dtype: Any) -> Kind:
-    if (kind := {"f": Kind.REAL, "i": Kind.INTEGER, "b": Kind.TRUTH}.get(np.dtype(dtype).kind)) is None:
+    if (
+        kind := {"f": Kind.REAL, "i": Kind.INTEGER, "u": Kind.INTEGER, "b": Kind.TRUTH}.get(np.dtype(dtype).kind)
+    ) is None:
         raise OutOfReachError(f"it works in {np.dtype(dtype)}")
     return kind
 
@@ -252,6 +263,11 @@ OPERATORS: dict[Op, Operator] = {
         {"LayerNormalization": SPECIAL}, {(R, R, R): None},
         Exactness.ASSUMED, Sharing.NEVER, Overflow.POSSIBLE, Meaning.OTHER, copy="unchanged", rule="near"),
 
+    **{op: Operator(
+        {}, {(I, I, I): None},
+        Exactness.EXACT, Sharing.ALWAYS, Overflow.POSSIBLE, Meaning.STEP, copy=None, rule=None)
+       for op in (Op.QUOTIENT, Op.MODULO, Op.SHIFT_LEFT, Op.SHIFT_RIGHT, Op.BIT_AND, Op.BIT_OR, Op.BIT_XOR)},
+
     Op.WHOLE: Operator(
         {}, {(I,): None},
         Exactness.EXACT, Sharing.ALWAYS, Overflow.NEVER, Meaning.NUMBER, copy=None, rule="whole"),
@@ -287,6 +303,25 @@ OPERATORS: dict[Op, Operator] = {
         Exactness.ROUNDED, Sharing.NEVER, Overflow.POSSIBLE, Meaning.OTHER, copy=None, rule=None),
 }
 # fmt: on
+
+# An integer model imports these, besides the operators that move elements. Those with a row of their own are read as
+# in any graph.
+INTEGER_IMPORTS: dict[str, tuple[Op, Reading]] = {
+    name: (op, reading)
+    for op, row in OPERATORS.items()
+    for name, reading in row.imports.items()
+    if name in ("Constant", "Gather", "GatherElements", "Cast", "Clip")
+    or (reading in (DIRECT, SWAPPED, CHAINED) and any(R not in signature for signature in row.signatures))
+} | {
+    "Div": (Op.QUOTIENT, DIRECT),
+    "Mod": (Op.MODULO, SPECIAL),
+    "BitShift": (Op.SHIFT_RIGHT, SPECIAL),
+    "BitwiseAnd": (Op.BIT_AND, DIRECT),
+    "BitwiseOr": (Op.BIT_OR, DIRECT),
+    "BitwiseXor": (Op.BIT_XOR, DIRECT),
+    "Relu": (Op.MAX, SPECIAL),
+    "Sign": (Op.MAX, SPECIAL),
+}
 
 
 def row_of(op: Op) -> Operator:

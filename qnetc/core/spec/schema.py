@@ -4,13 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from qnetc.errors import Place
 
 HALVES = ("float16", "bfloat16")
+INTEGERS = ("int8", "uint8", "int16", "uint16", "int32")
 STEPPED = ("previous", "next", "nearest")
 INTERPOLATIONS = ("cubic", "linear", "monotone", "akima", "smooth", *STEPPED)
 THIN_PLATE = "thin-plate"  # of scattered points, which have no grid: it is sampled into a stand-in
@@ -56,6 +57,17 @@ class Tolerance:
     absolute: Fraction
     relative: Fraction = Fraction(0)
     ulps: Fraction = Fraction(0)
+
+
+class IntegerTypes(NamedTuple):
+    input: str
+    output: str
+
+    def __str__(self) -> str:
+        return self.input if self.input == self.output else f"{self.input} to {self.output}"
+
+
+Dtype = str | IntegerTypes
 
 
 @dataclass(frozen=True)
@@ -147,6 +159,7 @@ class Spec:
     norm: Literal["max", "l1"] = "max"
     dtype: Literal["float32", "float64"] = "float32"  # of the arithmetic
     half: Literal["float16", "bfloat16"] | None = None  # of the input and output, if the spec's dtype has 16 bits
+    integers: IntegerTypes | None = None  # of an integer model, whose target is enclosed in the `dtype` float64
     method: str = "auto"
     activation: Literal["relu", "sigmoid"] = "relu"
     outside: Literal["clamp", "nan", "extrapolate", "ieee"] = "nan"
@@ -155,8 +168,13 @@ class Spec:
 
     @property
     def edge_dtype(self) -> str:
-        """Of the model's input and output: the spec's own `dtype` key."""
+        """Of the input and output of a model in floats: the spec's own `dtype` key."""
         return self.half or self.dtype
+
+    @property
+    def types(self) -> tuple[str, str]:
+        """Of any model's input, and of its output."""
+        return self.integers or (self.edge_dtype, self.edge_dtype)
 
     def place(self, key: str) -> Place:
         return self.places.get(key, self.places[""])

@@ -17,7 +17,7 @@ def conventions(spec: Spec, intervals: Sequence[RealInterval]) -> tuple[str, ...
     lines = [f"the table {name} is {reference_of(own, own.grid)}" for name, own in spec.tables.items() if own.grid]
     if reaches and spec.kind == "radial":
         lines.append(f"inf in the domain means {spec.inputs[0]} = {float(reaches[0]):.3g}: longer inputs have no bound")
-    elif reaches and spec.outside != "ieee":
+    elif reaches and spec.outside != "ieee" and not spec.integers:
         lines.append(
             f"inf in the domain means the largest {spec.edge_dtype}, {float(reaches[0]):.3g}, and not infinity"
         )

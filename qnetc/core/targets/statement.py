@@ -17,6 +17,7 @@ from qnetc.core.numerics.formats import FORMATS
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.spec import Coefficients, Spec
 from qnetc.core.targets import domain as domains
+from qnetc.core.targets.codes import code_intervals
 from qnetc.core.targets.guide import Guide
 from qnetc.core.targets.half_domain import half_intervals
 from qnetc.core.targets.kinds import Statement
@@ -29,6 +30,7 @@ def resolved(spec: Spec, guide: Guide) -> tuple[Scope, tuple[Expr, ...], Stateme
     """The spec's names, its formulas as they are written, and the same as they are to be enclosed."""
     scope, format = scope_of(spec), FORMATS[spec.dtype]
     intervals = domains.real_intervals(spec, scope, format)
+    intervals = code_intervals(spec, intervals) if spec.integers else intervals
     formulas = _formulas(spec, scope)
     require_supported(spec, formulas)
     if spec.half:

@@ -4,6 +4,7 @@ import copy
 from abc import ABC, abstractmethod
 from dataclasses import astuple, replace
 from fractions import Fraction
+from functools import cached_property
 from operator import add
 from typing import Self, cast
 
@@ -15,6 +16,7 @@ from qnetc.core.numerics.precision import precision
 from qnetc.core.spec import Spec, Tolerance
 from qnetc.core.targets.allowance import Allowance
 from qnetc.core.targets.atlas import Atlas
+from qnetc.core.targets.codes import BELOW_ONE, FINENESS, Codes
 from qnetc.core.targets.conventions import conventions
 from qnetc.core.targets.every_float import cut_floats
 from qnetc.core.targets.guide import REDUCTIONS, Guide
@@ -128,6 +130,7 @@ class ExactTarget(ABC):
         spec, asked = self.spec, linear_spec(self.spec)
         if aim and aim.relative:  # the enclosure must then resolve the small values too
             asked = replace(spec, tolerance=Tolerance(Fraction(aim.absolute), Fraction(aim.relative)))
+        asked = replace(asked, tolerance=FINENESS) if spec.integers else asked
         asked = replace(asked, inputs=self.names, domain={}) if self.reduced else asked
         meaning = meaning_of(Statement(asked, self.format, self.intervals, self._enclosed, self.guide))
         self.domain, self.enclosure, self.guesses = meaning.domain, meaning.enclosure, meaning.guesses
@@ -194,12 +197,19 @@ class ExactTarget(ABC):
         with np.errstate(all="ignore"):
             return self.enclosure.values(points)
 
+    @cached_property
+    def codes(self) -> Codes:
+        """Of an integer model."""
+        return Codes(self.intervals, self.formulas, self.values)
+
     @property
     @abstractmethod
     def largest(self) -> np.ndarray:
         """About the largest |f| of each output. It only sets what is aimed at where a spec gives no plain tolerance."""
 
     def _allowance(self) -> Allowance:
+        if self.spec.integers and not self.spec.tolerance:
+            return Allowance(BELOW_ONE)
         largest = float(self.largest.max())
         tolerance = linear_spec(self.spec, largest).tolerance
         if tolerance is None:

@@ -8,7 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from dataclasses import replace
-from typing import Any
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
@@ -51,29 +51,35 @@ def fit_cells(fitter: LocalFitter, machine: Machine, ceiling: float = math.inf) 
         return whole.cheapest() or folded
 
 
-class Planner(ABC):
+class _Loaded(Protocol):
+    @property
+    def load(self) -> float: ...
+
+
+class _Costed(Protocol):
+    @property
+    def cost(self) -> float: ...
+
+
+P, C = TypeVar("P", bound=_Loaded), TypeVar("C", bound=_Costed)
+
+
+class BestFirst(ABC, Generic[P, C]):
     """The search. A subclass says which plans there are, and what a failure teaches."""
 
-    def __init__(self, fitter: LocalFitter, machine: Machine, ceiling: float = math.inf) -> None:
-        self.fitter, self.machine, self.dtype, self._ceiling = fitter, machine, fitter.format.name, ceiling
-        self.waiting: dict[Plan, float] = {}  # with their costs
+    def __init__(self, ceiling: float = math.inf) -> None:
+        self._ceiling = ceiling
+        self.waiting: dict[P, float] = {}  # with their costs
 
     @abstractmethod
     def plan_below(self, cost: float) -> bool:
         """Adds more plans, if some that have not been made yet may cost less than this."""
 
     @abstractmethod
-    def fitted(self, plan: Plan) -> Cells | None:
-        """None if they miss the allowance. It may then change the waiting plans."""
+    def fitted(self, plan: P) -> C | None:
+        """None if its cells miss the allowance. It may then change the waiting plans."""
 
-    def cost(self, plan: Plan, more_terms: int = 0) -> float:
-        terms = (plan.degree + 1 + self.fitter.needs_gains) * len(self.fitter.atlas.coefficients) + more_terms
-        return self.machine.bank([(plan.locator, plan.count)], terms, self.dtype, plan.centred)
-
-    def add(self, plans: list[Plan]) -> None:
-        self.waiting.update((plan, self.cost(plan)) for plan in plans if plan.centred or not self.fitter.needs_gains)
-
-    def cheapest(self) -> Cells | None:
+    def cheapest(self) -> C | None:
         best, ceiling = None, self._ceiling
         while True:
             plan = min(self.waiting, key=lambda plan: (self.waiting[plan], plan.load), default=None)
@@ -85,6 +91,21 @@ class Planner(ABC):
             del self.waiting[plan]
             if (cells := self.fitted(plan)) and cells.cost < ceiling:  # scales, if it needs them, cost more
                 best, ceiling = cells, cells.cost
+
+
+class Planner(BestFirst[Plan, Cells]):
+    """Of cells in floats."""
+
+    def __init__(self, fitter: LocalFitter, machine: Machine, ceiling: float = math.inf) -> None:
+        super().__init__(ceiling)
+        self.fitter, self.machine, self.dtype = fitter, machine, fitter.format.name
+
+    def cost(self, plan: Plan, more_terms: int = 0) -> float:
+        terms = (plan.degree + 1 + self.fitter.needs_gains) * len(self.fitter.atlas.coefficients) + more_terms
+        return self.machine.bank([(plan.locator, plan.count)], terms, self.dtype, plan.centred)
+
+    def add(self, plans: list[Plan]) -> None:
+        self.waiting.update((plan, self.cost(plan)) for plan in plans if plan.centred or not self.fitter.needs_gains)
 
 
 class EvenRuns(Planner):

@@ -11,7 +11,7 @@ import numpy as np
 from qnetc.synthesis.network.partition import Locator, Mirror
 
 Axes = Sequence[tuple[Locator, int]]  # of a bank: the locator of each, and its count of cells
-_DEARER_THAN_ANY_TIME = 1e4  # for each byte over the cap
+DEARER_THAN_ANY_TIME = 1e4  # for each byte over the cap
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ class Machine(ABC):
         return self.time_of_bank(axes, terms, dtype, centred) + fine
 
     def _fine(self, numbers: int, dtype: str) -> float:
-        return 0 if self.cap is None else _DEARER_THAN_ANY_TIME * max(numbers * np.dtype(dtype).itemsize - self.cap, 0)
+        return 0 if self.cap is None else DEARER_THAN_ANY_TIME * max(numbers * np.dtype(dtype).itemsize - self.cap, 0)
 
     def shares(self, *shares: float) -> tuple[float, ...]:
         """Which to try, of a method's ever smaller shares of the tolerance. A fallback takes the place of the last."""

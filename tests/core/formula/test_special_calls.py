@@ -81,7 +81,6 @@ def test_sympy(formula):
 @pytest.mark.parametrize(
     ("formula", "message"),
     [
-        ("betainc(x, 2, 0.5)", "parameter a of betainc must be a constant"),
         ("expn(x, 2)", "order of expint must be a constant"),
         ("ive(pi, x)", "must be a rational number"),
         ("gammainc(-pi, x)", "not supported at the parameter a -pi"),

@@ -55,7 +55,7 @@ def test_a_slip_gets_its_name(text, meant):
 
 
 def test_no_other_function_is_offered():
-    others = """gammaincinv gammasgn rgamma erfi erfcxinv cosd sind log3 ellipj ellipf ellippi stdtrit chi
+    others = """gammasgn rgamma erfi erfcxinv cosd sind log3 ellipj ellipf ellippi chi
         elu selu softmax softsign besselh bessel hermitee legendreq shi sqr mix
         expm beta zetac logsumexp hardtanh cosec"""
     assert {name: hint for name in others.split() if (hint := hint_for(f"{name}(x)"))} == {}

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { ORT_VERSION = 23, ORT_FAIL = 1, ORT_INVALID_ARGUMENT = 2, ORT_FLOAT = 1, ORT_DOUBLE = 11 };
+enum { ORT_VERSION = 23, ORT_FAIL = 1, ORT_INVALID_ARGUMENT = 2 };
 
 typedef struct OrtStatus OrtStatus; /* a null pointer means success */
 typedef struct OrtCustomOp OrtCustomOp;

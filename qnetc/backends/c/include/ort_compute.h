@@ -11,7 +11,9 @@ typedef void Evaluate(size_t points, const void *const *x, void *y); /* y is [po
 typedef struct {
     OrtCustomOp base;
     const char *name;
-    size_t bytes, inputs, outputs; /* of one number; and the counts of tensors */
+    int type, result_type;         /* as ONNX numbers them */
+    size_t bytes, result_bytes;    /* of one number */
+    size_t inputs, outputs;        /* the counts of tensors */
     size_t row;                    /* the last axis of a radial piece's input, or 0 */
     size_t task;                   /* the points that are worth a thread's while */
     const char *instruction_set;
@@ -38,6 +40,8 @@ static const OrtApi *ort;
 /* With constant sizes, the compiler turns each memcpy into a move. */
 static void copy_strided(char *to, const char *from, size_t stride, size_t count, size_t bytes) {
     if (stride == 1) memcpy(to, from, count * bytes);
+    else if (bytes == 1) for (size_t i = 0; i < count; i++) to[i] = from[i * stride];
+    else if (bytes == 2) for (size_t i = 0; i < count; i++) memcpy(to + 2 * i, from + 2 * i * stride, 2);
     else if (bytes == 4) for (size_t i = 0; i < count; i++) memcpy(to + 4 * i, from + 4 * i * stride, 4);
     else for (size_t i = 0; i < count; i++) memcpy(to + 8 * i, from + 8 * i * stride, 8);
 }
@@ -70,9 +74,10 @@ static void spread(char *to, const Tensor *x, const Tensor *shape, size_t first,
 static void run_task(void *given, size_t task) {
     Run *run = given;
     const Operator *own = run->own;
-    const size_t bytes = own->bytes, total = run->shape.count, chunk = run->is_direct ? own->task : CHUNK;
+    const size_t bytes = own->bytes, y_bytes = own->result_bytes;
+    const size_t total = run->shape.count, chunk = run->is_direct ? own->task : CHUNK;
     const size_t end = (task + 1) * own->task < total ? (task + 1) * own->task : total;
-    char *copies = run->is_direct ? NULL : malloc((own->inputs + own->outputs) * CHUNK * bytes);
+    char *copies = run->is_direct ? NULL : malloc((own->inputs * bytes + own->outputs * y_bytes) * CHUNK);
     if (!copies && !run->is_direct) {
         __atomic_store_n(&run->is_short_of_memory, 1, __ATOMIC_RELAXED);
         return;
@@ -88,10 +93,10 @@ static void run_task(void *given, size_t task) {
                 spread(copies + k * CHUNK * bytes, run->x + k, &run->shape, first, count, bytes);
             }
         }
-        char *y = own->outputs > 1 ? copies + own->inputs * CHUNK * bytes : run->y->data + first * bytes;
+        char *y = own->outputs > 1 ? copies + own->inputs * CHUNK * bytes : run->y->data + first * y_bytes;
         own->evaluate(count, x, y);
         for (size_t k = 0; own->outputs > 1 && k < own->outputs; k++)
-            copy_strided(run->y[k].data + first * bytes, y + k * bytes, own->outputs, count, bytes);
+            copy_strided(run->y[k].data + first * y_bytes, y + k * y_bytes, own->outputs, count, y_bytes);
     }
     free(copies);
 }

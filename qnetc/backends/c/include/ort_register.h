@@ -9,7 +9,8 @@ static const char *name_of(const OrtCustomOp *op) { return OWN(op)->name; }
 static const char *provider_of(const OrtCustomOp *op) {
     return OWN(op)->on_gpu ? "CUDAExecutionProvider" : "CPUExecutionProvider";
 }
-static int type_of(const OrtCustomOp *op, UNUSED size_t k) { return OWN(op)->bytes == 4 ? ORT_FLOAT : ORT_DOUBLE; }
+static int type_of(const OrtCustomOp *op, UNUSED size_t k) { return OWN(op)->type; }
+static int result_type_of(const OrtCustomOp *op, UNUSED size_t k) { return OWN(op)->result_type; }
 static size_t inputs_of(const OrtCustomOp *op) { return OWN(op)->inputs; }
 static size_t outputs_of(const OrtCustomOp *op) { return OWN(op)->outputs; }
 static int ordinary(UNUSED const OrtCustomOp *op, UNUSED size_t k) { return 0; } /* required, in the usual memory */
@@ -28,7 +29,7 @@ static const OrtCustomOp CALLBACKS = {
     .version = ORT_VERSION,
     .GetName = name_of, .GetExecutionProviderType = provider_of,
     .GetInputType = type_of, .GetInputTypeCount = inputs_of,
-    .GetOutputType = type_of, .GetOutputTypeCount = outputs_of,
+    .GetOutputType = result_type_of, .GetOutputTypeCount = outputs_of,
     .GetInputCharacteristic = ordinary, .GetOutputCharacteristic = ordinary, .GetInputMemoryType = ordinary,
     .GetVariadicInputMinArity = one, .GetVariadicInputHomogeneity = one,
     .GetVariadicOutputMinArity = one, .GetVariadicOutputHomogeneity = one,

@@ -204,14 +204,19 @@ class Models(PolynomialModels):
         return TaylorModel(found.polynomial, (found.error + excess) * UP, low, high)
 
     def floor(self, node: Expr, args: list[TaylorModel]) -> TaylorModel:
-        whole = np.floor(args[0].low)
-        is_known = (args[0].high < whole + 1) & ((whole < args[0].low) | (not node.is_open))
-        either = self.arithmetic.interval(whole - 1, np.floor(args[0].high))
+        low, high = self._deciding(args[0])
+        whole = np.floor(low)
+        is_known = (high < whole + 1) & ((whole < low) | (not node.is_open))
+        either = self.arithmetic.interval(whole - 1, np.floor(high))
         return tm.chosen(is_known, tm.exactly(whole), either if self._evaluator.is_slope else tm.UNDEFINED)
 
     def signs(self, comparison: Expr, value: TaylorModel) -> Signs:
-        low, high = value.low, value.high
+        low, high = self._deciding(value)
         return Signs(low < 0, high > 0, tied=(low <= 0) & (high >= 0), undefined=~(low <= high))
+
+    def _deciding(self, value: TaylorModel) -> tuple[np.ndarray, np.ndarray]:
+        """The range that a jump is decided on. A formal series takes the side of its centre."""
+        return (value.polynomial[0],) * 2 if self._evaluator.is_formal else (value.low, value.high)
 
     def branch(self, node: Expr, args: list[Any]) -> TaylorModel:
         truth, first, second = args
