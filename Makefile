@@ -29,7 +29,8 @@ test-interop: $(INTEROP)/.installed $(WEB) debian-packages
 
 debian-packages:
 	missing=$$(command -v "$${CHROMIUM:-chromium}" >/dev/null || echo chromium; \
-		command -v qemu-aarch64 >/dev/null || echo qemu-user; test -d /usr/include/simde || echo libsimde-dev; \
+		command -v qemu-aarch64 >/dev/null || echo qemu-user; command -v qemu-system-arm >/dev/null || echo qemu-system-arm; \
+		test -d /usr/include/simde || echo libsimde-dev; \
 		command -v g++ >/dev/null || echo g++; command -v clang >/dev/null || echo clang; \
 		test -d /usr/lib/arm-none-eabi/newlib || echo libnewlib-arm-none-eabi; \
 		command -v arm-none-eabi-gcc >/dev/null || echo gcc-arm-none-eabi; \
@@ -57,7 +58,7 @@ soak: $(READY)
 	$(BIN)/python tests/soak/mutate.py
 	QNETC_FUZZ_EXAMPLES=5000 $(BIN)/pytest -q -n auto tests/readers/test_fuzz.py tests/artifact/test_record_fuzz.py
 
-bench: $(INTEROP)/.installed
+bench: $(INTEROP)/.installed debian-packages
 	$(INTEROP)/bin/python -m benchmarks $(ONLY)
 
 reproduce: $(READY)

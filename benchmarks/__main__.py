@@ -6,7 +6,7 @@ from importlib import import_module
 SECTIONS = (
     "kernels", "polynomials", "functions", "sollya", "tables", "formulas", "scale", "commands", "embedded", "operators",
     "trained", "library", "special", "special_avx2", "lanczos", "defined", "callables", "guards",
-    "frameworks", "cuda",
+    "frameworks", "cuda", "integers",
 )  # fmt: skip
 
 if __name__ == "__main__":

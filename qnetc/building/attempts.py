@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, reduce
 from itertools import groupby, starmap, zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
@@ -166,7 +166,7 @@ def checked_model(
     if seen.certain > proof.bound or seen.witness:
         cause = f"{runtime} is {seen.error:.3g} off at {seen.worst_input}, beyond the proved bound of {proof.bound:.3g}"
         raise UndecidedError(cause, hint="this machine's arithmetic breaks the proof's assumptions, or qnetc has a bug")
-    certificate = {
+    certificate: dict[str, Any] = {
         "bound": proof.bound,
         "tolerance_used": proof.ratio,
         "against": hints.against(target),

@@ -78,7 +78,8 @@ def _windows(target: Target, output: int) -> Windows:
             _refuse_as_doubtful(target, worst)
         low[empty] = high[empty] = nearest
     slack = np.maximum(np.nan_to_num(np.minimum(room, 2.0**32)) - 0.5, _LEAST_SLACK)
-    return Windows(*(own.reshape(codes.shape) for own in (f, low, high, slack)), (limits.min, limits.max))
+    f, low, high, slack = (own.reshape(codes.shape) for own in (f, low, high, slack))
+    return Windows(f, low, high, slack, (limits.min, limits.max))
 
 
 def _refuse_as_doubtful(target: Target, number: int) -> NoReturn:

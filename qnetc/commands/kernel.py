@@ -30,6 +30,7 @@ Document = Mapping[str, Any]
 def kernel_of_spec(spec: Spec) -> Kernel:
     """Without a `dtype` in the spec, float64 is built too, when the first such array comes."""
     dtypes = (_own_dtype(spec),) if "dtype" in spec.places else ("float32", "float64")
+    documents: Mapping[str, Document]
     documents = {dtype: spec.document if spec.integers else {**spec.document, "dtype": dtype} for dtype in dtypes}
     first = _built(spec)
     stored = require_record(first.model(), spec.name).spec

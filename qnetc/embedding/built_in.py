@@ -13,6 +13,7 @@ from qnetc.commands.verify import Options, judge
 from qnetc.core.notes import note
 from qnetc.core.progress import on_behalf_of
 from qnetc.core.spec import Spec
+from qnetc.core.spec.schema import Dtype
 from qnetc.display import showing_steps
 from qnetc.embedding.sources import Source
 from qnetc.library.kept import kept
@@ -35,10 +36,10 @@ class BuiltIn(Source):
         super().__init__(spec := library.spec_of(function, n=n))
         self.domain = "[{}, {}]".format(*spec["domain"]["x"])
 
-    def _read(self, dtype: str) -> Spec:
-        return read_spec(library.spec_of(self._function, dtype, self._n))
+    def _read(self, dtype: Dtype) -> Spec:
+        return read_spec(library.spec_of(self._function, str(dtype), self._n))
 
-    def built(self, dtype: str, lowering: str = "fast") -> tuple[onnx.ModelProto, Record]:
+    def built(self, dtype: Dtype, lowering: str = "fast") -> tuple[onnx.ModelProto, Record]:
         def build() -> bytes:
             with showing_steps(), on_behalf_of(f"first use of {self.name} in {dtype}"):
                 return Source.built(self, dtype, lowering)[0].SerializeToString()

@@ -11,8 +11,8 @@ from typing import Any
 
 from qnetc.core.spec import limits
 from qnetc.core.spec.schema import (
+    DTYPES,
     HALVES,
-    INTEGERS,
     METHODS,
     THIN_PLATE,
     Check,
@@ -53,7 +53,7 @@ from qnetc.readers.targets import formula_target, sampled_target
 _KINDS = ("polynomial", "function", "radial", "samples")
 _CHOICES = {
     "norm": ("max", "l1"),
-    "dtype": ("float32", "float64", *HALVES, *INTEGERS),
+    "dtype": DTYPES,
     "method": METHODS,
     "activation": ("relu", "sigmoid"),
     "outside": ("clamp", "nan", "extrapolate", "ieee"),

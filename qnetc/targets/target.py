@@ -50,6 +50,8 @@ class Target(ExactTarget):
     @cached_property
     def largest(self) -> np.ndarray:
         """The largest |f| seen for each output. An estimate from below, for aims and scales but never for bounds."""
+        if self.spec.integers:
+            return np.abs(self.codes.enclosed[0]).max(axis=1)
         points = np.hstack([self.sample_points(2048), self.landmarks(4) if self.variables == 1 else self.peaks])
         values = np.abs(self.values(points)[0])
         if not values.max() <= self.format.largest:

@@ -11,13 +11,14 @@ from pathlib import Path
 sys.path[0] = str(Path(__file__).parents[1])
 
 from oracles.judge import BoundExceededError  # noqa: E402
-from soak import callables, coupled, delicate, differential, long_trials  # noqa: E402
+from soak import callables, coupled, delicate, differential, integers, long_trials  # noqa: E402
 from soak.trials import KINDS as PROOF_KINDS  # noqa: E402
 
 from qnetc.core.progress import OutOfTimeError  # noqa: E402
 from qnetc.errors import QnetcError  # noqa: E402
 
 KINDS = PROOF_KINDS | differential.KINDS | callables.KINDS | coupled.KINDS | long_trials.KINDS | delicate.KINDS
+KINDS |= integers.KINDS
 SHARES = {
     "boxes": 6500, "graph": 1000, "enclosure": 1200, "damaged": 600, "false_hints": 300, "polynomial": 100,
     "function": 80, "radial": 50, "many_polynomial": 50, "many_function": 50, "many_relative": 50, "table": 60,
@@ -28,7 +29,7 @@ SHARES = {
     "every_name": 800, "callable": 60, "coupled": 40,
     "periodic": 100, "long_function": 40, "long_many": 20,
     "tied_slope": 60, "step_by_limit": 300, "touching": 150, "solution_at_end": 60, "solution_at_jump": 150,
-    "ieee_limit": 200, "far_from_zero": 60,
+    "ieee_limit": 200, "far_from_zero": 60, "integer_graph": 1500, "integer_formula": 200,
 }  # fmt: skip
 _SEEDS_APART = 10**6
 _SECONDS_A_FORMULA = 1

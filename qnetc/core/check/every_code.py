@@ -61,7 +61,7 @@ def largest_errors(program: ScalarProgram, target: ExactTarget) -> tuple[float, 
 
 def _exact_error(y: int, low: Fraction, high: Fraction, allowance: Allowance) -> tuple[float, float]:
     error = max(y - low, high - y)
-    allowed = Fraction(allowance.absolute) + Fraction(allowance.relative) * max(low, -high, 0)
+    allowed = Fraction(allowance.absolute) + Fraction(allowance.relative) * max(low, -high, Fraction(0))
     if error > allowed * 2**100:
         return float_above(error), math.inf
     return float_above(error), float_above(error / allowed) if error else 0.0

@@ -12,6 +12,7 @@ from qnetc.errors import Place
 
 HALVES = ("float16", "bfloat16")
 INTEGERS = ("int8", "uint8", "int16", "uint16", "int32")
+DTYPES = ("float32", "float64", *HALVES, *INTEGERS)
 STEPPED = ("previous", "next", "nearest")
 INTERPOLATIONS = ("cubic", "linear", "monotone", "akima", "smooth", *STEPPED)
 THIN_PLATE = "thin-plate"  # of scattered points, which have no grid: it is sampled into a stand-in

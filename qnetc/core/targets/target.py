@@ -2,6 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import astuple, replace
 from fractions import Fraction
 from functools import cached_property
@@ -18,9 +19,10 @@ from qnetc.core.targets.allowance import Allowance
 from qnetc.core.targets.atlas import Atlas
 from qnetc.core.targets.codes import BELOW_ONE, FINENESS, Codes
 from qnetc.core.targets.conventions import conventions
+from qnetc.core.targets.coupled.effort import OutOfEffortError
 from qnetc.core.targets.every_float import cut_floats
 from qnetc.core.targets.guide import REDUCTIONS, Guide
-from qnetc.core.targets.kinds import Statement, meaning_of
+from qnetc.core.targets.kinds import Meaning, Statement, at_points, meaning_of
 from qnetc.core.targets.periodic import Periodic
 from qnetc.core.targets.promise import Promise, linear_spec, promise_of
 from qnetc.core.targets.reduced import Reduced
@@ -132,7 +134,13 @@ class ExactTarget(ABC):
             asked = replace(spec, tolerance=Tolerance(Fraction(aim.absolute), Fraction(aim.relative)))
         asked = replace(asked, tolerance=FINENESS) if spec.integers else asked
         asked = replace(asked, inputs=self.names, domain={}) if self.reduced else asked
-        meaning = meaning_of(Statement(asked, self.format, self.intervals, self._enclosed, self.guide))
+        statement = Statement(asked, self.format, self.intervals, self._enclosed, self.guide)
+        try:
+            meaning = meaning_of(statement)
+        except InputError:
+            if not (spec.integers and self.formulas and (found := self._at_codes(statement))):
+                raise
+            meaning = found
         self.domain, self.enclosure, self.guesses = meaning.domain, meaning.enclosure, meaning.guesses
         self.reference, self.assumptions = (
             meaning.reference,
@@ -141,6 +149,14 @@ class ExactTarget(ABC):
         self.allowance = aim or self._allowance()
         if not (self.allowance.absolute or spec.half) and spec.kind in ("function", "callable") and self.variables == 1:
             self._allow_for_underflow()
+
+    def _at_codes(self, statement: Statement) -> Meaning | None:
+        """None unless every code has a value."""
+        with suppress(InputError, OutOfEffortError):
+            meaning = at_points.meaning(replace(statement, formulas=self.formulas))
+            self.enclosure = meaning.enclosure
+            return meaning if np.isfinite(self.codes.enclosed).all() else None
+        return None
 
     def _allow_for_underflow(self) -> None:
         spec, within = self.spec, self.periodic.period.around_zero(self.format) if self.periodic else self.domain

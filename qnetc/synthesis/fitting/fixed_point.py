@@ -185,9 +185,12 @@ class FixedPoint(BestFirst[CodePlan, Fitted]):
     def fitted(self, plan: CodePlan) -> Fitted | None:
         announce("fitting cells in fixed point")
         if plan.load:
-            return self._lay_cells(plan)
+            self._lay_cells(plan)
+            return None
         bank = self._bank(plan) if any(axis.bits for axis in plan.axes) else self._plain_table(plan)
-        return bank and Fitted(bank, self._cost(bank.axes, len(bank.tables), bank.word, self._machine.bytes_of(bank)))
+        if bank is None:
+            return None
+        return Fitted(bank, self._cost(bank.axes, len(bank.tables), bank.word, self._machine.bytes_of(bank)))
 
     def _plain_table(self, plan: CodePlan) -> FixedBank:
         nearest = np.clip(np.rint(self._windows.f), self._windows.low, self._windows.high)

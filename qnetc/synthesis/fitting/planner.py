@@ -61,7 +61,8 @@ class _Costed(Protocol):
     def cost(self) -> float: ...
 
 
-P, C = TypeVar("P", bound=_Loaded), TypeVar("C", bound=_Costed)
+P = TypeVar("P", bound=_Loaded)
+C = TypeVar("C", bound=_Costed)
 
 
 class BestFirst(ABC, Generic[P, C]):

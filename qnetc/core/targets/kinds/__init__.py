@@ -25,4 +25,4 @@ def meaning_of(statement: Statement) -> Meaning:
     return kind.meaning(statement)
 
 
-__all__ = ["Statement", "meaning_of"]
+__all__ = ["Meaning", "Statement", "meaning_of"]

@@ -1,0 +1,4 @@
+#include <stdint.h>
+
+void say(const char *text);
+void say_number(int32_t number);
