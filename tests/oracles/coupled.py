@@ -1,4 +1,4 @@
-"""Random formulas in two variables that do not separate, with true values from mpmath."""
+"""Random formulas in two or three variables that do not separate, with true values from mpmath."""
 
 from fractions import Fraction
 
@@ -41,7 +41,7 @@ def _area(f, *points):
     return mp.quad(f, points)
 
 
-# A formula in u, v and a constant c from 1 to 2; the widest ranges of u and v; and its value.
+# A formula in u, v and c, a constant or a third variable from 1 to 2; the widest ranges of u and v; and its value.
 # fmt: off
 ROWS = {
     "kepler": ("solve(y - v*sin(y) == c*u, y, -9, 9)", (-3, 3), (0, 0.875),
@@ -87,6 +87,18 @@ ROWS = {
     "slope of zeta": ("diff(zeta(u, c*v), u)", (2, 6), (1, 5), lambda u, v, c: mp.zeta(u, c * v, 1)),
     "gammaincinv": ("gammaincinv(c*u, v)", (1, 5), (0.125, 0.875), lambda u, v, c: _gamma_quantile(c * u, v)),
     "chi2.isf": ("chi2.isf(v, u, c)", (2, 10), (0.125, 0.875), lambda u, v, c: c + 2 * _gamma_quantile(u / 2, 1 - v)),
+    "gammainccinv": ("gammainccinv(u, v/c)", (1, 5), (0.25, 0.875), lambda u, v, c: _gamma_quantile(u, 1 - v / c)),
+    "gamma.ppf": ("gamma.ppf(v, u, scale=c)", (1, 5), (0.125, 0.875), lambda u, v, c: c * _gamma_quantile(u, v)),
+    "gamma.sf": ("gamma.sf(v, u, scale=c)", (1, 5), (1, 9), lambda u, v, c: mp.gammainc(u, v / c, regularized=True)),
+    "chi2.logpdf": ("chi2.logpdf(c*v, u)", (1, 9), (1, 9),
+                    lambda u, v, c: mp.log((c * v / 2) ** (u / 2 - 1) * mp.exp(-c * v / 2) / 2 / mp.gamma(u / 2))),
+    "t.pdf": ("t.pdf(v, u, scale=c)", (1, 9), (-4, 4),
+              lambda u, v, c: (1 + (v / c) ** 2 / u) ** (-(u + 1) / 2) / (c * mp.sqrt(u) * mp.beta(0.5, u / 2))),
+    "t.isf": ("t.isf(v, u, c)", (2, 18), (0.125, 0.875),
+              lambda u, v, c: c + _zero(lambda t: 1 - _student(u, t) - v, -9, 10)),
+    "beta.cdf": ("beta.cdf(v, c, u)", (1, 5), (0.125, 0.875), lambda u, v, c: _beta(c, u, v)),
+    "beta.pdf": ("beta.pdf(v, u, c)", (1, 5), (0.125, 0.875),
+                 lambda u, v, c: v ** (u - 1) * (1 - v) ** (c - 1) / mp.beta(u, c)),
     "stdtrit": ("stdtrit(c*u, v)", (2, 18), (0.125, 0.875),
                 lambda u, v, c: _zero(lambda t: _student(c * u, t) - v, -9, 10)),
     "betaincinv": ("betaincinv(u, c, v)", (1, 5), (0.125, 0.875),
@@ -105,11 +117,11 @@ def case_of(name, domain, dtype, tolerance, constant=Fraction(1)):
 
     def truth(row):
         with mpmath.workprec(_BITS):
-            return [exact(value(*(mp.mpf(x.numerator) / x.denominator for x in (*row, constant))))]
+            return [exact(value(*(mp.mpf(x.numerator) / x.denominator for x in (*row, constant)[:3])))]
 
-    ends = {name: [str(Fraction(end)) for end in pair] for name, pair in zip("uv", domain, strict=True)}
-    spec = {"function": formula, "let": {"c": str(constant)}, "domain": ends, "dtype": dtype, "tolerance": tolerance}
-    return Case(spec, truth)
+    ends = {name: [str(Fraction(end)) for end in pair] for name, pair in zip("uvc", domain, strict=False)}
+    spec = {"function": formula, "domain": ends, "dtype": dtype, "tolerance": tolerance}
+    return Case(spec if "c" in ends else spec | {"let": {"c": str(constant)}}, truth)
 
 
 def part_of(ends, first, last, parts=16):
@@ -121,4 +133,7 @@ def random_case(rng, dtype):
     size = 10.0 ** -rng.randint(*((3, 5) if dtype == "float32" else (6, 10)))
     starts = [rng.choice([0, rng.randrange(12)]) for _ in range(2)]
     domain = [part_of(ends, k, k + rng.randint(1, 4)) for ends, k in zip(ROWS[name][1:3], starts, strict=True)]
-    return case_of(name, domain, dtype, {"abs": size, "rel": size}, Fraction(rng.randint(8, 16), 8))
+    constant = Fraction(rng.randint(8, 16), 8)
+    if dtype == "float32" and constant < 2 and name != "jump" and rng.random() < 0.3:
+        domain.append([constant, constant + Fraction(1, 8)])
+    return case_of(name, domain, dtype, {"abs": size, "rel": size}, constant)

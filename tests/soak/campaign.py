@@ -11,14 +11,14 @@ from pathlib import Path
 sys.path[0] = str(Path(__file__).parents[1])
 
 from oracles.judge import BoundExceededError  # noqa: E402
-from soak import callables, coupled, delicate, differential, integers, long_trials  # noqa: E402
+from soak import callables, coupled, delicate, differential, integers, long_trials, own_code  # noqa: E402
 from soak.trials import KINDS as PROOF_KINDS  # noqa: E402
 
 from qnetc.core.progress import OutOfTimeError  # noqa: E402
 from qnetc.errors import QnetcError  # noqa: E402
 
 KINDS = PROOF_KINDS | differential.KINDS | callables.KINDS | coupled.KINDS | long_trials.KINDS | delicate.KINDS
-KINDS |= integers.KINDS
+KINDS |= integers.KINDS | own_code.KINDS
 SHARES = {
     "boxes": 6500, "graph": 1000, "enclosure": 1200, "damaged": 600, "false_hints": 300, "polynomial": 100,
     "function": 80, "radial": 50, "many_polynomial": 50, "many_function": 50, "many_relative": 50, "table": 60,
@@ -26,10 +26,10 @@ SHARES = {
     "stepped_table": 40, "tied_table": 40, "scaled_table": 40, "smoothed_table": 20,
     "steep_table": 30,
     "lookup": 60, "lookup_enclosure": 120,
-    "every_name": 800, "callable": 60, "coupled": 40,
+    "every_name": 800, "callable": 60, "coupled": 60,
     "periodic": 100, "long_function": 40, "long_many": 20,
     "tied_slope": 60, "step_by_limit": 300, "touching": 150, "solution_at_end": 60, "solution_at_jump": 150,
-    "ieee_limit": 200, "far_from_zero": 60, "integer_graph": 1500, "integer_formula": 200,
+    "ieee_limit": 200, "far_from_zero": 60, "integer_graph": 1500, "integer_formula": 200, "own_code": 100,
 }  # fmt: skip
 _SEEDS_APART = 10**6
 _SECONDS_A_FORMULA = 1

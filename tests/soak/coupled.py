@@ -1,4 +1,4 @@
-"""Trials of formulas in two variables that do not separate: their atlases, and the models built on them."""
+"""Trials of formulas in several variables that do not separate: their atlases, and the models built on them."""
 
 import random
 
