@@ -7,6 +7,8 @@ FLOORS := .venv-floors
 GPU := .venv-gpu
 WEB := examples/web/node_modules/onnxruntime-web/package.json
 
+# Many tests start qnetc anew, and each would compile all its source again.
+unexport PYTHONDONTWRITEBYTECODE
 export ORT_DISABLE_TELEMETRY ?= 1
 export XLA_PYTHON_CLIENT_PREALLOCATE ?= false
 export OPENVINO_TELEMETRY_OPTOUT ?= 1

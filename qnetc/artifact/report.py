@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 PASSING = ("proved", "measured")
 WORST_FIRST = ("refuted", "undecided", "measured", "proved")
 FAITHFUL_COMPILER = "the C compiler and the processor carry out the printed operations as they are written"
+_MOST_RANGES = 4
 _STATUS = {"proved": 0, "measured": 0, "refuted": 1, "unmet": 1, "error": 2, "undecided": 3}
 _OUTSIDE = {
     "clamp": "inputs beyond the domain are clamped to it",
@@ -27,6 +28,7 @@ class Terms:
 
     absolute: float
     relative: float
+    domain: str
     outside: str
     ulps: float = 0.0
     is_tolerance: bool = True  # or else the allowance is only what the build reached, and nobody asked for it
@@ -41,9 +43,15 @@ class Terms:
             outside = "every code is in the domain"
         promise = promise_of(spec, allowance)
         ulps = promise.ulps if isinstance(promise, Promise) else 0.0
-        return cls(
-            promise.absolute, promise.relative if spec.norm == "max" else 0.0, outside, ulps, has_tolerance(spec)
-        )
+        relative = promise.relative if spec.norm == "max" else 0.0
+        return cls(promise.absolute, relative, written_domain(spec), outside, ulps, has_tolerance(spec))
+
+
+@dataclass(frozen=True)
+class GraphSize:
+    nodes: int
+    constant_bytes: int
+    has_neurons: bool  # it is dense layers, which the report's counts describe
 
 
 class Aim(TypedDict):
@@ -58,6 +66,15 @@ class Aim(TypedDict):
 def has_tolerance(spec: "Spec") -> bool:
     """Of the user's own: under `outside: ieee`, a target's spec is given one."""
     return "tolerance" in spec.document
+
+
+def written_domain(spec: "Spec") -> str:
+    """As the spec has it, or else the range of its samples; with the dtype."""
+    axes = zip(spec.inputs, spec.grid.axes, strict=True) if spec.grid else ()
+    ends = {name: (f"{axis[0]:g}", f"{axis[-1]:g}") for name, axis in axes} | spec.document.get("domain", {})
+    ranges = [f"{name} in [{str(low).strip()}, {str(high).strip()}]" for name, (low, high) in ends.items()]
+    ranges[_MOST_RANGES:] = [f"and {len(ranges) - _MOST_RANGES:,} more"] * (len(ranges) > _MOST_RANGES)
+    return ", ".join([*ranges, str(spec.integers or spec.edge_dtype)])
 
 
 def judged_aim(spec: "Spec", aim: "Allowance | None", allowance: "Allowance", bound: float, used: float) -> Aim | None:
@@ -109,11 +126,12 @@ class Report:
     constant_bytes: int | None = None
     aim: Aim | None = None
     _terms: Terms | None = field(default=None, repr=False, compare=False)  # for the printed form; not a key
+    _graph: GraphSize | None = field(default=None, repr=False, compare=False)  # likewise
 
     def to_json(self) -> dict[str, Any]:
         """As JSON values; an infinite figure, which JSON cannot hold, becomes None."""
         values = {key: None if isinstance(v, float) and not math.isfinite(v) else v for key, v in asdict(self).items()}
-        del values["_terms"]
+        del values["_terms"], values["_graph"]
         for key, point in (("worst_input", self.worst_input), ("witness", self.witness)):
             values[key] = point and [x if math.isfinite(x) else None for x in point]
         return values | {"assumes": list(self.assumes), "pieces": self.pieces and [p.to_json() for p in self.pieces]}

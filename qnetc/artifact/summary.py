@@ -5,11 +5,11 @@ import textwrap
 import onnx
 
 from qnetc.artifact.record import read_record
-from qnetc.artifact.report import Report, upward, written_aim
+from qnetc.artifact.report import Report, upward, written_aim, written_domain
 from qnetc.core.spec import Spec
 from qnetc.core.spec.schema import THIN_PLATE
 
-_WIDTH = 60  # of a formula, and of a domain
+_WIDTH = 60  # of a formula
 
 
 def summary(model: onnx.ModelProto, report: Report) -> str:
@@ -34,8 +34,7 @@ def _target(spec: Spec) -> str:
     else:
         what = "the thin-plate spline " if spec.interpolation == THIN_PLATE else "the callable " * bool(spec.stand_in)
         text = f"{what}{spec.name}({', '.join(spec.inputs)})"
-    ranges = ", ".join(f"{x} in [{low}, {high}]" for x, (low, high) in spec.document.get("domain", {}).items())
-    return ", ".join(filter(None, [_shortened(text), _shortened(ranges), str(spec.integers or spec.edge_dtype)]))
+    return f"{_shortened(text)}, {written_domain(spec)}"
 
 
 def _shortened(text: str) -> str:

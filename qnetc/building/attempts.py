@@ -12,7 +12,7 @@ import onnx
 from qnetc.artifact.model import Model
 from qnetc.artifact.record import Record
 from qnetc.artifact.report import Report, Terms, has_tolerance, judged_aim
-from qnetc.artifact.size import constant_bytes
+from qnetc.artifact.size import size_of
 from qnetc.backends.machines import machine_for
 from qnetc.backends.onnx import Guard, Lowered, simplify
 from qnetc.backends.onnx.casts import with_edge_casts
@@ -185,7 +185,5 @@ def checked_model(
     record.write(model)
     report = Report(record.verdict, target.spec.name, observed=seen.error, worst_input=seen.worst_input, **certificate)
     report = replace(report, aim=judged_aim(target.spec, aim, target.allowance, proof.bound, proof.ratio))
-    return Model(
-        model,
-        replace(report, constant_bytes=constant_bytes(model), _terms=Terms.of(target.spec, target.allowance)),
-    )
+    size, terms = size_of(model, lowering), Terms.of(target.spec, target.allowance)
+    return Model(model, replace(report, constant_bytes=size.constant_bytes, _terms=terms, _graph=size))

@@ -75,7 +75,8 @@ def say_description(facts: dict[str, Any], record: Record) -> None:
     say_rows(
         [
             ("layers", None if record.spec.integers else layers or "none hidden"),
-            *((key, facts[key]) for key in ("depth", "width", "neurons", "weights", "lowering")),
+            *((key, facts[key] and f"{facts[key]:,}") for key in ("depth", "width", "neurons", "weights")),
+            ("lowering", facts["lowering"]),
             ("constants", f"{facts['constant_bytes']:,} bytes" if "constant_bytes" in facts else None),
             ("graph", ", ".join(f"{n} {op}" for op, n in facts["operators"].items()) if "operators" in facts else None),
         ]

@@ -35,7 +35,7 @@ def bound_rows(
         rows += [("", f"and nowhere more than {upward(bound)}")] * (parts != upward(bound))
     if aim:
         rows += [("aim", written_aim(aim) + ("" if bound is None else ", met" if aim["met"] else ", missed"))]
-    return rows + ([("outside", terms.outside)] if terms else [])
+    return rows + ([("domain", terms.domain), ("outside", terms.outside)] if terms else [])
 
 
 def assumption_rows(assumes: Iterable[str]) -> list[tuple[str, str]]:
@@ -59,25 +59,17 @@ def say_report(report: Report, headline: str) -> None:
         for piece in report.pieces:
             say_report(piece, f"the piece {piece.name}")
         return
-    size = (
-        f"depth {report.depth:,}, width {report.width:,}, {report.neurons:,} neurons, {report.weights:,} weights"
-        if None not in (report.depth, report.width, report.neurons, report.weights)
-        else None
-    )
+    graph, counts = report._graph, (report.depth, report.width, report.neurons, report.weights)
+    has_neurons = graph and graph.has_neurons and None not in counts
+    degree = "" if report.degree is None else f", degree {report.degree}"
     say_rows(
         [
             *bound_rows(report.bound, report.against, report.tolerance_used, report._terms, report.aim),
-            (
-                "observed",
-                f"{report.observed:.3g}, worst at {point(report.worst_input)}" if report.worst_input else None,
-            ),
+            ("size", graph and f"{graph.constant_bytes:,} bytes of constants, {graph.nodes:,} nodes"),
+            ("network", "depth {:,}, width {:,}, {:,} neurons, {:,} weights".format(*counts) if has_neurons else None),
+            ("observed", report.worst_input and f"{report.observed:.3g}, worst at {point(report.worst_input)}"),
             ("witness", report.witness and str(report.witness)),
-            (
-                "method",
-                report.method and report.method + (f", degree {report.degree}" if report.degree is not None else ""),
-            ),
-            ("network", size),
-            ("constants", None if report.constant_bytes is None else f"{report.constant_bytes:,} bytes"),
+            ("method", report.method and report.method + degree),
             *assumption_rows(report.assumes),
             *note_rows(report.message),
         ]

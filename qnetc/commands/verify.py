@@ -10,6 +10,7 @@ import onnx
 from qnetc.artifact.files import PathLike, require_self_contained
 from qnetc.artifact.record import Record, read_record, require_record
 from qnetc.artifact.report import Report, Terms, exit_status, has_tolerance, judged_aim
+from qnetc.artifact.size import size_of
 from qnetc.building.advice import hints
 from qnetc.core.check import Graph, Hint, OutOfReachError, Proof
 from qnetc.core.notes import note
@@ -114,6 +115,7 @@ def judge(model: onnx.ModelProto, label: str, spec: Spec, record: Record | None,
     can_plot = not trials.failure and proof.obstacle != OUT_OF_TIME
     notes += ["no plot was drawn"] if options.plot is not None and not can_plot else []
     report = _report(target, proof, trials, record, options, notes, ran_all)
+    report = replace(report, _graph=record and size_of(model, record.lowering))
     if options.plot is not None and can_plot:
         from qnetc.artifact.plotting import plot_errors  # Matplotlib is optional
 

@@ -29,7 +29,7 @@ def require_like(printed, shown):
     """`…` stands for any text. A bound may move a little with the versions of libraries, and a value hardly at all."""
     parts, figures = [], []
     for line in shown.splitlines():
-        share = 0.5 if re.search("bound|observed|more than|constants", line) else 1e-5
+        share = 0.5 if re.search("bound|observed|more than|size", line) else 1e-5
         for number, other in re.findall(rf"({NUMBER})|(\S)", line):
             parts.append(f"({NUMBER})" if number else ".*?" if other == "…" else re.escape(other))
             figures += [(float(number), share)] if number else []

@@ -18,7 +18,15 @@ from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 # The exact rewritings that decide a formula's stages. A stored model lists those that it was built with, so one that
 # gives other stages than before, or wider ranges for them, must have a new name here.
 REDUCTIONS = ("periods", "subnormal numbers")  # under `outside: ieee`; see `reduced.py`
-REWRITES = ("exponentials", "long formulas", "long sums", "scaled forms", "shared quantities", *REDUCTIONS)
+REWRITES = (
+    "exponentials",
+    "long formulas",
+    "long sums",
+    "scaled forms",
+    "shared quantities",
+    "idle parts",
+    *REDUCTIONS,
+)
 
 
 class Guide(StageGuide, DefinitionGuide, Protocol):

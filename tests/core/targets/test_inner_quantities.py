@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import qnetc
 from qnetc.errors import InputError
 from qnetc.readers import read_spec
 from qnetc.targets import Target
@@ -70,3 +71,24 @@ def test_a_branch_that_applies_only_at_an_end_takes_its_own_limit(function):
 def test_a_parameter_outside_the_table_is_refused(function):
     with pytest.raises(InputError, match="not supported at the parameter df -0.5"):
         target(function)
+
+
+@pytest.mark.parametrize("lowering", ["fast", "layers"])
+@pytest.mark.parametrize(
+    ("function", "truth"),
+    [
+        ("cot((y + z)^(x - x))", lambda x, y, z: 0 * x + 1 / np.tan(1)),
+        ("log(y + z)*x - x*log(y + z) + y", lambda x, y, z: y),
+        ("sin(y + z)*(x - x) + cos(y + z)", lambda x, y, z: np.cos(y + z)),
+        ("exp(x*y)*((x + y)^2 - x^2 - y^2 - 2*x*y) + z", lambda x, y, z: z),
+    ],
+)
+def test_a_part_that_cancels_is_left_out(function, truth, lowering, holds):
+    spec = {"function": function, "domain": {"x": [0, 1], "y": [1, 2], "z": [1, 2]}, "tolerance": 1e-5}
+    points = np.random.default_rng(0).uniform([0, 1, 1], [1, 2, 2], (200, 3)).T
+    holds(qnetc.build(spec, lowering=lowering), truth, *points, absolute=1e-5)
+
+
+def test_a_part_that_cancels_must_still_be_defined():
+    with pytest.raises(InputError, match="undefined"):
+        qnetc.build({"function": "(x - x)*log(y - z)", "domain": {"x": [0, 1], "y": [1, 2], "z": [1, 2]}})

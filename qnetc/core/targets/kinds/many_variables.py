@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from qnetc.core.formula.decomposition import Decomposition, decompose
 from qnetc.core.formula.existence import values_only, with_domains
 from qnetc.core.formula.expr import Expr
+from qnetc.core.formula.idle_parts import without_idle_parts
 from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.formula.quantities import with_shared_quantities
 from qnetc.core.numerics.taylor import Boxes
@@ -34,16 +35,24 @@ def _on(domain: Boxes, statement: Statement) -> Meaning:
     relative = bool(spec.tolerance and spec.tolerance.relative)
     quadrants = Quadrants(spec.inputs, domain, guide)
     formulas = quadrants.separated(statement.formulas)
-    parts, negligible = _decomposed(formulas, statement), 0.0
+    (parts, has_idle_parts), negligible = _needed_parts(formulas, statement), 0.0
     if spec.outside == "ieee" and spec.tolerance:  # each part spans decades, and is costly to enclose near its zeros
         is_sum = all(output.degree == 1 for output in parts.outputs)
         negligible = max(float(spec.tolerance.absolute) / 64 * is_sum, statement.format.tiny)
     superposition = Superposition(parts, spec.inputs, domain, relative, guide, negligible)
     guesses = superposition.guesses
-    if (whole := with_domains(formulas)) != values_only(formulas):  # a part that `diff` dropped must be defined too
+    # A part that cancels, or that `diff` dropped, must be defined too.
+    if (whole := with_domains(formulas)) != values_only(formulas) or has_idle_parts:
         guesses = guesses + Superposition(_decomposed(whole, statement), spec.inputs, domain, False, guide).guesses
     assumptions = tuple(dict.fromkeys(quadrants.assumptions))
     return Meaning(domain, superposition, assumptions=assumptions, guesses=tuple(dict.fromkeys(guesses)))
+
+
+def _needed_parts(formulas: Sequence[Expr], statement: Statement) -> tuple[Decomposition, bool]:
+    """And whether any was left out."""
+    parts = _decomposed(formulas, statement)
+    needed = without_idle_parts(parts) if "idle parts" in statement.guide.rewrites else None
+    return (_decomposed(needed, statement), True) if needed else (parts, False)
 
 
 def _decomposed(formulas: Sequence[Expr], statement: Statement) -> Decomposition:
@@ -57,7 +66,7 @@ def _decomposed(formulas: Sequence[Expr], statement: Statement) -> Decomposition
 def decomposition_of(statement: Statement, domain: Boxes) -> Decomposition:
     """The stages alone, which take far less time than their enclosures."""
     quadrants = Quadrants(statement.spec.inputs, domain, statement.guide)
-    return _decomposed(quadrants.separated(statement.formulas), statement)
+    return _needed_parts(quadrants.separated(statement.formulas), statement)[0]
 
 
 def _require_bounded_to_the_real_ends(statement: Statement, inward: Boxes) -> None:
