@@ -30,8 +30,8 @@ GROUPS = [
     ]),
     ("core/targets/coupled/formulas.py", SIDES, [("first == self.domain.high[k, 0]", "False")]),
     ("core/targets/coupled/evaluation.py", POINTS, [
-        (" & ((whole < args[0].low) | (not node.is_open))", ""),
-        ("args[0].high < whole + 1", "args[0].high <= whole + 1"),
+        (" & ((whole < low) | (not node.is_open))", ""),
+        ("high < whole + 1", "high <= whole + 1"),
         ("tied=(low <= 0) & (high >= 0)", "tied=(low < 0) & (high >= 0)"),
         ("tied=(low <= 0) & (high >= 0)", "tied=(low <= 0) & (high > 0)"),
         ("tied=(low <= 0)", "zero=(low <= 0)"),
