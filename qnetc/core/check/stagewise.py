@@ -64,9 +64,13 @@ class StagewiseProblem:
         if [(len(h.results), len(h.aims)) for h in hints] != [(len(stage.functions),) * 2 for stage in stages]:
             raise OutOfReachError("the hints do not match the parts of the formula")
         # A long sum that spans a wide range is accurate only beside its own size, which boxes cannot show.
-        self._mixed = self.relative or any(
-            len(stage.argument.variables) >= MANY and 0 < _WIDE_RATIO * enclosed.span.low < enclosed.span.high
-            for stage, enclosed in zip(stages, superposition.enclosures, strict=True)
+        self._mixed = (
+            self.relative
+            or superposition.is_relative
+            or any(
+                len(stage.argument.variables) >= MANY and 0 < _WIDE_RATIO * enclosed.span.low < enclosed.span.high
+                for stage, enclosed in zip(stages, superposition.enclosures, strict=True)
+            )
         )
         self.stages = list(map(self._stage, stages, superposition.enclosures, hints))
         self.last = self._polynomials(trace.outputs, superposition.decomposition.outputs)

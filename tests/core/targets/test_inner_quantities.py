@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import qnetc
 from qnetc.errors import InputError
@@ -92,3 +93,9 @@ def test_a_part_that_cancels_is_left_out(function, truth, lowering, holds):
 def test_a_part_that_cancels_must_still_be_defined():
     with pytest.raises(InputError, match="undefined"):
         qnetc.build({"function": "(x - x)*log(y - z)", "domain": {"x": [0, 1], "y": [1, 2], "z": [1, 2]}})
+
+
+def test_a_huge_part_times_a_tiny_one_meets_an_absolute_tolerance(holds):
+    spec = {"function": "l^k*exp(-l)/gamma(k + 1)", "domain": {"l": [0.1, 20], "k": [0, 30]}, "tolerance": 1e-4}
+    mean, count = np.meshgrid(np.linspace(0.125, 20, 50), np.arange(31))
+    holds(qnetc.build(spec), lambda mean, count: stats.poisson.pmf(count, mean), mean, count, absolute=1e-4)

@@ -1,6 +1,7 @@
 """Formulas in several variables, as a superposition of functions of one."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from qnetc.core.formula.decomposition import Decomposition, decompose
 from qnetc.core.formula.existence import values_only, with_domains
@@ -15,6 +16,8 @@ from qnetc.core.targets.superposition.enclosures import Superposition
 from qnetc.core.targets.superposition.quadrants import Quadrants
 from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 from qnetc.errors import InputError
+
+_HUGE = 16  # times the tolerance, in a rounding error
 
 
 def meaning(statement: Statement) -> Meaning:
@@ -40,6 +43,11 @@ def _on(domain: Boxes, statement: Statement) -> Meaning:
         is_sum = all(output.degree == 1 for output in parts.outputs)
         negligible = max(float(spec.tolerance.absolute) / 64 * is_sum, statement.format.tiny)
     superposition = Superposition(parts, spec.inputs, domain, relative, guide, negligible)
+    # Where a huge part multiplies a tiny one, only their relative errors can meet an absolute tolerance.
+    absolute = spec.tolerance.absolute if spec.tolerance and not relative else 0
+    if absolute and superposition.reach * statement.format.unit > _HUGE * absolute:
+        with suppress(InputError):
+            superposition = Superposition(parts, spec.inputs, domain, True, guide, negligible)
     guesses = superposition.guesses
     # A part that cancels, or that `diff` dropped, must be defined too.
     if (whole := with_domains(formulas)) != values_only(formulas) or has_idle_parts:

@@ -113,7 +113,7 @@ class Superposition:
     ) -> None:
         """Under a `relative` tolerance, an error in a stage's result may still be `negligible`."""
         self._negligible = negligible
-        self.names, self.domain, self.format, self._relative = names, domain, domain.format, relative
+        self.names, self.domain, self.format, self.is_relative = names, domain, domain.format, relative
         self.decomposition, self._guide = decomposition, guide
         self.enclosures: list[StageEnclosure] = []
         self.guesses: list[str] = []  # that the formula is defined, where that could not be proved
@@ -206,6 +206,12 @@ class Superposition:
                     results = of_functions(arithmetic, self.enclosures[k].envelope, results[0])
                 leaves.update(enumerate(results, stage.first_leaf))
             return of_polynomials(arithmetic, roots, leaves)
+
+    @property
+    def reach(self) -> float:
+        """The largest output if each part took its extreme, whatever the others do."""
+        models = self.models(self.decomposition.outputs, self.domain, 0)
+        return max(float(np.maximum(-model.low, model.high).max()) for model in models)
 
     def cuts(self, k: int) -> np.ndarray:
         return np.empty(0, self.format.dtype)
@@ -314,7 +320,9 @@ class Superposition:
         format, formulas = self.format, self.formulas_of(stage, continued)
         low, high = format.down(Fraction(*low.as_integer_ratio())), format.up(Fraction(*high.as_integer_ratio()))
         high = high if high > low else float(format.after(low))
-        least = 0.0 if self._is_inner(stage) else self._negligible if self._relative else None  # small values may count
+        least = (
+            0.0 if self._is_inner(stage) else self._negligible if self.is_relative else None
+        )  # small values may count
         cells = self._guide.cells_of_stage(formulas, low, high, least)
         return assembled(formulas, low, high, cells)
 
