@@ -31,7 +31,6 @@ class InstructionSet:
     vector_bytes: int
     table_bytes: int  # the largest table that is read by permuting registers; larger ones are read by rows
     cycles: Cycles
-    registers: int = 16  # for vectors
     machines: tuple[str, ...] = ()  # that can compile its vectors, by the names of `platform.machine`
     allowed_by: str = ""  # the preprocessor's test for its vectors, in exported C
 
@@ -48,7 +47,6 @@ INSTRUCTION_SETS = {
             vector_bytes=64,
             table_bytes=128,
             cycles=Cycles(0.55, 0.42, 0.5, 0.72, miss=0.2),
-            registers=32,
             machines=_X86,
             allowed_by="defined(__AVX512F__) && defined(__AVX512DQ__) && defined(__AVX512VL__) && defined(__FMA__)",
         ),
@@ -71,7 +69,6 @@ INSTRUCTION_SETS = {
             vector_bytes=16,
             table_bytes=32,
             cycles=Cycles(0.3, 0.4, 0.6, 1.0),
-            registers=32,
             machines=_ARM,
             allowed_by="defined(__aarch64__) && defined(__ARM_NEON) && !defined(__ARM_BIG_ENDIAN)",
         ),
