@@ -115,7 +115,7 @@ def judge(model: onnx.ModelProto, label: str, spec: Spec, record: Record | None,
     can_plot = not trials.failure and proof.obstacle != OUT_OF_TIME
     notes += ["no plot was drawn"] if options.plot is not None and not can_plot else []
     report = _report(target, proof, trials, record, options, notes, ran_all)
-    report = replace(report, _graph=record and size_of(model, record.lowering))
+    report = replace(report, _graph=size_of(model, record.lowering) if record else None)
     if options.plot is not None and can_plot:
         from qnetc.artifact.plotting import plot_errors  # Matplotlib is optional
 
