@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,6 @@ def columns_of(program: ScalarProgram, name: str, kinds: str = "f") -> list[int]
 
 
 class _Importer:
-    _readings = {name: (op, how) for op, row in OPERATORS.items() for name, how in row.imports.items()}
     _output_kinds = "f"
 
     def __init__(self, graph: Graph, emitter: Emitter, dtype: np.dtype) -> None:
@@ -68,6 +67,10 @@ class _Importer:
         program.first_varying = len(program.instructions)
         self._follow(varying)
         program.outputs = [n for name in graph.outputs for n in columns_of(program, name, self._output_kinds)]
+
+    @cached_property
+    def _readings(self) -> dict[str, tuple[Op, Reading]]:
+        return {name: (op, how) for op, row in OPERATORS.items() for name, how in row.imports.items()}
 
     def _follow(self, nodes: list[onnx.NodeProto]) -> None:
         for node in nodes:
