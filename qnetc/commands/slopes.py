@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from itertools import count
 from typing import Any
 
@@ -11,17 +12,23 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from qnetc.artifact.model import Model
 from qnetc.artifact.report import Report
 from qnetc.commands.build import compile_spec
+from qnetc.core.formula.leading_order import Fault
 from qnetc.core.formula.resolve import Scope
 from qnetc.core.notes import collecting_notes, note
+from qnetc.core.numerics.intervals import is_bounded
 from qnetc.core.spec import Spec, walk
 from qnetc.core.spec.schema import Samples
 from qnetc.core.spec.tokens import NAME, RESERVED_WORDS
 from qnetc.core.targets.domain import float_ends
+from qnetc.core.targets.limits import limit_beside
+from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 from qnetc.errors import InputError, QnetcError
 from qnetc.readers import read_stored
 from qnetc.readers.stored_samples import pack_samples
+from qnetc.targets import Target
 
 Document = dict[str, Any]
 _LEAST_RELATIVE = {"float32": 2e-6, "float64": 2e-14}
@@ -44,10 +51,15 @@ def build_slope(spec: Spec, along: Sequence[int], name: str, lowering: str) -> t
 
 
 def _first_proved(documents: list[Document], name: str, lowering: str) -> tuple[onnx.ModelProto, Report]:
+    def compiled(document: Document) -> tuple[Model, list[str]]:
+        with collecting_notes() as notes:
+            return compile_spec(read_stored(document, name), lowering, "native", tries_hints=False), notes
+
     for document in documents:
         try:
-            with collecting_notes() as notes:
-                model = compile_spec(read_stored(document, name), lowering, "native", tries_hints=False)
+            model, notes = compiled(document)
+            if notes and (sided := _sided_at_kinks(document, name)):  # a point that gives NaN always has a note
+                model, notes = compiled(sided)
         except QnetcError:
             if document is documents[-1]:
                 raise
@@ -56,6 +68,19 @@ def _first_proved(documents: list[Document], name: str, lowering: str) -> tuple[
     for text in notes:
         note(text)
     return model.onnx, model.report
+
+
+def _sided_at_kinks(document: Document, name: str) -> Document | None:
+    """Under `outside: ieee`, a jump with no value gives NaN. A branch that starts there takes the right side's."""
+    if document.get("outside") != "ieee":
+        return None
+    target = Target(read_stored(document, name))
+    formulas = UnivariateFormulas(list(target.formulas), x := target.spec.inputs[0], target.format)
+    points = [run.low for run in target.special if run.low == run.high and math.isnan(run.value)]
+    limits = {point: limit_beside(formulas, point, 1) for point in filter(math.isfinite, points)}
+    kinks = [point for point, limit in limits.items() if not isinstance(limit, Fault) and is_bounded(limit)]
+    branches = "".join(f"({document['function']}, {x} < {Fraction(point)}), " for point in kinks)
+    return document | {"function": f"Piecewise({branches}({document['function']}, True))"} if kinks else None
 
 
 def _attempts(spec: Spec, document: Document, ends: Sequence[tuple[float, float]]) -> Iterator[Document]:

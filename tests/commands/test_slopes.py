@@ -53,6 +53,19 @@ def test_an_infinite_slope_and_one_beyond_the_domain():
     assert slope(np.float32([0, 4, 5])) == pytest.approx([np.inf, 0.25, np.nan], nan_ok=True)
 
 
+@pytest.mark.parametrize(
+    ("formula", "slopes"),
+    [
+        ("exp(-abs(x))", {0: -1, -1e-30: 1, 2: -math.exp(-2)}),
+        ("x*Min(Max(x + 3, 0), 6)/6", {-3: -0.5, -4: 0, 3: 1, 0: 0.5}),
+        ("1/(x - 1)", {-math.inf: 0, 3: -0.25, 1: -math.inf, math.inf: 0}),
+    ],
+)
+def test_on_every_float_a_kink_takes_its_right_side(formula, slopes):
+    slope = qnetc.kernel({"function": formula, "domain": {"x": ["-inf", "inf"]}, "outside": "ieee"}).diff()
+    assert slope(np.float32(list(slopes))) == pytest.approx(list(slopes.values()), abs=1e-5)
+
+
 def test_the_tolerance_follows_the_scale_of_the_input():
     slope = qnetc.kernel({"function": "log(x)", "domain": {"x": [1e3, 1e6]}, "tolerance": 1e-3}).diff()
     assert slope(np.float32(5e5)) == pytest.approx(2e-6, rel=1e-3)

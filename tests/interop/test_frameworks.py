@@ -19,7 +19,7 @@ import xarray as xr
 
 import qnetc
 import qnetc.pytorch
-from qnetc import special
+from qnetc import library, special
 from qnetc.artifact.adapters import for_numpy
 
 BOX = {"a": [-4, 4], "b": [-4, 4]}
@@ -171,6 +171,13 @@ def test_the_tails():
     for kernel, x, slope in ((special.log_ndtr, -1e4, 1e4), (special.expm1, -40.0, np.exp(-40))):
         ours = torch.func.grad(kernel)(torch.tensor(x)).item(), float(jax.grad(kernel)(x))
         assert ours == pytest.approx([slope] * 2, rel=3e-6, abs=0)
+
+
+@pytest.mark.parametrize("name", sorted(set(library.NAMES) - {library.ORDERED}))
+def test_each_built_in_function_has_a_gradient(name):
+    x, f, step = np.float32([0.125, 0.375, 0.75]), getattr(special, name), 2.0**-9
+    ours = torch.func.vmap(torch.func.grad(f))(torch.tensor(x))
+    assert ours.numpy() == pytest.approx((f(x + step) - f(x - step)) / (2 * step), rel=2e-3, abs=1e-3)
 
 
 def test_a_slope_that_ends_before_its_function():

@@ -52,10 +52,11 @@ def heads(count, shape, unit):
 @pytest.mark.parametrize(
     ("dtype", "tolerance", "only"), [(torch.float32, 2e-6, ()), (torch.float64, 1e-12, ("Student's t", "normal cdf"))]
 )
-def test_likelihood_heads_match_float64_pytorch(path, dtype, tolerance, only):
+def test_likelihood_heads_match_float64_pytorch(path, dtype, tolerance, only, monkeypatch):
     def chosen(*tensors):
         return {name: head for name, head in heads(*tensors).items() if not only or name in only}
 
+    monkeypatch.setattr(distributions.Distribution, "_validate_args", True)  # torch.compile turns it off for good
     torch.manual_seed(0)
     count, shape = (10 ** (5 * torch.rand(5000)) - 1).round(), 10 ** (4 * torch.rand(5000) - 2)
     tensors = [x.to(dtype) for x in (count, shape, torch.rand(5000).clamp(1e-6, 1 - 1e-6))]

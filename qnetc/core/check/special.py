@@ -190,6 +190,11 @@ class _Spans:
         flushed = self._flushed(FloatSpan(low, high))
         return FloatSpan(self._format.nearest(Fraction(flushed.low)), self._format.nearest(Fraction(flushed.high)))
 
+    def _saturated(self, total: Fraction) -> Fraction:
+        """A sum that passes the largest float by less than half an ulp is rounded to it, as x - 1 is at the end."""
+        largest, ulp = Fraction(self._format.largest), Fraction(float(self._format.ulp(self._format.largest)))
+        return max(-largest, min(total, largest)) if abs(total) < largest + ulp / 2 else total
+
     def _of_integers(self, instruction: Instruction, args: list[FloatSpan]) -> FloatSpan:
         """Each of these takes its extremes at the ends of its operands."""
         if instruction.op is Op.CAST:
@@ -227,6 +232,7 @@ class _Spans:
         ends = [(Fraction(a.low), Fraction(a.high)) for a in args]
         if op in (Op.ADD, Op.MUL) or op is Op.DIV and not args[1].low <= 0 <= args[1].high:
             results = [_OPERATIONS[op](*corner) for corner in product(*ends)]
+            results = list(map(self._saturated, results)) if op is Op.ADD else results
             rounded = self._rounded(min(results), max(results))
             return _hull(rounded, FloatSpan(min(results), max(results))) if op is Op.MUL else rounded
         if op in _STEPS:

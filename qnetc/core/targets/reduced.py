@@ -21,7 +21,7 @@ from qnetc.core.formula.constants import enclose_constant
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.far_forms import DISTANCE, RESIDUE, FarForm, far_form
 from qnetc.core.formula.leading_order import Fault
-from qnetc.core.formula.math_ops import TESTS, MathOp
+from qnetc.core.formula.math_ops import CONDITIONS, TESTS, MathOp
 from qnetc.core.numerics.formats import Format
 from qnetc.core.numerics.intervals import Interval, join
 from qnetc.core.numerics.rationals import binade, fraction, rational
@@ -224,7 +224,7 @@ class _Far:
         """The formula in r alone, with each part in a held to its range. What is shown of it holds for every a."""
 
         def is_part(node: Expr) -> bool:
-            return node.variables == {DISTANCE.data}
+            return node.variables == {DISTANCE.data} and node.op not in CONDITIONS
 
         parts = filter(is_part, ex.walk([self._formula], is_part))
         held = {part: ex.held(part, self._range(part, rational(low), rational(high))) for part in parts}

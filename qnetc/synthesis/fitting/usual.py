@@ -96,6 +96,8 @@ def _usable_ranges(fitter: LocalFitter) -> list[Range]:
     format, low, high = fitter.format, max(fitter.low, -_SPREADS[-1]), min(fitter.high, _SPREADS[-1])
     if high - low < _GAPS[0]:
         return []
+    # The test of a range compares with its ends, and a runtime may read a subnormal constant as zero.
+    low, high = format.tiny if 0 < low < format.tiny else low, -format.tiny if -format.tiny < high < 0 else high
     edges = _edges(fitter, low, high)
     sizes = np.abs(fitter.atlas.values(edges[None])[0][0])
     is_tame = (sizes > 16 * format.tiny) | (fitter.allowed(sizes)[0] > 64 * format.tiny)

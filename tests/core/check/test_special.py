@@ -111,6 +111,12 @@ def test_an_integer_that_overflows_may_be_anything():
     assert output_on(ONLY_NAN, program(*rows), FORMAT).low == -(2**31)
 
 
+def test_a_sum_overflows_only_from_half_an_ulp_past_the_largest_float():
+    end, half = FloatSpan(-FORMAT.largest, -FORMAT.largest), 2.0**103
+    assert output_on(end, program(X, constant(half * 0.75), (Op.SUB, (0, 1), REAL, None)), FORMAT) == end
+    assert output_on(end, program(X, constant(half), (Op.SUB, (0, 1), REAL, None)), FORMAT).low == -INF
+
+
 def test_a_zero_weight_does_not_hide_an_infinity():
     with pytest.raises(OutOfReachError, match="matrix product"):
         output_on(FloatSpan(INF, INF), program(X, constant(0.0), matrix_operands={0: "MatMul"}), FORMAT)

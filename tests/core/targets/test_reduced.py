@@ -91,6 +91,11 @@ def test_every_period_is_right(formula, domain, truth, special):
     assert model.onnx.ByteSize() < 80_000
 
 
+def test_a_part_far_from_zero_may_hold_a_condition_on_the_distance():
+    model, x = built("diff(y0(x), x)", 1, 1e5), np.float32([1, 30, 1234.5, 9e4])
+    assert model(x) == pytest.approx([float(-mp.bessely(1, float(own))) for own in x], abs=1e-4)
+
+
 def test_a_kernel_and_a_stored_model_agree_far_from_zero(tmp_path):
     model, x = built("j0(x)", -1e5, 1e5), np.float32([-1e4 - 0.25, -2.5, -1, 0, 64, 2e5, NAN])
     model.save(tmp_path / "m.onnx")

@@ -17,6 +17,7 @@ GROUPS = [
         ("0.0 if 0 < a.low < tiny else a.low", "a.low"),
         ("0.0 if -tiny < a.high < 0 else a.high", "a.high"),
         ("max(-low, high) > self._format.largest", "high > self._format.largest"),
+        ("abs(total) < largest + ulp / 2", "abs(total) <= largest + ulp / 2"),
         ("len(numbers) < len(entries)", "False"),
         ("if op is Op.MUL else rounded", "if op is Op.DIV else rounded"),
         (" and not args[1].low <= 0 <= args[1].high", " and 0 not in args[1][:2]"),

@@ -40,7 +40,7 @@ typedef uint64_t real_bits;
 
 #if defined(__CUDACC__)
 #define INLINE static inline __host__ __device__
-#define PRIMITIVE INLINE
+#define PRIMITIVE INLINE __attribute__((unused))
 #define OUT_OF_LINE static __noinline__ __host__ __device__
 #elif defined(__GNUC__)
 #define INLINE static inline
