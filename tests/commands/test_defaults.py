@@ -155,3 +155,9 @@ def test_close_samples_are_not_blamed_on_a_coarse_grid():
     assert error.hint == "drop one of the samples at x0 = 0.5 and 0.500001"
     x = x[x != 0.500001]
     assert qnetc.build(table(np.sin(x), x, **keys)).report.bound <= 1e-4
+
+
+@pytest.mark.parametrize("function", ["exp(u) - exp(u)", "log(u^2) - 2*log(u)", "sin(u)*(u^(3/8) - u^(3/8))"])
+def test_terms_that_cancel_everywhere_give_zero(function):
+    model = qnetc.build(formula(function, u=[17, 18]) | {"tolerance": 2e-11})
+    assert np.abs(model(np.linspace(17, 18, 101, dtype="f4"))).max() <= model.report.bound <= 2e-11

@@ -1,14 +1,16 @@
 """How fine the atlas of a target in one variable, or of a stage, is made."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
 from flint import fmpq_poly
 
-from qnetc.core.formula.expr import walk
+from qnetc.core.formula.expr import Expr, walk
 from qnetc.core.formula.leading_order import Fault
 from qnetc.core.formula.math_ops import MathOp
 from qnetc.core.numerics.formats import Format
+from qnetc.core.numerics.intervals import Interval
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.progress import announce
 from qnetc.core.spec import Tolerance
@@ -66,5 +68,13 @@ def _sampled_scale(formulas: UnivariateFormulas, low: float, high: float) -> flo
     for x in points:
         announce("enclosing the target")
         found.append(formulas.bounds(x, x, x, "never"))
-    sizes = [[max(0, float(a), -float(b)) for a, b in ends] for ends in found if not isinstance(ends, Fault)]
-    return min((size for size in map(max, zip(*sizes, strict=True)) if size or not tables), default=0.0)
+    columns = zip(*(ends for ends in found if not isinstance(ends, Fault)), strict=True)
+    sizes = map(_height, formulas.roots, columns)
+    return min((size for size in sizes if size or not tables), default=0.0)
+
+
+def _height(formula: Expr, values: Sequence[Interval]) -> float:
+    """With no branch, zeros at all samples say that terms cancel, as in log(x²) - 2·log(x). No atlas resolves that."""
+    has_branches = any(node.op in (MathOp.IF, MathOp.MAX, MathOp.FLOOR, MathOp.TABLE) for node in walk([formula]))
+    is_cancelled = not has_branches and all(a <= 0 <= b for a, b in values)
+    return 1.0 if is_cancelled else max(max(0, float(a), -float(b)) for a, b in values)
