@@ -54,6 +54,24 @@ def branches_of(
     return found
 
 
+def settled_selections(
+    at: Sequence[Instruction], order: Sequence[int], roots: Iterable[int], operands: Callable[[int], Iterable[int]]
+) -> dict[int, int]:
+    """For each selection whose constant only stands in for points that no output asks about, its other operand.
+
+    In Where(c, f(Where(c, x, 0)), y), the 0 keeps f in range for the proof and for a runtime's lookups. If the inner
+    selection belongs to the outer one's side, it matters only where c holds, and there it is x. Elsewhere x does no
+    harm, since no real makes a primitive undefined or an index leave its table.
+    """
+    found = {}
+    for n, side in _innermost(at, order, roots, operands).items():
+        if side and at[n].op is Op.WHERE and kind_of(at[n].dtype) is Kind.REAL:
+            choices = at[n].args
+            if choices[0] == at[side.selection].args[0] and at[choices[side.other.operand]].op is Op.CONSTANT:
+                found[n] = choices[side.operand]
+    return found
+
+
 def _innermost(
     at: Sequence[Instruction], order: Sequence[int], roots: Iterable[int], operands: Callable[[int], Iterable[int]]
 ) -> dict[int, Branch | None]:

@@ -2,7 +2,8 @@
 
 Each instruction becomes its row's text, on the same operands, so every rounding is the graph's own. There are just two
 departures, and the proof allows both: a product is fused into the one sum that reads it, and a DOT has an order.
-A costly side of a selection is marked as a branch, which is run only for points that may take it.
+A costly side of a selection is marked as a branch, which is run only for points that may take it. A selection
+that is settled wherever its result matters is a copy.
 
 In a statement, `@` stands for the prefix of the primitives, and `$name` for a variable. `COLUMN(x, k)` is the address
 of column k of the points at hand.
@@ -15,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qnetc.backends.c.branches import Branch, branches_of
+from qnetc.backends.c.branches import Branch, branches_of, settled_selections
 from qnetc.backends.c.instruction_sets import InstructionSet
 from qnetc.backends.c.literals import integer_literal, real_literal
 from qnetc.backends.c.ranges import integer_ranges
@@ -52,6 +53,7 @@ class Statements:
         self._readers.update(a for n in self._order for a in self._operands(n))
         self._fused = {a for n in self._order for a in self._fused_into(n)}
         homes = branches_of(self._at, self._order, roots, self._operands)
+        self._settled = settled_selections(self._at, self._order, roots, self._operands)
         self._members: dict[Branch | None, list[int]] = defaultdict(list)
         for n in self._order:
             self._members[homes.get(n)].append(n)
@@ -143,6 +145,8 @@ class Statements:
 
     def _expression(self, n: int) -> str:
         own = self._at[n]
+        if n in self._settled:
+            return self._name(self._settled[n])
         if own.op is Op.LOOKUP:
             return _FROM_REAL[kind_of(own.dtype)].format(self._entry(n))
         if own.op is Op.DOT:

@@ -68,6 +68,21 @@ def test_rare_sides_are_branches_but_a_guarded_one_is_not():
     assert branches(g.model(g.Where(g.Less("x", [1]), g.Log(g.Log("x")), [np.nan]))) == 0
 
 
+@pytest.mark.parametrize("is_shown", [False, True])
+@pytest.mark.parametrize("inner_limit", [0, 1])
+@pytest.mark.parametrize("inner_side", [0, 1])
+@pytest.mark.parametrize("outer_side", [0, 1])
+def test_a_stand_in_is_left_out_only_where_no_output_shows_it(outer_side, inner_side, inner_limit, is_shown):
+    g = Sketch()
+    conditions = [g.Less("x", [limit]) for limit in (0, 1)]
+    inner = g.Where(conditions[inner_limit], *["x", [7]][:: 1 - 2 * inner_side])
+    outer = g.Where(conditions[0], *[g.Mul(inner, [3]), g.Neg("x")][:: 1 - 2 * outer_side])
+    model, x = g.model(g.Add(outer, inner) if is_shown else outer), np.float32(np.arange(-80, 81) / 16)[:, None]
+    np.testing.assert_array_equal(compile_model(model)(x), onnxruntime_runner(model)(x))
+    is_left_out = inner_side == outer_side and not inner_limit and not is_shown
+    assert (real_literal(7, x.dtype) not in source_of(model, INSTRUCTION_SETS["plain"]).text) == is_left_out
+
+
 def test_a_zero_weight_passes_nan_on():
     g = Sketch(width=2)
     y = compile_model(g.model(g.MatMul("x", [[2], [0]])))(np.float32([[1, np.nan], [1, 5]] * 40))
