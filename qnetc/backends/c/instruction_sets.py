@@ -33,6 +33,7 @@ class InstructionSet:
     cycles: Cycles
     machines: tuple[str, ...] = ()  # that can compile its vectors, by the names of `platform.machine`
     allowed_by: str = ""  # the preprocessor's test for its vectors, in exported C
+    has_wide_reads: bool = False  # its header has `v_wide_columns`
 
 
 # AVX-512's cycles are fitted to timings on Zen 5, and AVX2's on Zen 3. The others are estimates from counts.
@@ -49,6 +50,7 @@ INSTRUCTION_SETS = {
             cycles=Cycles(0.55, 0.42, 0.5, 0.72, miss=0.2),
             machines=_X86,
             allowed_by="defined(__AVX512F__) && defined(__AVX512DQ__) && defined(__AVX512VL__) && defined(__FMA__)",
+            has_wide_reads=True,
         ),
         InstructionSet(
             "avx2",

@@ -191,14 +191,16 @@ class Statements:
                 )
             return f"@pick(table{number}, {count}, {self._name(index)})"
         rows, column = self.tables.large[n]
-        read, position = divmod(column, self.tables.columns_at_once)
-        offsets, columns = f"$offsets{rows.label}", f"$columns{rows.label}_{read}"
+        primitive, reads = ("@wide_columns", 2) if self.tables.is_read_wide(rows, column) else ("@columns", 1)
+        count = reads * self.tables.columns_at_once
+        position = column % count
+        offsets, columns = f"$offsets{rows.label}", f"$columns{rows.label}_{column - position}"
         if column == 0:
             stored = f"@int_store({offsets}, @int_mul({self._clamped(index, rows.count)}, @int_splat({rows.width})));"
             self.lines.append(Line(stored, f"uint32_t {offsets}[@lanes]"))
         if position == 0:
-            fetched = f"@columns({rows.array} + {rows.start + column}, {offsets}, {columns});"
-            self.lines.append(Line(fetched, f"@real {columns}[COLUMNS]", starts_reading=column == 0))
+            fetched = f"{primitive}({rows.array} + {rows.start + column}, {offsets}, {columns});"
+            self.lines.append(Line(fetched, f"@real {columns}[{count}]", starts_reading=column == 0))
         return f"{columns}[{position}]"
 
     def _clamped(self, index: int, count: int) -> str:

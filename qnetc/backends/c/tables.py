@@ -42,6 +42,7 @@ class Tables:
         self.small: dict[int, np.ndarray] = {}  # by table number, padded to a power of two unless compact
         self.large: dict[int, tuple[Rows, int]] = {}  # by instruction: its rows, and its column in them
         self.columns_at_once = _COLUMNS_BYTES // dtype.itemsize
+        self._has_wide_reads = bool(own and own.has_wide_reads)
         together: _Together = defaultdict(list)
         for n, place in lookups.items():
             lookup = program.instructions[n]
@@ -62,6 +63,11 @@ class Tables:
             columns = [self._entries(self._program.instructions[n].data) for n in lookups]
             rows = Rows(self.array_of(np.column_stack(columns)), 0, count, len(lookups), label)
             self.large.update((n, (rows, column)) for column, n in enumerate(lookups))
+
+    def is_read_wide(self, rows: Rows, column: int) -> bool:
+        """A wide read stands for two that follow each other within the row, so it touches no other byte."""
+        wide = 2 * self.columns_at_once
+        return self._has_wide_reads and column < rows.width - rows.width % wide
 
     def array_of(self, entries: np.ndarray) -> str:
         """The C text for the address of a compact table. Equal ones are stored once."""

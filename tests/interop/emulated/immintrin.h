@@ -34,3 +34,6 @@ CONVERSION(_narrow, __m256i, int32_t, __m512i, int64_t, 8, (int32_t))
 #define _mm512_cvtepi32_epi64 emulated_widen
 #define _mm256_cmpgt_epi32_mask(a, b) (__mmask8) _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpgt_epi32(a, b)))
 #define _mm256_cmpeq_epi32_mask(a, b) (__mmask8) _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(a, b)))
+#ifndef _mm512_shuffle_f32x4
+#define _mm512_shuffle_f32x4 simde_mm512_shuffle_f32x4
+#endif

@@ -62,13 +62,6 @@ PRIMITIVE v_truth v_xor(v_truth a, v_truth b) { return a ^ b; }
 PRIMITIVE v_truth v_not(v_truth a) { return (v_truth)~a; }
 PRIMITIVE int v_any(v_truth a) { return a != 0; }
 
-/* The 16 bytes at each of four offsets, `step` lanes apart. */
-PRIMITIVE __m512 v_rows(const real *from, const uint32_t *offsets, int step) {
-#define ROW(k) _mm_loadu_ps((const float *)(from + offsets[k * step]))
-    const __m512 two = _mm512_insertf32x4(_mm512_castps128_ps512(ROW(0)), ROW(1), 1);
-    return _mm512_insertf32x4(_mm512_insertf32x4(two, ROW(2), 2), ROW(3), 3);
-}
-
 #if REAL_BITS == 32
 
 PRIMITIVE v_int v_truncate(v_real a) { return _mm512_cvttps_epi32(opaque(a)); }
@@ -78,10 +71,8 @@ PRIMITIVE __m512i v_lane_wide(v_int a) { return a; }
 PRIMITIVE v_int v_top_bits(v_real a, int dropped) { return _mm512_srli_epi32(_mm512_castps_si512(a), dropped); }
 PRIMITIVE v_real v_from_top_bits(v_int a, int dropped) { return _mm512_castsi512_ps(_mm512_slli_epi32(a, dropped)); }
 
-PRIMITIVE void v_columns(const real *from, const uint32_t *offsets, v_real *columns) {
-    HIDE(from);
-    const v_real a = v_rows(from, offsets, 4), b = v_rows(from, offsets + 1, 4);
-    const v_real c = v_rows(from, offsets + 2, 4), d = v_rows(from, offsets + 3, 4);
+PRIMITIVE void v_transpose_quarters(const __m512 *rows, v_real *columns) {
+    const v_real a = rows[0], b = rows[1], c = rows[2], d = rows[3];
     const v_real ab01 = _mm512_shuffle_ps(a, b, 0x44), ab23 = _mm512_shuffle_ps(a, b, 0xee);
     const v_real cd01 = _mm512_shuffle_ps(c, d, 0x44), cd23 = _mm512_shuffle_ps(c, d, 0xee);
     columns[0] = _mm512_shuffle_ps(ab01, cd01, 0x88), columns[1] = _mm512_shuffle_ps(ab01, cd01, 0xdd);
@@ -101,13 +92,42 @@ PRIMITIVE v_real v_from_top_bits(v_int a, int dropped) {
     return _mm512_castsi512_pd(_mm512_slli_epi64(v_lane_wide(a), dropped));
 }
 
-PRIMITIVE void v_columns(const real *from, const uint32_t *offsets, v_real *columns) {
-    HIDE(from);
-    const v_real a = _mm512_castps_pd(v_rows(from, offsets, 2)), b = _mm512_castps_pd(v_rows(from, offsets + 1, 2));
+PRIMITIVE void v_transpose_quarters(const __m512 *rows, v_real *columns) {
+    const v_real a = _mm512_castps_pd(rows[0]), b = _mm512_castps_pd(rows[1]);
     columns[0] = _mm512_unpacklo_pd(a, b), columns[1] = _mm512_unpackhi_pd(a, b);
 }
 
 #endif
+
+/* Quarter q of vector k takes 16 bytes of the row of lane q * COLUMNS + k. */
+#define ROW(k, q) ((const float *)(from + offsets[(q) * COLUMNS + (k)]))
+
+PRIMITIVE void v_columns(const real *from, const uint32_t *offsets, v_real *columns) {
+    __m512 rows[COLUMNS];
+    HIDE(from);
+    EACH(k, COLUMNS) {
+        __m512 own = _mm512_insertf32x4(_mm512_castps128_ps512(_mm_loadu_ps(ROW(k, 0))), _mm_loadu_ps(ROW(k, 1)), 1);
+        own = _mm512_insertf32x4(own, _mm_loadu_ps(ROW(k, 2)), 2);
+        rows[k] = _mm512_insertf32x4(own, _mm_loadu_ps(ROW(k, 3)), 3);
+    }
+    v_transpose_quarters(rows, columns);
+}
+
+/* Loads bound the time of a read, and this takes half as many for each column. */
+PRIMITIVE void v_wide_columns(const real *from, const uint32_t *offsets, v_real *columns) {
+    __m512 low[COLUMNS], high[COLUMNS], pairs[2];
+    HIDE(from);
+    EACH(k, COLUMNS) {
+        EACH(j, 2) {
+            const __m512 first = _mm512_castps256_ps512(_mm256_loadu_ps(ROW(k, 2 * j)));
+            pairs[j] = _mm512_insertf32x8(first, _mm256_loadu_ps(ROW(k, 2 * j + 1)), 1);
+        }
+        low[k] = _mm512_shuffle_f32x4(pairs[0], pairs[1], 0x88);
+        high[k] = _mm512_shuffle_f32x4(pairs[0], pairs[1], 0xdd);
+    }
+    v_transpose_quarters(low, columns);
+    v_transpose_quarters(high, columns + COLUMNS);
+}
 
 PRIMITIVE v_real v_permute(const real *table, v_int index) {
     return ON_REALS(permutex2var)(v_load(table), v_lane_wide(index), v_load(table + v_lanes));

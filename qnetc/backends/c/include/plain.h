@@ -220,3 +220,8 @@ PRIMITIVE real s_entry(const real *table, int count, s_int index) { return (void
 PRIMITIVE void s_columns(const real *from, const uint32_t *offsets, real *columns) {
     for (int k = 0; k < COLUMNS; k++) columns[k] = from[offsets[0] + k];
 }
+
+/* Twice as many. Only the instruction sets that gain by it have this one. */
+PRIMITIVE void s_wide_columns(const real *from, const uint32_t *offsets, real *columns) {
+    for (int k = 0; k < 2 * COLUMNS; k++) columns[k] = from[offsets[0] + k];
+}
