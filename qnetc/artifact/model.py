@@ -13,10 +13,12 @@ from qnetc.artifact.points import Variables, read_arrays, with_mask
 from qnetc.artifact.report import Report
 from qnetc.artifact.summary import summary
 from qnetc.artifact.writing import require_model_output, write_atomically
-from qnetc.runtime.sessions import Runner, onnxruntime_runner
+from qnetc.runtime.sessions import Runner, in_batches, onnxruntime_runner
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_ROWS_AT_ONCE = 2**16  # each node is a pass over the batch, so its tensors should stay in the cache
 
 
 class Model:
@@ -47,7 +49,7 @@ class Model:
 
     @cached_property
     def _run(self) -> Runner:
-        return onnxruntime_runner(self.onnx)
+        return in_batches(onnxruntime_runner(self.onnx), _ROWS_AT_ONCE)
 
     @cached_property
     def _variables(self) -> Variables:

@@ -161,6 +161,13 @@ def by_columns(model: onnx.ModelProto, call: Call) -> Runner:
 
     def run_in_fixed_batches(x: np.ndarray) -> np.ndarray:
         padded = np.resize(x, (-(-len(x) // fixed) * fixed, x.shape[1]))
-        return np.vstack([run(batch) for batch in padded.reshape(-1, fixed, x.shape[1])])[: len(x)]
+        return in_batches(run, fixed)(padded)[: len(x)]
 
     return run_in_fixed_batches if fixed else run
+
+
+def in_batches(run: Runner, rows: int) -> Runner:
+    def run_each(x: np.ndarray) -> np.ndarray:
+        return run(x) if len(x) <= rows else np.vstack([run(x[k : k + rows]) for k in range(0, len(x), rows)])
+
+    return run_each

@@ -77,3 +77,9 @@ def test_a_plot_has_log_axes_where_the_target_needs_them(formula, ends, scales):
     )
     target = model.plot().axes[0]
     assert (target.get_xscale(), target.get_yscale()) == scales
+
+
+@pytest.mark.parametrize("count", [2**16, 2**16 + 1, 150_001])
+def test_every_point_of_a_long_array_gets_its_own_value(erf, count):
+    x = np.random.default_rng(0).uniform(-2, 2, count).astype(np.float32)
+    np.testing.assert_allclose(erf(x), special.erf(x.astype(float)), rtol=0, atol=erf.report.bound)
