@@ -189,7 +189,15 @@ def _branches_taken(tree, point, side):
 def _approach(tree, point, direction, side):
     """Values at two points, of which the second is far nearer. None stands for no value."""
     steps = (min(_step(x, mp.prec // n) for x in point) for n in (8, 4))
-    return [_defined(tree, [x + d * h for x, d in zip(point, direction, strict=True)], side) for h in steps]
+    return [_beside(tree, [x + d * h for x, d in zip(point, direction, strict=True)], side) for h in steps]
+
+
+def _beside(tree, point, side):
+    """Beside a 0/0 of high order all digits cancel, so a zero must stand at a higher precision too."""
+    if (y := _defined(tree, point, side)) != 0:
+        return y
+    with mp.workprec(4 * mp.prec):
+        return _defined(tree, point, side)
 
 
 def _inward(point, box):

@@ -44,6 +44,12 @@ def test_the_oracle_at_zero(formula, low, expected):
     assert found == expected if isinstance(expected, str) else list(map(float, found)) == pytest.approx(expected)
 
 
+def test_the_oracle_takes_no_cancellation_for_a_limit_of_zero():
+    formula = tree("/", tree("-", 1, call("cos", tree("^", X, 2))), tree("*", 2**30, tree("^", X, 4)))
+    with mp.workprec(256):
+        assert [float(y) * 2**31 for y in trees.meaning(formula, [mp.zero], [(0, 1)])] == pytest.approx([1])
+
+
 @pytest.mark.parametrize(("inner", "signs"), [(tree("*", X, ("variable", 1)), {-1, 1}), (X, {1})])
 def test_on_an_edge_only_a_computed_quantity_has_the_limit_from_beyond(inner, signs):
     with mp.workprec(256):
