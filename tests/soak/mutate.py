@@ -26,7 +26,7 @@ def _test(folder, selection):
     sys.dont_write_bytecode = False
     if not Path(importlib.import_module("qnetc").__file__).is_relative_to(folder):
         raise SystemExit(pytest.ExitCode.INTERNAL_ERROR)
-    sys.exit(pytest.main([*selection, "-x", "-q", "--tb=no", "--assert=plain", "--noconftest"]))
+    sys.exit(pytest.main([*selection, "-x", "-q", "--tb=no", "--assert=plain"]))
 
 
 def status_of(folder, selection, seconds=_MOST_SECONDS):

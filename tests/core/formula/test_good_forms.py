@@ -59,6 +59,8 @@ def require_same_values(formula, root, low):
         ("u**2*exp(u)/(exp(u) - 1)**2", 1), ("exp(u)/expm1(u)**2", 1), ("sinh(u/2)/sinh(u)", -1000),
         ("abs(sinh(u))/(cosh(u) + u)", 1), ("log1p(u*besseli(0, u))", 1), ("exp(u**2)*(1 - erf(u))", 1),
         ("lambertw(exp(u))", -1000), ("lambertw(3*u*exp(2*u + 1))", 1),
+        ("exp(u**2)*erfc(u/sqrt(3))*exp(-u**2/2)", 0), ("exp(3*u**2)*erfc(u/sqrt(3))", 0),
+        ("exp((u/sqrt(3))**2 + u)*exp(-u**2/3)", 0), ("exp((u/sqrt(3))**2 + u)*exp(-3*u**2)", 0),
     ],
 )  # fmt: skip
 def test_scaled_forms_have_the_same_values(formula, low, inputs):
@@ -88,6 +90,8 @@ def test_an_exponent_that_cancels_must_still_have_a_value(formula):
         ("(u - v - sin(u - v))/(v - u)**3", 1), ("(1 - cos(2*u + 2*v))/(3*u**2 + 6*u*v + 3*v**2)", 1),
         ("exp(-u**2/(4*v))*sqrt(3*v)/u - erfc(u/(2*sqrt(v)))", 2), ("u**2*exp(pi*u/v)/v**2/expm1(pi*u/v)", 2),
         ("v**2*u**5*sin(u*v)", 1), ("sin(u*(v + 1))/(u*v + u)", 1), ("sin(u*v)/(u**2*v)", 2),
+        ("sin(2*u + 2*v)*(u**2 + 2*u*v + v**2)", 1),
+        ("sin(u*(2*v + 2*u))/(3*u*v + 3*u**2)", 1), ("v*sin(u*v)*u/(2*u + 4*v)", 2),
     ],
 )  # fmt: skip
 def test_a_repeated_quantity_has_one_stage(formula, stages):
