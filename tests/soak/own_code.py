@@ -14,7 +14,8 @@ from qnetc.errors import InputError
 # Each form is Python, and beside it a formula. They are defined and continuous for all real operands.
 _FORMS = [
     ("({0} + {1})", "({0} + {1})"), ("({0} - {1})", "({0} - {1})"), ("({0}*{1})", "({0}*{1})"), ("(-{0})", "(-{0})"),
-    ("({0}/(2 + {1}**2))", "ratio({0}, {1})"), ("(3 - {0})", "(3.0f - {0})"), ("2**np.sin({0})", "powf(2, sinf({0}))"),
+    ("({0}/(2 + {1}**2))", "ratio({0}, {1})"), ("(3 - {0})", "(3.0f - {0})"),
+    ("(2**np.sin({0}))", "powf(2, sinf({0}))"),
     ("np.sin({0})", "jnp.sin({0})"), ("np.tanh({0})", "tanh({0})"), ("np.exp(-{0}**2)", "expf(-{0}^2)"),
     ("np.log1p(np.square({0}))", "log1p({0}^2)"), ("abs({0})", "fabsf({0})"), ("np.hypot({0}, 1)", "hypot({0}, 1)"),
     ("np.maximum({0}, {1})", "max({0}, {1})"), ("np.clip({0}, -0.25, 0.5)", "clip({0}, -0.25, 0.5)"),
