@@ -58,6 +58,18 @@ def kernel_sum(rng, count, names="u"):
     return " + ".join(terms)
 
 
+def smooth_sum(rng, count):
+    """Of peaks, steps and waves, some with a limit at their centre, which is never a float."""
+    shapes = ["exp(-{t}**2)", "1/(1 + {t}**2)", "tanh({t})", "cos({t})", "sin({t})/{t}", "log(1 + exp({t}))"]
+    shapes = rng.sample(shapes, rng.randint(1, 3))
+    arguments = (f"({_decimal(rng, 1, 20, 1)}*(u - {rng.uniform(0, 4):.3f}1))" for _ in range(count))
+    return " + ".join(f"{_decimal(rng, -2, 2, 4)}*{rng.choice(shapes).format(t=t)}" for t in arguments)
+
+
+def long_sum(rng, dtype):
+    return formula_case([smooth_sum(rng, rng.randint(34, 44))], [[0, 4]], dtype, tolerance=_tolerance(rng, dtype))
+
+
 def long_function(rng, dtype):
     count = rng.randint(10, 20)
     formula = rng.choice([piecewise, envelope, kernel_sum, lambda *args: f"tanh({kernel_sum(*args)})"])(rng, count)
@@ -70,4 +82,4 @@ def long_many(rng, dtype):
     return formula_case([formula], [[0, 4], [0, 4]], dtype, tolerance=rng.choice([1e-2, {"abs": 1e-3, "rel": 1e-3}]))
 
 
-FAMILIES = {f.__name__: f for f in (periodic, long_function, long_many)}
+FAMILIES = {f.__name__: f for f in (periodic, long_sum, long_function, long_many)}

@@ -27,7 +27,7 @@ SHARES = {
     "steep_table": 30,
     "lookup": 60, "lookup_enclosure": 120,
     "every_name": 800, "callable": 60, "coupled": 60,
-    "periodic": 100, "long_function": 40, "long_many": 20,
+    "periodic": 100, "long_sum": 20, "long_function": 40, "long_many": 20,
     "tied_slope": 60, "step_by_limit": 300, "touching": 150, "solution_at_end": 60, "solution_at_jump": 150,
     "ieee_limit": 200, "far_from_zero": 60, "integer_graph": 1500, "integer_formula": 200, "own_code": 100,
 }  # fmt: skip

@@ -14,7 +14,7 @@ from qnetc.core.formula.coupling import calls_table
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.leading_order import Fault
 from qnetc.core.formula.math_ops import TIES, MathOp
-from qnetc.core.formula.shortening import tests_in, tie_of, with_plain_distances
+from qnetc.core.formula.shortening import tests_in, tie_of
 from qnetc.core.numerics.formats import Format
 from qnetc.core.numerics.rationals import rational, simplest_between
 from qnetc.core.progress import announce
@@ -33,7 +33,7 @@ from qnetc.errors import InputError
 from qnetc.targets.univariate.accuracy import AtlasAccuracy
 from qnetc.targets.univariate.forecast import cells_ahead
 from qnetc.targets.univariate.knots import Knots
-from qnetc.targets.univariate.sections import MANY_TESTS, Section, Sections
+from qnetc.targets.univariate.sections import Section, Sections, is_long
 from qnetc.targets.univariate.steps import Steps
 from qnetc.targets.univariate.subdivision import subdivide
 
@@ -69,8 +69,7 @@ class Bisection:
 
     def cells(self, low: float, high: float) -> list[Cell]:
         formulas, self._ends = self._formulas, (rational(low), rational(high))
-        is_long = len(tests_in(with_plain_distances(formulas.roots))) > MANY_TESTS
-        if is_long and not (formulas.radial or calls_table(formulas.roots)):
+        if is_long(formulas.roots) and not (formulas.radial or calls_table(formulas.roots)):
             return self._by_sections(Sections(formulas, low, high, self._accuracy))
         if not formulas.radial:
             self._require_value(low)

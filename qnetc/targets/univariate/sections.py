@@ -1,9 +1,9 @@
-"""A formula with many branches, divided into sections of its domain on which it is short.
+"""A formula with many branches or terms, divided into sections of its domain on which it is short.
 
-Each halving about halves the formula, so n branches cost n·log n where one bisection of the whole would cost n².
+Each halving about halves the formula, so n branches or peaks cost n·log n where one bisection of the whole costs n².
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from flint import arb
@@ -17,10 +17,20 @@ from qnetc.core.progress import announce
 from qnetc.core.targets.univariate.formulas import UnivariateFormulas
 from qnetc.targets.univariate.accuracy import AtlasAccuracy
 
-MANY_TESTS = 8  # with no more than these, a formula is left whole
-_FEW_TESTS, _MOST_STALLS = 3, 6
+_MANY_TESTS, _MANY_TERMS = 8, 32  # with no more than these, a formula is left whole
+_FEW_TESTS, _FEW_TERMS, _MOST_STALLS = 3, 8, 6
 _OFF_CENTRE = 0.4837  # so that a cut is unlikely to be a break
 _MORE_ORDER = 8
+
+
+def is_long(roots: Sequence[Expr]) -> bool:
+    return len(tests_in(with_plain_distances(roots))) > _MANY_TESTS or _terms_in(roots) > _MANY_TERMS
+
+
+def _terms_in(roots: Sequence[Expr]) -> int:
+    """Those of the longest sum that are no polynomials."""
+    sums = (node for node in ex.walk(roots) if node.op is MathOp.SUM)
+    return max((sum(arg.degree is None for arg in node.args) for node in sums), default=0)
 
 
 @dataclass(frozen=True)
@@ -45,16 +55,20 @@ class Sections:
         pending = [(self._whole, 0)]
         while pending:
             section, stalls = pending.pop()
-            announce("enclosing the target: dividing its branches")
+            announce("enclosing the target: dividing it into sections")
             tests = tests_in(with_plain_distances(section.formulas.roots))
-            is_long = len(tests) > (_FEW_TESTS if section.is_exact else 1)  # the terms of a sum add up, branches do not
-            cut = self._cut(section, tests) if is_long and stalls < _MOST_STALLS else None
-            if cut is None:
+            terms, cut = _terms_in(section.formulas.roots), None
+            if len(tests) > (_FEW_TESTS if section.is_exact else 1):  # the terms of a sum add up, branches do not
+                cut = self._between_ties(section, tests)
+            if cut is None and terms > _FEW_TERMS:
+                cut = self._halfway(section)
+            if cut is None or stalls >= _MOST_STALLS:
                 yield section
                 continue
             for ends in ((cut, section.high), (section.low, cut)):
                 part = self._part(section, *ends, self._accuracy.order + _MORE_ORDER)
-                pending.append((part, stalls + 1 if len(tests_in(part.formulas.roots)) >= len(tests) else 0))
+                is_shorter = len(tests_in(part.formulas.roots)) < len(tests) or _terms_in(part.formulas.roots) < terms
+                pending.append((part, 0 if is_shorter else stalls + 1))
 
     def exactly(self, section: Section) -> Section:
         """With no summary."""
@@ -71,15 +85,22 @@ class Sections:
         """Even if thousands of such terms add up, or cancel."""
         return max(self._accuracy.absolute / 2**14, self._accuracy.relative * float(beside.abs_lower()) / 2**30)
 
-    def _cut(self, section: Section, tests: list[Expr]) -> float | None:
-        """Between the two middle ties, if most are known."""
-        low, high, known = section.low, section.high, [tie for test in tests if (tie := tie_of(test)) is not None]
-        ties = sorted({float(tie) for tie in known if rational(low) < tie < rational(high)})
+    def _between_ties(self, section: Section, tests: list[Expr]) -> float | None:
+        """Between the two middle ones, if most are known."""
+        known = [tie for test in tests if (tie := tie_of(test)) is not None]
+        ties = sorted({float(tie) for tie in known if rational(section.low) < tie < rational(section.high)})
         if len(known) == len(tests) and len(ties) < 2:
             return None
         if 2 * len(known) > len(tests) and len(ties) > 1:
-            low, high = ties[len(ties) // 2 - 1 :][:2]
-        elif (middle := self._accuracy.split(low, high)) and abs(middle - (low / 2 + high / 2)) > high / 4 - low / 4:
+            return self._cut(section, *ties[len(ties) // 2 - 1 :][:2])
+        return self._halfway(section)
+
+    def _halfway(self, section: Section) -> float | None:
+        low, high = section.low, section.high
+        if (middle := self._accuracy.split(low, high)) and abs(middle - (low / 2 + high / 2)) > high / 4 - low / 4:
             low, high = sorted((middle, 1.1 * middle))  # the section spans decades
+        return self._cut(section, low, high)
+
+    def _cut(self, section: Section, low: float, high: float) -> float | None:
         cut = float(self._accuracy.format.dtype(low * (1 - _OFF_CENTRE) + high * _OFF_CENTRE))
         return cut if section.low < cut < section.high else None

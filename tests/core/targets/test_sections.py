@@ -77,12 +77,27 @@ def test_a_fault_is_reported_in_the_users_terms(formula, cause):
         judge.target_of(case_of(formula))
 
 
-@pytest.mark.parametrize("make", [long_targets.piecewise, long_targets.kernel_sum])
-def test_the_work_grows_about_linearly(make, monkeypatch):
+def peaks(_, count):
+    return " + ".join(f"exp(-({count}*u/2 - {2 * k})**2)" for k in range(count))
+
+
+@pytest.mark.parametrize(("make", "few"), [(long_targets.piecewise, 12), (long_targets.kernel_sum, 12), (peaks, 40)])
+def test_the_work_grows_about_linearly(make, few, monkeypatch):
     calls, rule, work = [], series.Expansion.apply, []
     monkeypatch.setattr(series.Expansion, "apply", lambda *args: calls.append(1) or rule(*args))
-    for count in (12, 36):
+    for count in (few, 3 * few):
         judge.target_of(case_of(make(random.Random(0), count)))
         work.append(len(calls))
         calls.clear()
     assert work[1] < 4.5 * work[0]
+
+
+def test_the_values_of_a_long_smooth_sum():
+    require_true_values(case_of(long_targets.smooth_sum(random.Random(0), 36)))
+
+
+def test_each_term_of_a_long_sum_has_its_limit():
+    centres = np.arange(33) / 8
+    target = judge.target_of(case_of(" + ".join(f"sin(3*(u - {c}))/(u - {c})" for c in centres)))
+    truth = 3 * np.sinc(3 * (centres[:, None] - centres) / np.pi).sum(axis=1)
+    np.testing.assert_allclose(target.values(np.float32([centres]))[0][0], truth, rtol=1e-7)
