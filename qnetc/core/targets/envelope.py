@@ -130,7 +130,8 @@ class Envelope:
         )
         negated_least, most = np.maximum(within, at_edges)
         least = -negated_least
-        for a, b in ((low, np.minimum(high, self.edges[first + 1])), (np.maximum(low, self.edges[last]), high)):
+        head, tail = (low, np.minimum(high, self.edges[first + 1])), (np.maximum(low, self.edges[last]), high)
+        for a, b in (head, tail) if (first < last).any() else (head,):  # within one slice, each is the whole interval
             ends = self._ends(*self.atlas.dense(Boxes(a[None], b[None], self.atlas.format)))
             least, most = np.minimum(least, ends[0]), np.maximum(most, ends[1])
         return least, most
