@@ -47,10 +47,10 @@ class LocalFitter:
         self._relative = np.array([[a.relative * share] for a in allowances])
         self.breaks = self._needed(self._floats_within(atlas.breaks))
         marks = np.unique(np.clip(atlas.landmarks(0, 4), low, high).astype(self.format.dtype))
-        self._zeros = self._find_zeros(marks) if self._relative.any() else marks[:0]
+        self.zeros = self._find_zeros(marks) if self._relative.any() else marks[:0]
         steps = np.concatenate([2.0 ** -np.arange(self.format.digits), -(2.0 ** -np.arange(self.format.digits))])
-        near_zeros = self._zeros[:, None] * (1 + steps)
-        near_origin = np.ldexp(1.0, np.arange(np.finfo(self.format.dtype).minexp, 0, 2))[: 1024 * (0 in self._zeros)]
+        near_zeros = self.zeros[:, None] * (1 + steps)
+        near_origin = np.ldexp(1.0, np.arange(np.finfo(self.format.dtype).minexp, 0, 2))[: 1024 * (0 in self.zeros)]
         marks = np.concatenate([marks, near_zeros.ravel(), near_origin, -near_origin])
         self._marks = np.unique(np.clip(marks, low, high).astype(self.format.dtype))
         self._at_marks = self._sample(self._marks)
@@ -142,8 +142,8 @@ class LocalFitter:
         # A cell keeps its digits at its centre and first node. A zero needs them; so does the small end of a tail.
         pivot = np.clip(np.zeros_like(starts), starts, ends)
         has = (np.abs(pivot) > format.tiny**0.5) & (radius > np.abs(pivot) / 2) & self._relative.any()
-        if len(self._zeros):
-            zero = self._zeros[np.searchsorted(self._zeros[1:] / 2 + self._zeros[:-1] / 2, middle)]
+        if len(self.zeros):
+            zero = self.zeros[np.searchsorted(self.zeros[1:] / 2 + self.zeros[:-1] / 2, middle)]
             near = (np.abs(zero - middle) < 1.5 * radius) & ~(has & (np.abs(zero - pivot) > np.abs(pivot) / 4))
             pivot, has = np.where(near, zero, pivot), has | near
         centres, nearest = np.where(has, pivot, centres), np.abs(nodes - pivot).argmin(axis=0)[has]

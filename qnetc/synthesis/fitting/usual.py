@@ -123,13 +123,24 @@ def _ranges_and_poles(fitter: LocalFitter, usable: Range) -> Iterator[tuple[floa
         (max(low, -min(reach, left)), min(high, reach))
         for low, high, reach, left in product([usable[0], *lows], [usable[1], *highs], _REACHES, _LEFT_REACHES)
     }
+    zeros = _delicate_zeros(fitter)
     for low, high in sorted(own for own in ranges if own[0] < own[1]):
         poles = {-3 * 2.0 ** math.ceil(math.log2(1.01 * max(-low, high)))}
         for side, end in ((-1, low), (1, high)):
             beyond = 2.0 ** math.ceil(math.log2(max(1.01 * side * end, 0.25)))
             poles |= {side * beyond * factor for factor in ((1, 4, 16) if side * end <= 0 else (1,))}
         poles |= {end for end in ends if not low - _GAPS[-1] / 2 < end < high + _GAPS[-1] / 2}
+        if ((low <= zeros) & (zeros <= high)).any():
+            poles &= {0.0}
         yield from ((low, high, pole) for pole in sorted(poles))
+
+
+def _delicate_zeros(fitter: LocalFitter) -> np.ndarray:
+    """Those beside which less is allowed than the checker's own rounding of a centre, as a pole plus a distance."""
+    format, zeros = fitter.format, fitter.zeros
+    beside = np.abs(fitter.atlas.values(np.minimum(format.after(zeros), fitter.high)[None])[0][0])
+    is_exacting = fitter.allowed(beside)[0] < beside * format.work_eps / format.unit
+    return zeros[is_exacting & (zeros != 0)]
 
 
 class _Binades(Planner):

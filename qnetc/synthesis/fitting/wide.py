@@ -189,7 +189,10 @@ def _stored(fitter: LocalFitter, fit: Fit, partition: Partition, cost: float) ->
     else:
         # Scaled to 1 at its far end, the variable of a straight tail would underflow at its near end.
         is_tail = ~c[:, 2:].any(axis=(0, 1)) & (fit.scales < format.tiny**0.75)
-        enlarged = np.where(is_tail, 256 / format.unit, 1)
-        c[:, 1] /= enlarged
+        # Beside overflow, the slope may pass the largest float where no value does. A longer variable flattens it.
+        is_steep = (np.abs(c[:, 1:]).sum(axis=1) > format.largest).any(axis=0) & (fit.scales < format.largest / 16)
+        enlarged = np.where(is_tail, 256 / format.unit, np.where(is_steep, 16, 1))
+        for n in range(1, c.shape[1]):
+            c[:, n:] /= enlarged
         partition = replace(partition, scales=(fit.scales * enlarged).astype(format.dtype), is_scaled_first=True)
     return Cells((partition,), flushed(np.concatenate([c, gains]) if has_gains else c, format), cost, has_gains)

@@ -42,7 +42,8 @@ def from_forms(
     degree = max(0, *(p.degree() for p in others)) if others else degree_of(target)
     ranges = {k: interval(target, k) for k in range(target.variables)}
     points = target.sample_points(512)
-    allowed = target.allowance.at(np.abs(target.values(points)[0])).astype(float) / target.format.unit
+    with np.errstate(over="ignore"):  # beside the largest float, more roundoffs are allowed than a float can count
+        allowed = target.allowance.at(np.abs(target.values(points)[0])).astype(float) / target.format.unit
     leaves = dict(enumerate(points.astype(float)))
     choices = [ranked(forms_of(f, ranges), leaves, a) for f, a in zip(formulas, allowed, strict=True)]
     for k in range(max(map(len, choices))):

@@ -1,5 +1,7 @@
 """Whole ranges to four ulps, and the usual path of their kernels, against SciPy."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import special
@@ -8,6 +10,9 @@ import qnetc
 from qnetc.backends import machines
 from qnetc.backends.c.instruction_sets import preferring
 from qnetc.backends.c.native import compile_model
+from qnetc.core.numerics.formats import FORMATS
+from qnetc.synthesis.fitting import wide
+from qnetc.synthesis.network import Locator, Partition
 
 EVERY_KIND = np.arange(1, 2**32, 40_009).astype(np.uint32).view(np.float32)
 POINTS = np.concatenate([EVERY_KIND, np.linspace(-130, 130, 100_001, dtype=np.float32), np.float32([0, np.inf])])
@@ -64,3 +69,31 @@ def test_a_plain_graph_meets_four_ulps_and_keeps_subnormal_results():
     assert_within_four_ulps(model, lambda x: np.logaddexp(0, x))
     x = np.linspace(-110, -87, 500, dtype=np.float32)
     assert np.abs(model(x) - np.exp(x.astype(float))).max() <= 8 * 2.0**-149
+
+
+def built_in_doubles(formula, domain):
+    keys = {"tolerance": {"rel": 1e-14, "abs": "2^-1020"}, "outside": "ieee", "dtype": "float64"}
+    with preferring("avx512"):
+        return qnetc.build({"function": formula, "domain": {"x": domain}, **keys}, lowering="kernel")
+
+
+def test_a_zero_away_from_the_origin_keeps_the_usual_path_in_doubles():
+    model = built_in_doubles("exp(x - 2) - 1", ["-inf", "inf"])
+    assert "found by their bits" in str(model.onnx.metadata_props)
+    x = np.concatenate([2 + np.arange(-8, 9) * 2.0**-51, np.linspace(-40, 40, 1001)])
+    np.testing.assert_allclose(model(x), np.expm1(x - 2), rtol=1.1e-14)
+
+
+def test_a_slope_beyond_the_largest_float_does_not_overflow():
+    fitter = SimpleNamespace(format=FORMATS["float64"], allowed=lambda sizes: 1e-14 * sizes)
+    terms = np.longdouble(1e308) * np.array([1, 1.5, 1.125, 0.5625])[None, :, None]
+    fit = wide.Fit(np.array([170.0]), np.array([4.0]), terms, np.zeros(1))
+    cells = wide._stored(fitter, fit, Partition(np.array([169.8]), 170.09, fit.centres, None, Locator()), 0)
+    value = np.polyval(cells.coefficients[0, ::-1, 0], 0.09 * cells.partitions[0].scales[0])
+    assert value == pytest.approx(1e308 * np.polyval([0.5625, 1.125, 1.5, 1], 0.36), rel=1e-14)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_polynomial_up_to_overflow_builds_quietly():
+    x = np.array([-5e102, 3.0, 5e102])
+    np.testing.assert_allclose(built_in_doubles("x^3", ["-inf", "inf"])(x), x**3, rtol=1.1e-14)
