@@ -16,6 +16,7 @@ from qnetc.errors import InputError
 
 _NUMBERS = frozenset({float, int, np.float32, np.float64})
 _FLOATS = (np.dtype("float32"), np.dtype("float64"))
+_FEW_COLUMNS = 16
 
 
 class Kernel:
@@ -32,6 +33,9 @@ class Kernel:
         self._ufuncs: dict[range, np.ufunc] = {}
         is_just_its_ufunc = self.signature.outputs == 1 and self.signature.inputs < MOST_OPERANDS
         self._own_dtypes = (np.dtype(self.dtypes[0]),) if self.signature.codes else _FLOATS
+        self._unconverted_dtypes = () if self.signature.codes else tuple(map(np.dtype, self.dtypes))
+        # Beside rows, a variable with the name of an option is ambiguous, and only the general way says so.
+        self._most_columns = 0 if {"out", "threads"} & set(self.signature.variables) else _FEW_COLUMNS
         self._ufunc_inputs = self.signature.inputs if is_just_its_ufunc else -1
         KNOWN.setdefault(self.signature.key, self)
 
@@ -120,16 +124,30 @@ class Kernel:
         written to `out`, if that is given, at the points in `where`. Up to `threads` threads share large arrays; 0 is
         one for each core.
         """
-        if len(arrays) == self._ufunc_inputs and out is None and where is None and threads is None and not named:
-            for x in arrays:
+        operands = self._columns(arrays[0]) if len(arrays) == 1 < self._ufunc_inputs else arrays
+        is_one_thread = threads is None or type(threads) is int and threads == 1
+        if len(operands) == self._ufunc_inputs and where is None and is_one_thread and not named:
+            for x in operands:
                 if not (x.dtype in self._own_dtypes if type(x) is np.ndarray else type(x) in _NUMBERS):
+                    break
+                if out is not None and not self._is_like_result(out, x):
                     break
             else:
                 try:
-                    return self.ufunc(*arrays)
+                    return self.ufunc(*operands) if out is None else self.ufunc(*operands, out)
                 except (TypeError, ValueError, OverflowError):
                     pass  # the general way says why
         return adapters.call(self, arrays, {"out": out, "where": where, "threads": threads}, named)
+
+    def _columns(self, rows: Any) -> tuple[np.ndarray, ...]:
+        """Views, which the ufunc's loop reads as the rows that they are. Many would cost more than the general way."""
+        is_matrix = type(rows) is np.ndarray and rows.ndim == 2 and rows.shape[1] <= self._most_columns
+        return tuple(rows.T) if is_matrix else ()
+
+    def _is_like_result(self, out: Any, x: Any) -> bool:
+        """Otherwise the ufunc would broadcast to `out`, or narrow its results."""
+        is_alike = type(out) is np.ndarray is type(x) and out.dtype is x.dtype and out.shape == x.shape
+        return is_alike and out.dtype in self._unconverted_dtypes
 
 
 def _kernel_of(origin: Origin, built: dict[str, Compiled] | None = None) -> Kernel:

@@ -65,6 +65,27 @@ def test_out_may_be_strided_wider_or_overlap_the_input(erf, pair):
     assert np.array_equal(pair(rows.copy()), pair(rows, out=rows))
 
 
+def test_rows_and_out_of_one_output_in_any_layout():
+    kernel = qnetc.kernel({"function": "x - 2*y", "domain": {"x": [0, 99], "y": [0, 99]}, "dtype": "float64"})
+    rows = np.arange(98.0).reshape(-1, 2)
+    expected = rows[:, 0] - 2 * rows[:, 1]
+    for given in (rows, np.asfortranarray(rows), np.repeat(rows, 2, axis=1)[:, ::2], rows.astype(np.float32)):
+        assert np.array_equal(kernel(given, threads=1), expected) and kernel(given).dtype == np.float64
+    for out in (np.s_[:, 0], np.s_[:, 1], np.s_[::-1, 0]):
+        own = rows.copy()
+        assert np.array_equal(kernel(own, out=own[out]), expected)
+    with pytest.raises(qnetc.QnetcError, match="cannot hold float64"):
+        kernel(rows.astype(np.float32), out=np.empty(49, np.float32))
+    with pytest.raises(qnetc.QnetcError, match="of the shape"):
+        kernel(rows[:1], out=np.empty(49))
+
+
+def test_a_variable_named_out_is_not_written_to():
+    kernel = qnetc.kernel({"function": "x - out", "domain": {"x": [0, 9], "out": [0, 9]}})
+    with pytest.raises(qnetc.QnetcError, match="could be a variable"):
+        kernel(np.ones((2, 2), np.float32), out=np.ones(2, np.float32))
+
+
 @pytest.mark.parametrize(
     ("arguments", "options", "message"),
     [
