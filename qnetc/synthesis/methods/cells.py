@@ -70,7 +70,7 @@ def _even_runs(
             fitter.end_exactly_at_zero()
         if cells := fit_cells(fitter, machine, ceiling):
             yield cells
-        elif machine.fallback:  # a smaller share would only cost more
+        elif machine.fallback or ceiling < math.inf:  # a smaller share would only cost more
             return
 
 

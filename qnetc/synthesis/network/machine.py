@@ -16,7 +16,7 @@ DEARER_THAN_ANY_TIME = 1e4  # for each byte over the cap
 
 @dataclass(frozen=True, eq=False)
 class Machine(ABC):
-    """Machine are fixed numbers, never timings, so a spec always gives the same model. Each has its own unit."""
+    """Its costs are fixed numbers, never timings, so a spec always gives the same model. Each has its own unit."""
 
     operators: ClassVar[frozenset[str]]  # beyond sums, products and activations, by their names in ONNX
     log_accuracy: ClassVar[Mapping[str, float]] = {}  # the relative error that the proof assumes of Log, by dtype
