@@ -14,7 +14,7 @@ from qnetc.backends.c.loaded import Native
 from qnetc.backends.c.ufunc import MOST_OPERANDS
 from qnetc.errors import InputError
 
-_WORK_A_THREAD = 2**22  # statements times points; less is done sooner than a thread wakes
+_WORK_A_THREAD = 2**23  # statements times points; less is done sooner than a thread wakes
 _CORES = os.cpu_count() or 1
 
 
