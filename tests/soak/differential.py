@@ -40,11 +40,13 @@ class _Alarm(BaseException):
 def processor_limit(seconds):
     """Unlike `within`, it also stops work that reports no progress, such as mpmath's."""
 
-    def ring(*_):
-        raise _Alarm
+    def ring(_, frame):
+        # On the way into or out of the block nothing would catch it, so it waits for the next ring.
+        if frame.f_globals.get("__name__") != "contextlib" and frame.f_code.co_name != "processor_limit":
+            raise _Alarm
 
     previous = signal.signal(signal.SIGPROF, ring)
-    signal.setitimer(signal.ITIMER_PROF, seconds or 0)
+    signal.setitimer(signal.ITIMER_PROF, seconds or 0, 0.1)
     try:
         yield
     except _Alarm:
