@@ -10,11 +10,11 @@ import numpy as np
 from qnetc.artifact import adapters
 from qnetc.artifact.compiled import Compiled
 from qnetc.artifact.origin import KNOWN, Origin, Signature
+from qnetc.artifact.points import NUMBERS
 from qnetc.artifact.report import Report
 from qnetc.backends.c.ufunc import MOST_OPERANDS, make_ufunc
 from qnetc.errors import InputError
 
-_NUMBERS = frozenset({float, int, np.float32, np.float64})
 _FLOATS = (np.dtype("float32"), np.dtype("float64"))
 _FEW_COLUMNS = 16
 
@@ -128,7 +128,7 @@ class Kernel:
         is_one_thread = threads is None or type(threads) is int and threads == 1
         if len(operands) == self._ufunc_inputs and where is None and is_one_thread and not named:
             for x in operands:
-                if not (x.dtype in self._own_dtypes if type(x) is np.ndarray else type(x) in _NUMBERS):
+                if not (x.dtype in self._own_dtypes if type(x) is np.ndarray else type(x) in NUMBERS):
                     break
                 if out is not None and not self._is_like_result(out, x):
                     break

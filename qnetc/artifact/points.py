@@ -15,7 +15,7 @@ from qnetc.errors import InputError
 if TYPE_CHECKING:
     import onnx
 
-_NUMBERS = {float, int, np.float32, np.float64}
+NUMBERS = frozenset({float, int, np.float32, np.float64})
 
 
 @dataclass
@@ -142,7 +142,7 @@ def is_plain(array: Any) -> bool:
     """A quick test for the arguments that have neither labels nor a mask."""
     if type(array) is np.ndarray:
         return array.dtype.names is None
-    return type(array[0] if type(array) is list and array else array) in _NUMBERS
+    return type(array[0] if type(array) is list and array else array) in NUMBERS
 
 
 def _is_masked(array: Any) -> bool:

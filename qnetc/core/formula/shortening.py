@@ -20,6 +20,12 @@ def tests_in(roots: Sequence[Expr]) -> list[Expr]:
     return [node for node in ex.walk(roots) if node.op in _SIGN_TESTS and node.variables]
 
 
+def terms_in(roots: Sequence[Expr]) -> int:
+    """How many terms of the longest sum are no polynomials."""
+    sums = (node for node in ex.walk(roots) if node.op is MathOp.SUM)
+    return max((sum(arg.degree is None for arg in node.args) for node in sums), default=0)
+
+
 def tie_of(test: Expr) -> fmpq | None:
     """Where it changes, if what it tests is a rational line."""
     if not all(arg.op is MathOp.NUMBER or arg.is_polynomial_of_variable for arg in test.args):
@@ -50,7 +56,7 @@ def shortened(
     With a `degree`, the analytic terms of a sum become one `summary`, if their remainders are `negligible` beside them.
     """
     nodes = list(ex.walk(roots))
-    degree *= any(node.op is MathOp.SUM and sum(arg.degree is None for arg in node.args) > 2 for node in nodes)
+    degree *= terms_in(roots) > 2
     expansion = Expansion(roots, low, high, (low + high) / 2, max(degree + 1, 4))
     new: dict[Expr, Expr] = {}
     read = {*roots, *(arg for node in nodes if node.op is not MathOp.MAX for arg in node.args)}

@@ -11,7 +11,7 @@ from flint import arb
 from qnetc.core.formula import expr as ex
 from qnetc.core.formula.expr import Expr
 from qnetc.core.formula.math_ops import MathOp
-from qnetc.core.formula.shortening import tests_in, tie_of, with_plain_distances
+from qnetc.core.formula.shortening import terms_in, tests_in, tie_of, with_plain_distances
 from qnetc.core.numerics.rationals import rational
 from qnetc.core.progress import announce
 from qnetc.core.targets.univariate.formulas import UnivariateFormulas
@@ -24,13 +24,7 @@ _MORE_ORDER = 8
 
 
 def is_long(roots: Sequence[Expr]) -> bool:
-    return len(tests_in(with_plain_distances(roots))) > _MANY_TESTS or _terms_in(roots) > _MANY_TERMS
-
-
-def _terms_in(roots: Sequence[Expr]) -> int:
-    """Those of the longest sum that are no polynomials."""
-    sums = (node for node in ex.walk(roots) if node.op is MathOp.SUM)
-    return max((sum(arg.degree is None for arg in node.args) for node in sums), default=0)
+    return len(tests_in(with_plain_distances(roots))) > _MANY_TESTS or terms_in(roots) > _MANY_TERMS
 
 
 @dataclass(frozen=True)
@@ -57,7 +51,7 @@ class Sections:
             section, stalls = pending.pop()
             announce("enclosing the target: dividing it into sections")
             tests = tests_in(with_plain_distances(section.formulas.roots))
-            terms, cut = _terms_in(section.formulas.roots), None
+            terms, cut = terms_in(section.formulas.roots), None
             if len(tests) > (_FEW_TESTS if section.is_exact else 1):  # the terms of a sum add up, branches do not
                 cut = self._between_ties(section, tests)
             if cut is None and terms > _FEW_TERMS:
@@ -67,7 +61,7 @@ class Sections:
                 continue
             for ends in ((cut, section.high), (section.low, cut)):
                 part = self._part(section, *ends, self._accuracy.order + _MORE_ORDER)
-                is_shorter = len(tests_in(part.formulas.roots)) < len(tests) or _terms_in(part.formulas.roots) < terms
+                is_shorter = len(tests_in(part.formulas.roots)) < len(tests) or terms_in(part.formulas.roots) < terms
                 pending.append((part, 0 if is_shorter else stalls + 1))
 
     def exactly(self, section: Section) -> Section:
