@@ -140,9 +140,12 @@ class Kernel:
         return adapters.call(self, arrays, {"out": out, "where": where, "threads": threads}, named)
 
     def _columns(self, rows: Any) -> tuple[np.ndarray, ...]:
-        """Views, which the ufunc's loop reads as the rows that they are. Many would cost more than the general way."""
+        """Views, which the ufunc's loop reads as the rows that they are. Many would cost more than the general way.
+
+        So would rows of another dtype, which the loop converts column by column.
+        """
         is_matrix = type(rows) is np.ndarray and rows.ndim == 2 and rows.shape[1] <= self._most_columns
-        return tuple(rows.T) if is_matrix else ()
+        return tuple(rows.T) if is_matrix and rows.dtype in self._unconverted_dtypes else ()
 
     def _is_like_result(self, out: Any, x: Any) -> bool:
         """Otherwise the ufunc would broadcast to `out`, or narrow its results."""
